@@ -1,0 +1,32 @@
+.PHONY: demo build test lint package test-package soak guards fuzz bench
+
+demo: ## Play the stories on the embedded cloud. Compiles no SDK.
+	cargo run --locked --quiet --package netmend --no-default-features -- demo
+
+build:
+	cargo build --locked --workspace
+
+test: build ## Every test. Installs the test peers on first use.
+	cargo test --locked --workspace
+
+lint:
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+
+package: ## The two function zips and the CLI archive, in dist/.
+	scripts/package
+
+test-package: package ## Run what `make package` built.
+	scripts/test-package
+
+soak: ## The simulation, over 100,000 seeds.
+	scripts/soak
+
+guards: ## Disable each safety guard in turn and see the simulation catch it.
+	scripts/guards
+
+fuzz: ## Fuzz the parsers.
+	scripts/fuzz
+
+bench: ## Release benchmarks, beside Cloud Custodian.
+	scripts/bench

@@ -1,0 +1,138 @@
+//! What has been read, and what could not be.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::{GroupId, Kind, NetworkId, ResourceId, Scope};
+use crate::model::Resources;
+
+/// One read of a cloud, with all its pages.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Query {
+    pub scope: Scope,
+    pub kind: Kind,
+    pub filter: Filter,
+}
+
+/// The planner uses these pairs only:
+///
+/// | Kind | AWS | Azure |
+/// |---|---|---|
+/// | `Network` | `All` `Id` | `All` `Id`, each with its subnets |
+/// | `Subnet` | `All` `Id` `Network` `Tagged` | |
+/// | `Table` | `All` `Id` `Network` `Tagged` | `All` `Id` `Group` |
+/// | `Nat` | `All` `Id` `Network` | `All` `Id` |
+/// | `Address` `Zone` | `All` `Id` | `All` `Id` |
+/// | `ZoneContents` | `Id` | `Id` |
+/// | `Machine` | `All` | `All` |
+/// | `Interface` | `All` `Network` | |
+/// | `Group` `Cluster` | | `All` `Id` |
+/// | `Gateway` | | `Id` |
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Filter {
+    All,
+    /// A resource that does not exist is an empty listing, not an error.
+    Id(ResourceId),
+    Network(NetworkId),
+    Group(GroupId),
+    /// Those with a tag key that starts with `netmend-`.
+    Tagged,
+}
+
+impl Query {
+    pub fn new(scope: &Scope, kind: Kind, filter: Filter) -> Self {
+        Self { scope: scope.clone(), kind, filter }
+    }
+
+    pub fn id(scope: &Scope, kind: Kind, id: &ResourceId) -> Self {
+        Self::new(scope, kind, Filter::Id(id.clone()))
+    }
+}
+
+impl fmt::Display for Query {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { scope, kind, filter } = self;
+        match filter {
+            Filter::All => write!(f, "the {kind} list of {scope}"),
+            Filter::Id(id) => write!(f, "{kind} {}", id.name()),
+            Filter::Network(id) => write!(f, "the {kind} list of {}", id.name()),
+            Filter::Group(id) => write!(f, "the {kind} list of {}", id.name()),
+            Filter::Tagged => write!(f, "the tagged {kind} list of {scope}"),
+        }
+    }
+}
+
+/// The answer to a [`Query`] whose every page arrived.
+#[derive(Clone, Debug, Default)]
+pub struct Listing {
+    pub resources: Resources,
+    /// Items whose id could be read but whose body could not, with the cause.
+    pub unreadable: BTreeMap<ResourceId, String>,
+    /// For a [`Filter::Id`] query: the resource in the cloud's own form, saved before a deletion.
+    pub definition: Option<serde_json::Value>,
+}
+
+impl From<Resources> for Listing {
+    fn from(resources: Resources) -> Self {
+        Self { resources, ..Self::default() }
+    }
+}
+
+/// How a query ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Read {
+    Complete,
+    /// Complete but for these items.
+    Partial(BTreeMap<ResourceId, String>),
+    Failed(String),
+}
+
+/// Resources, with the reads that found them. A resource counts as absent only where a complete
+/// read would have shown it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Inventory {
+    #[serde(with = "pairs")]
+    pub reads: BTreeMap<Query, Read>,
+    pub scopes: BTreeMap<Scope, Resources>,
+}
+
+impl Inventory {
+    pub fn record(&mut self, query: Query, answer: Result<Listing, String>) {
+        let read = match answer {
+            Ok(Listing { resources, unreadable, .. }) => {
+                self.scopes.entry(query.scope.clone()).or_default().merge(resources);
+                if unreadable.is_empty() { Read::Complete } else { Read::Partial(unreadable) }
+            }
+            Err(cause) => Read::Failed(cause),
+        };
+        self.reads.insert(query, read);
+    }
+
+    pub fn merge(&mut self, newer: Inventory) {
+        self.reads.extend(newer.reads);
+        for (scope, resources) in newer.scopes {
+            self.scopes.entry(scope).or_default().merge(resources);
+        }
+    }
+}
+
+/// JSON keys are strings, so the map of reads is stored as a list of pairs.
+mod pairs {
+    use super::{BTreeMap, Deserialize, Query, Read};
+
+    type Reads = BTreeMap<Query, Read>;
+
+    pub fn serialize<S: serde::Serializer>(reads: &Reads, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(reads)
+    }
+
+    pub fn deserialize<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Reads, D::Error> {
+        Ok(Vec::deserialize(from)?.into_iter().collect())
+    }
+}

@@ -1,0 +1,1 @@
+//! The least cloud permissions that a policy needs.

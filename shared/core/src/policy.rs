@@ -1,0 +1,321 @@
+//! The policy file: what netmend may do, where, and how fast.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use itertools::Itertools;
+use schemars::JsonSchema;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+use strum::VariantNames;
+
+use crate::id::{Account, Provider, ResourceId, Scope};
+use crate::model::Tags;
+use crate::text::{self, TextError};
+
+pub const MAX_POLICY_BYTES: usize = 1 << 20;
+
+/// What netmend may do, and where.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Policy {
+    /// The format of this file. Always 1.
+    #[serde(deserialize_with = "version")]
+    #[schemars(range(min = 1, max = 1))]
+    pub version: u32,
+    /// Where netmend keeps its memory: a `file://`, `s3://` or `az://` URL, the same for the
+    /// functions and the CLI. Without one, only reading works. `NETMEND_LEDGER` overrides it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ledger: Option<String>,
+    /// The features that may write. The others decide and report.
+    #[serde(default)]
+    pub enforce: BTreeSet<Feature>,
+    /// Without this table AWS is not touched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub aws: Option<Aws>,
+    /// Without this table Azure is not touched.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub azure: Option<Azure>,
+    /// Waiting times, and caps on how much netmend writes.
+    #[serde(default)]
+    pub limits: Limits,
+    /// US dollars a month, for estimating savings. The defaults are list prices.
+    #[serde(default)]
+    pub prices: Prices,
+    /// Tags for resources that you cannot tag, or whose tags Terraform strips.
+    #[serde(default)]
+    pub tags: Vec<PolicyTags>,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumIter,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum Feature {
+    /// Attach, restore and release cluster route tables.
+    Associate,
+    /// Put AWS subnets that name one route table on it.
+    Group,
+    /// Copy pod routes into other tables, and manage netmend's own tables on Azure.
+    Mirror,
+    /// Delete unused NAT gateways, route tables, private DNS zones and addresses.
+    Cleanup,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Aws {
+    /// The regions to look at, in every account.
+    #[serde(deserialize_with = "regions")]
+    pub regions: Vec<String>,
+    /// A role ARN for each account beyond that of the credentials.
+    #[serde(default, deserialize_with = "roles")]
+    pub roles: Vec<String>,
+    /// Your quota of non-propagated routes per table, for each of IPv4 and IPv6.
+    #[serde(default = "quota::<500>")]
+    pub route_quota: usize,
+}
+
+impl Aws {
+    /// The role to assume in an account, if the policy names one.
+    pub fn role_for(&self, account: &Account) -> Option<&str> {
+        self.roles.iter().map(String::as_str).find(|role| role_account(role) == Some(&account.id))
+    }
+
+    pub fn role_accounts(&self) -> impl Iterator<Item = Account> {
+        self.roles.iter().filter_map(|role| Some(Account::new(Provider::Aws, role_account(role)?)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Azure {
+    /// The ids of the subscriptions to look at.
+    #[serde(deserialize_with = "subscriptions")]
+    pub subscriptions: Vec<String>,
+    /// Your quota of routes per table.
+    #[serde(default = "quota::<400>")]
+    pub route_quota: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// How long to wait after another writer removed an association, so that its run can finish.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub settle: Duration,
+    /// How long a resource must be unused, without a break, before deletion. `"0s"` acts at once.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub grace: Duration,
+    /// The same for public addresses, which partners may have allow-listed.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub address_grace: Duration,
+    /// Deletions per account or subscription in one window. A run that would pass it deletes nothing there.
+    pub max_deletes: usize,
+    /// The same for changes of association.
+    pub max_changes: usize,
+    /// Repairs of one association, or of one mirror's routes, in one window.
+    pub max_repairs: usize,
+    /// The period that the three caps count over.
+    #[serde(with = "humantime_serde")]
+    #[schemars(with = "String")]
+    pub window: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            settle: Duration::from_secs(30),
+            grace: Duration::from_hours(24),
+            address_grace: Duration::from_hours(30 * 24),
+            max_deletes: 10,
+            max_changes: 100,
+            max_repairs: 3,
+            window: Duration::from_hours(1),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Prices {
+    /// Where and when these prices held; shown beside every estimate.
+    pub as_of: String,
+    /// An idle NAT gateway.
+    pub nat: f64,
+    /// A public IPv4 address.
+    pub address: f64,
+    /// A private DNS zone.
+    pub zone: f64,
+}
+
+impl Default for Prices {
+    /// $0.045 and $0.005 an hour over 730 hours. Both clouds list the same figures.
+    fn default() -> Self {
+        Self { as_of: "US East list prices, 2026".into(), nat: 32.85, address: 3.65, zone: 0.5 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PolicyTags {
+    /// An ARM id, an AWS id or an ARN.
+    #[serde(deserialize_with = "resource")]
+    #[schemars(with = "String")]
+    pub resource: ResourceId,
+    /// `netmend-` tags. Each replaces the resource's own tag of that key, but cannot lift a hold.
+    pub values: Tags,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PolicyError {
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error("line {line}, column {column}: {message}")]
+    Invalid { line: usize, column: usize, message: String },
+}
+
+impl Policy {
+    pub fn parse(bytes: &[u8]) -> Result<Self, PolicyError> {
+        let source = text::decode(bytes, MAX_POLICY_BYTES)?;
+        toml::from_str(&source).map_err(|error| {
+            let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
+            PolicyError::Invalid {
+                line: before.matches('\n').count() + 1,
+                column: before.chars().rev().take_while(|c| *c != '\n').count() + 1,
+                message: with_suggestion(error.message()),
+            }
+        })
+    }
+
+    pub fn enforces(&self, feature: Feature) -> bool {
+        self.enforce.contains(&feature)
+    }
+
+    pub fn names(&self, provider: Provider) -> bool {
+        match provider {
+            Provider::Aws => self.aws.is_some(),
+            Provider::Azure => self.azure.is_some(),
+        }
+    }
+
+    /// Whether the policy names the region or subscription. Which AWS accounts can be reached is
+    /// known only once there are credentials.
+    pub fn covers(&self, scope: &Scope) -> bool {
+        self.scopes_of(&scope.account).contains(scope)
+    }
+
+    /// The scopes that a sweep of the account reads.
+    pub fn scopes_of(&self, account: &Account) -> Vec<Scope> {
+        match (account.provider, &self.aws) {
+            (Provider::Aws, Some(aws)) => (aws.regions.iter())
+                .map(|region| Scope::aws(&account.id, region))
+                .chain([Scope::route53(&account.id)])
+                .collect(),
+            (Provider::Aws, None) => Vec::new(),
+            (Provider::Azure, _) => {
+                (self.subscriptions()).filter(|id| **id == *account.id).map(Scope::azure).collect()
+            }
+        }
+    }
+
+    pub fn subscriptions(&self) -> impl Iterator<Item = &str> {
+        self.azure.iter().flat_map(|azure| &azure.subscriptions).map(String::as_str)
+    }
+
+    pub fn route_quota(&self, provider: Provider) -> usize {
+        match provider {
+            Provider::Aws => self.aws.as_ref().map_or(0, |aws| aws.route_quota),
+            Provider::Azure => self.azure.as_ref().map_or(0, |azure| azure.route_quota),
+        }
+    }
+}
+
+/// Serde's "unknown field" and "unknown variant" messages quote the word and then the choices.
+fn with_suggestion(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let hint = match quoted.next() {
+        Some(typed) if message.starts_with("unknown ") => text::suggestion(typed, quoted),
+        _ => String::new(),
+    };
+    format!("{}.{hint}", text::printable(message.trim_end()))
+}
+
+impl<'de> Deserialize<'de> for Feature {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let word = String::deserialize(from)?;
+        word.trim().parse().map_err(|_| D::Error::unknown_variant(&word, Self::VARIANTS))
+    }
+}
+
+fn quota<const ROUTES: usize>() -> usize {
+    ROUTES
+}
+
+fn version<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+    match u32::deserialize(from)? {
+        1 => Ok(1),
+        other => Err(D::Error::custom(format!("this netmend reads policy version 1, not {other}"))),
+    }
+}
+
+fn resource<'de, D: Deserializer<'de>>(from: D) -> Result<ResourceId, D::Error> {
+    Ok(ResourceId::parse(&String::deserialize(from)?))
+}
+
+fn regions<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    names(from, "a region such as eu-west-3")
+}
+
+fn subscriptions<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    names(from, "a subscription id")
+}
+
+/// These become parts of host names, URLs and ledger keys.
+fn names<'de, D: Deserializer<'de>>(from: D, what: &str) -> Result<Vec<String>, D::Error> {
+    let typed = Vec::<String>::deserialize(from)?;
+    let names: Vec<_> = typed.iter().map(|name| name.trim().to_lowercase()).unique().collect();
+    let valid = |name: &str| {
+        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+    };
+    match names.iter().find(|name| !valid(name)) {
+        Some(name) => Err(D::Error::custom(format!("{name:?} is not {what}"))),
+        None if names.is_empty() => Err(D::Error::custom(format!("the list needs {what}"))),
+        None => Ok(names),
+    }
+}
+
+fn roles<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
+    let typed = Vec::<String>::deserialize(from)?;
+    let roles: Vec<_> = typed.iter().map(|role| role.trim().to_owned()).unique().collect();
+    if let Some(role) = roles.iter().find(|role| role_account(role).is_none()) {
+        let expected = "arn:aws:iam::123456789012:role/netmend";
+        return Err(D::Error::custom(format!("{role:?} is not a role ARN such as {expected}")));
+    }
+    match roles.iter().filter_map(|role| role_account(role)).duplicates().next() {
+        Some(account) => Err(D::Error::custom(format!("account {account} has more than one role"))),
+        None => Ok(roles.clone()),
+    }
+}
+
+fn role_account(arn: &str) -> Option<&str> {
+    let (prefix, _, service, _, account, name) = arn.splitn(6, ':').collect_tuple()?;
+    let numeric = account.len() == 12 && account.bytes().all(|b| b.is_ascii_digit());
+    (prefix == "arn" && service == "iam" && numeric && name.starts_with("role/")).then_some(account)
+}

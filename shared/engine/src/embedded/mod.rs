@@ -1,0 +1,1 @@
+//! An in-memory cloud, for the demo, the scenarios and the simulation.

@@ -1,0 +1,1 @@
+//! EventBridge events, SQS batches and manual invocations.

@@ -1,0 +1,1 @@
+//! Event Grid events, in both schemas.

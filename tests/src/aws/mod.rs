@@ -1,0 +1,1 @@
+//! moto and the Lambda emulator.

@@ -1,0 +1,1 @@
+//! The ARM test server, the Functions-host stand-in and Azurite.

@@ -1,0 +1,85 @@
+//! Finding, starting and stopping the programs that tests use.
+
+use std::net::{TcpListener, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use tempfile::NamedTempFile;
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// The folder of a tool that `scripts/tool` knows, installed if need be.
+pub fn tool(name: &str) -> PathBuf {
+    let output = Command::new(root().join("scripts/tool"))
+        .arg(name)
+        .stderr(Stdio::inherit())
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "cannot install {name}");
+    String::from_utf8(output.stdout).unwrap().trim().into()
+}
+
+/// One of the workspace's binaries, as `cargo build --workspace` left it.
+pub fn binary(name: &str) -> PathBuf {
+    let test = std::env::current_exe().unwrap();
+    let path = test.ancestors().nth(2).unwrap().join(name);
+    assert!(path.exists(), "{name} is not built: run `cargo build --workspace`, or `make test`");
+    path
+}
+
+/// A command that sees none of the developer's credentials, and can find no cloud by default.
+pub fn command(program: impl AsRef<Path>) -> Command {
+    let mut command = Command::new(program.as_ref());
+    command.env_clear().stdin(Stdio::null());
+    command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    command.env("HOME", "/nonexistent");
+    command.env("AWS_EC2_METADATA_DISABLED", "true").env("CHECKPOINT_DISABLE", "1");
+    command
+}
+
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+/// A server process, ended when this is dropped.
+pub struct Server {
+    child: Child,
+    log: NamedTempFile,
+}
+
+impl Server {
+    /// Starts `command` and waits until it listens on the loopback `port`.
+    pub fn start(command: &mut Command, port: u16) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        let file = log.as_file();
+        command.stdout(file.try_clone().unwrap()).stderr(file.try_clone().unwrap());
+        let mut server = Self { child: command.spawn().unwrap(), log };
+        let deadline = Instant::now() + Duration::from_secs(180);
+        while TcpStream::connect(("127.0.0.1", port)).is_err() {
+            let running = server.child.try_wait().unwrap().is_none();
+            assert!(running && Instant::now() < deadline, "no server on {port}:\n{}", server.log());
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        server
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Everything that it has printed.
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.log.path()).unwrap()).into_owned()
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // An error means that it has already ended.
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
