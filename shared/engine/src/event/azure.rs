@@ -1,1 +1,0 @@
-//! Event Grid events, in both schemas.
