@@ -1,1 +1,0 @@
-//! EventBridge events, SQS batches and manual invocations.

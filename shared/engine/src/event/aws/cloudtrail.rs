@@ -1,0 +1,182 @@
+//! CloudTrail's records of API calls.
+
+use itertools::Itertools;
+use netmend_core::id::{Kind, ResourceId};
+use netmend_core::work::{Cue, Focus, Sign, Writer};
+use serde_json::Value;
+
+use super::tag_change::{UNRELATED_KEYS, UNRELATED_TYPE, is_related};
+use super::{EventError, Origin, Request, excerpt, ids, ignored, malformed, members};
+
+/// netmend's calls carry `app/netmend` in their user agent.
+pub const APP_NAME: &str = "netmend";
+
+/// An API call that netmend acts on.
+#[derive(Debug)]
+pub struct Call {
+    /// The EventBridge `source`.
+    pub source: &'static str,
+    /// CloudTrail's `eventName`.
+    pub name: &'static str,
+    /// Where its record may name a resource. The first that is there is the focus.
+    places: &'static [Place],
+}
+
+/// A kind of resource, and a JSON pointer to its id.
+type Place = (Kind, &'static str);
+
+const EC2: &str = "aws.ec2";
+const ROUTE53: &str = "aws.route53";
+
+const VPC: Place = (Kind::Network, "/requestParameters/vpcId");
+const SUBNET: Place = (Kind::Subnet, "/requestParameters/subnetId");
+const TABLE: Place = (Kind::Table, "/requestParameters/routeTableId");
+const ADDRESS: Place = (Kind::Address, "/requestParameters/allocationId");
+const ZONE: Place = (Kind::Zone, "/requestParameters/hostedZoneId");
+const NEW_NAT: &[Place] = &[
+    (Kind::Network, "/responseElements/CreateNatGatewayResponse/natGateway/vpcId"),
+    (Kind::Network, "/requestParameters/CreateNatGatewayRequest/VpcId"),
+    (Kind::Subnet, "/requestParameters/CreateNatGatewayRequest/SubnetId"),
+];
+
+/// Every call that netmend acts on. The deployed event patterns are tested against this list.
+pub const CALLS: &[Call] = &[
+    call(EC2, "CreateSubnet", &[VPC]),
+    call(EC2, "CreateRouteTable", &[VPC]),
+    call(EC2, "CreateNatGateway", NEW_NAT),
+    call(EC2, "AssociateRouteTable", &[SUBNET, TABLE]),
+    call(EC2, "ReplaceRouteTableAssociation", &[TABLE]),
+    call(EC2, "CreateRoute", &[TABLE]),
+    call(EC2, "ReplaceRoute", &[TABLE]),
+    call(EC2, "DeleteRoute", &[TABLE]),
+    call(EC2, "EnableVgwRoutePropagation", &[TABLE]),
+    call(EC2, "DisableVgwRoutePropagation", &[TABLE]),
+    // A moment of use between two sweeps must restart an address's grace period.
+    call(EC2, "AssociateAddress", &[ADDRESS]),
+    // These name only what has just ceased to exist, which cannot be looked up.
+    call(EC2, "DisassociateRouteTable", &[]),
+    call(EC2, "DeleteRouteTable", &[]),
+    call(EC2, "DeleteSubnet", &[]),
+    call(EC2, "DeleteNatGateway", &[]),
+    // These name a list of resources.
+    call(EC2, "CreateTags", &[]),
+    call(EC2, "DeleteTags", &[]),
+    call(ROUTE53, "CreateHostedZone", &[(Kind::Zone, "/responseElements/hostedZone/id")]),
+    call(ROUTE53, "ChangeResourceRecordSets", &[ZONE]),
+    call(ROUTE53, "AssociateVPCWithHostedZone", &[ZONE]),
+    call(ROUTE53, "DisassociateVPCFromHostedZone", &[ZONE]),
+    call(ROUTE53, "ChangeTagsForResource", &[(Kind::Zone, "/requestParameters/resourceId")]),
+];
+
+const fn call(source: &'static str, name: &'static str, places: &'static [Place]) -> Call {
+    Call { source, name, places }
+}
+
+/// Parts of user agents, in lower case. Tools built on Terraform's provider name it too, so they
+/// come before it.
+const TOOLS: &[(&str, &str)] = &[
+    ("pulumi", "Pulumi"),
+    ("crossplane", "Crossplane"),
+    ("opentofu", "OpenTofu"),
+    ("terraform", "Terraform"),
+    ("cloudformation", "CloudFormation"),
+    ("aws.cluster.x-k8s.io", "CAPA"),
+    ("eksctl", "eksctl"),
+    ("kops", "kOps"),
+    ("aws-cli", "AWS CLI"),
+];
+
+pub fn decode(record: &Value, origin: &Origin) -> Result<Vec<Request>, EventError> {
+    let (Some(host), Some(name)) = (record["eventSource"].as_str(), record["eventName"].as_str())
+    else {
+        return Err(malformed("the CloudTrail record has no eventSource or no eventName"));
+    };
+    // Other services have a `DeleteTags` too.
+    let service = host.split('.').next();
+    let Some(call) =
+        CALLS.iter().find(|call| call.name == name && call.source.strip_prefix("aws.") == service)
+    else {
+        return ignored(format!("netmend does not act on {} at {}", excerpt(name), excerpt(host)));
+    };
+    let agent = record["userAgent"].as_str().unwrap_or_default();
+    if agent.split([' ', '[', ']', ',']).any(|word| word.strip_prefix("app/") == Some(APP_NAME)) {
+        return ignored(format!("{name} was netmend's own call"));
+    }
+    let sign = match (name, record["errorCode"].as_str()) {
+        ("DeleteRouteTable", Some("Client.DependencyViolation" | "DependencyViolation")) => {
+            Sign::DeleteFailed
+        }
+        (_, Some(code)) => return ignored(format!("{name} failed with {}", excerpt(code))),
+        ("DisassociateRouteTable" | "ReplaceRouteTableAssociation", None) => Sign::MayDetach,
+        _ => Sign::Changed,
+    };
+    if let Some(reason) = unrelated_tagging(name, &record["requestParameters"]) {
+        return ignored(reason);
+    }
+    let route53 = call.source == ROUTE53;
+    let foci = match (name, sign) {
+        ("CreateTags" | "DeleteTags", _) => tagged(&record["requestParameters"])?,
+        (_, Sign::DeleteFailed) => {
+            vec![named(record, &[TABLE])?.ok_or_else(|| malformed("it names no route table"))?]
+        }
+        _ if route53 => vec![named(record, call.places)?.unwrap_or(Focus::All)],
+        _ => vec![named(record, call.places)?.unwrap_or(Focus::Tagged)],
+    };
+    if foci.is_empty() {
+        return ignored(UNRELATED_TYPE);
+    }
+    let cue = Cue { writer: writer(&record["userIdentity"], agent), sign, ..origin.cue() };
+    foci.into_iter().map(|focus| origin.work(route53, focus, cue.clone())).collect()
+}
+
+fn named(record: &Value, places: &[Place]) -> Result<Option<Focus>, EventError> {
+    (places.iter())
+        .find_map(|(kind, pointer)| {
+            Some((*kind, record.pointer(pointer).filter(|v| !v.is_null())?))
+        })
+        .map(|(kind, id)| match id.as_str() {
+            Some(id) => ids::focus(kind, id),
+            None => Err(malformed(format!("the id of its {kind} is not text"))),
+        })
+        .transpose()
+}
+
+/// The resources of an EC2 tagging call that are of a kind that netmend reads.
+fn tagged(request: &Value) -> Result<Vec<Focus>, EventError> {
+    (members(&request["resourcesSet"]["items"]).iter())
+        .filter_map(|item| item["resourceId"].as_str())
+        .unique()
+        .filter_map(|id| Some(ids::focus(ResourceId::new(id).kind()?, id)))
+        .collect()
+}
+
+/// Why a tagging call is of no interest, if it is one and it is not.
+fn unrelated_tagging(name: &str, request: &Value) -> Option<&'static str> {
+    let any_related = |tags: &Value| members(tags).iter().any(|tag| is_related(&tag["key"]));
+    let tags = &request["tagSet"]["items"];
+    let related = match name {
+        // With no tags named, it removes them all.
+        "DeleteTags" if members(tags).is_empty() => true,
+        "CreateTags" | "DeleteTags" => any_related(tags),
+        "ChangeTagsForResource" if request["resourceType"] != "hostedzone" => {
+            return Some(UNRELATED_TYPE);
+        }
+        "ChangeTagsForResource" => {
+            any_related(&request["addTags"])
+                || members(&request["removeTagKeys"]).iter().any(is_related)
+        }
+        _ => true,
+    };
+    (!related).then_some(UNRELATED_KEYS)
+}
+
+/// The role rather than the session, whose name changes from run to run.
+fn writer(user: &Value, agent: &str) -> Option<Writer> {
+    let identity =
+        [&user["sessionContext"]["sessionIssuer"]["arn"], &user["arn"], &user["invokedBy"]]
+            .into_iter()
+            .find_map(Value::as_str)?;
+    let agent = agent.to_lowercase();
+    let tool = TOOLS.iter().find(|(mark, _)| agent.contains(mark));
+    Some(Writer { identity: excerpt(identity), tool: tool.map(|(_, tool)| (*tool).to_owned()) })
+}

@@ -1,0 +1,61 @@
+//! Tag changes. EventBridge sends these without a trail, but they do not say who made them.
+
+use itertools::Itertools;
+use netmend_core::id::Kind;
+use serde_json::Value;
+
+use super::{EventError, Origin, Request, ids, ignored, malformed, members};
+
+/// The `service` and `resource-type` of the resources whose tags netmend reads.
+pub const TAGGED_TYPES: &[(&str, &str, Kind)] = &[
+    ("ec2", "vpc", Kind::Network),
+    ("ec2", "subnet", Kind::Subnet),
+    ("ec2", "route-table", Kind::Table),
+    ("ec2", "natgateway", Kind::Nat),
+    ("ec2", "elastic-ip", Kind::Address),
+    ("route53", "hostedzone", Kind::Zone),
+];
+
+/// How the tag keys start, in any letter case, that ask for something or say whose a resource is.
+///
+/// `Name` is left to the schedule: CAPA rewrites it on a shared table for ever.
+pub const TAG_PREFIXES: &[&str] = &[
+    "netmend-",
+    "kubernetes.io/",
+    "kubernetescluster",
+    "sigs.k8s.io/cluster-api-provider-aws/",
+    "alpha.eksctl.io/cluster-name",
+    "eksctl.cluster.k8s.io/",
+    "openshiftclusterid",
+];
+
+pub const UNRELATED_KEYS: &str = "none of the tags concerns netmend";
+pub const UNRELATED_TYPE: &str = "netmend does not read the tags of this kind of resource";
+
+pub fn is_related(key: &Value) -> bool {
+    let key = key.as_str().unwrap_or_default().trim().to_lowercase();
+    TAG_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+}
+
+pub fn decode(event: &Value) -> Result<Vec<Request>, EventError> {
+    let detail = &event["detail"];
+    if !detail.is_object() {
+        return Err(malformed("the tag change has no detail"));
+    }
+    let Some(&(.., kind)) = (TAGGED_TYPES.iter()).find(|(service, name, _)| {
+        detail["service"] == *service && detail["resource-type"] == *name
+    }) else {
+        return ignored(UNRELATED_TYPE);
+    };
+    if !members(&detail["changed-tag-keys"]).iter().any(is_related) {
+        return ignored(UNRELATED_KEYS);
+    }
+    let origin = Origin::of_envelope(event);
+    let arns = members(&event["resources"]).iter().filter_map(Value::as_str).collect_vec();
+    if arns.is_empty() {
+        return Err(malformed("the tag change names no resource"));
+    }
+    (arns.into_iter())
+        .map(|arn| origin.work(kind == Kind::Zone, ids::focus(kind, arn)?, origin.cue()))
+        .collect()
+}
