@@ -1,1 +1,0 @@
-//! The least cloud permissions that a policy needs.

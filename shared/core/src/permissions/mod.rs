@@ -1,0 +1,198 @@
+//! The least access that a policy needs.
+//!
+//! The grants are data, in `infra/permissions.json`, which the Terraform modules read too.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::policy::{Feature, Policy};
+
+#[cfg(test)]
+mod tests;
+
+/// The built-in role that an `az://` ledger needs, assigned on its container.
+///
+/// It is kept out of [`AzureRole`], which is assigned on whole subscriptions and would then open
+/// every blob in them.
+pub const AZURE_LEDGER_ROLE: &str = "Storage Blob Data Contributor";
+
+#[derive(Deserialize)]
+struct Grants {
+    aws: Vec<Grant<AwsGrant>>,
+    azure: Vec<Grant<AzureGrant>>,
+}
+
+#[derive(Deserialize)]
+struct Grant<T> {
+    #[serde(rename = "for")]
+    features: BTreeSet<Feature>,
+    #[serde(flatten)]
+    access: T,
+}
+
+#[derive(Deserialize)]
+struct AwsGrant {
+    statement: Statement<Resource>,
+}
+
+#[derive(Deserialize)]
+struct AzureGrant {
+    actions: Vec<String>,
+}
+
+#[derive(Deserialize)]
+enum Resource {
+    #[serde(rename = "$ledger_bucket")]
+    LedgerBucket,
+    #[serde(rename = "$ledger_objects")]
+    LedgerObjects,
+    #[serde(rename = "$roles")]
+    Roles,
+    #[serde(rename = "$event_bus")]
+    EventBus,
+    #[serde(untagged)]
+    Arns(Vec<String>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+struct Statement<R = Vec<String>> {
+    sid: String,
+    effect: String,
+    action: Vec<String>,
+    resource: R,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    condition: Value,
+}
+
+#[expect(clippy::expect_used, reason = "the file is compiled in, and the tests parse it")]
+fn grants() -> Grants {
+    serde_json::from_str(include_str!("../../../../infra/permissions.json"))
+        .expect("infra/permissions.json is well formed")
+}
+
+fn needed<T>(grants: Vec<Grant<T>>, policy: &Policy) -> impl Iterator<Item = T> {
+    (grants.into_iter())
+        .filter(|grant| grant.features.is_empty() || !grant.features.is_disjoint(&policy.enforce))
+        .map(|grant| grant.access)
+}
+
+/// An IAM policy. It serialises as the policy document.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct AwsPolicy {
+    version: &'static str,
+    statement: Vec<Statement>,
+}
+
+impl AwsPolicy {
+    /// For the identity that runs netmend: the networks, an `s3://` ledger, the policy's roles, and
+    /// the function's event bus if its ARN is given.
+    pub fn new(policy: &Policy, event_bus: Option<&str>) -> Self {
+        let ledger = policy.ledger.as_deref().and_then(s3_location);
+        Self::with(policy, |resource| match resource {
+            Resource::Arns(arns) => arns,
+            Resource::LedgerBucket => {
+                ledger.iter().map(|(bucket, _)| format!("arn:*:s3:::{bucket}")).collect()
+            }
+            Resource::LedgerObjects => {
+                ledger.iter().map(|(_, folder)| format!("arn:*:s3:::{folder}/*")).collect()
+            }
+            Resource::Roles => policy.aws.iter().flat_map(|aws| aws.roles.clone()).collect(),
+            Resource::EventBus => event_bus.into_iter().map(str::to_owned).collect(),
+        })
+    }
+
+    /// For each role that the policy names: the networks only.
+    pub fn member(policy: &Policy) -> Self {
+        Self::with(policy, |resource| match resource {
+            Resource::Arns(arns) => arns,
+            _ => Vec::new(),
+        })
+    }
+
+    fn with(policy: &Policy, arns: impl Fn(Resource) -> Vec<String>) -> Self {
+        let statement = needed(grants().aws, policy)
+            .map(
+                |AwsGrant { statement: Statement { sid, effect, action, resource, condition } }| {
+                    Statement { sid, effect, action, resource: arns(resource), condition }
+                },
+            )
+            .filter(|statement| !statement.resource.is_empty())
+            .collect();
+        Self { version: "2012-10-17", statement }
+    }
+
+    pub fn actions(&self) -> BTreeSet<&str> {
+        self.statement.iter().flat_map(|statement| &statement.action).map(String::as_str).collect()
+    }
+
+    /// Whether a call such as `ec2:CreateRouteTable` is allowed, with the keys of the tags that it
+    /// sets. For `ec2:CreateTags`, use [`allows_tagging`](Self::allows_tagging).
+    pub fn allows(&self, action: &str, tag_keys: &[&str]) -> bool {
+        // IAM lets anybody ask who they are.
+        let granted = action == "sts:GetCallerIdentity" || self.actions().contains(action);
+        let creation = action.strip_prefix("ec2:");
+        granted && (tag_keys.is_empty() || self.may_tag(tag_keys, creation))
+    }
+
+    /// Whether `ec2:CreateTags` may put these keys on the existing resource with this id.
+    pub fn allows_tagging(&self, id: &str, tag_keys: &[&str]) -> bool {
+        id.starts_with("rtb-") && self.may_tag(tag_keys, None)
+    }
+
+    fn may_tag(&self, keys: &[&str], creation: Option<&str>) -> bool {
+        (self.statement.iter())
+            .filter(|statement| statement.action.iter().any(|action| action == "ec2:CreateTags"))
+            .any(|Statement { condition, .. }| {
+                let during = condition["StringEquals"]["ec2:CreateAction"].as_str();
+                let listed = condition["ForAllValues:StringEquals"]["aws:TagKeys"].as_array();
+                during.is_none_or(|during| Some(during) == creation)
+                    && listed
+                        .is_none_or(|listed| keys.iter().all(|key| listed.contains(&json!(key))))
+            })
+    }
+}
+
+/// The bucket of an `s3://` URL, and the bucket with its prefix.
+fn s3_location(url: &str) -> Option<(&str, &str)> {
+    let (scheme, folder) = url.trim().trim_end_matches('/').split_once("://")?;
+    scheme.eq_ignore_ascii_case("s3").then_some((folder.split('/').next()?, folder))
+}
+
+/// A custom role. It serialises as the input of `az role definition create`.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct AzureRole {
+    name: &'static str,
+    is_custom: bool,
+    description: &'static str,
+    actions: BTreeSet<String>,
+    assignable_scopes: Vec<String>,
+}
+
+impl AzureRole {
+    /// To be assigned on each subscription: a node group does not exist before its cluster.
+    pub fn new(policy: &Policy) -> Self {
+        Self {
+            name: "netmend",
+            is_custom: true,
+            description: "What netmend needs for the features that its policy enforces.",
+            actions: needed(grants().azure, policy).flat_map(|grant| grant.actions).collect(),
+            assignable_scopes: (policy.subscriptions())
+                .map(|id| format!("/subscriptions/{id}"))
+                .collect(),
+        }
+    }
+
+    pub fn actions(&self) -> BTreeSet<&str> {
+        self.actions.iter().map(String::as_str).collect()
+    }
+
+    /// Whether an action such as `Microsoft.Network/routeTables/write` is allowed. ARM ignores case.
+    pub fn allows(&self, action: &str) -> bool {
+        self.actions.iter().any(|granted| granted.eq_ignore_ascii_case(action))
+    }
+}
