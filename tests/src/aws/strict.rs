@@ -1,0 +1,114 @@
+//! What AWS does and moto does not.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use serde_json::Value;
+
+use super::call::ROLE_KEY;
+use super::moto::World;
+use super::xml::{self, items};
+use super::{Call, Place, Reply, SECRET_KEY, SESSION_TOKEN};
+
+pub struct Strict {
+    world: World,
+    /// Replies to `CreateRouteTable` by client token. The lock also makes each write atomic, which
+    /// S3's conditional writes depend on.
+    created: Mutex<BTreeMap<String, Reply>>,
+}
+
+impl Strict {
+    pub fn new(world: World) -> Self {
+        Self { world, created: Mutex::default() }
+    }
+
+    pub fn serve(&self, call: &Call) -> Reply {
+        let mut created = self.created.lock().unwrap();
+        let place = self.world.place(&call.account, &call.region);
+        if let Some((code, message)) = refusal(&place, call) {
+            return call.error(400, code, message);
+        }
+        match &*call.action {
+            "CreateRouteTable" if !call.param("ClientToken").is_empty() => (created)
+                .entry(call.param("ClientToken").into())
+                .or_insert_with(|| self.world.forward(call))
+                .clone(),
+            "DeleteNatGateway" => {
+                let attached = nat(&place, call).map(|nat| nat["natGatewayAddressSet"].clone());
+                let ids =
+                    attached.iter().flat_map(items).filter_map(|a| a["associationId"].as_str());
+                for id in ids {
+                    place.ec2("DisassociateAddress", &[("AssociationId", id)]);
+                }
+                self.world.forward(call)
+            }
+            "AssumeRole" => self.world.forward(call).edit(|text| with_dummy_keys(text, call)),
+            _ => self.filter_by_tag_key(call),
+        }
+    }
+
+    /// moto matches wildcards only in a `tag-key` filter that has a single value.
+    fn filter_by_tag_key(&self, call: &Call) -> Reply {
+        let Some(prefix) = call.filter_prefix("tag-key") else { return self.world.forward(call) };
+        let mut unfiltered = call.clone();
+        unfiltered.params.retain(|key, _| !key.starts_with(prefix));
+        let patterns = call.filter("tag-key");
+        let wanted = |tag: &Value| {
+            let key = tag["key"].as_str().unwrap();
+            patterns.iter().any(|pattern| wildmatch::WildMatch::new(pattern).matches(key))
+        };
+        (self.world.forward(&unfiltered))
+            .edit(|text| xml::retain(text, |_, item| items(&item["tagSet"]).iter().any(wanted)))
+    }
+}
+
+fn refusal(place: &Place, call: &Call) -> Option<(&'static str, &'static str)> {
+    let table = call.param("RouteTableId");
+    let page: u32 = call.param("MaxResults").parse().unwrap_or(5);
+    match &*call.action {
+        "DescribeRouteTables" if !(5..=100).contains(&page) => {
+            Some(("InvalidParameterValue", "MaxResults must be between 5 and 100"))
+        }
+        _ if call.service == "ec2" && !(5..=1000).contains(&page) => {
+            Some(("InvalidParameterValue", "MaxResults must be between 5 and 1000"))
+        }
+        _ if call.params.keys().filter(|key| key.contains(".Value.")).count() > 200 => {
+            Some(("FilterLimitExceeded", "at most 200 filter values"))
+        }
+        "AssociateRouteTable" if call.params.contains_key("SubnetId") => (place)
+            .table_of(call.param("SubnetId"))
+            .is_some_and(|current| current != table)
+            .then_some(("Resource.AlreadyAssociated", "the subnet has another table")),
+        "DeleteRouteTable" => (place.tables().iter())
+            .filter(|found| found["routeTableId"] == table)
+            .any(|found| !items(&found["associationSet"]).is_empty())
+            .then_some(("DependencyViolation", "the table has dependencies")),
+        "DeleteNatGateway" if nat(place, call).is_none() => {
+            Some(("NatGatewayNotFound", "no such NAT gateway"))
+        }
+        "ReleaseAddress" => items(&place.ec2("DescribeAddresses", &[])["addressesSet"])
+            .iter()
+            .filter(|address| address["allocationId"] == call.param("AllocationId"))
+            .any(|address| address["associationId"].as_str().is_some_and(|id| !id.is_empty()))
+            .then_some(("InvalidIPAddress.InUse", "the address is in use")),
+        _ => None,
+    }
+}
+
+fn nat(place: &Place, call: &Call) -> Option<Value> {
+    let id = call.param("NatGatewayId");
+    let all = place.ec2("DescribeNatGateways", &[]);
+    let live = |nat: &&Value| nat["natGatewayId"] == id && nat["state"] != "deleted";
+    items(&all["natGatewaySet"]).iter().find(live).cloned()
+}
+
+/// Gives a role keys that name its account, and secrets that tests can look for in logs.
+fn with_dummy_keys(text: &str, call: &Call) -> String {
+    let issued = &xml::parse(text)["AssumeRoleResult"]["Credentials"];
+    let key = format!("{ROLE_KEY}{}", call.param("RoleArn").split(':').nth(4).unwrap());
+    [("AccessKeyId", &*key), ("SecretAccessKey", SECRET_KEY), ("SessionToken", SESSION_TOKEN)]
+        .iter()
+        .fold(text.into(), |text, (name, dummy)| {
+            text.replace(issued[name].as_str().unwrap(), dummy)
+        })
+}
