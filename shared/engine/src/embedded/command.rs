@@ -1,0 +1,149 @@
+//! What other writers do, as one-line commands. `tests/scenarios/README.md` lists them.
+
+use itertools::Itertools;
+use netmend_core::id::{Kind, Provider, ResourceId, TableId};
+use netmend_core::model::{State, Tags};
+use netmend_core::route::{Destination, RouteChange};
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+use super::api::{Api, missing};
+use super::world::Inner;
+use super::{Estate, Fault, Mistake, parse, sketch};
+use crate::cloud::CloudError;
+
+impl Inner {
+    pub(super) fn perform(&mut self, command: &str) -> Result<(), Mistake> {
+        let words = command.split_whitespace().collect_vec();
+        let id = |name: &str| self.api.estate.find(name);
+        let page = |kind: &str, page| {
+            Ok::<_, Mistake>(Fault::Page { kind: word(kind)?, query: None, page, spare: 0 })
+        };
+        let fault = match words[..] {
+            ["after", delay, ref rest @ ..] => {
+                let at = self.api.now + *parse::<humantime::Duration>(delay)?;
+                self.agenda.push((at, self.api.writer.clone().unwrap_or_default(), rest.join(" ")));
+                return Ok(());
+            }
+            ["heal"] => {
+                self.faults.clear();
+                return Ok(());
+            }
+            ["fail-list", kind] => page(kind, 1)?,
+            ["fail-list", kind, "page", number] => page(kind, parse(number)?)?,
+            ["unreadable", name] => Fault::Unreadable(id(name)?),
+            ["deny", name, ref why @ ..] => Fault::Write {
+                subject: id(name)?,
+                error: CloudError::Denied(why.join(" ")),
+                happens: false,
+            },
+            ["time-out", name, when @ ("before" | "after")] => {
+                let error = CloudError::Failed("timed out".into());
+                Fault::Write { subject: id(name)?, error, happens: when == "after" }
+            }
+            ["rewrite", subnet, table] => {
+                let table = (table != "none").then(|| id(table)).transpose()?.map(TableId);
+                Fault::Rewrite { subnet: id(subnet)?, table }
+            }
+            _ => return self.api.perform(&words),
+        };
+        self.faults.push(fault);
+        Ok(())
+    }
+}
+
+impl Api {
+    fn perform(&mut self, words: &[&str]) -> Result<(), Mistake> {
+        let unknown = || Mistake("no such command".into());
+        match *words {
+            ["capa", cluster] => return Ok(self.capa(cluster)?),
+            ["capz", cluster] => return Ok(self.capz(cluster)?),
+            ["quota", routes] => {
+                self.route_quota = Some(parse(routes)?);
+                return Ok(());
+            }
+            _ => {}
+        }
+        let [verb, name, ref rest @ ..] = *words else { return Err(unknown()) };
+        let id = &self.estate.find(name)?;
+        match (verb, rest) {
+            ("attach", [table]) => self.set_table(id, Some(&self.estate.find(table)?))?,
+            ("detach", []) => self.set_table(id, None)?,
+            ("strip", []) => self.strip(id)?,
+            ("attach-nat", [nat]) => self.set_nat(id, Some(&self.estate.find(nat)?))?,
+            ("detach-nat", []) => self.set_nat(id, None)?,
+            ("route", _) => self.put_route(id, sketch::route(id.provider(), &rest.join(" "))?)?,
+            ("unroute", [to]) => {
+                let to = Destination::from((*to).to_owned());
+                let routes = &self.estate.tables.get(id).ok_or_else(|| missing(id))?.routes;
+                let before =
+                    routes.iter().find(|route| route.to == to).ok_or_else(|| missing(id))?;
+                self.set_routes(id, &[RouteChange { before: Some(before.clone()), after: None }])?;
+            }
+            ("tag", [key, value @ ..]) => self.set_tag(id, key, Some(&value.join(" ")))?,
+            ("untag", [key]) => self.set_tag(id, key, None)?,
+            ("link", [vnet]) => self.link(id, &self.estate.find(vnet)?, Tags::new())?,
+            ("record", _) => self.add_record(id, &rest.join(" "))?,
+            ("state", [state]) => self.set_state(id, word(state)?)?,
+            ("stop", []) => {
+                self.edit().clusters.get_mut(id).ok_or_else(|| missing(id))?.stopped = true;
+                self.announce(id);
+            }
+            ("scale", [nodes]) => self.scale(id, parse(nodes)?)?,
+            ("start-overlay", []) => self.start_overlay(id)?,
+            ("finish-overlay", []) => self.finish_overlay(id)?,
+            ("delete", []) if id.kind() == Some(Kind::Cluster) => self.delete_aks(id)?,
+            // A refusal is part of the story: it raises its event and leaves the resource.
+            ("delete", []) => self.delete(id).unwrap_or_default(),
+            _ => return Err(unknown()),
+        }
+        Ok(())
+    }
+
+    /// One write of a whole VNet that leaves every subnet's table out, as Terraform's inline
+    /// subnets do.
+    fn strip(&mut self, vnet: &ResourceId) -> Result<(), CloudError> {
+        let subnets = self.estate.subnets_of(vnet).map(|subnet| subnet.id.clone()).collect_vec();
+        let earlier = self.events.len();
+        subnets.iter().try_for_each(|subnet| self.set_table(subnet, None))?;
+        if vnet.provider() == Provider::Azure {
+            self.events.truncate(earlier);
+            self.announce(vnet);
+        }
+        Ok(())
+    }
+
+    fn add_record(&mut self, zone: &ResourceId, text: &str) -> Result<(), Mistake> {
+        let record = sketch::record(text)?;
+        let path = ResourceId::new(&format!("{zone}/{}/{}", record.kind, record.name));
+        self.edit().zone_contents.get_mut(zone).ok_or_else(|| missing(zone))?.records.push(record);
+        match zone.provider() {
+            Provider::Azure => self.announce(&path),
+            Provider::Aws => {
+                let request = json!({"hostedZoneId": zone});
+                self.trail_event(zone, "ChangeResourceRecordSets", request, Ok(json!({})));
+            }
+        }
+        Ok(())
+    }
+
+    /// Azure raises an event when an operation ends, and none when it starts.
+    fn set_state(&mut self, id: &ResourceId, state: State) -> Result<(), CloudError> {
+        let Estate { networks, tables, nats, groups, clusters, .. } = self.edit();
+        let field = (networks.get_mut(id).map(|network| &mut network.state))
+            .or(tables.get_mut(id).map(|table| &mut table.state))
+            .or(nats.get_mut(id).map(|nat| &mut nat.state))
+            .or(groups.get_mut(id).map(|group| &mut group.state))
+            .or(clusters.get_mut(id).map(|cluster| &mut cluster.state));
+        *field.ok_or_else(|| missing(id))? = state;
+        if matches!(state, State::Ready | State::Failed) {
+            self.arm_event(id, "Write", state == State::Ready);
+        }
+        Ok(())
+    }
+}
+
+/// Reads a keyword by the name that it has in files.
+fn word<T: DeserializeOwned>(word: &str) -> Result<T, Mistake> {
+    Ok(toml::Value::from(word).try_into()?)
+}

@@ -1,0 +1,213 @@
+//! Everything that exists at one moment, and how queries see it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use netmend_core::id::{Kind, NetworkId, Provider, ResourceId, Scope, TableId};
+use netmend_core::inventory::{Filter, Listing, Query};
+use netmend_core::model::{
+    Address, Cluster, Group, Link, Nat, Network, Resources, Subnet, Table, Tags, Workload, Zone,
+    ZoneContents,
+};
+
+use super::Mistake;
+use crate::cloud::CloudError;
+
+/// Declares [`Estate`], with a map for each list of [`Resources`].
+macro_rules! estate {
+    ($($field:ident: $type:ty = $kind:ident,)*) => {
+        /// The resources of every scope, by id.
+        #[derive(Clone, Debug, Default, PartialEq)]
+        pub struct Estate {
+            $(pub $field: BTreeMap<ResourceId, $type>,)*
+            pub zone_contents: BTreeMap<ResourceId, ZoneContents>,
+            homes: BTreeMap<ResourceId, (Scope, Kind)>,
+        }
+
+        impl Estate {
+            pub(super) fn add(&mut self, scope: &Scope, resources: Resources) {
+                $(for item in resources.$field {
+                    let id = ResourceId::clone(&item.id);
+                    self.homes.insert(id.clone(), (scope.clone(), Kind::$kind));
+                    self.$field.insert(id, item);
+                })*
+                let contents = resources.zone_contents.into_iter();
+                self.zone_contents.extend(contents.map(|contents| (contents.id.0.clone(), contents)));
+            }
+
+            pub(super) fn remove(&mut self, id: &ResourceId) -> Resources {
+                self.homes.remove(id);
+                Resources {
+                    $($field: self.$field.remove(id).into_iter().collect(),)*
+                    zone_contents: self.zone_contents.remove(id).into_iter().collect(),
+                }
+            }
+
+            pub fn tags(&self, id: &ResourceId) -> Option<&Tags> {
+                None$(.or_else(|| Some(&self.$field.get(id)?.tags)))*
+            }
+
+            pub(super) fn tags_mut(&mut self, id: &ResourceId) -> Option<&mut Tags> {
+                None$(.or(self.$field.get_mut(id).map(|item| &mut item.tags)))*
+            }
+
+            fn copy(&self, kind: Kind, id: &ResourceId, into: &mut Resources) {
+                match kind {
+                    $(Kind::$kind => into.$field.extend(self.$field.get(id).cloned()),)*
+                    Kind::ZoneContents => into.zone_contents.extend(self.zone_contents.get(id).cloned()),
+                    Kind::Link => {}
+                }
+            }
+
+            fn ids(&self, kind: Kind) -> Vec<&ResourceId> {
+                match kind {
+                    $(Kind::$kind => self.$field.keys().collect(),)*
+                    Kind::ZoneContents | Kind::Link => Vec::new(),
+                }
+            }
+        }
+    };
+}
+
+estate! {
+    networks: Network = Network,
+    subnets: Subnet = Subnet,
+    tables: Table = Table,
+    nats: Nat = Nat,
+    addresses: Address = Address,
+    zones: Zone = Zone,
+    groups: Group = Group,
+    clusters: Cluster = Cluster,
+    machines: Workload = Machine,
+    interfaces: Workload = Interface,
+    gateways: Workload = Gateway,
+}
+
+impl Estate {
+    /// Every resource but zone links.
+    pub fn all(&self) -> impl Iterator<Item = (&ResourceId, &Scope, Kind)> {
+        self.homes.iter().map(|(id, (scope, kind))| (id, scope, *kind))
+    }
+
+    pub fn scopes(&self) -> BTreeSet<&Scope> {
+        self.all().map(|(_, scope, _)| scope).collect()
+    }
+
+    /// The scope and kind of a resource that exists.
+    pub fn home(&self, id: &ResourceId) -> Option<(Scope, Kind)> {
+        self.homes.get(id).cloned().or_else(|| self.link(id).and(id.azure_scope()).zip(id.kind()))
+    }
+
+    pub fn link(&self, id: &ResourceId) -> Option<&Link> {
+        let links = &self.zone_contents.get(&id.top_level()?)?.links;
+        links.iter().find(|link| link.id.as_ref() == Some(id))
+    }
+
+    /// The table that a subnet is explicitly associated with.
+    pub fn table_of(&self, subnet: &ResourceId) -> Option<&TableId> {
+        let has_subnet = |table: &&Table| table.associations.iter().any(|a| a.with == *subnet);
+        match subnet.provider() {
+            Provider::Azure => self.subnets.get(subnet)?.table.as_ref(),
+            Provider::Aws => self.tables.values().find(has_subnet).map(|table| &table.id),
+        }
+    }
+
+    pub fn network_of(&self, id: &ResourceId) -> Option<&NetworkId> {
+        (self.subnets.get(id).map(|subnet| &subnet.network))
+            .or_else(|| self.tables.get(id)?.network.as_ref())
+            .or_else(|| self.nats.get(id)?.network.as_ref())
+            .or_else(|| self.interfaces.get(id).or(self.machines.get(id))?.network.as_ref())
+    }
+
+    pub fn subnets_of<'a>(&'a self, network: &'a ResourceId) -> impl Iterator<Item = &'a Subnet> {
+        self.subnets.values().filter(move |subnet| *subnet.network == *network)
+    }
+
+    /// The table in an AKS cluster's node group; without one, that of its node subnet.
+    pub fn cluster_table(&self, cluster: &Cluster) -> Option<&TableId> {
+        let in_group = |table: &&Table| table.id.group().as_ref() == Some(&cluster.node_group);
+        let own = self.tables.values().find(in_group).map(|table| &table.id);
+        own.or_else(|| self.table_of(cluster.node_subnets.first()?))
+    }
+
+    /// Finds a resource by id or name. `VNET/SUBNET` settles a name that several subnets have, and
+    /// `NAME/table` is the table of a subnet or AKS cluster.
+    pub fn find(&self, name: &str) -> Result<ResourceId, Mistake> {
+        if let Some((id, _)) = self.homes.get_key_value(&ResourceId::new(name)) {
+            return Ok(id.clone());
+        }
+        if let Some(holder) = name.strip_suffix("/table") {
+            let id = self.find(holder)?;
+            let table =
+                self.clusters.get(&id).map_or(self.table_of(&id), |c| self.cluster_table(c));
+            let table = table.ok_or_else(|| Mistake(format!("{holder} has no route table")))?;
+            return Ok(table.0.clone());
+        }
+        let end = format!("/{}", name.to_lowercase().replace('/', "/subnets/"));
+        let found = self.homes.keys().filter(|id| id.key().ends_with(&end)).exactly_one();
+        found
+            .cloned()
+            .map_err(|all| Mistake(format!("{} resources are called {name}", all.count())))
+    }
+
+    /// One scope's resources.
+    pub fn resources(&self, scope: &Scope) -> Resources {
+        let mut resources = Resources::default();
+        for (id, _, kind) in self.all().filter(|(_, home, _)| *home == scope) {
+            self.copy(kind, id, &mut resources);
+            self.copy(Kind::ZoneContents, id, &mut resources);
+        }
+        resources
+    }
+
+    /// Answers a query, or refuses one that the real cloud has no call for.
+    pub fn answer(&self, query: &Query) -> Result<Listing, CloudError> {
+        let Query { scope, kind, filter } = query;
+        if !is_supported(query) {
+            return Err(CloudError::Failed(format!("{scope} has no call that reads {query}")));
+        }
+        let ids = if let Filter::Id(id) = filter { vec![id] } else { self.ids(*kind) };
+        let matches = |id: &&ResourceId| {
+            self.homes.get(id).is_some_and(|(home, _)| home == scope)
+                && match filter {
+                    Filter::All | Filter::Id(_) => true,
+                    Filter::Network(network) => self.network_of(id) == Some(network),
+                    Filter::Group(group) => id.group().as_ref() == Some(group),
+                    Filter::Tagged => (self.tags(id).into_iter().flatten())
+                        .any(|(key, _)| key.to_lowercase().starts_with("netmend-")),
+                }
+        };
+        let mut resources = Resources::default();
+        ids.into_iter().filter(matches).for_each(|id| self.copy(*kind, id, &mut resources));
+        if scope.provider() == Provider::Azure && *kind == Kind::Network {
+            let listed = &resources.networks;
+            let is_listed = |s: &&Subnet| listed.binary_search_by(|n| n.id.cmp(&s.network)).is_ok();
+            resources.subnets = self.subnets.values().filter(is_listed).cloned().collect();
+        }
+        let deletable = matches!(kind, Kind::Table | Kind::Nat | Kind::Address | Kind::Zone);
+        let definition = (deletable && matches!(filter, Filter::Id(_)))
+            .then(|| serde_json::to_value(&resources).ok())
+            .flatten();
+        Ok(Listing { definition, ..resources.into() })
+    }
+}
+
+/// The table on [`Filter`].
+fn is_supported(Query { scope, kind, filter }: &Query) -> bool {
+    use Filter::{All, Group, Id, Network, Tagged};
+    let azure = scope.provider() == Provider::Azure;
+    let ec2 = !azure && !scope.is_route53();
+    match (kind, filter) {
+        (Kind::Zone, All | Id(_)) | (Kind::ZoneContents, Id(_)) => !ec2,
+        (Kind::Network | Kind::Table | Kind::Nat | Kind::Address, All | Id(_))
+        | (Kind::Machine, All) => azure || ec2,
+        (Kind::Subnet, All | Id(_) | Network(_) | Tagged)
+        | (Kind::Table, Network(_) | Tagged)
+        | (Kind::Nat, Network(_))
+        | (Kind::Interface, All | Network(_)) => ec2,
+        (Kind::Table, Group(_))
+        | (Kind::Group | Kind::Cluster, All | Id(_))
+        | (Kind::Gateway, Id(_)) => azure,
+        _ => false,
+    }
+}

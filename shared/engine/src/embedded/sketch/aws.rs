@@ -1,0 +1,167 @@
+//! The AWS half of a sketch. The key `subnet.app` makes the id `subnet-app`.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use netmend_core::id::{
+    AddressId, AssociationId, NatId, NetworkId, Provider, ResourceId, Scope, SubnetId, TableId,
+    ZoneId,
+};
+use netmend_core::model::{self, Association, Link, Resources, Workload};
+use serde::Deserialize;
+
+use super::{described, network, ranges, record, route};
+use crate::embedded::Mistake;
+use crate::embedded::api::Api;
+use crate::embedded::capi::CAPA_ROLE;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(in crate::embedded) struct Aws {
+    account: Option<String>,
+    region: Option<String>,
+    vpc: BTreeMap<String, Vpc>,
+    subnet: BTreeMap<String, Subnet>,
+    rtb: BTreeMap<String, Table>,
+    nat: BTreeMap<String, Nat>,
+    eipalloc: BTreeMap<String, Address>,
+    zone: BTreeMap<String, Zone>,
+    /// Instances, each with an interface.
+    i: BTreeMap<String, Machine>,
+    eni: BTreeMap<String, Machine>,
+}
+
+described! {
+    Vpc {
+        range: String,
+        /// Those of its main table, `rtb-NAME-main`.
+        routes: Vec<String>,
+        borrowed: bool,
+    }
+    Subnet {
+        vpc: Option<String>,
+        range: String,
+        /// The zone's letter.
+        zone: Option<char>,
+        table: Option<TableId>,
+        /// `public` or `private`, as load balancer controllers and CAPA tag it.
+        role: Option<String>,
+    }
+    Table {
+        vpc: Option<String>,
+        routes: Vec<String>,
+        /// A gateway that it is associated with.
+        edge: Option<ResourceId>,
+    }
+    Nat {
+        vpc: Option<String>,
+        subnet: Option<SubnetId>,
+        address: Option<AddressId>,
+        table: Option<TableId>,
+        users: Vec<ResourceId>,
+    }
+    Address { users: Vec<ResourceId> }
+    Zone {
+        name: String,
+        vpc: Option<String>,
+        records: Vec<String>,
+        public: bool,
+        linked_service: Option<String>,
+    }
+    Machine { vpc: Option<String> }
+}
+
+impl Aws {
+    pub(super) fn build(&self, api: &mut Api) -> Result<(), Mistake> {
+        let account = self.account.as_deref().unwrap_or("111111111111");
+        let region = self.region.as_deref().unwrap_or("eu-west-3");
+        let scope = &Scope::aws(account, region);
+        let vpc = |api: &Api, name: &Option<String>| {
+            network(api, Provider::Aws, name.as_deref()).map(NetworkId)
+        };
+        let table = |name: &str, vpc: NetworkId, routes: &[String]| -> Result<_, Mistake> {
+            let mut table = model::Table::new(TableId::new(&format!("rtb-{name}")));
+            table.network = Some(vpc);
+            table.routes = routes.iter().map(|text| route(Provider::Aws, text)).try_collect()?;
+            let propagated = table.routes.iter().filter(|route| route.propagated);
+            table.propagation = propagated.map(|route| route.via.to_string()).unique().collect();
+            Ok(table)
+        };
+
+        for (name, it) in &self.vpc {
+            let id = NetworkId::new(&format!("vpc-{name}"));
+            let mut new = model::Network::new(id.clone());
+            (new.ranges, new.borrowed, new.tags) = (ranges(&it.range)?, it.borrowed, it.tags()?);
+            api.create(scope, Resources { networks: vec![new], ..Resources::default() });
+            let main = table(&format!("{name}-main"), id, &it.routes)?;
+            api.create_table(scope, model::Table { main: true, ..main })?;
+        }
+        for (name, it) in &self.rtb {
+            let mut new = table(name, vpc(api, &it.vpc)?, &it.routes)?;
+            new.tags = it.tags()?;
+            let id = Some(AssociationId::new(&format!("rtbassoc-{name}")));
+            new.associations.extend(it.edge.clone().map(|with| Association { with, id }));
+            api.create_table(scope, new)?;
+        }
+        for (name, it) in &self.subnet {
+            let id = SubnetId::new(&format!("subnet-{name}"));
+            let mut new = model::Subnet::new(id.clone(), vpc(api, &it.vpc)?);
+            (new.ranges, new.tags) = (ranges(&it.range)?, it.tags()?);
+            new.zone = format!("{region}{}", it.zone.unwrap_or('a'));
+            if let Some(role) = &it.role {
+                let balancer = if role == "public" { "elb" } else { "internal-elb" };
+                new.tags.insert(format!("kubernetes.io/role/{balancer}"), "1".into());
+                new.tags.entry(CAPA_ROLE.into()).and_modify(|value| value.clone_from(role));
+            }
+            api.create(scope, Resources { subnets: vec![new], ..Resources::default() });
+            it.table.iter().try_for_each(|table| api.set_table(&id, Some(table)))?;
+        }
+        for (name, it) in &self.eipalloc {
+            let mut new = model::Address::new(AddressId::new(&format!("eipalloc-{name}")));
+            (new.users, new.tags) = (it.users.clone(), it.tags()?);
+            api.create(scope, Resources { addresses: vec![new], ..Resources::default() });
+        }
+        for (name, it) in &self.nat {
+            let new = model::Nat {
+                network: Some(vpc(api, &it.vpc)?),
+                subnet: it.subnet.clone(),
+                table: it.table.clone(),
+                users: it.users.clone(),
+                addresses: it.address.iter().cloned().collect(),
+                tags: it.tags()?,
+                ..model::Nat::new(NatId::new(&format!("nat-{name}")))
+            };
+            api.create(scope, Resources { nats: vec![new], ..Resources::default() });
+        }
+        for (name, it) in self.i.iter().chain(&self.eni) {
+            let (network, mut new) = (Some(vpc(api, &it.vpc)?), Resources::default());
+            let workload = |prefix: &str, tags| {
+                let id = ResourceId::new(&format!("{prefix}-{name}"));
+                Workload { id, network: network.clone(), tags }
+            };
+            new.interfaces.push(workload("eni", it.tags.clone()));
+            new.machines.extend(self.i.contains_key(name).then_some(workload("i", it.tags()?)));
+            api.create(scope, new);
+        }
+        for (id, it) in &self.zone {
+            let mut zone = model::Zone::new(ZoneId::new(id), it.name.clone());
+            (zone.public, zone.linked_service) = (it.public, it.linked_service.clone());
+            zone.tags = it.tags()?;
+            let records =
+                ["@ SOA", "@ NS"].into_iter().chain(it.records.iter().map(String::as_str));
+            let link = Link { region: Some(region.into()), ..Link::new(vpc(api, &it.vpc)?) };
+            let contents = model::ZoneContents {
+                id: zone.id.clone(),
+                records: records.map(record).try_collect()?,
+                links: (!it.public).then_some(link).into_iter().collect(),
+            };
+            let new = Resources {
+                zones: vec![zone],
+                zone_contents: vec![contents],
+                ..Resources::default()
+            };
+            api.create(&Scope::route53(account), new);
+        }
+        Ok(())
+    }
+}

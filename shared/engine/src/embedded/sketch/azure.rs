@@ -1,0 +1,230 @@
+//! The Azure half of a sketch. Resources go in the group `net` unless they name another.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+
+use itertools::Itertools;
+use netmend_core::id::{
+    AddressId, ClusterId, GroupId, NatId, NetworkId, Provider, ResourceId, Scope, SubnetId,
+    TableId, ZoneId,
+};
+use netmend_core::model::{self, Peering, Resources, Workload};
+use serde::Deserialize;
+
+use super::{described, network, owner_tags, ranges, record, route};
+use crate::embedded::Mistake;
+use crate::embedded::api::Api;
+
+const LOCATION: &str = "westeurope";
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(in crate::embedded) struct Azure {
+    group: BTreeMap<String, Group>,
+    vnet: BTreeMap<String, Vnet>,
+    subnet: BTreeMap<String, Subnet>,
+    table: BTreeMap<String, Table>,
+    nat: BTreeMap<String, Nat>,
+    address: BTreeMap<String, Address>,
+    zone: BTreeMap<String, Zone>,
+    machine: BTreeMap<String, Machine>,
+    aks: BTreeMap<String, Aks>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Subnet {
+    vnet: Option<String>,
+    range: String,
+    table: Option<String>,
+    nat: Option<String>,
+    app_gateway: bool,
+}
+
+described! {
+    Group {
+        /// The last digits of the subscription's id.
+        subscription: u32,
+    }
+    Vnet {
+        group: Option<String>,
+        location: Option<String>,
+        range: String,
+        /// This side of each peering.
+        peers: Vec<String>,
+        dns: Vec<IpAddr>,
+    }
+    Table { group: Option<String>, routes: Vec<String>, bgp_disabled: bool }
+    Nat { group: Option<String>, address: Option<String>, users: Vec<ResourceId> }
+    Address { group: Option<String>, users: Vec<ResourceId> }
+    Zone {
+        group: Option<String>,
+        records: Vec<String>,
+        /// VNets, linked by the zone's owner.
+        links: Vec<String>,
+    }
+    Machine { group: Option<String> }
+    Aks {
+        group: Option<String>,
+        subnet: String,
+        pods: String,
+        nodes: usize,
+        overlay: bool,
+        /// It writes to the node subnet's table and makes none of its own.
+        brings_table: bool,
+        /// Further routes in its table.
+        routes: Vec<String>,
+    }
+}
+
+impl Azure {
+    pub(super) fn build(&self, api: &mut Api) -> Result<(), Mistake> {
+        for (name, it) in &self.group {
+            let group = model::Group { tags: it.tags()?, ..group(it.subscription, name) };
+            create(api, Resources { groups: vec![group], ..Resources::default() });
+        }
+        self.networks(api)?;
+        self.leftovers(api)?;
+        for (name, it) in &self.subnet {
+            let vnet = NetworkId(network(api, Provider::Azure, it.vnet.as_deref())?);
+            let id = SubnetId::new(&format!("{vnet}/subnets/{name}"));
+            let mut new = model::Subnet::new(id.clone(), vnet);
+            (new.ranges, new.app_gateway) = (ranges(&it.range)?, it.app_gateway);
+            create(api, Resources { subnets: vec![new], ..Resources::default() });
+            if let Some(table) = &it.table {
+                api.set_table(&id, Some(&api.estate.find(table)?))?;
+            }
+            if let Some(nat) = &it.nat {
+                api.set_nat(&id, Some(&api.estate.find(nat)?))?;
+            }
+        }
+        self.aks.iter().try_for_each(|(name, it)| it.build(api, name))
+    }
+
+    fn networks(&self, api: &mut Api) -> Result<(), Mistake> {
+        for (name, it) in &self.vnet {
+            let id = path(api, &it.group, "Network/virtualNetworks", name)?;
+            let new = model::Network {
+                location: it.location.as_deref().unwrap_or(LOCATION).into(),
+                ranges: ranges(&it.range)?,
+                dns_servers: it.dns.clone(),
+                tags: it.tags()?,
+                ..model::Network::new(NetworkId(id))
+            };
+            create(api, Resources { networks: vec![new], ..Resources::default() });
+        }
+        for (name, peer) in
+            self.vnet.iter().flat_map(|(name, it)| it.peers.iter().map(move |p| (name, p)))
+        {
+            let connected = self.vnet.get(peer).is_some_and(|other| other.peers.contains(name));
+            let peering = Peering { remote: NetworkId(api.estate.find(peer)?), connected };
+            let id = api.estate.find(name)?;
+            api.edit().networks.entry(id).and_modify(|vnet| vnet.peerings.push(peering));
+        }
+        for (name, it) in &self.table {
+            let new = model::Table {
+                location: LOCATION.into(),
+                routes: it.routes.iter().map(|text| route(Provider::Azure, text)).try_collect()?,
+                bgp_disabled: it.bgp_disabled,
+                tags: it.tags()?,
+                ..model::Table::new(TableId(path(api, &it.group, "Network/routeTables", name)?))
+            };
+            create(api, Resources { tables: vec![new], ..Resources::default() });
+        }
+        Ok(())
+    }
+
+    fn leftovers(&self, api: &mut Api) -> Result<(), Mistake> {
+        for (name, it) in &self.address {
+            let id = path(api, &it.group, "Network/publicIPAddresses", name)?;
+            let mut new = model::Address::new(AddressId(id));
+            (new.users, new.tags) = (it.users.clone(), it.tags()?);
+            create(api, Resources { addresses: vec![new], ..Resources::default() });
+        }
+        for (name, it) in &self.nat {
+            let mut new =
+                model::Nat::new(NatId(path(api, &it.group, "Network/natGateways", name)?));
+            new.addresses =
+                it.address.iter().map(|a| api.estate.find(a).map(AddressId)).try_collect()?;
+            (new.users, new.tags) = (it.users.clone(), it.tags()?);
+            create(api, Resources { nats: vec![new], ..Resources::default() });
+        }
+        for (name, it) in &self.zone {
+            let id = ZoneId(path(api, &it.group, "Network/privateDnsZones", name)?);
+            let zone =
+                model::Zone { tags: it.tags()?, ..model::Zone::new(id.clone(), name.clone()) };
+            let records = std::iter::once("@ SOA").chain(it.records.iter().map(String::as_str));
+            let mut contents = model::ZoneContents::new(id.clone());
+            contents.records = records.map(record).try_collect()?;
+            create(
+                api,
+                Resources {
+                    zones: vec![zone],
+                    zone_contents: vec![contents],
+                    ..Resources::default()
+                },
+            );
+            for vnet in &it.links {
+                api.link(&id, &api.estate.find(vnet)?, owner_tags(&it.owner)?)?;
+            }
+        }
+        for (name, it) in &self.machine {
+            let id = path(api, &it.group, "Compute/virtualMachines", name)?;
+            let new = Workload { tags: it.tags()?, ..Workload::new(id) };
+            create(api, Resources { machines: vec![new], ..Resources::default() });
+        }
+        Ok(())
+    }
+}
+
+impl Aks {
+    fn build(&self, api: &mut Api, name: &str) -> Result<(), Mistake> {
+        let id = ClusterId(path(api, &self.group, "ContainerService/managedClusters", name)?);
+        let (prefix, _) = id.as_str().split_once("/providers/").unwrap_or_default();
+        let (parent, group) = prefix.rsplit_once('/').unwrap_or_default();
+        let node_group = GroupId::new(&format!("{parent}/MC_{group}_{name}_{LOCATION}"));
+        let cluster = model::Cluster {
+            kubenet: !self.overlay,
+            pod_ranges: ranges(&self.pods)?,
+            node_subnets: vec![SubnetId(api.estate.find(&self.subnet)?)],
+            tags: self.tags()?,
+            ..model::Cluster::new(id.clone(), node_group)
+        };
+        let routes = self.routes.iter().map(|text| route(Provider::Azure, text)).try_collect()?;
+        api.create_aks(cluster, (!self.overlay && !self.brings_table).then_some(routes))?;
+        if self.overlay { Ok(()) } else { api.scale(&id, self.nodes) }
+    }
+}
+
+fn group(subscription: u32, name: &str) -> model::Group {
+    let id =
+        format!("/subscriptions/00000000-0000-0000-0000-{subscription:012}/resourceGroups/{name}");
+    model::Group::new(GroupId::new(&id))
+}
+
+/// A new resource's id.
+fn path(
+    api: &mut Api,
+    in_group: &Option<String>,
+    kind: &str,
+    name: &str,
+) -> Result<ResourceId, Mistake> {
+    let group = if let Some(name) = in_group {
+        api.estate.find(name)?
+    } else {
+        let default = group(0, "net");
+        let id = default.id.0.clone();
+        if api.estate.home(&id).is_none() {
+            create(api, Resources { groups: vec![default], ..Resources::default() });
+        }
+        id
+    };
+    Ok(ResourceId::new(&format!("{group}/providers/Microsoft.{kind}/{name}")))
+}
+
+fn create(api: &mut Api, resources: Resources) {
+    let scope: Option<Scope> = resources.ids().find_map(|(_, id)| id.azure_scope());
+    if let Some(scope) = scope {
+        api.create(&scope, resources);
+    }
+}

@@ -1,0 +1,118 @@
+//! Estates in a few lines of TOML, with short names. `tests/scenarios/README.md` has the format.
+
+mod aws;
+mod azure;
+
+use ipnet::IpNet;
+use itertools::Itertools;
+use netmend_core::id::{NatId, Provider, ResourceId};
+use netmend_core::model::{Record, Tags};
+use netmend_core::route::{Hop, Route};
+use serde::Deserialize;
+
+use super::api::Api;
+use super::capi::{CAPA_CLUSTER, CAPA_ROLE, CAPZ_CLUSTER};
+use super::{Mistake, parse};
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Sketch {
+    pub(super) aws: aws::Aws,
+    pub(super) azure: azure::Azure,
+}
+
+impl Sketch {
+    pub(super) fn build(&self, api: &mut Api) -> Result<(), Mistake> {
+        self.aws.build(api)?;
+        self.azure.build(api)
+    }
+}
+
+/// Declares the description of one kind of resource. Every field is optional.
+macro_rules! described {
+    ($($name:ident { $($(#[$doc:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
+        #[derive(Clone, Debug, Default, serde::Deserialize)]
+        #[serde(default, deny_unknown_fields)]
+        struct $name {
+            $($(#[$doc])* $field: $type,)*
+            owner: String,
+            tags: netmend_core::model::Tags,
+        }
+
+        impl $name {
+            fn tags(&self) -> Result<netmend_core::model::Tags, Mistake> {
+                Ok(super::owner_tags(&self.owner)?.into_iter().chain(self.tags.clone()).collect())
+            }
+        }
+    )*};
+}
+use described;
+
+/// The tags that `TOOL CLUSTER [shared], ...` stands for.
+fn owner_tags(owners: &str) -> Result<Tags, Mistake> {
+    let mut tags = Tags::new();
+    for owner in owners.split_terminator(',') {
+        let mut words = owner.split_whitespace();
+        let (tool, name) = words.next_tuple().unwrap_or_default();
+        let value = words.next().unwrap_or("owned");
+        let kubernetes = (format!("kubernetes.io/cluster/{name}"), value);
+        let stack = format!("eksctl-{name}-cluster");
+        let pairs = match tool {
+            "capa" => vec![(format!("{CAPA_CLUSTER}{name}"), value), (CAPA_ROLE.into(), "common")],
+            "capz" => vec![(format!("{CAPZ_CLUSTER}{name}"), value)],
+            "kubernetes" => vec![kubernetes],
+            "kops" => vec![kubernetes, ("KubernetesCluster".into(), name)],
+            "eksctl" => vec![
+                ("alpha.eksctl.io/cluster-name".into(), name),
+                ("aws:cloudformation:stack-name".into(), &*stack),
+            ],
+            _ => return Err(Mistake(format!("{owner:?} is not a known tool and a cluster name"))),
+        };
+        tags.extend(pairs.into_iter().map(|(key, value)| (key, value.to_owned())));
+    }
+    Ok(tags)
+}
+
+fn ranges(text: &str) -> Result<Vec<IpNet>, Mistake> {
+    text.split_whitespace().map(parse).collect()
+}
+
+/// The named network, or the only one of its cloud.
+fn network(api: &Api, provider: Provider, name: Option<&str>) -> Result<ResourceId, Mistake> {
+    let Some(name) = name else {
+        let only = api.estate.networks.keys().filter(|id| id.provider() == provider).exactly_one();
+        return only.cloned().map_err(|_| Mistake("say which network each resource is in".into()));
+    };
+    api.estate.find(name)
+}
+
+/// Reads `DESTINATION via HOP`, then `as NAME` on Azure or `propagated` on AWS.
+pub(super) fn route(provider: Provider, text: &str) -> Result<Route, Mistake> {
+    let words = text.split_whitespace().collect_vec();
+    let (to, via, name, propagated) = match words[..] {
+        [to, "via", via] => (to, via, None, false),
+        [to, "via", via, "as", name] => (to, via, Some(name.to_owned()), false),
+        [to, "via", via, "propagated"] => (to, via, None, true),
+        _ => return Err(Mistake(format!("{text:?} is not DESTINATION via HOP"))),
+    };
+    let hop = match via.split_once('-').unwrap_or((via, "")) {
+        ("nat", _) => Hop::Nat(NatId::new(via)),
+        ("igw" | "Internet", _) => Hop::Internet(via.into()),
+        ("vpce", _) => Hop::Endpoint(via.into()),
+        ("i", name) => {
+            Hop::Instance { id: Some(via.into()), interface: Some(format!("eni-{name}")) }
+        }
+        _ => via.parse().map_or_else(|_| Hop::Other(via.into()), Hop::Ip),
+    };
+    let unnamed =
+        || (provider == Provider::Azure).then(|| format!("to-{}", to.replace(['/', ':'], "-")));
+    Ok(Route { name: name.or_else(unnamed), propagated, ..Route::new(to.to_owned().into(), hop) })
+}
+
+/// Reads `NAME TYPE`.
+pub(super) fn record(text: &str) -> Result<Record, Mistake> {
+    let words = text.split_whitespace().collect_tuple();
+    let (name, kind) = words.ok_or_else(|| Mistake(format!("{text:?} is not NAME TYPE")))?;
+    let data = serde_json::json!({"name": name, "type": kind, "synthetic": true});
+    Ok(Record { data, ..Record::new(name.into(), kind.into()) })
+}
