@@ -1,1 +1,11 @@
-//! The ARM test server, the Functions-host stand-in and Azurite.
+//! Stand-ins for Azure Resource Manager, the Functions host and Blob Storage.
+
+mod arm;
+mod azurite;
+mod host;
+mod loopback;
+
+pub use arm::*;
+pub use azurite::Azurite;
+pub use host::{Host, Invocation};
+pub use loopback::{Call, Loopback, Reply};
