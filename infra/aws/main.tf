@@ -1,0 +1,59 @@
+# netmend on AWS. Events, the schedule and fanned-out work all reach one function through one queue.
+
+data "aws_caller_identity" "this" {}
+data "aws_partition" "this" {}
+data "aws_region" "this" {}
+
+locals {
+  account   = data.aws_caller_identity.this.account_id
+  partition = data.aws_partition.this.partition
+  region    = data.aws_region.this.region
+
+  # Spelt out, so that the policy and the permissions can be read in the first plan.
+  ledger_bucket = "${var.name}-ledger-${local.account}-${local.region}"
+  ledger        = "s3://${local.ledger_bucket}/ledger"
+  event_bus_arn = "arn:${local.partition}:events:${local.region}:${local.account}:event-bus/${var.name}"
+  member_roles  = [for id in var.member_accounts : "arn:${local.partition}:iam::${id}:role/${var.name}-member"]
+}
+
+module "policy" {
+  source = "../modules/policy"
+
+  cloud       = "aws"
+  scope       = { regions = var.regions, roles = local.member_roles }
+  ledger      = local.ledger
+  enforce     = var.enforce
+  limits      = var.limits
+  route_quota = var.route_quota
+  tags        = var.policy_tags
+}
+
+module "permissions" {
+  source = "./modules/permissions"
+
+  enforce = var.enforce
+  resources = {
+    ledger_bucket  = ["arn:*:s3:::${local.ledger_bucket}"]
+    ledger_objects = ["arn:*:s3:::${local.ledger_bucket}/ledger/*"]
+    roles          = local.member_roles
+    event_bus      = [local.event_bus_arn]
+  }
+}
+
+module "ledger" {
+  source = "./modules/bucket"
+
+  name          = local.ledger_bucket
+  force_destroy = var.destroy_ledger
+  tags          = var.tags
+}
+
+module "forward" {
+  source = "./modules/forward"
+
+  name          = var.name
+  regions       = var.regions
+  event_bus_arn = aws_cloudwatch_event_bus.this.arn
+  create_trail  = var.create_trail
+  tags          = var.tags
+}

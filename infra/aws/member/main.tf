@@ -1,0 +1,79 @@
+# A further account: the role that netmend assumes there, and its events from every region.
+
+variable "hub" {
+  description = "The main module's `hub` output. It carries `enforce`, so this role follows that list."
+  type = object({
+    name            = string
+    account         = string
+    member_accounts = set(string)
+    regions         = set(string)
+    enforce         = set(string)
+    event_bus_arn   = string
+    trusted_arns    = list(string)
+  })
+}
+
+variable "create_trail" {
+  description = "True unless this account or its organisation already has a multi-region trail of write management events."
+  type        = bool
+}
+
+variable "tags" {
+  description = "Tags for what this module creates."
+  type        = map(string)
+  default     = {}
+}
+
+data "aws_caller_identity" "this" {}
+data "aws_partition" "this" {}
+
+module "forward" {
+  source = "../modules/forward"
+
+  name          = var.hub.name
+  regions       = var.hub.regions
+  event_bus_arn = var.hub.event_bus_arn
+  create_trail  = var.create_trail
+  tags          = var.tags
+}
+
+module "permissions" {
+  source = "../modules/permissions"
+
+  enforce = var.hub.enforce
+}
+
+resource "aws_iam_role" "member" {
+  name        = "${var.hub.name}-member"
+  description = "What ${var.hub.name} may do in this account."
+  tags        = var.tags
+
+  # A role named as the principal would lose this trust if it were ever created again.
+  assume_role_policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Effect    = "Allow"
+      Principal = { AWS = "arn:${data.aws_partition.this.partition}:iam::${var.hub.account}:root" }
+      Action    = "sts:AssumeRole"
+      Condition = { ArnEquals = { "aws:PrincipalArn" = var.hub.trusted_arns } }
+    }]
+  })
+
+  lifecycle {
+    precondition {
+      condition     = contains(var.hub.member_accounts, data.aws_caller_identity.this.account_id)
+      error_message = "This module's provider is in account ${data.aws_caller_identity.this.account_id}, which is not in the main module's member_accounts."
+    }
+  }
+}
+
+resource "aws_iam_role_policy" "member" {
+  name   = "networks"
+  role   = aws_iam_role.member.id
+  policy = module.permissions.json
+}
+
+output "role_arn" {
+  description = "The role that netmend assumes."
+  value       = aws_iam_role.member.arn
+}

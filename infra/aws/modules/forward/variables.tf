@@ -1,0 +1,24 @@
+variable "name" {
+  description = "The installation's name."
+  type        = string
+}
+
+variable "regions" {
+  description = "The regions whose events are forwarded."
+  type        = set(string)
+}
+
+variable "event_bus_arn" {
+  description = "The bus that they go to."
+  type        = string
+}
+
+variable "create_trail" {
+  description = "Whether to create a trail."
+  type        = bool
+}
+
+variable "tags" {
+  description = "Tags for what this module creates."
+  type        = map(string)
+}

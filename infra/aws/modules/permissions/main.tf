@@ -1,0 +1,34 @@
+# The IAM policy that `netmend permissions --cloud aws` prints, from the same file.
+
+terraform {
+  required_version = ">= 1.9"
+}
+
+variable "enforce" {
+  description = "The features that may write."
+  type        = set(string)
+}
+
+variable "resources" {
+  description = "The ARNs that the file's placeholders stand for. A statement with none is left out."
+  type        = map(list(string))
+  default     = {}
+}
+
+locals {
+  statements = [
+    for grant in jsondecode(file("${path.module}/../../../permissions.json")).aws :
+    merge(grant.statement, {
+      Resource = try(tolist(grant.statement.Resource), var.resources[trimprefix(grant.statement.Resource, "$")], [])
+    })
+    if length(grant["for"]) == 0 || length(setintersection(grant["for"], var.enforce)) > 0
+  ]
+}
+
+output "json" {
+  description = "The policy document."
+  value = jsonencode({
+    Version   = "2012-10-17"
+    Statement = [for statement in local.statements : statement if length(statement.Resource) > 0]
+  })
+}

@@ -1,0 +1,95 @@
+resource "aws_cloudwatch_event_bus" "this" {
+  name = var.name
+  tags = var.tags
+}
+
+resource "aws_cloudwatch_event_bus_policy" "members" {
+  count = length(var.member_accounts) > 0 ? 1 : 0
+
+  event_bus_name = aws_cloudwatch_event_bus.this.name
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Sid       = "MemberAccounts"
+      Effect    = "Allow"
+      Principal = { AWS = [for id in var.member_accounts : "arn:${local.partition}:iam::${id}:root"] }
+      Action    = "events:PutEvents"
+      Resource  = aws_cloudwatch_event_bus.this.arn
+    }]
+  })
+}
+
+locals {
+  queue_rules = {
+    # Only AWS can use these sources, and the forwarding rules have already chosen among them.
+    events = { source = ["aws.ec2", "aws.route53", "aws.tag"] }
+    # Members may put events on the bus, but may not hand out work.
+    work = { source = ["netmend"], detail-type = ["netmend work"], account = [local.account] }
+  }
+  queue_feeds = merge(aws_cloudwatch_event_rule.queue, { sweep = aws_cloudwatch_event_rule.sweep })
+}
+
+resource "aws_cloudwatch_event_rule" "queue" {
+  for_each = local.queue_rules
+
+  name           = "${var.name}-${each.key}"
+  event_bus_name = aws_cloudwatch_event_bus.this.name
+  event_pattern  = jsonencode(each.value)
+  tags           = var.tags
+}
+
+resource "aws_cloudwatch_event_rule" "sweep" {
+  name                = "${var.name}-sweep"
+  schedule_expression = "rate(${var.sweep_minutes} minutes)"
+  tags                = var.tags
+}
+
+resource "aws_cloudwatch_event_target" "queue" {
+  for_each = local.queue_feeds
+
+  event_bus_name = each.value.event_bus_name
+  rule           = each.value.name
+  target_id      = "queue"
+  arn            = aws_sqs_queue.work.arn
+
+  dead_letter_config {
+    arn = aws_sqs_queue.dead_letters.arn
+  }
+
+  depends_on = [aws_sqs_queue_policy.rules]
+}
+
+resource "aws_sqs_queue" "work" {
+  name                    = "${var.name}-work"
+  sqs_managed_sse_enabled = true
+  tags                    = var.tags
+
+  # A message must stay hidden for as long as an invocation can hold it, settling included. The
+  # usual sixfold margin is for throttling, which the mapping's own limit avoids, and it would
+  # hold a retry back for half an hour.
+  visibility_timeout_seconds = local.timeout_seconds + 60
+  redrive_policy             = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead_letters.arn, maxReceiveCount = 5 })
+}
+
+resource "aws_sqs_queue" "dead_letters" {
+  name                      = "${var.name}-dead-letters"
+  sqs_managed_sse_enabled   = true
+  message_retention_seconds = 14 * 24 * 3600
+  tags                      = var.tags
+}
+
+resource "aws_sqs_queue_policy" "rules" {
+  for_each = { work = aws_sqs_queue.work, dead_letters = aws_sqs_queue.dead_letters }
+
+  queue_url = each.value.url
+  policy = jsonencode({
+    Version = "2012-10-17"
+    Statement = [{
+      Effect    = "Allow"
+      Principal = { Service = "events.amazonaws.com" }
+      Action    = "sqs:SendMessage"
+      Resource  = each.value.arn
+      Condition = { ArnEquals = { "aws:SourceArn" = [for rule in local.queue_feeds : rule.arn] } }
+    }]
+  })
+}

@@ -1,0 +1,136 @@
+variable "package" {
+  description = "The path of netmend-lambda.zip."
+  type        = string
+
+  validation {
+    condition     = fileexists(var.package)
+    error_message = "There is no file at that path. `make package` builds dist/netmend-lambda.zip."
+  }
+}
+
+variable "regions" {
+  description = "The regions to look after, in every account."
+  type        = set(string)
+
+  validation {
+    condition     = length(var.regions) > 0 && alltrue([for region in var.regions : can(regex("^[a-z]+(-[a-z]+)+-[0-9]+$", region))])
+    error_message = "regions needs at least one name such as eu-west-3."
+  }
+}
+
+variable "create_trail" {
+  description = "True unless this account or its organisation already has a multi-region trail of write management events. Without any trail, repairs wait for the next sweep."
+  type        = bool
+}
+
+variable "member_accounts" {
+  description = "The ids of further accounts. Apply ./member in each."
+  type        = set(string)
+  default     = []
+
+  validation {
+    condition     = alltrue([for id in var.member_accounts : can(regex("^[0-9]{12}$", id))])
+    error_message = "An account id is 12 digits. Quote it, or leading zeros are lost."
+  }
+}
+
+variable "operator_arns" {
+  description = "Roles or users in this account that may also assume the member roles, to run the CLI."
+  type        = list(string)
+  default     = []
+}
+
+variable "max_concurrency" {
+  description = "The most invocations that the queue runs at once: 2 to 1000."
+  type        = number
+  default     = 5
+}
+
+variable "memory_mb" {
+  description = "The function's memory."
+  type        = number
+  default     = 512
+}
+
+variable "destroy_ledger" {
+  description = "Whether `terraform destroy` may delete the ledger's contents, history included."
+  type        = bool
+  default     = false
+}
+
+variable "enforce" {
+  description = "The features that may write: associate, group, mirror, cleanup. The others only report. Permissions follow this list."
+  type        = set(string)
+  default     = []
+}
+
+variable "limits" {
+  description = "The policy's [limits], such as { grace = \"72h\", max_deletes = 5 }."
+  type        = map(string)
+  default     = {}
+}
+
+variable "policy_tags" {
+  description = "The policy's [[tags]]: netmend- tags by resource id, for resources that you cannot tag."
+  type        = map(map(string))
+  default     = {}
+}
+
+variable "route_quota" {
+  description = "Your quota of routes per table, if it is not the cloud's default."
+  type        = number
+  default     = null
+}
+
+variable "name" {
+  description = "The start of every name that this module chooses."
+  type        = string
+  default     = "netmend"
+
+  validation {
+    condition     = can(regex("^[a-z][a-z0-9-]{1,18}[a-z0-9]$", var.name))
+    error_message = "name is 3 to 20 lower-case letters, digits and hyphens, and starts with a letter."
+  }
+}
+
+variable "sweep_minutes" {
+  description = "Minutes between sweeps."
+  type        = number
+  default     = 10
+
+  validation {
+    condition     = contains([5, 10, 15, 20, 30], var.sweep_minutes)
+    error_message = "sweep_minutes is 5, 10, 15, 20 or 30."
+  }
+}
+
+variable "alarm_emails" {
+  description = "Who is told of alarms."
+  type        = set(string)
+  default     = []
+}
+
+variable "webhook_url" {
+  description = "A Slack- or Teams-style webhook for notices."
+  type        = string
+  default     = null
+  sensitive   = true
+}
+
+variable "log_level" {
+  description = "The function's NETMEND_LOG."
+  type        = string
+  default     = "info"
+}
+
+variable "log_retention_days" {
+  description = "How long logs are kept."
+  type        = number
+  default     = 90
+}
+
+variable "tags" {
+  description = "Tags for what this module creates."
+  type        = map(string)
+  default     = {}
+}

@@ -1,0 +1,100 @@
+resource "azurerm_log_analytics_workspace" "this" {
+  name                = "${var.name}-logs"
+  resource_group_name = azurerm_resource_group.this.name
+  location            = var.location
+  retention_in_days   = var.log_retention_days
+  tags                = var.tags
+}
+
+resource "azurerm_application_insights" "this" {
+  name                          = var.name
+  resource_group_name           = azurerm_resource_group.this.name
+  location                      = var.location
+  workspace_id                  = azurerm_log_analytics_workspace.this.id
+  application_type              = "other"
+  retention_in_days             = var.log_retention_days
+  local_authentication_disabled = true
+  tags                          = var.tags
+}
+
+resource "azurerm_monitor_action_group" "this" {
+  name                = var.name
+  short_name          = substr(var.name, 0, 12)
+  resource_group_name = azurerm_resource_group.this.name
+  tags                = var.tags
+
+  dynamic "email_receiver" {
+    for_each = var.alarm_emails
+
+    content {
+      name                    = substr(sha256(email_receiver.key), 0, 8)
+      email_address           = email_receiver.key
+      use_common_alert_schema = true
+    }
+  }
+}
+
+locals {
+  lines   = "traces | extend line = parse_json(message)"
+  notices = "${local.lines} | where line.netmend == 'notice'"
+
+  # Each goes off when its query finds a row, or for `silence` none.
+  alerts = {
+    change = {
+      severity    = 3
+      description = "netmend changed a network."
+      query       = "${local.notices} and line.kind == 'change'"
+    }
+    failures = {
+      severity    = 2
+      description = "A read or write failed. The notice names it."
+      query       = "${local.notices} and line.kind == 'failure'"
+    }
+    breaker = {
+      severity    = 1
+      description = "netmend stopped at a limit, and waits for a person."
+      query       = "${local.notices} and line.kind == 'breaker'"
+    }
+    errors = {
+      severity    = 2
+      description = "A function could not start, failed or ran out of time."
+      query       = "requests | where success == false and name != 'backfill'"
+    }
+    poison = {
+      severity    = 2
+      description = "A message failed five times, and is in netmend-work-poison."
+      query       = "traces | where message contains 'netmend-work-poison'"
+    }
+    silence = {
+      severity    = 1
+      description = "No sweep has succeeded for an hour."
+      query       = "${local.lines} | where line.netmend == 'metrics' and tobool(line.sweep_succeeded)"
+    }
+  }
+}
+
+resource "azurerm_monitor_scheduled_query_rules_alert_v2" "this" {
+  for_each = local.alerts
+
+  name                    = "${var.name}-${each.key}"
+  description             = each.value.description
+  severity                = each.value.severity
+  resource_group_name     = azurerm_resource_group.this.name
+  location                = var.location
+  scopes                  = [azurerm_application_insights.this.id]
+  evaluation_frequency    = "PT15M"
+  window_duration         = each.key == "silence" ? "PT1H" : "PT15M"
+  auto_mitigation_enabled = contains(["silence", "errors"], each.key)
+  tags                    = var.tags
+
+  criteria {
+    query                   = each.value.query
+    time_aggregation_method = "Count"
+    operator                = each.key == "silence" ? "LessThan" : "GreaterThanOrEqual"
+    threshold               = 1
+  }
+
+  action {
+    action_groups = [azurerm_monitor_action_group.this.id]
+  }
+}

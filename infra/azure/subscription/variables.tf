@@ -1,0 +1,25 @@
+variable "hub" {
+  description = "The main module's `hub` output. It carries `enforce`, so this role follows that list."
+  type = object({
+    name            = string
+    location        = string
+    subscriptions   = set(string)
+    enforce         = set(string)
+    principal_id    = string
+    function_id     = string
+    dead_letters    = object({ account_id = string, container = string })
+    action_group_id = string
+  })
+}
+
+variable "system_topic" {
+  description = "This subscription's Event Grid system topic, if it already has one: Azure allows no second. It needs a system-assigned identity."
+  type        = object({ name = string, resource_group_name = string })
+  default     = null
+}
+
+variable "tags" {
+  description = "Tags for what this module creates."
+  type        = map(string)
+  default     = {}
+}
