@@ -1,1 +1,173 @@
+//! netmend's AWS adapter: EC2 and Route 53 as a [`Cloud`], the ledger on S3, and EventBridge.
 
+mod api;
+mod bus;
+mod ec2;
+mod error;
+mod http;
+mod ledger;
+mod route53;
+mod session;
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use async_trait::async_trait;
+use aws_config::environment::EnvironmentVariableRegionProvider;
+use aws_config::meta::region::RegionProviderChain;
+use aws_config::profile::ProfileFileRegionProvider;
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use itertools::Itertools;
+use netmend_core::id::{Account, Provider, Scope, TableId};
+use netmend_core::inventory::{Listing, Query};
+use netmend_core::policy::{self, Policy};
+use netmend_core::step::Step;
+use netmend_engine::cloud::{Cloud, CloudError};
+use tokio::sync::OnceCell;
+
+pub use crate::bus::Bus;
+use crate::ec2::Ec2;
+pub use crate::error::SetupError;
+use crate::http::Http;
+use crate::route53::Route53;
+use crate::session::Session;
+
+/// Every account that the credentials and the policy's roles reach. Clients, connections and
+/// credentials are made when they are first needed, and kept.
+pub struct Aws {
+    config: SdkConfig,
+    http: Http,
+    policy: Option<policy::Aws>,
+    own: Session,
+    own_account: OnceCell<Account>,
+    roles: Cache<Account, Session>,
+    ec2: Cache<Scope, Arc<Ec2>>,
+    route53: Cache<Scope, Arc<Route53>>,
+}
+
+impl Aws {
+    /// Takes its settings from the environment and the AWS profile, and makes no network call.
+    pub async fn connect(policy: &Policy) -> Result<Self, SetupError> {
+        // The SDK's own chain would end by asking the instance metadata service.
+        let first = policy.aws.iter().flat_map(|aws| &aws.regions).next();
+        let region = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new())
+            .or_else(ProfileFileRegionProvider::new())
+            .or_else(Region::new(first.map_or("us-east-1", String::as_str).to_owned()));
+        let http = Http::default();
+        let loader = aws_config::defaults(BehaviorVersion::latest());
+        let config = loader.region(region).http_client(http.clone()).load().await;
+        Self::new(policy, config, http)
+    }
+
+    /// The same with settings of the caller's own, which must include credentials and a region.
+    pub fn with_config(policy: &Policy, config: SdkConfig) -> Result<Self, SetupError> {
+        Self::new(policy, config, Http::default())
+    }
+
+    fn new(policy: &Policy, config: SdkConfig, http: Http) -> Result<Self, SetupError> {
+        Ok(Self {
+            own: Session::own(config.credentials_provider().ok_or(SetupError::NoProvider)?),
+            config: api::configure(config, &http),
+            http,
+            policy: policy.aws.clone(),
+            own_account: OnceCell::new(),
+            roles: Cache::default(),
+            ec2: Cache::default(),
+            route53: Cache::default(),
+        })
+    }
+
+    /// Says whose the credentials are, which saves asking STS.
+    pub fn set_own_account(&self, id: &str) {
+        // An error means that it is known already.
+        let _ = self.own_account.set(Account::new(Provider::Aws, id));
+    }
+
+    async fn own_account(&self) -> Result<&Account, CloudError> {
+        self.own_account.get_or_try_init(|| self.own.account(&self.config)).await
+    }
+
+    /// Working credentials for an account. A call is never made with those of another, where an
+    /// empty listing would pass for "nothing there".
+    async fn session(&self, account: &Account) -> Result<Session, CloudError> {
+        let session = match self.policy.as_ref().and_then(|aws| aws.role_for(account)) {
+            Some(role) => self.roles.get(account, || self.own.assume(role, &self.config)),
+            None if self.own_account().await? == account => self.own.clone(),
+            None => {
+                return Err(CloudError::Denied(format!(
+                    "the credentials are not for account {}, and `aws.roles` in the policy names \
+                     no role there",
+                    account.id
+                )));
+            }
+        };
+        session.credentials().await?;
+        Ok(session)
+    }
+
+    async fn service(&self, scope: &Scope) -> Result<Service, CloudError> {
+        let session = self.session(&scope.account).await?;
+        Ok(match &scope.region {
+            Some(region) => Service::Ec2(self.ec2.get(scope, || {
+                let config =
+                    session.configure(&self.config).region(Region::new(region.to_string()));
+                Arc::new(Ec2::new(&config.build(), &scope.account))
+            })),
+            None => {
+                Service::Route53((self.route53).get(scope, || {
+                    Arc::new(Route53::new(&session.configure(&self.config).build()))
+                }))
+            }
+        })
+    }
+}
+
+enum Service {
+    Ec2(Arc<Ec2>),
+    Route53(Arc<Route53>),
+}
+
+#[async_trait]
+impl Cloud for Aws {
+    /// No role is tried here, so one that cannot be assumed fails only its own account's reads.
+    async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
+        let others = self.policy.iter().flat_map(policy::Aws::role_accounts).collect_vec();
+        Ok([self.own_account().await?.clone()].into_iter().chain(others).unique().collect())
+    }
+
+    async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
+        match self.service(&query.scope).await? {
+            Service::Ec2(ec2) => ec2.read(query).await,
+            Service::Route53(route53) => route53.read(query).await,
+        }
+    }
+
+    async fn write(
+        &self,
+        scope: &Scope,
+        step: &Step,
+        token: &str,
+    ) -> Result<Option<TableId>, CloudError> {
+        match self.service(scope).await? {
+            Service::Ec2(ec2) => ec2.write(step, token).await,
+            Service::Route53(route53) => route53.write(step).await.map(|()| None),
+        }
+    }
+}
+
+/// Values that are made once for each key, and cheap to clone.
+#[derive(Debug)]
+struct Cache<K, V>(Mutex<BTreeMap<K, V>>);
+
+impl<K, V> Default for Cache<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Ord + Clone, V: Clone> Cache<K, V> {
+    fn get(&self, key: &K, make: impl FnOnce() -> V) -> V {
+        let mut values = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        values.entry(key.clone()).or_insert_with(make).clone()
+    }
+}

@@ -1,0 +1,138 @@
+//! What all calls have in common: settings, rate limits, paging, and a check on the reply.
+
+use std::collections::BTreeSet;
+use std::error::Error;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use aws_config::identity::IdentityCache;
+use aws_config::timeout::TimeoutConfig;
+use aws_config::{AppName, BehaviorVersion, SdkConfig};
+use aws_smithy_runtime_api::box_error::BoxError;
+use aws_smithy_runtime_api::client::interceptors::Intercept;
+use aws_smithy_runtime_api::client::interceptors::context::AfterDeserializationInterceptorContextRef;
+use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
+use aws_smithy_runtime_api::client::result::SdkError;
+use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
+use aws_smithy_types::config_bag::ConfigBag;
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use netmend_core::id::ResourceId;
+use netmend_engine::cloud::CloudError;
+use netmend_engine::event::aws::APP_NAME;
+
+use crate::Cache;
+use crate::error::{Failure, Malformed};
+use crate::http::{ATTEMPT_TIMEOUT, CONNECT_TIMEOUT, Http};
+
+/// Retries stay as the SDK has them, so `AWS_MAX_ATTEMPTS` works.
+pub fn configure(config: SdkConfig, http: &Http) -> SdkConfig {
+    let timeouts = TimeoutConfig::builder()
+        .connect_timeout(CONNECT_TIMEOUT)
+        .operation_attempt_timeout(ATTEMPT_TIMEOUT)
+        .operation_timeout(ATTEMPT_TIMEOUT * 2);
+    let mut builder = (config.into_builder())
+        .behavior_version(BehaviorVersion::latest())
+        .http_client(http.clone())
+        .timeout_config(timeouts.build())
+        // Each `Session` keeps its own credentials.
+        .identity_cache(IdentityCache::no_cache());
+    builder.set_app_name(AppName::new(APP_NAME).ok());
+    builder.build()
+}
+
+/// One service's rate limits in one account and region.
+#[derive(Default)]
+pub struct Limits(Cache<&'static str, Arc<DefaultDirectRateLimiter>>);
+
+impl Limits {
+    /// Waits for its turn, then makes the call.
+    pub async fn call<T, E>(
+        &self,
+        action: &'static str,
+        call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
+    ) -> Result<T, Failure>
+    where
+        E: ProvideErrorMetadata + Error + 'static,
+    {
+        let (bucket, quota) = quota(action);
+        self.0.get(&bucket, || Arc::new(RateLimiter::direct(quota))).until_ready().await;
+        tracing::debug!(action, "calling AWS");
+        call.await.map_err(|error| Failure::new(action, &error))
+    }
+}
+
+/// About half of AWS's default allowances, which the clusters' own controllers draw on too. EC2
+/// counts each action apart; Route 53 counts them all together.
+fn quota(action: &'static str) -> (&'static str, Quota) {
+    let (bucket, burst, per_second) = match action {
+        "ListHostedZones" | "GetHostedZone" | "DeleteHostedZone" => ("route53", 25, 5),
+        "ListResourceRecordSets" | "ListTagsForResources" => ("route53", 25, 5),
+        "DeleteNatGateway" => (action, 5, 1),
+        "PutEvents" => (action, 200, 200),
+        _ if action.starts_with("Describe") => (action, 50, 10),
+        _ => (action, 25, 3),
+    };
+    let rate = |count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN);
+    (bucket, Quota::per_second(rate(per_second)).allow_burst(rate(burst)))
+}
+
+/// A page's items, and where the next page starts.
+pub type Page<T, Token> = (Vec<T>, Option<Token>);
+
+/// Reads every page. The SDK's paginators would take a missing list for an empty one, and a
+/// repeated token for the end: either would pass part of a listing off as the whole.
+pub async fn pages<T, Token: Ord + Clone, Reply, Call>(
+    action: &'static str,
+    fetch: impl Fn(Option<Token>) -> Call,
+    decode: impl Fn(Reply) -> Result<Page<T, Token>, Malformed>,
+) -> Result<Vec<T>, CloudError>
+where
+    Call: Future<Output = Result<Reply, Failure>>,
+{
+    let (mut all, mut seen, mut token) = (Vec::new(), BTreeSet::new(), None);
+    loop {
+        let reply = Box::pin(fetch(token)).await?;
+        let (items, next) = decode(reply).map_err(|cause| cause.in_reply_to(action))?;
+        all.extend(items);
+        match next {
+            None => return Ok(all),
+            Some(next) if seen.insert(next.clone()) => token = Some(next),
+            Some(_) => {
+                return Err(Malformed("its pages go round in a loop".into()).in_reply_to(action));
+            }
+        }
+    }
+}
+
+/// Whether AWS could have issued this id. Any other names nothing, and must not reach a filter,
+/// where `*` and `?` are wildcards, or a URL.
+pub fn is_plain(id: &ResourceId) -> bool {
+    let id = id.key();
+    (1..=64).contains(&id.len()) && id.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-')
+}
+
+/// Refuses broken XML. The SDK's parser keeps whatever came before the break, so a reply that was
+/// cut short would read as a shorter listing.
+#[derive(Debug)]
+pub struct WholeXml;
+
+impl Intercept for WholeXml {
+    fn name(&self) -> &'static str {
+        "WholeXml"
+    }
+
+    fn read_after_deserialization(
+        &self,
+        context: &AfterDeserializationInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        if let (Ok(_), Some(body)) = (context.output_or_error(), context.response().body().bytes())
+        {
+            roxmltree::Document::parse(str::from_utf8(body)?)
+                .map_err(|error| format!("the reply is not whole XML: {error}"))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! What AWS's errors mean to the engine.
+
+use std::error::Error;
+use std::fmt;
+
+use aws_smithy_runtime_api::client::orchestrator::HttpResponse;
+use aws_smithy_runtime_api::client::result::SdkError;
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use netmend_core::text;
+use netmend_engine::cloud::CloudError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("the AWS settings have no source of credentials")]
+    NoProvider,
+    #[error("the ledger's URL is not s3://BUCKET/PREFIX, with ?region=REGION if need be")]
+    LedgerUrl,
+    #[error("the S3 endpoint is not a URL: check AWS_ENDPOINT_URL and AWS_ENDPOINT_URL_S3")]
+    Endpoint,
+    #[error("cannot set up the ledger on S3")]
+    Ledger(#[source] object_store::Error),
+}
+
+/// A call that failed, after the SDK's retries.
+#[derive(Debug)]
+pub struct Failure {
+    /// Empty if AWS gave none.
+    code: String,
+    text: String,
+}
+
+impl Failure {
+    pub fn new<E>(action: &str, error: &SdkError<E, HttpResponse>) -> Self
+    where
+        E: ProvideErrorMetadata + Error + 'static,
+    {
+        let code = error.code().unwrap_or_default();
+        let cause = match error.raw_response() {
+            _ if !code.is_empty() => {
+                // EC2 ends a refusal with a kilobyte that only STS can decode.
+                let message = error.message().unwrap_or_default();
+                format!(
+                    "{code}: {}",
+                    message.split(" Encoded authorization").next().unwrap_or(message)
+                )
+            }
+            Some(reply) => format!("HTTP {}: {}", reply.status(), text::chain(error)),
+            None => text::chain(error),
+        };
+        let cause = text::printable(&cause[..cause.floor_char_boundary(1000)]);
+        Self { code: code.into(), text: format!("{action}: {cause}") }
+    }
+
+    /// Whether what the call names does not exist.
+    pub fn is_not_found(&self) -> bool {
+        self.code.ends_with("NotFound") || self.code == "NoSuchHostedZone"
+    }
+}
+
+impl From<Failure> for CloudError {
+    fn from(failure: Failure) -> Self {
+        let class = match &*failure.code {
+            _ if failure.is_not_found() => Self::Changed,
+            "Resource.AlreadyAssociated"
+            | "RouteAlreadyExists"
+            | "DependencyViolation"
+            | "InvalidIPAddress.InUse"
+            | "HostedZoneNotEmpty" => Self::Changed,
+            "IncorrectState"
+            | "IncorrectInstanceState"
+            | "InvalidState"
+            | "ConcurrentModification"
+            | "ConcurrentTagAccess"
+            | "PriorRequestNotComplete" => Self::Busy,
+            // Throttling and lapsed credentials pass, unlike the refusals that they resemble.
+            "RequestLimitExceeded" | "InvalidClientTokenId" => Self::Failed,
+            "UnauthorizedOperation"
+            | "AuthFailure"
+            | "Blocked"
+            | "OptInRequired"
+            | "OperationNotPermitted"
+            | "RouteNotSupported"
+            | "TagPolicyViolation"
+            | "UnsupportedOperation" => Self::Denied,
+            code if code.starts_with("AccessDenied")
+                || code.starts_with("Invalid")
+                || code.ends_with("LimitExceeded") =>
+            {
+                Self::Denied
+            }
+            _ => Self::Failed,
+        };
+        class(failure.text)
+    }
+}
+
+/// For deletions: what is already gone counts as deleted.
+pub fn gone_is_fine<T>(result: Result<T, Failure>) -> Result<(), CloudError> {
+    match result {
+        Err(failure) if !failure.is_not_found() => Err(failure.into()),
+        _ => Ok(()),
+    }
+}
+
+/// What is wrong with a reply that AWS called a success.
+#[derive(Debug)]
+pub struct Malformed(pub String);
+
+impl Malformed {
+    pub fn in_reply_to(self, action: &str) -> CloudError {
+        CloudError::Failed(format!(
+            "{action}: the reply is malformed: {}",
+            text::printable(&self.0)
+        ))
+    }
+}
+
+/// The SDK makes every field optional, or fills a missing one with nothing.
+pub fn required<T>(field: Option<T>, of: &str, name: &str) -> Result<T, Malformed> {
+    field.ok_or_else(|| Malformed(format!("{of} has no {name}")))
+}
+
+pub fn required_text<'a>(
+    field: Option<&'a str>,
+    of: &str,
+    name: &str,
+) -> Result<&'a str, Malformed> {
+    required(field.filter(|text| !text.is_empty()), of, name)
+}
+
+pub fn unsupported(what: impl fmt::Display) -> CloudError {
+    CloudError::Failed(format!("not possible on AWS: {what}"))
+}
