@@ -1,1 +1,107 @@
+//! netmend's Azure adapter: one small client for Azure Resource Manager, and [`Cloud`] over it.
 
+mod arm;
+mod credential;
+mod decode;
+mod read;
+mod write;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use azure_core::credentials::TokenCredential;
+use netmend_core::id::{Account, Provider, Scope, TableId};
+use netmend_core::inventory::{Listing, Query};
+use netmend_core::policy::Policy;
+use netmend_core::step::Step;
+use netmend_engine::cloud::{Cloud, CloudError};
+
+use crate::arm::Arm;
+pub use crate::arm::Patience;
+use crate::credential::Tokens;
+
+pub struct Azure {
+    arm: Arm,
+    tokens: Arc<Tokens>,
+    subscriptions: Vec<Account>,
+    turns: write::Turns,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConnectError {
+    #[error("NETMEND_AZURE_ENDPOINT must be a bare https URL, or http on loopback: {0}")]
+    Endpoint(String),
+    #[error("the Azure credentials are incomplete: {given} is set, so set {missing} too")]
+    Incomplete { given: &'static str, missing: &'static str },
+    #[error("the Azure credentials cannot be used")]
+    Credential(#[source] azure_core::Error),
+    #[error("cannot set up HTTPS")]
+    Http(#[source] reqwest::Error),
+    #[error("an Azure ledger is az://CONTAINER/PREFIX, with AZURE_STORAGE_ACCOUNT_NAME set")]
+    LedgerLocation,
+    #[error("cannot open the ledger's storage account")]
+    Ledger(#[source] object_store::Error),
+}
+
+impl Azure {
+    /// Takes the endpoint and the credentials from the environment. Makes no call.
+    pub fn connect(policy: &Policy) -> Result<Self, ConnectError> {
+        let endpoint = variable("NETMEND_AZURE_ENDPOINT");
+        let endpoint = endpoint.as_deref().unwrap_or(arm::PUBLIC_CLOUD);
+        Self::at(policy, endpoint, Tokens::from_environment()?, Patience::default())
+    }
+
+    /// Reads nothing from the environment.
+    pub fn new(
+        policy: &Policy,
+        endpoint: &str,
+        credential: Arc<dyn TokenCredential>,
+        patience: Patience,
+    ) -> Result<Self, ConnectError> {
+        Self::at(policy, endpoint, Tokens::new(credential, "Check the credential."), patience)
+    }
+
+    fn at(
+        policy: &Policy,
+        endpoint: &str,
+        tokens: Tokens,
+        patience: Patience,
+    ) -> Result<Self, ConnectError> {
+        let tokens = Arc::new(tokens);
+        Ok(Self {
+            arm: Arm::new(endpoint, tokens.clone(), patience)?,
+            tokens,
+            subscriptions: policy
+                .subscriptions()
+                .map(|id| Account::new(Provider::Azure, id))
+                .collect(),
+            turns: write::Turns::default(),
+        })
+    }
+}
+
+#[async_trait]
+impl Cloud for Azure {
+    async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
+        Ok(self.subscriptions.clone())
+    }
+
+    async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
+        read::read(&self.arm, query).await
+    }
+
+    /// An ARM id is chosen by the caller, so a repeated creation needs no token.
+    async fn write(
+        &self,
+        scope: &Scope,
+        step: &Step,
+        _: &str,
+    ) -> Result<Option<TableId>, CloudError> {
+        write::write(&self.arm, &self.turns, scope, step).await
+    }
+}
+
+/// An environment variable that is set and not blank.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}

@@ -34,6 +34,9 @@ pub const OPERATION_PREFIXES: [&str; 9] = [
 /// caller's identity would not do: the CLI runs as a person who also makes other changes.
 pub const OWN_REQUEST_PREFIX: &str = "6e65746d-656e-4640-";
 
+/// Longer than any ARM id. It keeps the work made from an event within a queue message.
+const MAX_FIELD_BYTES: usize = 2048;
+
 const TAGS_SUFFIX: &str = "/providers/microsoft.resources/tags/default";
 
 /// The claims that can name a caller, the most telling first.
@@ -63,12 +66,12 @@ pub fn unquoted(value: &Value) -> Cow<'_, Value> {
 }
 
 fn request(event: &Value) -> Result<Request, EventError> {
-    let missing = |what: &str| EventError::Malformed(format!("it has no {what}"));
+    let missing = |what: &str| EventError::Malformed(format!("it has no usable {what}"));
     let ignored = |why: &str| Ok(Request::Ignored(printable(why).into_owned()));
 
     let event_type = text(event, &["eventType", "type"]).ok_or(missing("eventType or type"))?;
     if !EVENT_TYPES.iter().any(|known| known.eq_ignore_ascii_case(event_type)) {
-        return ignored(&format!("netmend does not act on {event_type:.200}"));
+        return ignored(&format!("netmend does not act on {event_type}"));
     }
     let data = unquoted(&event["data"]);
     let authorization = unquoted(&data["authorization"]);
@@ -76,7 +79,7 @@ fn request(event: &Value) -> Result<Request, EventError> {
         .or(text(&authorization, &["action"]))
         .ok_or(missing("data.operationName"))?;
     if !OPERATION_PREFIXES.iter().any(|prefix| begins(operation, prefix)) {
-        return ignored(&format!("netmend does not act on {operation:.200}"));
+        return ignored(&format!("netmend does not act on {operation}"));
     }
     let call = unquoted(&data["httpRequest"]);
     if text(&call, &["clientRequestId"]).is_some_and(|id| begins(id, OWN_REQUEST_PREFIX)) {
@@ -88,7 +91,7 @@ fn request(event: &Value) -> Result<Request, EventError> {
     let scope = subject.azure_scope().ok_or(missing("subscription in its resource id"))?;
     let id = subject.top_level().unwrap_or_else(|| subject.clone());
     let Some(kind) = id.kind() else {
-        return ignored(&format!("netmend does not look after {subject:.500}"));
+        return ignored(&format!("netmend does not look after {subject}"));
     };
 
     let tagging = begins(operation, TAGGING);
@@ -116,9 +119,11 @@ fn request(event: &Value) -> Result<Request, EventError> {
     Ok(Request::Work(Work { cue: Some(cue), ..Work::resource(scope, kind, id) }))
 }
 
-/// The first of these keys that holds some text.
+/// The first of these keys that holds text of a sensible length.
 fn text<'a>(object: &'a Value, keys: &[&str]) -> Option<&'a str> {
-    keys.iter().filter_map(|key| object[key].as_str()).find(|text| !text.is_empty())
+    keys.iter()
+        .filter_map(|key| object[key].as_str())
+        .find(|text| (1..=MAX_FIELD_BYTES).contains(&text.len()))
 }
 
 fn begins(text: &str, prefix: &str) -> bool {

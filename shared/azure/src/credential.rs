@@ -1,0 +1,124 @@
+//! Choosing a credential, and keeping its tokens.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use azure_core::credentials::{AccessToken, Secret, TokenCredential};
+use azure_identity::{
+    AzureCliCredential, ClientSecretCredential, ManagedIdentityCredential,
+    ManagedIdentityCredentialOptions, UserAssignedId, WorkloadIdentityCredential,
+};
+use jiff::Timestamp;
+use netmend_core::text;
+use tokio::sync::Mutex;
+use tokio::time::Instant;
+
+use crate::{ConnectError, variable};
+
+const RENEW_SECONDS_EARLY: i64 = 120;
+const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(30);
+/// A failure is remembered this long, so that a run's many reads do not each wait for their own.
+const FAILURE_MEMORY: Duration = Duration::from_secs(2);
+
+const NO_CREDENTIALS: &str = "Run `az login`, or set AZURE_TENANT_ID and AZURE_CLIENT_ID with \
+    AZURE_CLIENT_SECRET or AZURE_FEDERATED_TOKEN_FILE, or IDENTITY_ENDPOINT with IDENTITY_HEADER.";
+
+/// A credential with a cache: `az` would otherwise be run for every call.
+pub struct Tokens {
+    credential: Arc<dyn TokenCredential>,
+    advice: &'static str,
+    cache: Mutex<HashMap<String, Outcome>>,
+}
+
+enum Outcome {
+    Token(AccessToken),
+    Failed(Instant, String),
+}
+
+impl Tokens {
+    pub fn new(credential: Arc<dyn TokenCredential>, advice: &'static str) -> Self {
+        Self { credential, advice, cache: Mutex::default() }
+    }
+
+    /// The first source that the environment names, and no other: falling through to another
+    /// identity would hide a mistake. The virtual machine's metadata address is never tried.
+    pub fn from_environment() -> Result<Self, ConnectError> {
+        let with =
+            |given, missing| variable(missing).ok_or(ConnectError::Incomplete { given, missing });
+        let application =
+            |given| Ok((with(given, "AZURE_TENANT_ID")?, with(given, "AZURE_CLIENT_ID")?));
+        if variable("IDENTITY_ENDPOINT").is_some() {
+            // Without the header, the library would turn to the metadata address.
+            with("IDENTITY_ENDPOINT", "IDENTITY_HEADER")?;
+            let user_assigned_id = variable("AZURE_CLIENT_ID").map(UserAssignedId::ClientId);
+            let options =
+                ManagedIdentityCredentialOptions { user_assigned_id, ..Default::default() };
+            let advice = "Check the managed identity: a user-assigned one needs AZURE_CLIENT_ID.";
+            Self::using(ManagedIdentityCredential::new(Some(options)), advice)
+        } else if variable("AZURE_FEDERATED_TOKEN_FILE").is_some() {
+            application("AZURE_FEDERATED_TOKEN_FILE")?;
+            let advice = "Check AZURE_FEDERATED_TOKEN_FILE and the federated credential.";
+            Self::using(WorkloadIdentityCredential::new(None), advice)
+        } else if let Some(secret) = variable("AZURE_CLIENT_SECRET") {
+            let (tenant, client) = application("AZURE_CLIENT_SECRET")?;
+            let advice = "Check AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET.";
+            Self::using(
+                ClientSecretCredential::new(&tenant, client, Secret::new(secret), None),
+                advice,
+            )
+        } else {
+            Self::using(AzureCliCredential::new(None), NO_CREDENTIALS)
+        }
+    }
+
+    fn using(
+        credential: azure_core::Result<Arc<impl TokenCredential + 'static>>,
+        advice: &'static str,
+    ) -> Result<Self, ConnectError> {
+        Ok(Self::new(credential.map_err(ConnectError::Credential)?, advice))
+    }
+
+    /// A token for the service at `audience`, or why there is none and what to do.
+    pub async fn token(&self, audience: &str) -> Result<Secret, String> {
+        let mut cache = self.cache.lock().await;
+        match cache.get(audience) {
+            Some(Outcome::Token(token))
+                if token.expires_on.unix_timestamp()
+                    > Timestamp::now().as_second() + RENEW_SECONDS_EARLY =>
+            {
+                return Ok(token.token.clone());
+            }
+            Some(Outcome::Failed(at, cause)) if at.elapsed() < FAILURE_MEMORY => {
+                return Err(cause.clone());
+            }
+            _ => {}
+        }
+        let token = self.sign_in(audience).await.map_err(|cause| {
+            format!("cannot sign in to Azure ({}). {}", text::printable(&cause), self.advice)
+        });
+        let outcome = match &token {
+            Ok(token) => Outcome::Token(token.clone()),
+            Err(cause) => Outcome::Failed(Instant::now(), cause.clone()),
+        };
+        cache.insert(audience.to_owned(), outcome);
+        token.map(|token| token.token)
+    }
+
+    async fn sign_in(&self, audience: &str) -> Result<AccessToken, String> {
+        let scope = format!("{audience}/.default");
+        let scopes = [scope.as_str()];
+        let answer =
+            tokio::time::timeout(SIGN_IN_TIMEOUT, self.credential.get_token(&scopes, None));
+        // The first line has the cause; a link to the library's own guide follows it.
+        let first_line = |error: azure_core::Error| error.to_string().lines().take(1).collect();
+        answer.await.map_err(|_| "no answer in time".to_owned())?.map_err(first_line)
+    }
+}
+
+impl fmt::Debug for Tokens {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tokens").finish_non_exhaustive()
+    }
+}

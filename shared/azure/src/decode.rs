@@ -1,0 +1,318 @@
+//! From ARM's JSON to netmend's model.
+//!
+//! Network resources go through `azure_mgmt_network`'s models. Those stop at API version
+//! 2024-03-01, so newer fields are read from the JSON beside them. Whatever a decision rests on must
+//! be there and be well formed: a gateway without `properties` is unreadable, not unused.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use azure_mgmt_network::models as arm;
+use itertools::Itertools;
+use netmend_core::id::{
+    AddressId, ClusterId, GroupId, NatId, NetworkId, ResourceId, SubnetId, TableId, ZoneId,
+};
+use netmend_core::model::{
+    Address, Association, Cluster, Group, Link, Nat, Network, Peering, Record, Resources, State,
+    Subnet, Table, Tags, Workload, Zone,
+};
+use netmend_core::route::{Hop, Route};
+use serde::Deserialize;
+use serde_json::Value;
+
+/// The error names the field.
+pub type Decoded<T> = Result<T, String>;
+
+/// Adds one resource to a listing, or nothing at all.
+pub type Decoder = fn(&Value, &mut Resources) -> Decoded<()>;
+
+fn typed<'a, T: Deserialize<'a>>(raw: &'a Value) -> Decoded<T> {
+    serde_path_to_error::deserialize(raw).map_err(|error| error.to_string())
+}
+
+fn required<T>(value: Option<T>, name: &str) -> Decoded<T> {
+    value.ok_or_else(|| format!("`{name}` is missing"))
+}
+
+/// The text at a JSON pointer.
+fn text<'a>(raw: &'a Value, pointer: &str) -> Decoded<&'a str> {
+    required(
+        raw.pointer(pointer).and_then(Value::as_str).filter(|text| !text.is_empty()),
+        &pointer[1..],
+    )
+}
+
+fn optional(value: &Value) -> Option<String> {
+    value.as_str().map(Into::into)
+}
+
+pub fn id(raw: &Value) -> Decoded<ResourceId> {
+    text(raw, "/id").map(ResourceId::new)
+}
+
+/// The ids that these properties refer to; each holds one reference or a list of them.
+fn references(raw: &Value, properties: &[&str]) -> Decoded<Vec<ResourceId>> {
+    let values = properties.iter().map(|name| (name, &raw["properties"][name]));
+    let values = values.flat_map(|(name, value)| {
+        let items = match value {
+            Value::Null => &[],
+            Value::Array(items) => items.as_slice(),
+            one => std::slice::from_ref(one),
+        };
+        items.iter().map(move |item| id(item).map_err(|why| format!("{name}: {why}")))
+    });
+    values.collect()
+}
+
+fn parsed<T: FromStr>(texts: impl IntoIterator<Item = String>) -> Decoded<Vec<T>> {
+    let parse =
+        |text: String| text.parse().map_err(|_| format!("{text:?} is not an address or a range"));
+    texts.into_iter().unique().map(parse).collect()
+}
+
+fn tags(raw: &Value) -> Decoded<Tags> {
+    let tags: Option<BTreeMap<String, Option<String>>> =
+        typed(raw).map_err(|why| format!("tags: {why}"))?;
+    Ok(tags.into_iter().flatten().map(|(key, value)| (key, value.unwrap_or_default())).collect())
+}
+
+pub fn state(raw: &Value) -> State {
+    match raw["properties"]["provisioningState"].as_str().map(str::to_lowercase).as_deref() {
+        Some("succeeded") => State::Ready,
+        Some("creating") => State::Creating,
+        Some("deleting") => State::Deleting,
+        Some("failed" | "canceled") => State::Failed,
+        _ => State::Updating,
+    }
+}
+
+/// ARM writes a region as `West Europe` or `westeurope`.
+fn location(resource: arm::Resource) -> Decoded<String> {
+    Ok(required(resource.location, "location")?.replace(' ', "").to_lowercase())
+}
+
+fn reference(reference: Option<String>, name: &str) -> Decoded<ResourceId> {
+    required(reference.as_deref().map(ResourceId::new), &format!("{name}.id"))
+}
+
+pub fn network(raw: &Value, into: &mut Resources) -> Decoded<()> {
+    let vnet: arm::VirtualNetwork = typed(raw)?;
+    let properties = required(vnet.properties, "properties")?;
+    let network = Network {
+        location: location(vnet.resource)?,
+        ranges: parsed(required(properties.address_space, "addressSpace")?.address_prefixes)?,
+        state: state(raw),
+        dns_servers: parsed(properties.dhcp_options.into_iter().flat_map(|dhcp| dhcp.dns_servers))?,
+        peerings: properties.virtual_network_peerings.into_iter().map(peering).try_collect()?,
+        tags: tags(&raw["tags"])?,
+        ..Network::new(NetworkId(id(raw)?))
+    };
+    let subnets = properties.subnets.into_iter().map(|item| subnet(item, &network.id));
+    into.subnets.extend(subnets.collect::<Decoded<Vec<_>>>()?);
+    into.networks.push(network);
+    Ok(())
+}
+
+fn peering(peering: arm::VirtualNetworkPeering) -> Decoded<Peering> {
+    use arm::virtual_network_peering_properties_format::PeeringState;
+
+    let properties = required(peering.properties, "a peering's properties")?;
+    let remote = properties.remote_virtual_network.and_then(|remote| remote.id);
+    Ok(Peering {
+        remote: NetworkId(reference(remote, "remoteVirtualNetwork")?),
+        connected: properties.peering_state == Some(PeeringState::Connected)
+            && properties.allow_virtual_network_access != Some(false),
+    })
+}
+
+fn subnet(subnet: arm::Subnet, network: &NetworkId) -> Decoded<Subnet> {
+    let properties = required(subnet.properties, "a subnet's properties")?;
+    let table = properties.route_table.map(|table| reference(table.resource.id, "routeTable"));
+    let nat = properties.nat_gateway.map(|nat| reference(nat.id, "natGateway"));
+    let mut services =
+        properties.delegations.into_iter().filter_map(|to| to.properties?.service_name);
+    Ok(Subnet {
+        ranges: parsed(properties.address_prefix.into_iter().chain(properties.address_prefixes))?,
+        table: table.transpose()?.map(TableId),
+        nat: nat.transpose()?.map(NatId),
+        app_gateway: !properties.application_gateway_ip_configurations.is_empty()
+            || services
+                .any(|name| name.eq_ignore_ascii_case("Microsoft.Network/applicationGateways")),
+        ..Subnet::new(SubnetId(reference(subnet.sub_resource.id, "subnets")?), network.clone())
+    })
+}
+
+pub fn table(raw: &Value, into: &mut Resources) -> Decoded<()> {
+    let table: arm::RouteTable = typed(raw)?;
+    let properties = required(table.properties, "properties")?;
+    // ARM sends an empty list for no routes. Taking a missing one for that would empty a mirror.
+    required(raw["properties"]["routes"].as_array(), "routes")?;
+    into.tables.push(Table {
+        location: location(table.resource)?,
+        state: state(raw),
+        associations: references(raw, &["subnets"])?.into_iter().map(Association::new).collect(),
+        routes: properties.routes.into_iter().map(route).try_collect()?,
+        bgp_disabled: properties.disable_bgp_route_propagation.unwrap_or_default(),
+        uid: properties.resource_guid,
+        etag: table.etag,
+        tags: tags(&raw["tags"])?,
+        ..Table::new(TableId(id(raw)?))
+    });
+    Ok(())
+}
+
+/// One member of a table's `routes`.
+pub fn raw_route(raw: &Value) -> Decoded<Route> {
+    route(typed(raw)?)
+}
+
+fn route(route: arm::Route) -> Decoded<Route> {
+    use arm::RouteNextHopType as Type;
+
+    let properties = required(route.properties, "a route's properties")?;
+    let via = match properties.next_hop_type {
+        Type::VirtualAppliance => {
+            let address = required(properties.next_hop_ip_address, "nextHopIpAddress")?;
+            Hop::Ip(address.parse().map_err(|_| format!("{address:?} is not a next-hop address"))?)
+        }
+        Type::VnetLocal => Hop::Local,
+        Type::Internet => Hop::Internet("Internet".into()),
+        Type::VirtualNetworkGateway => Hop::Other("VirtualNetworkGateway".into()),
+        Type::None => Hop::Other("None".into()),
+        Type::UnknownValue(name) => Hop::Other(name),
+    };
+    let to = required(properties.address_prefix, "addressPrefix")?.into();
+    Ok(Route { name: route.name, ..Route::new(to, via) })
+}
+
+pub fn nat(raw: &Value, into: &mut Resources) -> Decoded<()> {
+    let nat: arm::NatGateway = typed(raw)?;
+    let addresses = references(raw, &["publicIpAddresses", "publicIpAddressesV6"])?;
+    into.nats.push(Nat {
+        state: state(raw),
+        users: references(raw, &["subnets", "sourceVirtualNetwork", "serviceGateway"])?,
+        addresses: addresses.into_iter().map(AddressId).collect(),
+        uid: required(nat.properties, "properties")?.resource_guid,
+        etag: nat.etag,
+        tags: tags(&raw["tags"])?,
+        ..Nat::new(NatId(id(raw)?))
+    });
+    Ok(())
+}
+
+pub fn address(raw: &Value, into: &mut Resources) -> Decoded<()> {
+    let address: arm::PublicIpAddress = typed(raw)?;
+    let properties = required(address.properties, "properties")?;
+    let users =
+        ["ipConfiguration", "natGateway", "servicePublicIPAddress", "linkedPublicIPAddress"];
+    into.addresses.push(Address {
+        id: AddressId(id(raw)?),
+        ip: properties.ip_address,
+        state: state(raw),
+        users: references(raw, &users)?,
+        uid: properties.resource_guid,
+        etag: address.etag,
+        tags: tags(&raw["tags"])?,
+    });
+    Ok(())
+}
+
+pub fn zone(raw: &Value, into: &mut Resources) -> Decoded<()> {
+    let id = ZoneId(id(raw)?);
+    let name = id.name().to_owned();
+    into.zones.push(Zone {
+        state: state(raw),
+        uid: optional(&raw["properties"]["internalId"]),
+        etag: optional(&raw["etag"]),
+        tags: tags(&raw["tags"])?,
+        ..Zone::new(id, name)
+    });
+    Ok(())
+}
+
+pub fn record(raw: &Value) -> Decoded<Record> {
+    let kind = ResourceId::new(text(raw, "/type")?).name().to_uppercase();
+    Ok(Record {
+        data: raw.clone(),
+        tags: tags(&raw["properties"]["metadata"])?,
+        ..Record::new(text(raw, "/name")?.into(), kind)
+    })
+}
+
+pub fn link(raw: &Value) -> Decoded<Link> {
+    Ok(Link {
+        id: Some(id(raw)?),
+        registers: raw["properties"]["registrationEnabled"] == true,
+        etag: optional(&raw["etag"]),
+        tags: tags(&raw["tags"])?,
+        ..Link::new(NetworkId::new(text(raw, "/properties/virtualNetwork/id")?))
+    })
+}
+
+pub fn group(raw: &Value, into: &mut Resources) -> Decoded<()> {
+    let managed_by: Option<String> =
+        typed(&raw["managedBy"]).map_err(|why| format!("managedBy: {why}"))?;
+    into.groups.push(Group {
+        id: GroupId(id(raw)?),
+        managed_by: managed_by.filter(|id| !id.is_empty()).as_deref().map(ResourceId::new),
+        state: state(raw),
+        tags: tags(&raw["tags"])?,
+    });
+    Ok(())
+}
+
+pub fn cluster(raw: &Value, into: &mut Resources) -> Decoded<()> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Properties {
+        node_resource_group: String,
+        network_profile: Profile,
+        agent_pool_profiles: Option<Vec<Pool>>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Profile {
+        network_plugin: String,
+        pod_cidr: Option<String>,
+        pod_cidrs: Option<Vec<String>>,
+    }
+    #[derive(Deserialize)]
+    struct Pool {
+        #[serde(rename = "vnetSubnetID")]
+        subnet: Option<String>,
+    }
+
+    let id = ClusterId(id(raw)?);
+    let Properties { node_resource_group, network_profile: profile, agent_pool_profiles: pools } =
+        typed(&raw["properties"])?;
+    let subscription = id.as_str().split('/').take(3).join("/");
+    let subnets =
+        pools.into_iter().flatten().filter_map(|pool| pool.subnet.filter(|id| !id.is_empty()));
+    let ranges = profile.pod_cidrs.into_iter().flatten().chain(profile.pod_cidr);
+    into.clusters.push(Cluster {
+        id,
+        node_group: GroupId::new(&format!("{subscription}/resourceGroups/{node_resource_group}")),
+        state: state(raw),
+        stopped: raw["properties"]["powerState"]["code"] == "Stopped",
+        kubenet: profile.network_plugin.eq_ignore_ascii_case("kubenet"),
+        pod_ranges: parsed(ranges.filter(|range| !range.is_empty()))?,
+        node_subnets: subnets.map(|id| SubnetId::new(&id)).unique().collect(),
+        tags: tags(&raw["tags"])?,
+    });
+    Ok(())
+}
+
+pub fn machine(raw: &Value, into: &mut Resources) -> Decoded<()> {
+    into.machines.push(Workload { tags: tags(&raw["tags"])?, ..Workload::new(id(raw)?) });
+    Ok(())
+}
+
+pub fn gateway(raw: &Value, into: &mut Resources) -> Decoded<()> {
+    let subnet = text(raw, "/properties/gatewayIPConfigurations/0/properties/subnet/id")?;
+    into.gateways.push(Workload {
+        id: id(raw)?,
+        network: ResourceId::new(subnet).top_level().map(NetworkId),
+        tags: tags(&raw["tags"])?,
+    });
+    Ok(())
+}

@@ -1,0 +1,147 @@
+//! Answering a query.
+
+use futures::future::try_join_all;
+use itertools::Itertools;
+use netmend_core::id::{Kind, ResourceId, ZoneId};
+use netmend_core::inventory::{Filter, Listing, Query};
+use netmend_core::model::ZoneContents;
+use netmend_core::text::printable;
+use netmend_engine::cloud::CloudError;
+use serde_json::{Value, json};
+
+use crate::arm::{Arm, ArmError, Cause};
+use crate::decode::{self, Decoded, Decoder};
+
+/// The collections that hold a kind, below a subscription or a group.
+fn source(kind: Kind) -> Option<(&'static [&'static str], Decoder)> {
+    Some(match kind {
+        Kind::Network => (&["providers/Microsoft.Network/virtualNetworks"], decode::network),
+        Kind::Table => (&["providers/Microsoft.Network/routeTables"], decode::table),
+        Kind::Nat => (&["providers/Microsoft.Network/natGateways"], decode::nat),
+        Kind::Address => (&["providers/Microsoft.Network/publicIPAddresses"], decode::address),
+        Kind::Zone => (&["providers/Microsoft.Network/privateDnsZones"], decode::zone),
+        Kind::Gateway => (&["providers/Microsoft.Network/applicationGateways"], decode::gateway),
+        Kind::Cluster => {
+            (&["providers/Microsoft.ContainerService/managedClusters"], decode::cluster)
+        }
+        Kind::Group => (&["resourcegroups"], decode::group),
+        Kind::Machine => (
+            &[
+                "providers/Microsoft.Compute/virtualMachines",
+                "providers/Microsoft.Compute/virtualMachineScaleSets",
+                "providers/Microsoft.Network/loadBalancers",
+            ],
+            decode::machine,
+        ),
+        Kind::Subnet | Kind::ZoneContents | Kind::Link | Kind::Interface => return None,
+    })
+}
+
+pub async fn read(arm: &Arm, query: &Query) -> Result<Listing, CloudError> {
+    let Query { scope, kind, filter } = query;
+    let names =
+        |id: &ResourceId, kind| id.kind() == Some(kind) && id.azure_scope().as_ref() == Some(scope);
+    let listing = match (filter, source(*kind)) {
+        (Filter::Id(zone), _) if *kind == Kind::ZoneContents && names(zone, Kind::Zone) => {
+            zone_contents(arm, zone).await
+        }
+        (Filter::Id(id), Some((_, decoder))) if names(id, *kind) => one(arm, id, decoder).await,
+        (Filter::All, Some((collections, decoder))) => {
+            let subscription = format!("/subscriptions/{}", scope.account.id);
+            all(arm, &subscription, collections, decoder).await.map_err(ArmError::into_failure)
+        }
+        (Filter::Group(group), Some((collections, decoder))) if names(group, Kind::Group) => {
+            unless_absent(all(arm, group.as_str(), collections, decoder).await)
+                .map(Option::unwrap_or_default)
+        }
+        _ => Err(ArmError::failure(&query.to_string(), &format!("{scope} has no such thing"))),
+    };
+    Ok(listing?)
+}
+
+fn unless_absent<T>(outcome: Result<T, ArmError>) -> Result<Option<T>, ArmError> {
+    match outcome {
+        Err(error) if error.cause == Cause::Absent => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+fn note(listing: &mut Listing, id: &ResourceId, decoded: Decoded<()>) {
+    if let Err(why) = decoded {
+        listing.unreadable.insert(id.clone(), printable(&format!("{why:.500}")).into_owned());
+    }
+}
+
+async fn one(arm: &Arm, id: &ResourceId, decoder: Decoder) -> Result<Listing, ArmError> {
+    let mut listing = Listing::default();
+    if let Some(raw) = arm.get(id).await? {
+        // Filing it under another id would make the one that was asked for look absent.
+        let decoded = decode::id(&raw).and_then(|found| match found == *id {
+            true => decoder(&raw, &mut listing.resources),
+            false => Err(format!("the reply describes {found}")),
+        });
+        note(&mut listing, id, decoded);
+        listing.definition = Some(raw);
+    }
+    Ok(listing)
+}
+
+async fn all(
+    arm: &Arm,
+    parent: &str,
+    collections: &[&str],
+    decoder: Decoder,
+) -> Result<Listing, ArmError> {
+    let parts = try_join_all(collections.iter().map(|collection| async move {
+        let mut part = Listing::default();
+        let each = |raw| {
+            // An item without an id could be anything, so it fails the whole list.
+            let (id, decoded) = (decode::id(&raw)?, decoder(&raw, &mut part.resources));
+            note(&mut part, &id, decoded);
+            Ok(())
+        };
+        arm.list(&format!("{parent}/{collection}"), each).await.map(|()| part)
+    }));
+    let mut listing = Listing::default();
+    for part in parts.await? {
+        listing.resources.merge(part.resources);
+        listing.unreadable.extend(part.unreadable);
+    }
+    Ok(listing)
+}
+
+async fn zone_contents(arm: &Arm, zone: &ResourceId) -> Result<Listing, ArmError> {
+    let children = |collection: &'static str| async move {
+        let mut items: Vec<Value> = Vec::new();
+        let each = |item| {
+            items.push(item);
+            Ok(())
+        };
+        unless_absent(arm.list(&format!("{zone}/{collection}"), each).await.map(|()| items))
+    };
+    let mut listing = Listing::default();
+    match futures::try_join!(children("ALL"), children("virtualNetworkLinks"))? {
+        (None, None) => {}
+        (Some(records), Some(links)) => {
+            let decoded = records.iter().map(decode::record).try_collect().and_then(|records| {
+                let links = links.iter().map(decode::link).try_collect()?;
+                listing.resources.zone_contents.push(ZoneContents {
+                    id: ZoneId(zone.clone()),
+                    records,
+                    links,
+                });
+                Ok(())
+            });
+            note(&mut listing, zone, decoded);
+            listing.definition =
+                Some(json!({ "recordSets": records, "virtualNetworkLinks": links }));
+        }
+        _ => {
+            return Err(ArmError::failure(
+                zone.as_str(),
+                "only one of its records and its links was found",
+            ));
+        }
+    }
+    Ok(listing)
+}

@@ -1,0 +1,6 @@
+//! The Azure adapter against loopback servers, and `netmend-azure` under the host stand-in.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod client;
+mod recordings;
