@@ -3,7 +3,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use aws_config::retry::RetryConfig;
+use aws_config::{Region, SdkConfig};
+use aws_credential_types::Credentials;
+use aws_credential_types::provider::SharedCredentialsProvider;
 use bytes::Bytes;
+use netmend_aws::Aws;
+use netmend_core::policy::Policy;
 use tokio::task::JoinHandle;
 use warp::Filter;
 use warp::http::{HeaderMap, Method, Response};
@@ -64,6 +70,17 @@ impl Proxy {
             ("AWS_SECRET_ACCESS_KEY", SECRET_KEY.into()),
             ("AWS_SESSION_TOKEN", SESSION_TOKEN.into()),
         ]
+    }
+
+    /// The real adapter in this process, pointed here. It retries without a pause.
+    pub fn adapter(&self, policy: &Policy) -> Aws {
+        let keys = Credentials::new(format!("{OWN_KEY}{ACCOUNT}"), SECRET_KEY, None, None, "test");
+        let config = SdkConfig::builder()
+            .endpoint_url(&self.url)
+            .region(Region::new(REGION))
+            .credentials_provider(SharedCredentialsProvider::new(keys))
+            .retry_config(RetryConfig::standard().with_max_backoff(Duration::from_millis(1)));
+        Aws::with_config(policy, config.build()).unwrap()
     }
 
     pub fn calls(&self) -> Vec<Call> {

@@ -1,3 +1,15 @@
 //! The AWS adapter and the Lambda function, against moto, mocks and recordings.
+//!
+//! Events and replies that are written out here are synthetic.
 
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod accounts;
+mod bus;
+mod events;
 mod harness;
+mod reads;
+mod recordings;
+mod replies;
+mod support;
+mod writes;
