@@ -6,6 +6,7 @@ mod ec2;
 mod error;
 mod http;
 mod ledger;
+pub mod probe;
 mod route53;
 mod session;
 

@@ -3,6 +3,7 @@
 mod arm;
 mod credential;
 mod decode;
+pub mod probe;
 mod read;
 mod write;
 

@@ -9,6 +9,7 @@
 //! ```
 
 mod estate;
+mod probes;
 mod rules;
 mod serve;
 mod store;
