@@ -85,6 +85,15 @@ impl ResourceId {
             .then(|| Self::new(&segments.join("/")))
     }
 
+    /// Whether this can only be an id. `nat-a` and `subnet-private` are names that people give.
+    pub fn is_certain(&self) -> bool {
+        let serial = self.key.rsplit('-').next().unwrap_or_default();
+        self.provider() == Provider::Azure
+            || (self.kind().is_some()
+                && serial.len() >= 8
+                && serial.chars().all(|c| c.is_ascii_hexdigit()))
+    }
+
     /// What the id names, judged by its form alone.
     pub fn kind(&self) -> Option<Kind> {
         if self.provider() == Provider::Aws {

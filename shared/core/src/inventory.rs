@@ -114,6 +114,17 @@ impl Inventory {
         self.reads.insert(query, read);
     }
 
+    /// One read that failed, and why.
+    pub fn first_failure(&self) -> Option<String> {
+        self.reads.iter().find_map(|(query, read)| match read {
+            Read::Complete => None,
+            Read::Partial(unreadable) => {
+                unreadable.iter().next().map(|(id, cause)| format!("{id}: {cause}"))
+            }
+            Read::Failed(cause) => Some(format!("{query}: {cause}")),
+        })
+    }
+
     pub fn merge(&mut self, newer: Inventory) {
         self.reads.extend(newer.reads);
         for (scope, resources) in newer.scopes {

@@ -256,6 +256,12 @@ model! {
     }
 }
 
+impl Table {
+    pub fn association_with(&self, id: &ResourceId) -> Option<&Association> {
+        self.associations.iter().find(|association| association.with == *id)
+    }
+}
+
 /// Declares [`Resources`], and what must name each of its lists.
 macro_rules! resources {
     ($($field:ident: $type:ty = $kind:ident,)*) => {
@@ -267,6 +273,8 @@ macro_rules! resources {
         }
 
         impl Resources {
+            pub const EMPTY: &'static Resources = &Resources { $($field: Vec::new(),)* };
+
             /// Adds `newer`, whose resources replace those of the same id, and sorts by id.
             pub fn merge(&mut self, newer: Resources) {
                 $(if !newer.$field.is_empty() {

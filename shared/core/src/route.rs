@@ -178,3 +178,8 @@ impl RouteChange {
         Self { before: self.after.clone(), after: self.before.clone() }
     }
 }
+
+/// A range of `a` that shares addresses with one of `b`.
+pub fn overlap(a: &[IpNet], b: &[IpNet]) -> Option<IpNet> {
+    a.iter().copied().find(|a| b.iter().any(|b| a.contains(b) || b.contains(a)))
+}

@@ -1,0 +1,356 @@
+//! Everything that netmend knows and thinks about one resource.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::finding::{Finding, Reason};
+use crate::id::{Kind, Provider, ResourceId, Scope};
+use crate::model::{Resources, Tags};
+use crate::owner::{self, Tool};
+use crate::policy::Policy;
+use crate::route::Hop;
+use crate::snapshot::Snapshot;
+use crate::tags::{self, Key, Keyword};
+use crate::text::{self, shell_word};
+use crate::view::View;
+use crate::work::Work;
+
+/// A resource, and where it is.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Place {
+    pub scope: Scope,
+    pub kind: Kind,
+    pub resource: ResourceId,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum FindError {
+    #[error("nothing that netmend reads has the id or name {typed:?}.{hint}")]
+    NotFound { typed: String, hint: String },
+    #[error("{typed:?} is the name of several resources; give an id: {}", text::list(.ids))]
+    Ambiguous { typed: String, ids: Vec<ResourceId> },
+    #[error("{typed:?} was not found, but not everything could be read: {cause}")]
+    Incomplete { typed: String, cause: String },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Explanation {
+    pub version: u32,
+    #[serde(flatten)]
+    pub place: Place,
+    pub owners: Vec<Evidence>,
+    pub tags: Vec<AppliedTag>,
+    pub referrers: Vec<Referrer>,
+    /// Never empty: a resource that nobody tagged is `not-requested`.
+    pub findings: Vec<Finding>,
+    /// What would change the decision.
+    pub next: Vec<Advice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Evidence {
+    pub cluster: String,
+    pub tool: Tool,
+    /// Otherwise the cluster only shares it.
+    pub owned: bool,
+    pub evidence: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AppliedTag {
+    pub key: String,
+    pub value: String,
+    /// The resource itself, its network or its resource group.
+    pub on: ResourceId,
+    pub from_policy: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Referrer {
+    pub resource: ResourceId,
+    pub how: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Advice {
+    pub to: String,
+    /// A shell command, or a line of the policy.
+    pub command: String,
+}
+
+impl Snapshot {
+    /// Finds a resource by id in any letter case, by ARN, or by a name that only it has.
+    pub fn find(&self, typed: &str) -> Result<Place, FindError> {
+        let id = ResourceId::parse(typed);
+        let view = View::new(&self.policy, &self.inventory);
+        let (mut named, mut names) = (Vec::<Place>::new(), BTreeSet::new());
+        for (scope, resources) in &self.inventory.scopes {
+            let real = |(kind, _): &(Kind, _)| {
+                !matches!(kind, Kind::ZoneContents | Kind::Machine | Kind::Interface)
+            };
+            for (kind, resource) in resources.ids().filter(real) {
+                let place = || Place { scope: scope.clone(), kind, resource: resource.clone() };
+                if *resource == id {
+                    return Ok(place());
+                }
+                let name = match (scope.provider(), kind) {
+                    (Provider::Azure, _) => Some(resource.name()),
+                    (_, Kind::Zone) => {
+                        view.zone(scope, resource).ok().flatten().map(|zone| zone.name.as_str())
+                    }
+                    _ => view
+                        .tags_of(scope, resource)
+                        .ok()
+                        .flatten()
+                        .and_then(|all| tags::value(all, "Name")),
+                };
+                if name.is_some_and(|name| ResourceId::new(name) == id) {
+                    named.push(place());
+                }
+                names.extend(name);
+            }
+        }
+        let typed = typed.trim().to_owned();
+        let unread = self
+            .failures
+            .first()
+            .map(|finding| finding.message.clone())
+            .or_else(|| self.inventory.first_failure());
+        match (named.len(), unread) {
+            (1, _) => Ok(named.remove(0)),
+            (0, Some(cause)) => Err(FindError::Incomplete { typed, cause }),
+            (0, None) => Err(FindError::NotFound { hint: text::suggestion(&typed, names), typed }),
+            _ => Err(FindError::Ambiguous {
+                typed,
+                ids: named.into_iter().map(|place| place.resource).collect(),
+            }),
+        }
+    }
+
+    pub fn explain(&self, policy: &Policy, place: Place) -> Explanation {
+        let Place { scope, kind, resource: id } = &place;
+        let view = View::new(policy, &self.inventory);
+        let seen = view.seen(scope);
+        let no_tags = Tags::new();
+        let tags_of = |id: &ResourceId| view.tags_of(scope, id).ok().flatten().unwrap_or(&no_tags);
+
+        let mut tags = Vec::new();
+        for on in [
+            Some(id.clone()),
+            network_of(seen, id),
+            id.group().map(|group| group.0).filter(|g| g != id),
+        ]
+        .into_iter()
+        .flatten()
+        {
+            let sources = view.policy_tags(&on).iter().map(|tags| (*tags, true));
+            for (all, from_policy) in [(tags_of(&on), false)].into_iter().chain(sources) {
+                tags.extend(all.iter().filter(|(key, _)| tags::is_ours(key)).map(
+                    |(key, value)| AppliedTag {
+                        key: key.clone(),
+                        value: value.clone(),
+                        on: on.clone(),
+                        from_policy,
+                    },
+                ));
+            }
+        }
+
+        let mut findings = self.plan_work(policy, &[Work::sweep(scope.clone())]).findings;
+        findings.retain(|finding| {
+            finding.resource == *id
+                || finding.network.as_deref() == Some(id)
+                || finding.steps.iter().any(|step| step.touches().any(|touched| touched == id))
+                || (finding.is_failure() && finding.kind.is_none())
+                || (finding.kind == Some(Kind::Network)
+                    && Some(&finding.resource) == network_of(seen, id).as_ref()
+                    && *kind == Kind::Subnet)
+        });
+        if findings.is_empty() {
+            let message = format!("No tag asks netmend to do anything about this {kind}.");
+            findings.push(Finding {
+                scope: Some(scope.clone()),
+                kind: Some(*kind),
+                ..Finding::new(id, Reason::NotRequested, message)
+            });
+        }
+        let owners = owners(&view, scope, id, tags_of(id));
+        let next = advice(&view, &place, &owners, &findings);
+        Explanation {
+            version: 1,
+            owners,
+            tags,
+            referrers: referrers(seen, id),
+            findings,
+            next,
+            place,
+        }
+    }
+}
+
+/// The clusters that own or share a resource, and how that is known.
+pub fn owners(view: &View<'_>, scope: &Scope, id: &ResourceId, tags: &Tags) -> Vec<Evidence> {
+    let by_tag = owner::claims(tags).map(|claim| Evidence {
+        cluster: claim.cluster.to_owned(),
+        tool: claim.tool,
+        owned: claim.owned,
+        evidence: format!("tag {}={}", claim.key, tags::value(tags, claim.key).unwrap_or_default()),
+    });
+    let group = view.group_of(scope, id).ok().flatten();
+    let manager = group.and_then(|group| Some((group, group.managed_by.as_ref()?)));
+    let by_group = manager.filter(|(_, manager)| manager.kind() == Some(Kind::Cluster)).map(
+        |(group, cluster)| Evidence {
+            cluster: cluster.name().to_owned(),
+            tool: Tool::Aks,
+            owned: true,
+            evidence: format!("resource group {} is managed by {cluster}", group.id.name()),
+        },
+    );
+    by_tag.chain(by_group).collect()
+}
+
+fn network_of(seen: &Resources, id: &ResourceId) -> Option<ResourceId> {
+    let only = seen.only(id);
+    let network = (only.subnets.into_iter().map(|subnet| subnet.network))
+        .chain(only.tables.into_iter().filter_map(|table| table.network))
+        .chain(only.nats.into_iter().filter_map(|nat| nat.network))
+        .next()?;
+    Some(network.0)
+}
+
+fn referrers(seen: &Resources, id: &ResourceId) -> Vec<Referrer> {
+    let mut all = BTreeSet::new();
+    let mut add =
+        |resource: &ResourceId, how| all.insert(Referrer { resource: resource.clone(), how });
+    for table in &seen.tables {
+        if table.id.0 == *id {
+            table.associations.iter().for_each(|a| _ = add(&a.with, "is associated with it"));
+            table
+                .network
+                .iter()
+                .filter(|_| table.main)
+                .for_each(|vpc| _ = add(vpc, "has it as its main table"));
+        }
+        if table.association_with(id).is_some() {
+            add(&table.id, "is its route table");
+        }
+        if table.routes.iter().any(|route| matches!(&route.via, Hop::Nat(nat) if nat.0 == *id)) {
+            add(&table.id, "has a route to it");
+        }
+    }
+    for nat in &seen.nats {
+        nat.users
+            .iter()
+            .filter(|_| nat.id.0 == *id)
+            .for_each(|user| _ = add(user, "is attached to it"));
+        if nat.addresses.iter().any(|address| address.0 == *id) || nat.table.as_deref() == Some(id)
+        {
+            add(&nat.id, "uses it");
+        }
+    }
+    for address in seen.addresses.iter().filter(|address| address.id.0 == *id) {
+        address.users.iter().for_each(|user| _ = add(user, "uses it"));
+    }
+    for zone in &seen.zone_contents {
+        for link in &zone.links {
+            if zone.id.0 == *id {
+                add(&link.network, "is linked to it");
+            } else if link.network.0 == *id {
+                add(&zone.id, "is linked to it");
+            }
+        }
+    }
+    for cluster in &seen.clusters {
+        if cluster
+            .node_subnets
+            .iter()
+            .any(|subnet| subnet.0 == *id || subnet.top_level().as_ref() == Some(id))
+        {
+            add(&cluster.id, "has nodes in it");
+        }
+    }
+    all.into_iter().collect()
+}
+
+/// Refusals carry their remedy in their message. This covers the decisions that have none.
+fn advice(
+    view: &View<'_>,
+    Place { scope, kind, resource: id }: &Place,
+    owners: &[Evidence],
+    findings: &[Finding],
+) -> Vec<Advice> {
+    let mut next = Vec::new();
+    let mut add = |to: &str, command| next.push(Advice { to: to.to_owned(), command });
+    let has = |reason| findings.iter().any(|finding| finding.reason == reason);
+    // Setting a tag replaces its value, so the command repeats what is there.
+    let extend = |on: &ResourceId, key: Key, word: &str| {
+        let present = view
+            .tags_of(scope, on)
+            .ok()
+            .flatten()
+            .and_then(|all| tags::value(all, &key.to_string()));
+        tags::command(scope, on, key, format!("{} {word}", present.unwrap_or_default()).trim())
+    };
+    let keyword = Keyword::for_kind(*kind);
+    if findings.iter().all(|finding| finding.reason == Reason::NotRequested) {
+        match (kind, scope.provider(), keyword) {
+            (_, _, Some(keyword))
+                if owners.iter().all(|owner| owner.owned) && !owners.is_empty() =>
+            {
+                add(
+                    "have it deleted once it is unused",
+                    extend(id, Key::Cleanup, &keyword.to_string()),
+                );
+            }
+            (Kind::Subnet, Provider::Azure, _) => {
+                let vnet = id.top_level().unwrap_or_else(|| id.clone());
+                add("give it the cluster's routes", extend(&vnet, Key::Associate, id.name()));
+            }
+            (Kind::Network, Provider::Azure, _) => {
+                add(
+                    "keep its node and gateway subnets routed",
+                    extend(id, Key::Associate, "@nodes @app-gateway"),
+                );
+            }
+            (Kind::Subnet, Provider::Aws, _) => {
+                let vpc = network_of(view.seen(scope), id);
+                let tables = view
+                    .seen(scope)
+                    .tables
+                    .iter()
+                    .filter(|table| table.network.as_deref() == vpc.as_ref());
+                let cluster = tables
+                    .flat_map(|table| owner::claims(&table.tags))
+                    .next()
+                    .map_or("CLUSTER", |c| c.cluster);
+                add("give it a cluster's table", tags::command(scope, id, Key::Associate, cluster));
+                add("put it on a named table", tags::command(scope, id, Key::RouteTable, "NAME"));
+            }
+            (Kind::Network, Provider::Aws, _) => {
+                add(
+                    "have its clusters' leftovers deleted",
+                    extend(id, Key::Cleanup, "nat route-table"),
+                );
+            }
+            _ => {}
+        }
+        if *kind == Kind::Table {
+            add("have a cluster's pod routes copied into it", extend(id, Key::Mirror, "CLUSTER"));
+        }
+    }
+    let unenforced =
+        findings.iter().filter(|f| f.status == Some(crate::finding::Status::ReportOnly));
+    for feature in unenforced.filter_map(|finding| finding.feature).collect::<BTreeSet<_>>() {
+        add("have the change made, add to the policy's list", format!("enforce = [\"{feature}\"]"));
+    }
+    let id = shell_word(id.as_str());
+    if has(Reason::Contested) || has(Reason::RecreatedByOwner) || has(Reason::Denied) {
+        add("let netmend try again", format!("netmend resume {id}"));
+    } else if !has(Reason::Held)
+        && !findings.iter().all(|finding| finding.reason == Reason::NotRequested)
+    {
+        add("keep netmend away from it", format!("netmend hold {id}"));
+    }
+    next
+}

@@ -1,0 +1,95 @@
+//! Which cluster a resource belongs to, by the tags that cluster tools write.
+
+use serde::Serialize;
+
+use crate::model::Tags;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+pub enum Tool {
+    #[strum(to_string = "AKS")]
+    Aks,
+    #[strum(to_string = "CAPA")]
+    Capa,
+    #[strum(to_string = "CAPZ")]
+    Capz,
+    #[strum(to_string = "eksctl")]
+    Eksctl,
+    #[strum(to_string = "kOps")]
+    Kops,
+    OpenShift,
+    Gardener,
+    /// The `kubernetes.io/cluster/` tag, which most tools write.
+    Kubernetes,
+}
+
+/// One tag's word that a resource is a cluster's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Claim<'a> {
+    pub cluster: &'a str,
+    pub tool: Tool,
+    /// Otherwise the cluster only uses it.
+    pub owned: bool,
+    pub key: &'a str,
+}
+
+impl Claim<'_> {
+    /// Whether this is a tag by which the AWS cloud controller finds its route table.
+    pub fn is_discovery(&self) -> bool {
+        matches!(self.tool, Tool::Kubernetes | Tool::Kops)
+    }
+}
+
+/// Keys that end in the cluster's name.
+const PREFIXES: [(&str, Tool); 5] = [
+    ("sigs.k8s.io/cluster-api-provider-aws/cluster/", Tool::Capa),
+    ("sigs.k8s.io_cluster-api-provider-azure_cluster_", Tool::Capz),
+    ("kubernetes.io/cluster/", Tool::Kubernetes),
+    ("kubernetes.io_cluster.", Tool::OpenShift),
+    ("kubernetes.io-cluster-", Tool::Gardener),
+];
+
+/// Keys whose value is the cluster's name.
+const KEYS: [(&str, Tool); 4] = [
+    ("KubernetesCluster", Tool::Kops),
+    ("alpha.eksctl.io/cluster-name", Tool::Eksctl),
+    ("eksctl.cluster.k8s.io/v1alpha1/cluster-name", Tool::Eksctl),
+    ("openshiftClusterID", Tool::OpenShift),
+];
+
+pub fn claims(tags: &Tags) -> impl Iterator<Item = Claim<'_>> {
+    tags.iter().filter_map(|(key, value)| {
+        let (key, value) = (key.trim(), value.trim());
+        let by_prefix = PREFIXES.iter().find_map(|&(prefix, tool)| {
+            let (head, cluster) = key.split_at_checked(prefix.len())?;
+            // Gardener used to write 1. Any value that is not known to mean "owned" does not.
+            let owned = value.eq_ignore_ascii_case("owned") || value == "1";
+            head.eq_ignore_ascii_case(prefix).then_some(Claim { cluster, tool, owned, key })
+        });
+        let by_key = || {
+            let &(_, tool) = KEYS.iter().find(|(known, _)| key.eq_ignore_ascii_case(known))?;
+            Some(Claim { cluster: value, tool, owned: true, key })
+        };
+        by_prefix.or_else(by_key).filter(|claim| !claim.cluster.is_empty())
+    })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ownership<'a> {
+    Nobody,
+    /// One `shared` outweighs any number of `owned`.
+    Shared(Claim<'a>),
+    Owned(Claim<'a>),
+}
+
+pub fn ownership(tags: &Tags) -> Ownership<'_> {
+    match claims(tags).min_by_key(|claim| (claim.owned, claim.tool)) {
+        None => Ownership::Nobody,
+        Some(claim) if claim.owned => Ownership::Owned(claim),
+        Some(claim) => Ownership::Shared(claim),
+    }
+}
+
+pub fn is_owned_by(tags: &Tags, tool: Tool) -> bool {
+    claims(tags).any(|claim| claim.tool == tool && claim.owned)
+}

@@ -1,0 +1,95 @@
+//! A subnet with nodes in it. It is never released, and never given a table of netmend's own.
+
+use super::Vnet;
+use super::sibling::{consents, foreign_table};
+use super::source::{Source, Standing};
+use crate::finding::Reason;
+use crate::model::Subnet;
+use crate::plan::{Decisions, Planner};
+use crate::policy::Feature;
+use crate::step::Step;
+use crate::text;
+
+pub fn plan<'a>(
+    planner: &mut Planner<'a>,
+    vnet: &Vnet<'a, '_>,
+    subnet: &Subnet,
+    claimants: &[&Source<'a>],
+) -> Decisions {
+    let scope = &vnet.subject.scope;
+    let decide = |reason, message: String| Ok(vec![vnet.decide(&subnet.id, reason, message)]);
+    let routed: Vec<_> =
+        claimants.iter().filter(|source| source.standing == Standing::Routed).collect();
+    let source = match routed[..] {
+        [source] if source.served => source,
+        [source] => {
+            return decide(
+                Reason::NotRequested,
+                format!(
+                    "Its nodes are cluster {}'s, which netmend-clusters leaves out.",
+                    source.name
+                ),
+            );
+        }
+        [] => {
+            let why = text::list(claimants.iter().map(|source| source.without_need()));
+            return decide(
+                Reason::NoRoutesNeeded,
+                format!("{why}, so its node subnet is left as it is."),
+            );
+        }
+        _ => {
+            let names = text::list(routed.iter().map(|source| &source.name));
+            return decide(
+                Reason::SeveralClusters,
+                format!(
+                    "Clusters {names} all have nodes here, and a subnet takes one table. It is left as it \
+                 is. Give each cluster a node subnet of its own."
+                ),
+            );
+        }
+    };
+    let name = &source.name;
+
+    let Some(current) = &subnet.table else {
+        let last =
+            source.last_table_on(planner, subnet).map(|last| planner.view.table(scope, last));
+        let (table, why) = match (last.transpose()?.flatten(), source.table) {
+            (Some(last), _) => (last, "which was last seen on it"),
+            (None, Some(table)) => (table, "the table that the cluster writes its pod routes to"),
+            (None, None) => {
+                let (reason, message) = source.without_table();
+                return decide(reason, message);
+            }
+        };
+        let message = format!(
+            "A node subnet of cluster {name} has no route table. It gets {}, {why}.",
+            table.id.name()
+        );
+        let after = Some(table.id.clone());
+        let step =
+            Step::SetTable { subnet: subnet.id.clone(), before: None, after, association: None };
+        let decision = vnet.decide(&subnet.id, Reason::MissingAssociation, message);
+        return Ok(vec![
+            decision.with_steps(Feature::Associate, vec![step]).guarded_by(&source.key),
+        ]);
+    };
+
+    if source.uses(current) {
+        return decide(
+            Reason::Converged,
+            format!("It has {}, the table of cluster {name}.", current.name()),
+        );
+    }
+    if source.table.is_none() {
+        let (reason, message) = source.without_table();
+        return decide(reason, message);
+    }
+    match planner.view.table(scope, current)? {
+        Some(table) if consents(planner, table, source) => {
+            let decisions = planner.keep_mirror(vnet.subject, &subnet.id, table, &[source.feed()]);
+            Ok(decisions.into_iter().map(|decision| decision.guarded_by(&source.key)).collect())
+        }
+        _ => decide(Reason::ForeignTable, foreign_table(scope, current, &[source])),
+    }
+}

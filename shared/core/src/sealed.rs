@@ -1,0 +1,94 @@
+//! The envelope of everything that netmend stores: its format, version and checksum.
+//!
+//! The checksum is of the content and not of the bytes, so a file survives a change of line ends,
+//! indentation or encoding, but not of meaning. It catches accidents; it is not a signature.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
+
+use crate::text::{self, TextError};
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, thiserror::Error)]
+pub enum SealError {
+    #[error(transparent)]
+    Text(#[from] TextError),
+    #[error("it is cut short")]
+    Truncated,
+    #[error("it is not a netmend {expected}: {cause}")]
+    Foreign { expected: &'static str, cause: String },
+    #[error("it is version {0}, from a newer netmend; this one reads version {VERSION}")]
+    Newer(u32),
+    #[error("it has been edited: {0}")]
+    Edited(String),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Envelope<T> {
+    netmend: String,
+    version: u32,
+    #[serde(default)]
+    sha256: String,
+    content: Option<T>,
+}
+
+pub trait Sealed: Serialize + DeserializeOwned {
+    const FORMAT: &'static str;
+    const MAX_BYTES: usize;
+
+    fn to_bytes(&self) -> Vec<u8> {
+        let (netmend, sha256) = (Self::FORMAT.to_owned(), checksum(self));
+        let envelope = Envelope { netmend, version: VERSION, sha256, content: Some(self) };
+        // Serialising fails only on a map key that is not a string, and these types have none.
+        let mut bytes = serde_json::to_vec(&envelope).unwrap_or_default();
+        bytes.push(b'\n');
+        bytes
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self, SealError> {
+        let source = text::decode(bytes, Self::MAX_BYTES)?;
+        let foreign = |cause| SealError::Foreign { expected: Self::FORMAT, cause };
+        let envelope: Result<Envelope<&RawValue>, _> = if source.trim_start().starts_with('[') {
+            serde_json::from_str(&source).map(|[only]: [_; 1]| only)
+        } else {
+            serde_json::from_str(&source)
+        };
+        let envelope = envelope.map_err(|error| {
+            if error.is_eof() { SealError::Truncated } else { foreign(error.to_string()) }
+        })?;
+        if envelope.netmend != Self::FORMAT {
+            return Err(foreign(format!("it says that it is a {:?}", envelope.netmend)));
+        }
+        if envelope.version > VERSION {
+            return Err(SealError::Newer(envelope.version));
+        }
+        let content = serde_json::from_str(envelope.content.map_or("null", RawValue::get))
+            .map_err(|error| SealError::Edited(text::printable(&error.to_string()).into_owned()))?;
+        if envelope.version != VERSION || checksum(&content) != envelope.sha256 {
+            return Err(SealError::Edited("its checksum does not match".to_owned()));
+        }
+        Ok(content)
+    }
+}
+
+fn checksum(content: &impl Serialize) -> String {
+    struct Hashing(Sha256);
+
+    impl std::io::Write for Hashing {
+        fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+            self.0.update(bytes);
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> std::io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let mut hashing = Hashing(Sha256::new());
+    let _ = serde_json::to_writer(std::io::BufWriter::new(&mut hashing), content);
+    hex::encode(hashing.0.finalize())
+}

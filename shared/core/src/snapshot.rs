@@ -1,0 +1,101 @@
+//! The files that netmend writes for later: snapshots and saved plans.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::book::{Book, Holds};
+use crate::finding::{Finding, Report};
+use crate::id::{Account, Scope};
+use crate::inventory::{Filter, Inventory, Query, Read};
+use crate::plan::{self, Input};
+use crate::policy::Policy;
+use crate::sealed::Sealed;
+use crate::step::Step;
+use crate::work::Work;
+
+/// Everything that a plan depends on, for planning with no credentials and no network.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Snapshot {
+    pub taken: Timestamp,
+    /// The policy that it was taken with. Any other can be tried against it.
+    pub policy: Policy,
+    pub scopes: Vec<Scope>,
+    /// Clouds whose scopes could not even be listed, and ledgers that could not be read.
+    pub failures: Vec<Finding>,
+    pub inventory: Inventory,
+    pub books: BTreeMap<Account, Book>,
+    pub holds: Holds,
+}
+
+impl Sealed for Snapshot {
+    const FORMAT: &'static str = "snapshot";
+    const MAX_BYTES: usize = 512 << 20;
+}
+
+impl Snapshot {
+    /// Plans the snapshot's scopes, as of the moment that it was taken.
+    pub fn plan(&self, policy: &Policy) -> Report {
+        let work: Vec<_> = self.scopes.iter().cloned().map(Work::sweep).collect();
+        self.plan_work(policy, &work)
+    }
+
+    pub fn plan_work(&self, policy: &Policy, work: &[Work]) -> Report {
+        let mut accounts = BTreeMap::<_, Vec<_>>::new();
+        for work in work.iter().filter(|work| policy.covers(&work.scope)) {
+            accounts.entry(&work.scope.account).or_default().push(work);
+        }
+        let mut findings = self.failures.clone();
+        let mut inventory = std::borrow::Cow::Borrowed(&self.inventory);
+        let no_book = Book::default();
+        for (account, work) in accounts {
+            loop {
+                let plan = plan::plan(Input {
+                    policy,
+                    inventory: &inventory,
+                    book: self.books.get(account).unwrap_or(&no_book),
+                    holds: &self.holds,
+                    now: self.taken,
+                    work: &work,
+                    approved: None,
+                    retry_denied: false,
+                });
+                if plan.wants.is_empty() && plan.lookups.is_empty() {
+                    findings.extend(plan.decisions.into_iter().map(|decision| decision.finding));
+                    break;
+                }
+                // The whole listing is the best answer that there will be.
+                for query in plan.wants.into_iter().chain(plan.lookups) {
+                    let whole = Query { filter: Filter::All, ..query.clone() };
+                    let missing = || Read::Failed("it is not in the snapshot".to_owned());
+                    let read = self.inventory.reads.get(&whole).cloned().unwrap_or_else(missing);
+                    inventory.to_mut().reads.insert(query, read);
+                }
+            }
+        }
+        Report::new(findings)
+    }
+}
+
+/// What `plan --out` writes and `apply FILE` is limited to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SavedPlan {
+    pub made: Timestamp,
+    /// Where the plan looked, and so where `apply` looks again.
+    pub work: Vec<Work>,
+    pub findings: Vec<Finding>,
+}
+
+impl Sealed for SavedPlan {
+    const FORMAT: &'static str = "plan";
+    const MAX_BYTES: usize = 128 << 20;
+}
+
+impl SavedPlan {
+    pub fn steps(&self) -> Vec<Step> {
+        self.findings.iter().flat_map(|finding| finding.steps.iter().cloned()).collect()
+    }
+}
