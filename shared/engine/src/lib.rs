@@ -1,7 +1,24 @@
 //! netmend's one reconcile path: event to scope, then read, plan, gate, record and write.
 
+mod backfill;
 pub mod clock;
 pub mod cloud;
 pub mod embedded;
+mod engine;
 pub mod event;
+pub mod ledger;
+pub mod notice;
+mod operator;
+mod reconcile;
+mod run;
 pub mod selection;
+pub mod setup;
+mod undo;
+mod verify;
+#[cfg(feature = "webhook")]
+pub mod webhook;
+
+pub use self::backfill::Backfill;
+pub use self::engine::{Engine, Progress};
+pub use self::run::{Metrics, Options, Run};
+pub use self::undo::{Undo, UndoError};

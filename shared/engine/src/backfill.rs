@@ -1,0 +1,99 @@
+//! From a selection to the work that covers it.
+
+use netmend_core::finding::{Finding, Reason};
+use netmend_core::id::{Account, Kind, Provider, ResourceId, Scope};
+use netmend_core::inventory::{Filter, Query};
+use netmend_core::tags;
+use netmend_core::work::Work;
+
+use crate::engine::Engine;
+use crate::selection::Selection;
+
+#[derive(Debug, Default)]
+#[must_use]
+pub struct Backfill {
+    /// One sweep for each scope, or one piece of work for each selected network.
+    pub work: Vec<Work>,
+    /// What could not be listed or found.
+    pub failures: Vec<Finding>,
+}
+
+fn failure(about: &str, message: String) -> Finding {
+    Finding::new(&ResourceId::new(about), Reason::IncompleteRead, message)
+}
+
+impl Engine {
+    pub(crate) async fn accounts(&self, provider: Provider) -> Result<Vec<Account>, Box<Finding>> {
+        let accounts = async { self.cloud(provider)?.accounts().await };
+        accounts.await.map_err(|error| {
+            let message = format!("Could not find out which {provider} accounts to read: {error}");
+            Box::new(failure(&provider.to_string(), message))
+        })
+    }
+
+    pub(crate) async fn scopes(&self, selection: &Selection) -> (Vec<Scope>, Vec<Finding>) {
+        let (mut scopes, mut failures) = (Vec::new(), Vec::new());
+        for &provider in self.clouds.keys().filter(|&&provider| selection.includes_cloud(provider))
+        {
+            match self.accounts(provider).await {
+                Ok(accounts) => {
+                    scopes.extend(accounts.iter().flat_map(|a| self.policy.scopes_of(a)))
+                }
+                Err(failure) => failures.push(*failure),
+            }
+        }
+        scopes.retain(|scope| selection.includes(scope));
+        (scopes, failures)
+    }
+
+    pub async fn backfill(&self, selection: &Selection) -> Backfill {
+        let (scopes, mut failures) = self.scopes(selection).await;
+        if selection.networks.is_empty() {
+            return Backfill { work: scopes.into_iter().map(Work::sweep).collect(), failures };
+        }
+        let mut work = Vec::new();
+        for wanted in selection.network_ids() {
+            let is_id = wanted.kind() == Some(Kind::Network);
+            let could_have_it = |scope: &&Scope| match wanted.azure_scope() {
+                Some(own) => own == **scope,
+                None => !scope.is_route53(),
+            };
+            let query = |scope: &Scope| {
+                let by_id = is_id && wanted.provider() == Provider::Azure;
+                Query::new(
+                    scope,
+                    Kind::Network,
+                    if by_id { Filter::Id(wanted.clone()) } else { Filter::All },
+                )
+            };
+            let before = (work.len(), failures.len());
+            for (query, answer) in
+                self.read_all(scopes.iter().filter(could_have_it).map(query).collect()).await
+            {
+                match answer {
+                    Ok(listing) => {
+                        work.extend(listing.resources.networks.into_iter().filter_map(|network| {
+                            let name = tags::value(&network.tags, "Name")
+                                .filter(|_| query.scope.provider() == Provider::Aws);
+                            let names =
+                                [network.id.as_str(), network.id.name(), name.unwrap_or_default()];
+                            let matches = names.iter().any(|name| ResourceId::new(name) == wanted);
+                            matches.then(|| {
+                                Work::resource(query.scope.clone(), Kind::Network, network.id.0)
+                            })
+                        }))
+                    }
+                    Err(cause) => failures.push(failure(
+                        &query.scope.to_string(),
+                        format!("Could not read {query}: {cause}"),
+                    )),
+                }
+            }
+            if before == (work.len(), failures.len()) {
+                let message = "No network has this id or name in the scopes that the policy and the filters name.";
+                failures.push(failure(wanted.as_str(), message.to_owned()));
+            }
+        }
+        Backfill { work, failures }
+    }
+}

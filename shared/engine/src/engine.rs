@@ -1,0 +1,128 @@
+//! The engine and what it is made of.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::StreamExt;
+use jiff::Timestamp;
+use netmend_core::id::Provider;
+use netmend_core::inventory::{Listing, Query};
+use netmend_core::policy::Policy;
+use netmend_core::step::Step;
+
+use crate::clock::{Clock, SystemClock};
+use crate::cloud::{Cloud, CloudError};
+use crate::ledger::{Ledger, LedgerError};
+use crate::notice::Publisher;
+
+/// Accounts at a time, and reads at a time within one. The adapters keep to each API's rate.
+const CONCURRENCY: usize = 8;
+
+/// What a long run is doing.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// Accounts and subscriptions finished so far.
+    Accounts {
+        done: usize,
+        total: usize,
+    },
+    Reading(&'a Query),
+    Writing(&'a Step),
+    Waiting {
+        until: Timestamp,
+    },
+}
+
+#[derive(Clone)]
+pub struct Engine {
+    pub(crate) policy: Policy,
+    pub(crate) clouds: BTreeMap<Provider, Arc<dyn Cloud>>,
+    pub(crate) ledger: Option<Ledger>,
+    pub(crate) clock: Arc<dyn Clock>,
+    pub(crate) publishers: Vec<Arc<dyn Publisher>>,
+    pub(crate) progress: Arc<dyn Fn(Progress<'_>) + Send + Sync>,
+}
+
+impl Engine {
+    pub fn new(policy: Policy) -> Self {
+        Self {
+            policy,
+            clouds: BTreeMap::new(),
+            ledger: None,
+            clock: Arc::new(SystemClock),
+            publishers: Vec::new(),
+            progress: Arc::new(|_| {}),
+        }
+    }
+
+    /// A cloud that the policy does not name is never called.
+    pub fn with_cloud(mut self, provider: Provider, cloud: Arc<dyn Cloud>) -> Self {
+        if self.policy.names(provider) {
+            self.clouds.insert(provider, cloud);
+        }
+        self
+    }
+
+    pub fn with_ledger(mut self, ledger: Ledger) -> Self {
+        self.ledger = Some(ledger);
+        self
+    }
+
+    pub fn with_clock(mut self, clock: Arc<dyn Clock>) -> Self {
+        self.clock = clock;
+        self
+    }
+
+    pub fn with_publisher(mut self, publisher: Arc<dyn Publisher>) -> Self {
+        self.publishers.push(publisher);
+        self
+    }
+
+    pub fn with_progress(mut self, report: impl Fn(Progress<'_>) + Send + Sync + 'static) -> Self {
+        self.progress = Arc::new(report);
+        self
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    pub fn ledger(&self) -> Result<&Ledger, LedgerError> {
+        self.ledger.as_ref().ok_or(LedgerError::Missing)
+    }
+
+    pub(crate) fn cloud(&self, provider: Provider) -> Result<&dyn Cloud, CloudError> {
+        let cloud = self.clouds.get(&provider).map(Arc::as_ref);
+        cloud.ok_or_else(|| CloudError::Failed(format!("{provider} is not set up here")))
+    }
+
+    pub(crate) async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
+        (self.progress)(Progress::Reading(query));
+        self.cloud(query.scope.provider())?.read(query).await
+    }
+
+    pub(crate) async fn read_all(
+        &self,
+        queries: Vec<Query>,
+    ) -> Vec<(Query, Result<Listing, String>)> {
+        let reads = queries.into_iter().map(|query| async move {
+            let answer = self.read(&query).await.map_err(|error| error.to_string());
+            (query, answer)
+        });
+        a_few_at_a_time(reads.collect()).await
+    }
+}
+
+/// Awaits all of them, and gives their results in order.
+pub(crate) async fn a_few_at_a_time<F: Future>(futures: Vec<F>) -> Vec<F::Output> {
+    let numbered: Vec<_> = futures
+        .into_iter()
+        .enumerate()
+        .map(|(n, future)| async move { (n, future.await) })
+        .collect();
+    // Unordered, so that one account that is waiting does not keep the later ones from starting.
+    let mut results: Vec<_> =
+        futures::stream::iter(numbered).buffer_unordered(CONCURRENCY).collect().await;
+    results.sort_by_key(|(n, _)| *n);
+    results.into_iter().map(|(_, result)| result).collect()
+}

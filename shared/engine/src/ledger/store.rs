@@ -1,0 +1,163 @@
+//! Where the ledger's documents are kept.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures::TryStreamExt;
+use netmend_core::text;
+use object_store::local::LocalFileSystem;
+use object_store::path::Path;
+use object_store::{ObjectStore, ObjectStoreExt, PutMode, UpdateVersion};
+
+/// Tells one write of a key from another.
+pub type Version = String;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Expect<'a> {
+    Anything,
+    Absent,
+    Version(&'a Version),
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum StoreError {
+    /// The key is not as expected: somebody else has written it.
+    #[error("another writer got there first")]
+    Conflict,
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// A key-value store with compare-and-swap.
+#[async_trait]
+pub trait Store: Send + Sync {
+    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>, StoreError>;
+    async fn put(
+        &self,
+        key: &str,
+        bytes: Vec<u8>,
+        expect: Expect<'_>,
+    ) -> Result<Version, StoreError>;
+    /// Every key below a folder.
+    async fn list(&self, folder: &str) -> Result<Vec<String>, StoreError>;
+}
+
+impl From<object_store::Error> for StoreError {
+    fn from(error: object_store::Error) -> Self {
+        use object_store::Error::{AlreadyExists, Precondition};
+        match error {
+            AlreadyExists { .. } | Precondition { .. } => Self::Conflict,
+            // Its text already includes its causes.
+            error => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+/// S3, Azure Blob Storage, or memory.
+pub struct Bucket(pub Arc<dyn ObjectStore>);
+
+fn etag(etag: Option<String>) -> Result<Version, StoreError> {
+    etag.ok_or_else(|| StoreError::Failed("the store gave no ETag".to_owned()))
+}
+
+#[async_trait]
+impl Store for Bucket {
+    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>, StoreError> {
+        match self.0.get(&Path::from(key)).await {
+            Ok(found) => {
+                let version = etag(found.meta.e_tag.clone())?;
+                Ok(Some((found.bytes().await?.into(), version)))
+            }
+            Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    async fn put(
+        &self,
+        key: &str,
+        bytes: Vec<u8>,
+        expect: Expect<'_>,
+    ) -> Result<Version, StoreError> {
+        let mode = match expect {
+            Expect::Anything => PutMode::Overwrite,
+            Expect::Absent => PutMode::Create,
+            Expect::Version(etag) => {
+                PutMode::Update(UpdateVersion { e_tag: Some(etag.clone()), version: None })
+            }
+        };
+        etag(self.0.put_opts(&Path::from(key), bytes.into(), mode.into()).await?.e_tag)
+    }
+
+    async fn list(&self, folder: &str) -> Result<Vec<String>, StoreError> {
+        let keys =
+            self.0.list(Some(&Path::from(folder))).map_ok(|found| found.location.to_string());
+        Ok(keys.try_collect().await?)
+    }
+}
+
+/// A local folder. `object_store` cannot compare and swap files, so a lock file makes the two one
+/// step, and a file's version is a digest of it.
+pub struct Folder {
+    files: Bucket,
+    root: PathBuf,
+}
+
+impl Folder {
+    /// Creates nothing until the first write.
+    pub fn new(root: PathBuf) -> Result<Self, StoreError> {
+        let prefix = Path::from_absolute_path(&root).map_err(object_store::Error::from)?;
+        let files = object_store::prefix::PrefixStore::new(LocalFileSystem::new(), prefix);
+        Ok(Self { files: Bucket(Arc::new(files)), root })
+    }
+
+    /// Held until it is dropped, or the process ends.
+    async fn lock(&self) -> Result<File, StoreError> {
+        let root = self.root.clone();
+        let lock = tokio::task::spawn_blocking(move || {
+            std::fs::create_dir_all(&root)?;
+            let file = File::create(root.join(".lock"))?;
+            file.lock().map(|()| file)
+        });
+        let locked = lock.await.unwrap_or_else(|error| Err(std::io::Error::other(error)));
+        locked.map_err(|error| StoreError::Failed(format!("{}: {error}", self.root.display())))
+    }
+}
+
+fn digest(bytes: &[u8]) -> Version {
+    text::digest(&String::from_utf8_lossy(bytes))
+}
+
+#[async_trait]
+impl Store for Folder {
+    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>, StoreError> {
+        let found = self.files.get(key).await?;
+        Ok(found.map(|(bytes, _)| {
+            let version = digest(&bytes);
+            (bytes, version)
+        }))
+    }
+
+    async fn put(
+        &self,
+        key: &str,
+        bytes: Vec<u8>,
+        expect: Expect<'_>,
+    ) -> Result<Version, StoreError> {
+        let _lock = self.lock().await?;
+        let stored = self.get(key).await?;
+        let found = stored.as_ref().map_or(Expect::Absent, |(_, version)| Expect::Version(version));
+        if expect != Expect::Anything && expect != found {
+            return Err(StoreError::Conflict);
+        }
+        let version = digest(&bytes);
+        self.files.put(key, bytes, Expect::Anything).await?;
+        Ok(version)
+    }
+
+    async fn list(&self, folder: &str) -> Result<Vec<String>, StoreError> {
+        self.files.list(folder).await
+    }
+}

@@ -1,0 +1,282 @@
+//! One account's reconcile: read, plan, write, and again until there is nothing left to do.
+
+mod gather;
+mod write;
+
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use netmend_core::book::{Book, Holds, after};
+use netmend_core::finding::{Outcome, Reason, Status};
+use netmend_core::id::{Account, ResourceId};
+use netmend_core::inventory::Inventory;
+use netmend_core::plan::Decision;
+use netmend_core::policy::Policy;
+use netmend_core::step::Step;
+use netmend_core::text;
+use netmend_core::work::{Cue, Work};
+
+pub(crate) use self::gather::Gathered;
+use self::write::Written;
+use crate::engine::{Engine, Progress};
+use crate::ledger::{Document, LedgerError};
+use crate::run::Options;
+
+/// Rounds of writing. Most runs take one, and a teardown three; this only stops a live fight.
+const MAX_ROUNDS: u32 = 12;
+
+const MAX_STRIKES: usize = 3;
+
+/// A plan older than this is made afresh before the next write.
+const FRESH: Duration = Duration::from_secs(60);
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(15);
+
+#[derive(Default)]
+pub struct Reconciled {
+    pub decisions: Vec<Decision>,
+    pub referrals: Vec<(usize, Work)>,
+    pub inventory: Inventory,
+    /// Seconds from event to confirmed change.
+    pub delays: Vec<f64>,
+}
+
+pub(crate) struct Reconciler<'a> {
+    engine: &'a Engine,
+    account: &'a Account,
+    work: &'a [&'a Work],
+    options: &'a Options,
+    policy: Cow<'a, Policy>,
+    /// The approved steps, with stand-in ids replaced as tables are created.
+    approved: Option<Vec<Step>>,
+    pub book: Document<Book>,
+    pub holds: Holds,
+    /// Decisions that were applied or that failed, for the report.
+    settled: Vec<Decision>,
+    strikes: Vec<ResourceId>,
+    delays: Vec<f64>,
+}
+
+pub async fn reconcile(
+    engine: &Engine,
+    account: &Account,
+    work: &[&Work],
+    options: &Options,
+) -> Reconciled {
+    let mut reconciler = Reconciler::new(engine, account, work, options);
+    let mut reconciled = Reconciled::default();
+    let last = reconciler.converge(&mut reconciled).await.unwrap_or_else(|error| {
+        let message =
+            format!("Nothing more is written without the ledger: {}.", text::chain(&error));
+        let mut scopes = work.iter().map(|work| &work.scope);
+        let about = ResourceId::new(&account.to_string());
+        let failure = scopes
+            .next()
+            .map(|scope| Decision::new(scope, &about, Reason::IncompleteRead, message));
+        failure
+            .map(|mut failure| {
+                failure.work = (0..work.len()).collect();
+                failure
+            })
+            .into_iter()
+            .collect()
+    });
+
+    // A change is its resource's news; that it is now converged goes without saying.
+    let Reconciler { settled, .. } = &mut reconciler;
+    let is_covered = |decision: &Decision| {
+        settled.iter().any(|done| {
+            done.finding.resource == decision.finding.resource
+                && (decision.finding.outcome == Outcome::Ok
+                    || done.finding.is_failure()
+                    || done.finding.reason == Reason::Unused)
+        })
+    };
+    let rest: Vec<_> = last.into_iter().filter(|decision| !is_covered(decision)).collect();
+    reconciled.decisions = std::mem::take(settled).into_iter().chain(rest).collect();
+    if options.write {
+        engine.tell(&mut reconciler.book, work, &reconciled.decisions).await;
+    }
+    Reconciled { delays: reconciler.delays, ..reconciled }
+}
+
+/// The latest event among those that led to a decision.
+pub fn cue_of<'w>(work: &[&'w Work], decision: &Decision) -> Option<&'w Cue> {
+    decision.work.iter().filter_map(|&n| work.get(n)?.cue.as_ref()).max_by_key(|cue| cue.at)
+}
+
+impl<'a> Reconciler<'a> {
+    pub fn new(
+        engine: &'a Engine,
+        account: &'a Account,
+        work: &'a [&'a Work],
+        options: &'a Options,
+    ) -> Self {
+        let mut policy = Cow::Borrowed(&engine.policy);
+        if let Some(max_deletes) = options.max_deletes {
+            policy.to_mut().limits.max_deletes = max_deletes;
+        }
+        Self {
+            engine,
+            account,
+            work,
+            options,
+            policy,
+            approved: options.approved.clone(),
+            book: Document::default(),
+            holds: Holds::default(),
+            settled: Vec::new(),
+            strikes: Vec::new(),
+            delays: Vec::new(),
+        }
+    }
+
+    fn now(&self) -> Timestamp {
+        self.engine.clock.now()
+    }
+
+    fn out_of_time(&self) -> bool {
+        self.options.deadline.is_some_and(|deadline| self.now() >= deadline)
+    }
+
+    fn has_failed(&self, resource: &ResourceId) -> bool {
+        self.settled
+            .iter()
+            .any(|done| done.finding.resource == *resource && done.finding.is_failure())
+    }
+
+    /// Counts a failed precondition, and says whether it is one too many to put down to a race.
+    fn strike(&mut self, resource: &ResourceId) -> bool {
+        self.strikes.push(resource.clone());
+        self.strikes.iter().filter(|struck| *struck == resource).count() >= MAX_STRIKES
+    }
+
+    /// Returns the last plan's decisions.
+    async fn converge(
+        &mut self,
+        reconciled: &mut Reconciled,
+    ) -> Result<Vec<Decision>, LedgerError> {
+        let give_up = after(self.now(), self.options.patience)
+            .min(self.options.deadline.unwrap_or(Timestamp::MAX));
+        let (mut rounds, mut pause) = (0, Duration::from_secs(1));
+        let mut is_first = true;
+        loop {
+            let mut gathered = self.gather(self.work, Inventory::default()).await?;
+            let wrote =
+                self.options.write && self.write_round(&mut gathered, rounds < MAX_ROUNDS).await?;
+            if std::mem::take(&mut is_first) {
+                (reconciled.inventory, reconciled.referrals) =
+                    (gathered.inventory, gathered.referrals);
+            }
+            if wrote {
+                rounds += 1;
+                continue;
+            }
+
+            let soonest = (gathered.decisions.iter().map(|decision| &decision.finding))
+                .filter_map(|finding| match finding.reason {
+                    Reason::Settling => finding.until,
+                    Reason::Busy => finding.until.map(|until| until.max(after(self.now(), pause))),
+                    _ => None,
+                })
+                .min();
+            // Without a ledger, a wait would start again at every look.
+            let may_wait =
+                self.options.write && self.engine.ledger.is_some() && rounds < MAX_ROUNDS;
+            match soonest.filter(|until| may_wait && *until <= give_up) {
+                Some(until) => {
+                    (self.engine.progress)(Progress::Waiting { until });
+                    self.engine
+                        .clock
+                        .sleep(until.duration_since(self.now()).try_into().unwrap_or_default())
+                        .await;
+                    pause = (pause * 2).min(LONGEST_PAUSE);
+                }
+                None => return Ok(gathered.decisions),
+            }
+        }
+    }
+
+    /// Carries out what the gate passed. Returns whether the plan needs making again.
+    async fn write_round(
+        &mut self,
+        gathered: &mut Gathered,
+        may_write: bool,
+    ) -> Result<bool, LedgerError> {
+        let mut decisions = std::mem::take(&mut gathered.decisions);
+        let mut again = false;
+        // Steps in one network can depend on each other, so one surprise there stops the rest.
+        let mut stopped = BTreeSet::new();
+        for decision in decisions.iter_mut().filter(|d| d.finding.status == Some(Status::Planned)) {
+            let finding = &decision.finding;
+            let place = finding.network.as_deref().unwrap_or(&finding.resource).clone();
+            if self.has_failed(&finding.resource) {
+                continue;
+            }
+            let written = if !may_write || self.out_of_time() {
+                Written::Busy(
+                    "This run has ended before it could be written. The next one will.".to_owned(),
+                )
+            } else if stopped.contains(&place) {
+                Written::Busy("It waits for another change in its network.".to_owned())
+            } else if again && self.now() > after(gathered.at, FRESH) {
+                Written::Outdated
+            } else {
+                self.carry_out(gathered, decision).await
+            };
+
+            let finding = &mut decision.finding;
+            if !matches!(written, Written::Applied) {
+                stopped.insert(place);
+            }
+            match written {
+                Written::Applied => finding.status = Some(Status::Applied),
+                Written::Changed(cause) if self.strike(&finding.resource) => {
+                    finding.message += &format!(
+                        " The cloud keeps refusing it, though reads do not show why: {cause}"
+                    );
+                    finding.status = Some(Status::Failed);
+                }
+                Written::Outdated | Written::Changed(_) => {
+                    again = true;
+                    continue;
+                }
+                Written::Busy(message) => {
+                    finding.overrule(Reason::Busy, message);
+                    finding.until = Some(self.now());
+                    continue;
+                }
+                Written::Overruled(reason, message) => {
+                    finding.overrule(reason, message);
+                    if !finding.is_failure() {
+                        again |= reason != Reason::OverLimit;
+                        continue;
+                    }
+                }
+                Written::Denied(cause) => {
+                    finding.overrule(Reason::Denied, format!("The write was denied: {cause}"));
+                    finding.status = Some(Status::Failed);
+                }
+                Written::Failed(cause) => {
+                    finding.message += &format!(" The write failed: {cause}");
+                    finding.status = Some(Status::Failed);
+                }
+            }
+            if finding.status == Some(Status::Applied) {
+                let since = cue_of(self.work, decision).and_then(|cue| cue.at);
+                self.delays
+                    .extend(since.map(|at| self.now().duration_since(at).as_secs_f64().max(0.0)));
+            }
+            self.settled.push(decision.clone());
+            again = true;
+        }
+        gathered.decisions = decisions;
+        if let Some(ledger) = &self.engine.ledger {
+            let edits = std::mem::take(&mut gathered.edits);
+            ledger.update(&*self.engine.clock, &mut self.book, |book| book.observe(&edits)).await?;
+        }
+        Ok(again)
+    }
+}

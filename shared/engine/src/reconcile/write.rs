@@ -1,0 +1,229 @@
+//! Carrying out one decision: record, write conditionally, read back.
+
+use netmend_core::claim::{Attempt, Refusal};
+use netmend_core::finding::{Reason, Status};
+use netmend_core::id::{ResourceId, TableId};
+use netmend_core::inventory::Inventory;
+use netmend_core::plan::{Decision, over_limit};
+use netmend_core::step::Step;
+use netmend_core::text;
+use netmend_core::work::Work;
+
+use super::{Gathered, Reconciler, cue_of};
+use crate::cloud::CloudError;
+use crate::ledger::{Ending, Entry, LedgerError};
+
+pub enum Written {
+    Applied,
+    /// The ledger or a last look shows that the plan is out of date.
+    Outdated,
+    /// The cloud says that the precondition no longer holds.
+    Changed(String),
+    Busy(String),
+    /// A last look gave another decision.
+    Overruled(Reason, String),
+    Denied(String),
+    Failed(String),
+}
+
+impl Reconciler<'_> {
+    pub(super) async fn carry_out(
+        &mut self,
+        gathered: &mut Gathered,
+        decision: &mut Decision,
+    ) -> Written {
+        let written = if decision.finding.steps.iter().any(Step::is_delete) {
+            self.delete(gathered, decision).await
+        } else {
+            let count = decision.finding.steps.len();
+            self.attempt(gathered, decision, count).await
+        };
+        written.unwrap_or_else(|error| Written::Failed(text::chain(&error)))
+    }
+
+    /// Deletes a resource, and first whatever must go before it.
+    ///
+    /// Before each call the whole decision is made again from nothing: the candidate is read first
+    /// and its users second, so the evidence for keeping it is the fresher. If the function dies
+    /// half way, the next plan starts from what is left.
+    ///
+    /// A reference made after that last read is caught only where the cloud refuses to delete what
+    /// is in use. AWS does not for a NAT gateway, nor Azure for a zone's records.
+    async fn delete(
+        &mut self,
+        gathered: &mut Gathered,
+        decision: &Decision,
+    ) -> Result<Written, LedgerError> {
+        let (ledger, finding) = (self.engine.ledger()?, &decision.finding);
+        let Some(Step::Delete { kind, id, .. }) = finding.steps.last() else {
+            return Ok(Written::Outdated);
+        };
+        let edits = std::mem::take(&mut gathered.edits);
+        ledger.update(&*self.engine.clock, &mut self.book, |book| book.observe(&edits)).await?;
+
+        let work = Work::resource(decision.scope.clone(), *kind, id.clone());
+        for _ in &finding.steps {
+            let mut fresh = self.gather(&[&work], Inventory::default()).await?;
+            let is_about_it = |d: &Decision| d.finding.resource == *id;
+            let found = fresh.decisions.iter().rfind(|d| is_about_it(d)).cloned();
+            let unread = fresh.decisions.iter().find(|d| d.finding.is_failure());
+            let mut again = match (found, unread) {
+                (Some(again), _) if again.finding.status == Some(Status::Planned) => again,
+                (Some(again), _) if !again.finding.steps.is_empty() => {
+                    return Ok(Written::Outdated);
+                }
+                (Some(ref other), _) | (None, Some(&ref other)) => {
+                    let (reason, message) = (other.finding.reason, other.finding.message.clone());
+                    ledger
+                        .update(&*self.engine.clock, &mut self.book, |book| {
+                            book.observe(&fresh.edits)
+                        })
+                        .await?;
+                    return Ok(Written::Overruled(reason, message));
+                }
+                (None, None) => return Ok(Written::Outdated),
+            };
+            let steps = &again.finding.steps;
+            if self.out_of_time()
+                || !steps
+                    .iter()
+                    .all(|step| finding.steps.iter().any(|planned| step.is_within(planned)))
+            {
+                return Ok(Written::Outdated);
+            }
+            let is_last = steps.len() == 1;
+            again.work.clone_from(&decision.work);
+            match self.attempt(&mut fresh, &mut again, 1).await? {
+                Written::Applied if !is_last => {}
+                written => return Ok(written),
+            }
+        }
+        Ok(Written::Outdated)
+    }
+
+    /// Claims a decision and carries out its first `count` steps.
+    async fn attempt(
+        &mut self,
+        gathered: &mut Gathered,
+        decision: &mut Decision,
+        count: usize,
+    ) -> Result<Written, LedgerError> {
+        let (engine, ledger) = (self.engine, self.engine.ledger()?);
+        let steps = &mut decision.finding.steps;
+        for (stand_in, real) in &gathered.renamed {
+            steps.iter_mut().for_each(|step| step.rename(stand_in, real));
+        }
+        steps.retain(|step| !gathered.done.contains(step));
+
+        let id = format!("{:032x}", fastrand::u128(..));
+        let limits = self.policy.limits.clone();
+        for index in 0..count {
+            let Some(mut step) = decision.finding.steps.get(index).cloned() else { break };
+            let attempt = Attempt { id: &id, decision, limits: &limits };
+            let mut entry = self.entry(gathered, decision, &step);
+            let key = entry.key();
+            if index > 0 {
+                ledger.record(&key, &entry).await?;
+            } else if let Some(stop) = self.claim(gathered, &attempt, (&key, &mut entry)).await? {
+                return Ok(stop);
+            }
+
+            let token = attempt.token(&self.book.value, &step);
+            let written = engine.write(&decision.scope, &mut step, &token).await;
+            let stand_in = TableId(entry.step.subject().clone());
+            let real = TableId(step.subject().clone());
+            entry.ending = Ending::of(&written);
+            entry.step = step.clone();
+            let now = self.now();
+            let noted = ledger.update(&*engine.clock, &mut self.book, |book| match &written {
+                Ok(()) => {
+                    attempt.rename(book, &stand_in, &real);
+                    attempt.confirm(book, &step);
+                }
+                Err(CloudError::Denied(cause)) => attempt.refund(book, Some(cause), now),
+                Err(CloudError::Changed(_) | CloudError::Busy(_)) => {
+                    attempt.refund(book, None, now)
+                }
+                Err(CloudError::Failed(_)) => {}
+            });
+            // The claim stands for the write, and the next plan sees how it ended.
+            if let Err(error) = futures::future::try_join(noted, ledger.record(&key, &entry)).await
+            {
+                tracing::warn!(error = ?text::chain(&error), "could not record how a write ended");
+            }
+            match written {
+                Ok(()) => {}
+                Err(CloudError::Changed(cause)) => return Ok(Written::Changed(cause)),
+                Err(CloudError::Busy(cause)) => {
+                    return Ok(Written::Busy(format!("The cloud is busy: {cause}")));
+                }
+                Err(CloudError::Denied(cause)) => return Ok(Written::Denied(cause)),
+                Err(CloudError::Failed(cause)) => return Ok(Written::Failed(cause)),
+            }
+            if stand_in != real {
+                let later =
+                    decision.finding.steps.iter_mut().chain(self.approved.iter_mut().flatten());
+                later.for_each(|step| step.rename(&stand_in, &real));
+                gathered.renamed.push((stand_in, real));
+            }
+            gathered.done.push(step);
+        }
+        Ok(Written::Applied)
+    }
+
+    /// Records the intent in the book and the history, and looks for new holds, all in one trip.
+    async fn claim(
+        &mut self,
+        gathered: &mut Gathered,
+        attempt: &Attempt<'_>,
+        (key, entry): (&str, &mut Entry),
+    ) -> Result<Option<Written>, LedgerError> {
+        let (clock, ledger) = (&*self.engine.clock, self.engine.ledger()?);
+        let now = self.now();
+        let Gathered { edits, book: planned, .. } = &*gathered;
+        let claimed = ledger.update(clock, &mut self.book, |book| {
+            book.observe(edits);
+            attempt.claim(book, planned, now)
+        });
+        let (claimed, holds, recorded) =
+            futures::join!(claimed, ledger.holds(), ledger.record(key, entry));
+        let outcome = claimed.and_then(|claimed| Ok((claimed, holds?.value, recorded?)));
+        let stop = match outcome {
+            Ok((Ok(()), holds, ())) if holds == self.holds => {
+                gathered.edits.clear();
+                return Ok(None);
+            }
+            Ok((Err(Refusal::OverLimit(limit)), ..)) => {
+                let Attempt { decision, limits, .. } = attempt;
+                let message = over_limit(&decision.scope, limit, limits.of(limit) + 1, limits);
+                Ok(Some(Written::Overruled(Reason::OverLimit, message)))
+            }
+            Ok(_) => Ok(Some(Written::Outdated)),
+            Err(error) => Err(error),
+        };
+        // Nothing was sent, so failing to tidy up only errs on the side of caution.
+        entry.ending = Ending::Abandoned;
+        let refunded = ledger.update(clock, &mut self.book, |book| attempt.refund(book, None, now));
+        let _ = futures::join!(refunded, ledger.record(key, entry));
+        stop
+    }
+
+    fn entry(&self, gathered: &Gathered, decision: &Decision, step: &Step) -> Entry {
+        let Decision { scope, finding, .. } = decision;
+        let deleted: Option<&ResourceId> = step.is_delete().then_some(&finding.resource);
+        let seen = gathered.inventory.scopes.get(scope);
+        Entry {
+            at: self.now(),
+            scope: scope.clone(),
+            resource: finding.resource.clone(),
+            network: finding.network.clone(),
+            reason: Some(finding.reason),
+            message: finding.message.clone(),
+            step: step.clone(),
+            event: cue_of(self.work, decision).map(|cue| cue.id.clone()),
+            ending: Ending::Unknown,
+            before: seen.zip(deleted).map(|(seen, id)| seen.only(id)).unwrap_or_default(),
+            definition: deleted.and_then(|id| gathered.definitions.get(id)).cloned(),
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! A run: any mix of events, sweeps and backfills, reconciled account by account.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use netmend_core::finding::{Finding, Outcome, Reason, Report, Status};
+use netmend_core::id::Account;
+use netmend_core::inventory::Inventory;
+use netmend_core::plan::Decision;
+use netmend_core::step::Step;
+use netmend_core::work::{Focus, Work};
+use serde::Serialize;
+use tracing::Instrument;
+
+use crate::engine::{Engine, Progress, a_few_at_a_time};
+use crate::reconcile::{Reconciled, reconcile};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Otherwise nothing is written, not even to the ledger.
+    pub write: bool,
+    /// Limits the run to these steps.
+    pub approved: Option<Vec<Step>>,
+    /// In place of the policy's.
+    pub max_deletes: Option<usize>,
+    /// How long to wait out `settling` and `busy`, in all.
+    pub patience: Duration,
+    /// No write starts after this.
+    pub deadline: Option<Timestamp>,
+    /// Try again at once what the cloud recently denied. For people, not for events.
+    pub retry_denied: bool,
+}
+
+impl Options {
+    pub fn plan() -> Self {
+        Self::default()
+    }
+
+    /// Patient enough for the default `settle`.
+    pub fn apply() -> Self {
+        Self { write: true, patience: Duration::from_secs(45), ..Self::default() }
+    }
+}
+
+#[must_use]
+pub struct Run {
+    pub report: Report,
+    /// The indexes of the work that failed or is still waiting, and is worth delivering again.
+    pub unfinished: Vec<usize>,
+    /// What was read, before any write.
+    pub inventory: Inventory,
+    pub metrics: Metrics,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Metrics {
+    pub changes: usize,
+    pub refusals: usize,
+    pub failures: usize,
+    /// For each change that an event led to, how long after the event it was confirmed.
+    pub event_to_fix_seconds: Vec<f64>,
+    /// The run swept at least one whole scope, and no read or write of that sweep failed.
+    pub sweep_succeeded: bool,
+}
+
+/// Work, with the indexes of the run's own work that it stands for.
+type Origins = (Work, Vec<usize>);
+
+impl Engine {
+    /// Reconciles all the work. Work that the policy does not cover is dropped.
+    pub async fn run(&self, work: &[Work], options: &Options) -> Run {
+        let mut run = Run {
+            report: Report::new(Vec::new()),
+            unfinished: Vec::new(),
+            inventory: Inventory::default(),
+            metrics: Metrics::default(),
+        };
+        let mut failed = BTreeSet::new();
+        let covered = |(_, work): &(usize, &Work)| {
+            self.policy.covers(&work.scope) && self.clouds.contains_key(&work.scope.provider())
+        };
+        let mut pending: Vec<Origins> = work
+            .iter()
+            .enumerate()
+            .filter(covered)
+            .map(|(n, work)| (work.clone(), vec![n]))
+            .collect();
+        let mut swept = false;
+
+        // A network in another subscription is reconciled after the cluster that it mirrors, and
+        // refers on to nothing.
+        while !pending.is_empty() {
+            let accounts =
+                self.by_account(std::mem::take(&mut pending), &mut run, &mut failed).await;
+            let (done, total) = (AtomicUsize::new(0), accounts.len());
+            let each = accounts.iter().map(|(account, origins)| {
+                self.run_account(account, origins, options, (&done, total))
+            });
+            for (origins, reconciled) in
+                accounts.values().zip(a_few_at_a_time(each.collect()).await)
+            {
+                let origins_of = |n: &usize| {
+                    origins.get(*n).into_iter().flat_map(|(_, all)| all.iter().copied())
+                };
+                swept |= origins.iter().any(|(work, _)| work.focus == Focus::All);
+                for Decision { finding, work, .. } in reconciled.decisions {
+                    if finding.is_failure() {
+                        failed.extend(work.iter().flat_map(origins_of));
+                    }
+                    if is_unfinished(&finding) {
+                        run.unfinished.extend(work.iter().flat_map(origins_of));
+                    }
+                    run.report.findings.push(finding);
+                }
+                for (n, referral) in reconciled.referrals {
+                    pending.push((referral, origins_of(&n).collect()));
+                }
+                run.metrics.event_to_fix_seconds.extend(reconciled.delays);
+                run.inventory.merge(reconciled.inventory);
+            }
+        }
+
+        run.unfinished.sort_unstable();
+        run.unfinished.dedup();
+        let count =
+            |keep: fn(&Finding) -> bool| run.report.findings.iter().filter(|f| keep(f)).count();
+        run.metrics.changes = count(|finding| finding.status == Some(Status::Applied));
+        run.metrics.refusals = count(|finding| finding.outcome == Outcome::Refuse);
+        run.metrics.failures = count(Finding::is_failure);
+        let sweep_failed =
+            failed.iter().any(|&n| work.get(n).is_some_and(|work| work.focus == Focus::All));
+        run.metrics.sweep_succeeded = swept && !sweep_failed;
+        run
+    }
+
+    async fn run_account(
+        &self,
+        account: &Account,
+        origins: &[Origins],
+        options: &Options,
+        (done, total): (&AtomicUsize, usize),
+    ) -> Reconciled {
+        let work: Vec<_> = origins.iter().map(|(work, _)| work).collect();
+        let events =
+            netmend_core::text::list(work.iter().filter_map(|work| Some(&work.cue.as_ref()?.id)));
+        let span = tracing::info_span!("reconcile", %account, events = ?events);
+        let reconciled = reconcile(self, account, &work, options).instrument(span).await;
+        (self.progress)(Progress::Accounts {
+            done: done.fetch_add(1, Ordering::Relaxed) + 1,
+            total,
+        });
+        reconciled
+    }
+
+    /// Sorts work by account, leaving out accounts that the credentials and the policy do not reach.
+    async fn by_account(
+        &self,
+        work: Vec<Origins>,
+        run: &mut Run,
+        failed: &mut BTreeSet<usize>,
+    ) -> BTreeMap<Account, Vec<Origins>> {
+        let mut accounts = BTreeMap::<_, Vec<_>>::new();
+        for origins in work {
+            accounts.entry(origins.0.scope.account.clone()).or_default().push(origins);
+        }
+        for provider in accounts.keys().map(|account| account.provider).collect::<BTreeSet<_>>() {
+            let reachable = self.accounts(provider).await;
+            accounts.retain(|account, work| match &reachable {
+                _ if account.provider != provider => true,
+                Ok(reachable) => reachable.contains(account),
+                Err(_) => {
+                    let origins = work.iter().flat_map(|(_, origins)| origins);
+                    run.unfinished.extend(origins.clone());
+                    failed.extend(origins);
+                    false
+                }
+            });
+            run.report.findings.extend(reachable.err().map(|failure| *failure));
+        }
+        accounts
+    }
+}
+
+/// A denied write is finished: delivering it again would only be denied again.
+fn is_unfinished(finding: &Finding) -> bool {
+    match finding.reason {
+        Reason::Settling | Reason::Busy => finding.until.is_some(),
+        Reason::Denied => false,
+        _ => finding.is_failure(),
+    }
+}

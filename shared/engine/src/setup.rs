@@ -1,0 +1,101 @@
+//! What all three programs read from their environment.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use netmend_core::policy::{MAX_POLICY_BYTES, Policy, PolicyError};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+use url::{Host, Url};
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error("there is no policy at {}: give its path in NETMEND_POLICY, or write one with `netmend init`", .0.display())]
+    NoPolicy(PathBuf),
+    #[error("cannot read the policy {}", .path.display())]
+    Read { path: PathBuf, source: std::io::Error },
+    #[error("cannot use the policy {origin}")]
+    Policy { origin: String, source: PolicyError },
+    #[error("the ledger {0:?} is not a file:///, s3:// or az:// URL")]
+    Ledger(String),
+    #[error("{name} must be {expected}")]
+    Variable { name: &'static str, expected: &'static str },
+}
+
+/// A variable's value. An empty one counts as unset, since deployment tools write those.
+pub fn variable(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?;
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The policy at `path`, or else at `NETMEND_POLICY`, in `NETMEND_POLICY_TOML`, or at `./netmend.toml`.
+pub fn policy(path: Option<&Path>) -> Result<Policy, SetupError> {
+    let path = path.map(PathBuf::from).or_else(|| variable("NETMEND_POLICY").map(PathBuf::from));
+    let (origin, bytes) = match (path, variable("NETMEND_POLICY_TOML")) {
+        (None, Some(text)) => ("in NETMEND_POLICY_TOML".to_owned(), text.into_bytes()),
+        (path, _) => {
+            let path = path.unwrap_or_else(|| "netmend.toml".into());
+            match read_up_to(&path, MAX_POLICY_BYTES) {
+                Ok(bytes) => (path.display().to_string(), bytes),
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                    return Err(SetupError::NoPolicy(path));
+                }
+                Err(source) => return Err(SetupError::Read { path, source }),
+            }
+        }
+    };
+    Policy::parse(&bytes).map_err(|source| SetupError::Policy { origin, source })
+}
+
+/// Reads at most one byte past `limit`: enough for the parser to refuse it.
+pub fn read_up_to(path: &Path, limit: usize) -> std::io::Result<Vec<u8>> {
+    let file = std::fs::File::open(path)?;
+    let limit = limit as u64 + 1;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+pub fn ledger_url(policy: &Policy) -> Result<Option<Url>, SetupError> {
+    let Some(text) = variable("NETMEND_LEDGER").or_else(|| policy.ledger.clone()) else {
+        return Ok(None);
+    };
+    let usable = |url: &Url| match url.scheme() {
+        "file" => url.to_file_path().is_ok(),
+        scheme => ["s3", "az"].contains(&scheme) && url.has_host(),
+    };
+    Url::parse(text.trim()).ok().filter(usable).map(Some).ok_or(SetupError::Ledger(text))
+}
+
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(Host::Ipv6(ip)) => ip.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LogFormat {
+    /// One object a line, from `info` up.
+    Json,
+    /// For a terminal, from `warn` up.
+    Text,
+}
+
+/// Logs to standard error, at the level in `NETMEND_LOG`.
+pub fn logging(format: LogFormat) {
+    let default = if format == LogFormat::Json { LevelFilter::INFO } else { LevelFilter::WARN };
+    let level = variable("NETMEND_LOG").and_then(|level| level.parse().ok()).unwrap_or(default);
+    // The SDKs print tokens and whole payloads at their lower levels, so no setting reaches those.
+    let targets =
+        Targets::new().with_target("netmend", level).with_default(level.min(LevelFilter::ERROR));
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = match format {
+        LogFormat::Json => lines.json().flatten_event(true).with_current_span(false).boxed(),
+        LogFormat::Text => lines.without_time().boxed(),
+    };
+    // It fails only if logging is already set up.
+    let _ = tracing_subscriber::registry().with(lines).with(targets).try_init();
+}
