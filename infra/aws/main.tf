@@ -11,7 +11,7 @@ locals {
 
   # Spelt out, so that the policy and the permissions can be read in the first plan.
   ledger_bucket = "${var.name}-ledger-${local.account}-${local.region}"
-  ledger        = "s3://${local.ledger_bucket}/ledger"
+  ledger        = "s3://${local.ledger_bucket}/ledger?region=${local.region}"
   event_bus_arn = "arn:${local.partition}:events:${local.region}:${local.account}:event-bus/${var.name}"
   member_roles  = [for id in var.member_accounts : "arn:${local.partition}:iam::${id}:role/${var.name}-member"]
 }

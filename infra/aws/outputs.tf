@@ -9,7 +9,7 @@ output "ledger" {
 }
 
 output "region" {
-  description = "Where the function and the ledger are: the CLI's AWS_REGION."
+  description = "Where the function and the ledger are."
   value       = local.region
 }
 

@@ -20,6 +20,8 @@ resource "aws_cloudwatch_event_bus_policy" "members" {
 }
 
 locals {
+  largest_event = 1024 * 1024
+
   queue_rules = {
     # Only AWS can use these sources, and the forwarding rules have already chosen among them.
     events = { source = ["aws.ec2", "aws.route53", "aws.tag"] }
@@ -62,18 +64,29 @@ resource "aws_cloudwatch_event_target" "queue" {
 resource "aws_sqs_queue" "work" {
   name                    = "${var.name}-work"
   sqs_managed_sse_enabled = true
+  max_message_size        = local.largest_event
   tags                    = var.tags
 
   # A message must stay hidden for as long as an invocation can hold it, settling included. The
   # usual sixfold margin is for throttling, which the mapping's own limit avoids, and it would
   # hold a retry back for half an hour.
   visibility_timeout_seconds = local.timeout_seconds + 60
-  redrive_policy             = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead_letters.arn, maxReceiveCount = 5 })
+
+  # The resource below owns it, and compares it as JSON where this one compares text.
+  lifecycle {
+    ignore_changes = [redrive_policy]
+  }
+}
+
+resource "aws_sqs_queue_redrive_policy" "work" {
+  queue_url      = aws_sqs_queue.work.url
+  redrive_policy = jsonencode({ deadLetterTargetArn = aws_sqs_queue.dead_letters.arn, maxReceiveCount = 5 })
 }
 
 resource "aws_sqs_queue" "dead_letters" {
   name                      = "${var.name}-dead-letters"
   sqs_managed_sse_enabled   = true
+  max_message_size          = local.largest_event
   message_retention_seconds = 14 * 24 * 3600
   tags                      = var.tags
 }

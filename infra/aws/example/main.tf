@@ -42,7 +42,7 @@ output "policy" {
 }
 
 output "region" {
-  description = "The CLI's AWS_REGION."
+  description = "Where the function runs."
   value       = module.netmend.region
 }
 

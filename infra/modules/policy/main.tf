@@ -63,7 +63,7 @@ locals {
   settle         = regex("^([0-9]+)(.)$", lookup(var.limits, "settle", "30s"))
   settle_seconds = local.settle[0] * { s = 1, m = 60, h = 3600, d = 86400 }[local.settle[1]]
 
-  # JSON's strings and lists of strings are TOML's too.
+  # JSON's strings and lists of strings are TOML's too, but for DEL, which the output escapes.
   lines = flatten([
     "version = 1",
     "ledger = ${jsonencode(var.ledger)}",
@@ -84,7 +84,7 @@ locals {
 
 output "toml" {
   description = "The text of the policy."
-  value       = "${join("\n", local.lines)}\n"
+  value       = replace("${join("\n", local.lines)}\n", "\u007f", "\\u007f")
 
   precondition {
     condition     = local.settle_seconds <= 300

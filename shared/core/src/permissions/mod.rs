@@ -158,7 +158,7 @@ impl AwsPolicy {
 
 /// The bucket of an `s3://` URL, and the bucket with its prefix.
 fn s3_location(url: &str) -> Option<(&str, &str)> {
-    let (scheme, folder) = url.trim().trim_end_matches('/').split_once("://")?;
+    let (scheme, folder) = url.trim().split('?').next()?.trim_end_matches('/').split_once("://")?;
     scheme.eq_ignore_ascii_case("s3").then_some((folder.split('/').next()?, folder))
 }
 

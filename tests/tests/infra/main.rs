@@ -1,0 +1,11 @@
+//! The Terraform modules and the packages.
+
+// A test that cannot set itself up should stop there.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod aws;
+mod azure;
+mod package;
+mod patterns;
+mod policy;
+mod terraform;
