@@ -12,10 +12,11 @@ use azure_identity::{
 };
 use jiff::Timestamp;
 use netmend_core::text;
+use netmend_engine::setup::variable;
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use crate::{ConnectError, variable};
+use crate::ConnectError;
 
 const RENEW_SECONDS_EARLY: i64 = 120;
 const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(30);

@@ -3,6 +3,7 @@
 mod arm;
 mod credential;
 mod decode;
+mod ledger;
 pub mod probe;
 mod read;
 mod write;
@@ -16,6 +17,7 @@ use netmend_core::inventory::{Listing, Query};
 use netmend_core::policy::Policy;
 use netmend_core::step::Step;
 use netmend_engine::cloud::{Cloud, CloudError};
+use netmend_engine::setup::variable;
 
 use crate::arm::Arm;
 pub use crate::arm::Patience;
@@ -100,9 +102,4 @@ impl Cloud for Azure {
     ) -> Result<Option<TableId>, CloudError> {
         write::write(&self.arm, &self.turns, scope, step).await
     }
-}
-
-/// An environment variable that is set and not blank.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

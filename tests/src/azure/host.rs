@@ -103,6 +103,8 @@ impl Host {
     /// Posts any body to a function, and acts on the reply as the host does.
     pub async fn post(&self, function: &str, body: String) -> Invocation {
         let request = self.http.post(format!("{}/{function}", self.url));
+        // Like the host, it announces no length.
+        let body = reqwest::Body::wrap_stream(futures::stream::iter([std::io::Result::Ok(body)]));
         let request = request.header("content-type", "application/json").body(body);
         let response = request.send().await.unwrap_or_else(|e| panic!("{e}:\n{}", self.output()));
         let status = response.status().as_u16();

@@ -8,10 +8,11 @@ use backon::{ExponentialBuilder, Retryable};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use netmend_core::text;
 use netmend_engine::event::azure::OWN_REQUEST_PREFIX;
+use netmend_engine::setup::is_loopback;
 use reqwest::header::{HeaderMap, IF_MATCH, IF_NONE_MATCH};
 use reqwest::{Client, Method, StatusCode, redirect};
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use super::{ArmError, Cause, Condition, Patience};
 use crate::ConnectError;
@@ -103,11 +104,7 @@ impl Transport {
     ) -> Result<Self, ConnectError> {
         let endpoint =
             Url::parse(endpoint).map_err(|error| ConnectError::Endpoint(error.to_string()))?;
-        let loopback = match endpoint.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        };
+        let loopback = is_loopback(&endpoint);
         let origin = endpoint.origin().ascii_serialization();
         if endpoint.scheme() != "https" && !(endpoint.scheme() == "http" && loopback) {
             return Err(ConnectError::Endpoint(format!("{origin} is neither")));

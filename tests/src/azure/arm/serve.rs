@@ -198,15 +198,9 @@ fn write(
     });
     let body = store.get(id).filter(|_| !deletes).unwrap_or_default();
     let reply = Reply::json(status, &body).header("retry-after", "0");
-    Ok(match (settings.location_polling, deletes) {
-        (true, _) => {
-            Reply { status: 202, body: String::new(), ..reply }.header("location", &result_url)
-        }
-        (_, true) => {
-            reply.header("location", &result_url).header("azure-asyncoperation", &status_url)
-        }
-        (_, false) => reply.header("azure-asyncoperation", &status_url),
-    })
+    let by_location = settings.location_polling;
+    let reply = if by_location || deletes { reply.header("location", &result_url) } else { reply };
+    Ok(if by_location { reply } else { reply.header("azure-asyncoperation", &status_url) })
 }
 
 fn poll(store: &mut Store, call: &Call) -> Reply {

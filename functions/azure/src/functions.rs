@@ -1,0 +1,102 @@
+//! The four functions. Only `work` reconciles; the others queue for it.
+
+use std::sync::Arc;
+
+use netmend_core::id::Provider;
+use netmend_core::text;
+use netmend_core::work::Work;
+use netmend_engine::Engine;
+use netmend_engine::event::{Request, azure};
+use netmend_engine::selection::Selection;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use warp::http::StatusCode;
+
+use crate::batch::Batches;
+use crate::outbox::Outbox;
+use crate::server::{Failure, Reply};
+
+pub struct Functions {
+    engine: Arc<Engine>,
+    batches: Batches,
+    outbox: Arc<Outbox>,
+}
+
+/// The host makes a message of each member of an array.
+fn queue(work: &[Work], logs: Vec<String>) -> Reply {
+    let messages: Value = work.iter().map(|work| json!(work).to_string()).collect();
+    Reply { outputs: (!work.is_empty()).then_some(("work", messages)).into_iter().collect(), logs }
+}
+
+impl Functions {
+    pub fn new(engine: Engine, outbox: Arc<Outbox>) -> Self {
+        let engine = Arc::new(engine);
+        Self { batches: Batches::start(&engine, &outbox), engine, outbox }
+    }
+
+    /// Event Grid waits only 30 seconds, so this calls nothing. It never fails either: a malformed
+    /// event would come again, and hold back the others meanwhile.
+    pub fn event(&self, event: &Value) -> Reply {
+        let (mut wanted, mut logs) = (Vec::new(), Vec::new());
+        for request in
+            azure::decode(event).unwrap_or_else(|e| vec![Request::Ignored(text::chain(&e))])
+        {
+            match request {
+                Request::Work(work) if self.engine.policy().covers(&work.scope) => {
+                    wanted.push(work)
+                }
+                Request::Ignored(why) => logs.push(format!("ignored: {why}")),
+                _ => logs.push("ignored: the policy does not name its subscription".into()),
+            }
+        }
+        queue(&wanted, logs)
+    }
+
+    pub async fn sweep(&self) -> Reply {
+        let selection = Selection { cloud: Some(Provider::Azure), ..Selection::default() };
+        queue(&self.engine.backfill(&selection).await.work, Vec::new())
+    }
+
+    /// The body is a [`Selection`]; an empty one selects everything.
+    pub async fn backfill(&self, request: &Value) -> Reply {
+        let body = match azure::unquoted(&request["Body"]).into_owned() {
+            Value::Null => Ok(Selection::default()),
+            Value::String(text) if text.trim().is_empty() => Ok(Selection::default()),
+            Value::String(text) => serde_json::from_str(text.trim_start_matches('\u{feff}')),
+            body => serde_json::from_value(body),
+        };
+        let (mut reply, status, answer) = match body {
+            Err(error) => (Reply::default(), 400, json!({ "error": error.to_string() })),
+            Ok(mut selection) => {
+                let azure = *selection.cloud.get_or_insert(Provider::Azure) == Provider::Azure;
+                let found = self.engine.backfill(&selection).await;
+                if !azure || (found.work.is_empty() && found.failures.is_empty()) {
+                    let error = "the selection matches nothing in the policy's subscriptions";
+                    (Reply::default(), 404, json!({ "error": error }))
+                } else {
+                    let status = if found.failures.is_empty() { 202 } else { 502 };
+                    let answer = json!({ "queued": found.work.len(), "failures": found.failures });
+                    (queue(&found.work, Vec::new()), status, answer)
+                }
+            }
+        };
+        let headers = json!({ "content-type": "application/json" });
+        let response =
+            json!({ "statusCode": status, "headers": headers, "body": answer.to_string() });
+        reply.outputs.insert("response", response);
+        reply
+    }
+
+    /// Fails when the work is unfinished, so that the queue delivers it again.
+    pub async fn work(&self, message: &Value) -> Result<Reply, Failure> {
+        let work = Work::deserialize(&*azure::unquoted(message)).map_err(|error| {
+            Failure(StatusCode::BAD_REQUEST, format!("the message is not netmend's work: {error}"))
+        })?;
+        let scope = work.scope.clone();
+        if self.batches.finish(work).await {
+            Ok(Reply { logs: self.outbox.take(), ..Reply::default() })
+        } else {
+            Err(Failure(StatusCode::SERVICE_UNAVAILABLE, format!("work in {scope} is unfinished")))
+        }
+    }
+}
