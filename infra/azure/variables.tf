@@ -104,6 +104,11 @@ variable "webhook_url" {
   type        = string
   default     = null
   sensitive   = true
+
+  validation {
+    condition     = var.webhook_url == null || can(regex("^https://[^/ ]+", var.webhook_url))
+    error_message = "webhook_url is an https URL."
+  }
 }
 
 variable "log_level" {

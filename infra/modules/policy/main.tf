@@ -87,8 +87,8 @@ output "toml" {
   value       = replace("${join("\n", local.lines)}\n", "\u007f", "\\u007f")
 
   precondition {
-    condition     = local.settle_seconds <= 300
-    error_message = "limits.settle can be at most 5m: a function waits it out within one invocation."
+    condition     = local.settle_seconds <= 120
+    error_message = "limits.settle can be at most 2m: a function waits it out within one invocation."
   }
 }
 

@@ -22,7 +22,7 @@ fn given(settings: &Value) -> Terraform {
 fn every_limit_and_any_text_in_a_tag_reach_netmend_unchanged() {
     let text = "a \"b\" \\ <c> & é 🙂 ${d} %{e}\n\u{7f}enforce = [\"cleanup\"]";
     let limits = json!({
-        "settle": "5m", "grace": "72h", "address_grace": "60d", "window": "1800s",
+        "settle": "2m", "grace": "72h", "address_grace": "60d", "window": "1800s",
         "max_deletes": 0, "max_changes": "007", "max_repairs": 123_456_789,
     });
     let tags =
@@ -32,7 +32,7 @@ fn every_limit_and_any_text_in_a_tag_reach_netmend_unchanged() {
 
     let policy = policy_in(&terraform.output("toml"));
     let expected = Limits {
-        settle: Duration::from_mins(5),
+        settle: Duration::from_mins(2),
         grace: Duration::from_hours(72),
         address_grace: Duration::from_hours(60 * 24),
         window: Duration::from_mins(30),
@@ -59,7 +59,7 @@ fn a_mistake_stops_the_plan_rather_than_the_function() {
         (json!({ "limits": { "max_delete": 1 } }), "limits takes settle"),
         (json!({ "limits": { "grace": 24 } }), "limits takes settle"),
         (json!({ "limits": { "max_deletes": -1 } }), "limits takes settle"),
-        (json!({ "limits": { "settle": "1h" } }), "at most 5m"),
+        (json!({ "limits": { "settle": "121s" } }), "at most 2m"),
         (json!({ "route_quota": 1.5 }), "whole number"),
     ] {
         let refusal = given(&settings).refusal();
