@@ -7,6 +7,7 @@ use netmend_core::id::{Kind, Provider, ResourceId, Scope};
 use serde_json::{Value, json};
 
 use super::api::Api;
+use crate::event::{self, EventError, Request};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Event {
@@ -16,6 +17,16 @@ pub struct Event {
     /// The call, and what it was about.
     pub summary: String,
     pub body: Value,
+}
+
+impl Event {
+    /// What the function of its cloud makes of it.
+    pub fn decode(&self) -> Result<Vec<Request>, EventError> {
+        match self.provider {
+            Provider::Aws => event::aws::decode(&self.body),
+            Provider::Azure => event::azure::decode(&self.body),
+        }
+    }
 }
 
 impl fmt::Display for Event {

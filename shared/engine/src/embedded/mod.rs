@@ -27,6 +27,8 @@ mod estate;
 mod events;
 mod picture;
 mod sketch;
+#[cfg(test)]
+mod tests;
 mod world;
 
 pub use estate::Estate;

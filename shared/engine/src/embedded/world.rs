@@ -53,6 +53,8 @@ pub enum Fault {
     /// This page, counted from 1, fails in reads of a kind, or only in `query`, once `spare` such
     /// reads have passed.
     Page { kind: Kind, query: Option<Query>, page: usize, spare: usize },
+    /// This read fails, and so does any read of a part of it.
+    Unknown(Query),
     /// Reading it by id fails, and lists leave it out as unreadable.
     Unreadable(ResourceId),
     /// Writes to it fail, having happened or not.
@@ -251,6 +253,11 @@ impl Inner {
                         return Err(CloudError::Failed(format!("page {page}: HTTP 503")));
                     }
                     *spare = spare.saturating_sub(1);
+                }
+                Fault::Unknown(whole)
+                    if whole == query || *whole == Query::new(&query.scope, query.kind, Filter::All) =>
+                {
+                    return Err(CloudError::Failed("it could not be read for the snapshot".into()));
                 }
                 Fault::Unreadable(id) if listing.resources.ids().any(|(_, found)| found == id) => {
                     if matches!(query.filter, Filter::Id(_)) {

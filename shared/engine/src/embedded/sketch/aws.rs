@@ -15,9 +15,9 @@ use crate::embedded::Mistake;
 use crate::embedded::api::Api;
 use crate::embedded::capi::CAPA_ROLE;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(in crate::embedded) struct Aws {
+pub(super) struct Aws {
     account: Option<String>,
     region: Option<String>,
     vpc: BTreeMap<String, Vpc>,

@@ -17,9 +17,9 @@ use crate::embedded::api::Api;
 
 const LOCATION: &str = "westeurope";
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(in crate::embedded) struct Azure {
+pub(super) struct Azure {
     group: BTreeMap<String, Group>,
     vnet: BTreeMap<String, Vnet>,
     subnet: BTreeMap<String, Subnet>,
@@ -31,7 +31,7 @@ pub(in crate::embedded) struct Azure {
     aks: BTreeMap<String, Aks>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct Subnet {
     vnet: Option<String>,

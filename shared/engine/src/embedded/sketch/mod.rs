@@ -14,11 +14,11 @@ use super::api::Api;
 use super::capi::{CAPA_CLUSTER, CAPA_ROLE, CAPZ_CLUSTER};
 use super::{Mistake, parse};
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Sketch {
-    pub(super) aws: aws::Aws,
-    pub(super) azure: azure::Azure,
+    aws: aws::Aws,
+    azure: azure::Azure,
 }
 
 impl Sketch {
@@ -31,7 +31,7 @@ impl Sketch {
 /// Declares the description of one kind of resource. Every field is optional.
 macro_rules! described {
     ($($name:ident { $($(#[$doc:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
-        #[derive(Clone, Debug, Default, serde::Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
         #[serde(default, deny_unknown_fields)]
         struct $name {
             $($(#[$doc])* $field: $type,)*
