@@ -26,18 +26,25 @@ mod command;
 mod estate;
 mod events;
 mod picture;
+mod rig;
+mod scenario;
 mod sketch;
 #[cfg(test)]
 mod tests;
+mod transcript;
 mod world;
 
 pub use estate::Estate;
 pub use events::Event;
 pub use picture::{Line, Picture};
+pub use rig::Rig;
+pub use scenario::{Scenario, stories};
 pub use sketch::Sketch;
+pub use transcript::{Scene, Transcript, Trigger};
 pub use world::{Call, Fault, World};
 
 use crate::cloud::CloudError;
+use crate::ledger::LedgerError;
 
 /// A sketch, command or scenario that cannot be carried out as written.
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +54,12 @@ pub struct Mistake(pub String);
 impl From<CloudError> for Mistake {
     fn from(error: CloudError) -> Self {
         Self(format!("the cloud refuses: {error}"))
+    }
+}
+
+impl From<LedgerError> for Mistake {
+    fn from(error: LedgerError) -> Self {
+        Self(netmend_core::text::chain(&error))
     }
 }
 

@@ -58,11 +58,20 @@ fn exists(world: &World, name: &str) -> bool {
 fn calls_that_azure_refuses_are_refused() {
     for (commands, code) in [
         (&["attach gateway firewall"][..], "ApplicationGatewaySubnet"),
-        (&["attach gateway shop/table", "route shop/table 0.0.0.0/0 via 10.0.0.4"], "ApplicationGatewaySubnet"),
+        (
+            &["attach gateway shop/table", "route shop/table 0.0.0.0/0 via 10.0.0.4"],
+            "ApplicationGatewaySubnet",
+        ),
         (&["attach remote shop/table"], "another VPC, region or subscription"),
         (&["state spoke updating", "detach nodes"], "AnotherOperationInProgress"),
         (&["quota 2", "scale shop 3"], "RouteLimitExceeded"),
-        (&["route firewall 10.8.0.0/16 via None as x", "route firewall 10.9.0.0/16 via None as X"], "name"),
+        (
+            &[
+                "route firewall 10.8.0.0/16 via None as x",
+                "route firewall 10.9.0.0/16 via None as X",
+            ],
+            "name",
+        ),
         (&["tag nodes netmend-hold true"], "no tags"),
     ] {
         let (world, (last, first)) = (world(), commands.split_last().unwrap());
@@ -78,7 +87,16 @@ fn calls_that_azure_refuses_are_refused() {
 fn what_is_in_use_cannot_be_deleted() {
     let world = world();
     run(&world, &["attach-nat nodes natgw"]);
-    for name in ["shop/table", "natgw", "pip", "old.capz.io", "rtb-a", "rtb-k8s-main", "eipalloc-a", "ZUSED"] {
+    for name in [
+        "shop/table",
+        "natgw",
+        "pip",
+        "old.capz.io",
+        "rtb-a",
+        "rtb-k8s-main",
+        "eipalloc-a",
+        "ZUSED",
+    ] {
         run(&world, &[&format!("delete {name}")]);
         assert!(exists(&world, name), "{name}");
     }
@@ -91,7 +109,12 @@ fn aws_deletes_a_routed_nat_gateway_slowly_and_leaves_a_blackhole() {
     assert_eq!(world.estate().nats[&world.id("nat-a").unwrap()].state, State::Deleting);
     assert!(exists(&world, "eipalloc-a"));
     world.advance(Duration::from_mins(5));
-    assert!(world.estate().tables[&world.id("rtb-a").unwrap()].routes.iter().any(|route| route.blackhole));
+    assert!(
+        world.estate().tables[&world.id("rtb-a").unwrap()]
+            .routes
+            .iter()
+            .any(|route| route.blackhole)
+    );
     run(&world, &["delete eipalloc-a"]);
     assert!(!exists(&world, "nat-a") && !exists(&world, "eipalloc-a"));
 }
@@ -140,7 +163,8 @@ fn a_failed_last_page_fails_the_whole_read() {
     let world = world();
     let (scope, _) = world.estate().home(&world.id("rtb-a").unwrap()).unwrap();
     world.inject(Fault::Page { kind: Kind::Table, query: None, page: 2, spare: 1 });
-    let (cloud, query) = (world.cloud(scope.provider()), Query::new(&scope, Kind::Table, Filter::All));
+    let (cloud, query) =
+        (world.cloud(scope.provider()), Query::new(&scope, Kind::Table, Filter::All));
     assert_eq!(cloud.read(&query).now_or_never().unwrap().unwrap().resources.tables.len(), 3);
     assert!(cloud.read(&query).now_or_never().unwrap().is_err());
 }
@@ -161,9 +185,12 @@ fn under_capa() -> World {
     let subnet = |name: &str, role: &str, zone: char| {
         format!("subnet.{name} = {{ role = '{role}', zone = '{zone}', owner = 'capa shop' }}\n")
     };
-    let subnets = [("a", "private", 'a'), ("b", "private", 'b'), ("x", "public", 'a'), ("y", "public", 'b')];
-    let subnets: String = subnets.iter().map(|(name, role, zone)| subnet(name, role, *zone)).collect();
-    let world = World::sketch(&format!("[aws]\nvpc.eks = {{}}\nrtb.mine = {{}}\n{subnets}")).unwrap();
+    let subnets =
+        [("a", "private", 'a'), ("b", "private", 'b'), ("x", "public", 'a'), ("y", "public", 'b')];
+    let subnets: String =
+        subnets.iter().map(|(name, role, zone)| subnet(name, role, *zone)).collect();
+    let world =
+        World::sketch(&format!("[aws]\nvpc.eks = {{}}\nrtb.mine = {{}}\n{subnets}")).unwrap();
     run(&world, &["capa shop"]);
     world
 }
@@ -217,7 +244,11 @@ fn the_real_decoders_understand_the_events() {
             _ => None,
         };
         let cue = work.cue.clone().unwrap();
-        assert_eq!((focus, cue.sign), (about.map(|name| world.id(name).unwrap()), sign), "{command}");
+        assert_eq!(
+            (focus, cue.sign),
+            (about.map(|name| world.id(name).unwrap()), sign),
+            "{command}"
+        );
         assert!(cue.writer.unwrap().identity.contains("terraform"), "{command}");
     }
 }

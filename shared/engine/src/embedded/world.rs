@@ -255,7 +255,8 @@ impl Inner {
                     *spare = spare.saturating_sub(1);
                 }
                 Fault::Unknown(whole)
-                    if whole == query || *whole == Query::new(&query.scope, query.kind, Filter::All) =>
+                    if whole == query
+                        || *whole == Query::new(&query.scope, query.kind, Filter::All) =>
                 {
                     return Err(CloudError::Failed("it could not be read for the snapshot".into()));
                 }

@@ -61,7 +61,11 @@ fn owner_tags(owners: &str) -> Result<Tags, Mistake> {
             "capa" => vec![(format!("{CAPA_CLUSTER}{name}"), value), (CAPA_ROLE.into(), "common")],
             "capz" => vec![(format!("{CAPZ_CLUSTER}{name}"), value)],
             "kubernetes" => vec![kubernetes],
-            "kops" => vec![kubernetes, ("KubernetesCluster".into(), name)],
+            "kops" => vec![
+                kubernetes,
+                ("KubernetesCluster".into(), name),
+                ("kubernetes.io/kops/role".into(), "public"),
+            ],
             "eksctl" => vec![
                 ("alpha.eksctl.io/cluster-name".into(), name),
                 ("aws:cloudformation:stack-name".into(), &*stack),

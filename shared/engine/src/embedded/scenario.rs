@@ -1,0 +1,250 @@
+//! Scenario files, and playing them. `tests/scenarios/README.md` has the format.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use itertools::Itertools;
+use netmend_core::finding::{Finding, Outcome, Report, Status};
+use netmend_core::id::ResourceId;
+use netmend_core::inventory::Read;
+use netmend_core::route::Hop;
+use netmend_core::snapshot::Snapshot;
+use serde::Deserialize;
+
+use super::{Call, Fault, Mistake, Picture, Rig, Scene, Sketch, Transcript, Trigger, World, parse};
+use crate::Options;
+use crate::notice::NoticeKind;
+
+/// How long a function waits for `settling` and `busy`, unless an act says otherwise.
+const PATIENCE: Duration = Duration::from_mins(2);
+
+/// netmend's own events may finish a job in steps. This many generations of them are a loop.
+const ECHOES: usize = 4;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Scenario {
+    #[serde(skip)]
+    pub name: String,
+    pub title: String,
+    pub about: String,
+    policy: toml::Table,
+    #[serde(flatten)]
+    network: Sketch,
+    act: Vec<Act>,
+    #[serde(skip)]
+    snapshot: Option<Snapshot>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Act {
+    say: String,
+    by: Option<String>,
+    r#do: Vec<String>,
+    #[serde(flatten)]
+    additions: Sketch,
+    policy: toml::Table,
+    run: Option<Trigger>,
+    #[serde(with = "humantime_serde")]
+    patience: Option<Duration>,
+    repeat: Option<usize>,
+
+    expect: BTreeMap<String, String>,
+    writes: usize,
+    alerts: usize,
+    on: BTreeMap<String, String>,
+    routes: BTreeMap<String, Vec<String>>,
+    tables: Option<usize>,
+    gone: Vec<String>,
+}
+
+macro_rules! stories {
+    ($($name:literal),*) => {
+        [$(($name, include_str!(concat!("../../stories/", $name, ".toml")))),*]
+    };
+}
+
+/// The scenarios that `netmend demo` plays.
+pub fn stories() -> Result<Vec<Scenario>, Mistake> {
+    let stories = stories![
+        "gateway-without-routes",
+        "terraform-strips-the-table",
+        "capz-leftovers",
+        "named-tables",
+        "named-tables-under-capa",
+        "firewall-and-gateway",
+        "letting-go"
+    ];
+    stories.into_iter().map(|(name, text)| Scenario::parse(name, text)).collect()
+}
+
+impl Scenario {
+    pub fn parse(name: &str, text: &str) -> Result<Self, Mistake> {
+        Ok(Self { name: name.into(), ..toml::from_str(text)? })
+    }
+
+    /// One backfill of a snapshot's estate, under its own policy, ledger and failed reads.
+    pub fn of_snapshot(name: &str, snapshot: Snapshot) -> Self {
+        Self {
+            name: name.into(),
+            title: format!("Snapshot {name}"),
+            about: format!("Taken at {}.", snapshot.taken),
+            act: vec![Act { say: "The estate as it was read.".into(), ..Act::default() }],
+            snapshot: Some(snapshot),
+            ..Self::default()
+        }
+    }
+
+    pub async fn play(&self) -> Result<Transcript, Mistake> {
+        let mut rig = self.rig().await?;
+        let network = Picture::of(&rig.world.estate());
+        let (mut settings, mut scenes, mut surprises) =
+            (self.policy.clone(), Vec::new(), Vec::new());
+        for (number, act) in (1..).zip(&self.act) {
+            if !act.policy.is_empty() {
+                settings.extend(act.policy.clone());
+                rig.policy = rig.world.policy(&settings.to_string())?;
+            }
+            let scene = act.play(&rig).await?;
+            if self.snapshot.is_none() {
+                let wrong = act.check(&rig.world, &scene)?;
+                surprises.extend(wrong.into_iter().map(|what| format!("act {number}: {what}")));
+            }
+            scenes.push(scene);
+        }
+        let second_plan = rig.backfill(&Options::plan()).await;
+        let left = second_plan.findings.iter().filter(|f| f.status == Some(Status::Planned));
+        surprises
+            .extend(left.map(|f| format!("the second plan would change {}", f.resource.name())));
+        let (title, about) = (self.title.clone(), self.about.clone());
+        Ok(Transcript { title, about, network, scenes, second_plan, surprises })
+    }
+
+    async fn rig(&self) -> Result<Rig, Mistake> {
+        let Some(snapshot) = &self.snapshot else {
+            let world = World::build(&self.network)?;
+            let policy = world.policy(&self.policy.to_string())?;
+            return Ok(Rig::new(world, policy));
+        };
+        let world = World::new(snapshot.inventory.scopes.clone(), snapshot.taken);
+        for (query, read) in &snapshot.inventory.reads {
+            match read {
+                Read::Complete => {}
+                Read::Partial(_) | Read::Failed(_) => world.inject(Fault::Unknown(query.clone())),
+            }
+        }
+        let rig = Rig::new(world, snapshot.policy.clone());
+        let Rig { ledger, world, .. } = &rig;
+        for (account, saved) in &snapshot.books {
+            let mut book = ledger.book(account).await?;
+            ledger.update(world, &mut book, |book| book.clone_from(saved)).await?;
+        }
+        let mut holds = ledger.holds().await?;
+        ledger.update(world, &mut holds, |holds| holds.clone_from(&snapshot.holds)).await?;
+        Ok(rig)
+    }
+}
+
+impl Act {
+    async fn play(&self, rig: &Rig) -> Result<Scene, Mistake> {
+        let world = &rig.world;
+        let by = self.by.as_deref().unwrap_or("operator");
+        let options = Options { patience: self.patience.unwrap_or(PATIENCE), ..Options::apply() };
+        let acted = !self.r#do.is_empty() || self.additions != Sketch::default();
+        let trigger = self.run.unwrap_or(if acted { Trigger::Events } else { Trigger::Backfill });
+        let mut scene = Scene::new(&self.say, trigger);
+        for _ in 0..self.repeat.unwrap_or(1) {
+            let before = Picture::of(&world.estate());
+            for command in &self.r#do {
+                perform(rig, by, command).await?;
+            }
+            world.add(by, &self.additions)?;
+            let disturbed = Picture::of(&world.estate());
+            let events = world.take_events();
+            scene.hear(match trigger {
+                Trigger::Events => rig.deliver(&events, &options).await?,
+                Trigger::Backfill => rig.backfill(&options).await,
+            });
+            scene.events.extend(
+                events.iter().filter(|_| trigger == Trigger::Events).map(ToString::to_string),
+            );
+            for generation in 0.. {
+                let echoes = world.take_events();
+                if echoes.is_empty() {
+                    break;
+                } else if generation == ECHOES {
+                    return Err(Mistake("netmend's own events keep it writing".into()));
+                }
+                let mut findings = rig.deliver(&echoes, &options).await?.findings;
+                findings
+                    .retain(|finding| finding.outcome == Outcome::Change || finding.is_failure());
+                scene.hear(Report::new(findings));
+            }
+            scene.see(&before, &disturbed, &Picture::of(&world.estate()));
+        }
+        scene.writes =
+            world.take_calls().iter().filter(|call| matches!(call, Call::Write { .. })).count();
+        let alerts =
+            rig.take_notices().into_iter().filter(|notice| notice.kind == NoticeKind::Breaker);
+        scene.notices =
+            alerts.map(|n| format!("{} {}", n.finding.reason, n.finding.resource.name())).collect();
+        Ok(scene)
+    }
+
+    /// How the scene differs from what the act expects.
+    fn check(&self, world: &World, scene: &Scene) -> Result<Vec<String>, Mistake> {
+        let estate = world.estate();
+        let mut wrong = Vec::new();
+        let mut compare = |what: &str, expected: String, found: String| {
+            if expected != found {
+                wrong.push(format!("{what}: expected {expected}, found {found}"));
+            }
+        };
+        for (name, expected) in &self.expect {
+            let (verdict, words) = expected.split_once(": ").unwrap_or((expected, ""));
+            let id = world.id(name)?;
+            let said = |f: &Finding| format!("{} {}", f.outcome, f.reason);
+            let about = scene.report.findings.iter().filter(|finding| finding.resource == id);
+            if !about
+                .clone()
+                .any(|finding| said(finding) == verdict && finding.message.contains(words))
+            {
+                compare(name, expected.clone(), format!("[{}]", about.map(said).join(", ")));
+            }
+        }
+        compare("writes", self.writes.to_string(), scene.writes.to_string());
+        compare("alerts", self.alerts.to_string(), scene.notices.len().to_string());
+        let table_name =
+            |table: Option<&ResourceId>| table.map_or("none", ResourceId::name).to_owned();
+        for (subnet, table) in &self.on {
+            let expected = (table != "none").then(|| world.id(table)).transpose()?;
+            let found = estate.table_of(&world.id(subnet)?).map(|table| &table.0);
+            compare(subnet, table_name(expected.as_ref()), table_name(found));
+        }
+        for (table, expected) in &self.routes {
+            let routes =
+                estate.tables.get(&world.id(table)?).into_iter().flat_map(|table| &table.routes);
+            let found = routes.filter(|route| route.via != Hop::Local).map(ToString::to_string);
+            compare(table, expected.iter().sorted().join(", "), found.sorted().join(", "));
+        }
+        if let Some(tables) = self.tables {
+            compare("tables", tables.to_string(), estate.tables.len().to_string());
+        }
+        for name in &self.gone {
+            let there = estate.home(&world.id(name)?).is_some();
+            compare(name, "it gone".into(), if there { "it there" } else { "it gone" }.into());
+        }
+        Ok(wrong)
+    }
+}
+
+async fn perform(rig: &Rig, by: &str, command: &str) -> Result<(), Mistake> {
+    match command.split_once(' ') {
+        Some(("wait", time)) => rig.world.advance(*parse::<humantime::Duration>(time)?),
+        Some(("hold", name)) => rig.engine().hold(Some(&rig.world.id(name)?), None, "").await?,
+        Some(("resume", name)) => drop(rig.engine().resume(Some(&rig.world.id(name)?)).await?),
+        _ => rig.world.perform(by, command)?,
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Whether the work got done, once the faults have stopped and every feature is enforced.
+
+use netmend_core::id::{Kind, Provider, ResourceId};
+use netmend_core::model::{Subnet, Table};
+use netmend_core::route::Hop;
+
+use super::oracle::{Oracle, has};
+use super::{Checker, Invariant};
+
+const CAPA: &str = "sigs.k8s.io/cluster-api-provider-aws/cluster/shop";
+
+impl Checker {
+    pub fn settled(&mut self) {
+        let estate = self.history[self.present()].estate.clone();
+        let truth = Oracle(&estate);
+        for (id, _, kind) in estate.all() {
+            let leaked = self.leak(truth, id, kind).map(|fault| (Invariant::NoLeak, fault));
+            let undone = (estate.subnets.get(id).filter(|subnet| truth.is_requested(subnet)))
+                .and_then(|subnet| match id.provider() {
+                    Provider::Azure => self.azure_subnet(truth, subnet),
+                    Provider::Aws => aws_subnet(truth, subnet),
+                })
+                .or_else(|| self.mirror(truth, estate.tables.get(id)?))
+                .map(|fault| (Invariant::Progress, fault));
+            for (invariant, fault) in leaked.into_iter().chain(undone) {
+                self.fail(invariant, format!("{kind} {}: {fault}", id.name()));
+            }
+        }
+    }
+
+    fn leak(&self, truth: Oracle, id: &ResourceId, kind: Kind) -> Option<String> {
+        // CAPA makes a table for each subnet that has none, and one more for each failed retry.
+        if kind == Kind::Subnet && truth.tag(id, CAPA).is_some() {
+            let on_capas =
+                truth.0.table_of(id).is_some_and(|table| truth.tag(table, CAPA).is_some());
+            return (!on_capas).then(|| "CAPA leaks a table for it on every round".into());
+        }
+        let due = truth.objections(id, kind).is_empty() && truth.references(id).is_empty();
+        let recreated = self.deletions.iter().any(|(.., deleted)| {
+            deleted == id || (truth.owner(id) == Some("shop") && deleted.kind() == id.kind())
+        });
+        // An AWS group's table is meant to stay while members wait for consent; only one may.
+        let named =
+            |table: &&Table| table.tags.contains_key("Name") && truth.is_netmends(&table.id);
+        let sole = truth.0.tables.values().filter(named).map(|table| &table.id.0).eq([id]);
+        (due && !recreated && !sole).then(|| "it is unused and still there".into())
+    }
+
+    fn azure_subnet(&self, truth: Oracle, subnet: &Subnet) -> Option<String> {
+        let table = truth.effective_table(subnet);
+        let mine = table.is_some_and(|table| self.attached.get(&subnet.id.0) == Some(&table.id));
+        if let Some(cluster) = table.and_then(|table| truth.aks_of(&table.id))
+            && mine
+            && !Oracle::is_staying(cluster)
+            && truth.node_cluster(subnet).is_none()
+        {
+            return Some(format!("it still blocks {} from leaving", cluster.id.name()));
+        }
+        let served = truth.served(subnet);
+        let consented = table.is_some_and(|table| truth.tag(&table.id, "netmend-mirror").is_some());
+        if table.is_some() && !mine && !consented {
+            return None;
+        }
+        let mut needed = truth
+            .pod_routes()
+            .filter(|(_, aks)| aks.is_some_and(|c| Oracle::is_staying(c) && served.contains(&c)));
+        // Somebody else's route for the same prefix is not netmend's to re-point.
+        let covered =
+            |to| table.is_some_and(|table| table.routes.iter().any(|route| route.to == to));
+        needed
+            .find(|(route, _)| !covered(route.to.clone()))
+            .map(|(route, _)| format!("it lacks {route}"))
+    }
+
+    fn mirror(&self, truth: Oracle, table: &Table) -> Option<String> {
+        let aws = table.id.provider() == Provider::Aws;
+        let consented = truth.tag(&table.id, "netmend-mirror").is_some();
+        let idle = !aws && table.associations.is_empty();
+        if idle || !(consented || (truth.is_netmends(&table.id) && !aws)) {
+            return None;
+        }
+        let mine = self.written.iter().filter(|(id, route)| *id == *table.id && has(table, route));
+        let stale = mine
+            .map(|(_, route)| route)
+            .find(|copy| !truth.pod_routes().any(|(r, _)| r.same_path(copy)));
+        let missing = (truth.pod_routes().map(|(route, _)| route))
+            .find(|route| aws && table.routes.iter().all(|other| other.to != route.to));
+        stale
+            .map(|route| format!("it keeps {route}"))
+            .or(missing.map(|route| format!("it lacks {route}")))
+    }
+}
+
+fn aws_subnet(truth: Oracle, subnet: &Subnet) -> Option<String> {
+    let current = truth.effective_table(subnet)?;
+    let mut tables = truth.0.tables.values();
+    let wanted = match subnet.tags.get("netmend-route-table") {
+        None => tables.find(|table| current.main && truth.owner(&table.id) == Some("shop"))?,
+        Some(name) if subnet.tags.contains_key(CAPA) => {
+            // Public subnets of one name can always share.
+            let public = |s: &&Subnet| {
+                s.tags.get("netmend-route-table") == Some(name)
+                    && truth
+                        .effective_table(s)
+                        .is_some_and(|t| t.routes.iter().any(|r| matches!(r.via, Hop::Internet(_))))
+            };
+            let first = truth
+                .0
+                .subnets
+                .values()
+                .find(public)
+                .filter(|_| name == "public" && public(&subnet))?;
+            truth.effective_table(first)?
+        }
+        Some(name) => match tables.find(|table| table.tags.get("Name") == Some(name)) {
+            Some(table) => table,
+            None => {
+                let members = truth.0.subnets.values().filter(|other| truth.is_requested(other));
+                let agrees = |table: &Table| {
+                    Oracle::impact(current, table).is_empty()
+                        && Oracle::impact(table, current).is_empty()
+                };
+                let agree = members.filter_map(|member| truth.effective_table(member)).all(agrees);
+                return agree.then(|| format!("there is no table called {name}"));
+            }
+        },
+    };
+    let free = truth.consents(subnet) || Oracle::impact(current, wanted).is_empty();
+    (free && current.id != wanted.id).then(|| format!("it is not on {}", wanted.id))
+}

@@ -1,0 +1,175 @@
+//! The checker. It watches every call, knows what was true at every moment, and shares no code with
+//! the planner.
+//!
+//! No API makes a read and a write one act, so a write is wrong only if the reason against it held
+//! from the run's last read until the write: then the run saw it, or failed to look.
+
+mod liveness;
+mod oracle;
+mod safety;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use netmend_core::id::{Account, Kind, ResourceId, TableId};
+use netmend_core::model::Resources;
+use netmend_core::policy::Policy;
+use netmend_core::route::Route;
+use netmend_engine::embedded::Estate;
+
+use oracle::Oracle;
+
+/// What must hold. `docs/safety.md` states each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Invariant {
+    Unreferenced,
+    Owned,
+    Held,
+    Grace,
+    FreshRead,
+    Limits,
+    Enforced,
+    Requested,
+    NeverBare,
+    Consent,
+    ForeignRoute,
+    Pruning,
+    Recorded,
+    NoLeak,
+    Progress,
+    Convergence,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Violation(pub Invariant, pub String);
+
+impl fmt::Display for Violation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}] {}", self.0, self.1)
+    }
+}
+
+/// The truth between two changes.
+pub struct Moment {
+    pub at: Timestamp,
+    pub estate: Arc<Estate>,
+    /// What `netmend hold` covers.
+    holds: BTreeSet<ResourceId>,
+}
+
+/// What one run has had the chance to know, as indexes of moments.
+#[derive(Default)]
+pub struct View {
+    started: usize,
+    /// The moment that the latest read of each resource showed.
+    seen: BTreeMap<ResourceId, usize>,
+    /// What it has read since it last wrote something else.
+    fresh: BTreeSet<ResourceId>,
+}
+
+impl View {
+    pub fn read(&mut self, moment: usize, found: &Resources) {
+        // A stale answer may be older than everything read before it.
+        self.seen
+            .values_mut()
+            .chain([&mut self.started])
+            .for_each(|seen| *seen = moment.min(*seen));
+        for (_, id) in found.ids().filter(|(kind, _)| *kind != Kind::ZoneContents) {
+            self.seen.insert(id.clone(), moment);
+            self.fresh.insert(id.clone());
+        }
+    }
+
+    /// The earliest of the latest reads of these resources.
+    fn since(&self, ids: impl IntoIterator<Item = ResourceId>) -> usize {
+        ids.into_iter().filter_map(|id| self.seen.get(&id).copied()).min().unwrap_or(self.started)
+    }
+}
+
+pub struct Checker {
+    pub policy: Policy,
+    pub history: Vec<Moment>,
+    pub violations: Vec<Violation>,
+    /// The associations that netmend made, and the routes that it wrote.
+    attached: BTreeMap<ResourceId, TableId>,
+    written: Vec<(ResourceId, Route)>,
+    /// What counts against the limits.
+    deletions: Vec<(Timestamp, Account, ResourceId)>,
+    moves: Vec<(Timestamp, Account, ResourceId)>,
+    /// Deletions that netmend may have recorded, whether or not they happened.
+    attempts: BTreeSet<ResourceId>,
+    /// When an undisturbed sweep last saw each resource in use.
+    seen_in_use: BTreeMap<ResourceId, Timestamp>,
+}
+
+impl Checker {
+    pub fn new(policy: Policy, at: Timestamp, estate: Arc<Estate>) -> Self {
+        Self {
+            policy,
+            history: vec![Moment { at, estate, holds: BTreeSet::new() }],
+            violations: Vec::new(),
+            attached: BTreeMap::new(),
+            written: Vec::new(),
+            deletions: Vec::new(),
+            moves: Vec::new(),
+            attempts: BTreeSet::new(),
+            seen_in_use: BTreeMap::new(),
+        }
+    }
+
+    /// The index of the present moment.
+    pub fn present(&self) -> usize {
+        self.history.len() - 1
+    }
+
+    pub fn view(&self) -> View {
+        View { started: self.present(), ..View::default() }
+    }
+
+    pub fn observe(&mut self, at: Timestamp, estate: Arc<Estate>) {
+        let last = &self.history[self.present()];
+        if !Arc::ptr_eq(&last.estate, &estate) {
+            self.history.push(Moment { at, estate, holds: last.holds.clone() });
+        }
+    }
+
+    pub fn set_hold(&mut self, at: Timestamp, id: &ResourceId, held: bool) {
+        let last = &self.history[self.present()];
+        let others = last.holds.iter().filter(|other| *other != id);
+        let holds = others.chain(held.then_some(id)).cloned().collect();
+        self.history.push(Moment { at, estate: last.estate.clone(), holds });
+    }
+
+    /// A sweep has ended that met no fault, so it must have noticed what was in use throughout.
+    pub fn swept(&mut self, view: &View) {
+        let start = &self.history[view.started];
+        for (id, ..) in start.estate.all() {
+            if self.throughout(view.started, |truth| truth.references(id)).is_some() {
+                self.seen_in_use.insert(id.clone(), start.at);
+            }
+        }
+    }
+
+    pub fn fail(&mut self, invariant: Invariant, evidence: String) {
+        self.violations.push(Violation(invariant, evidence));
+    }
+
+    /// A reason that has held at every moment since `from`.
+    fn throughout<T: PartialEq>(
+        &self,
+        from: usize,
+        reasons: impl Fn(Oracle) -> Vec<T>,
+    ) -> Option<T> {
+        let mut moments = self.history[from..].iter().map(|moment| reasons(Oracle(&moment.estate)));
+        let mut lasting = moments.next()?;
+        moments.for_each(|later| lasting.retain(|reason| later.contains(reason)));
+        lasting.into_iter().next()
+    }
+
+    fn ever(&self, from: usize, test: impl Fn(Oracle) -> bool) -> bool {
+        self.history[from..].iter().any(|moment| test(Oracle(&moment.estate)))
+    }
+}

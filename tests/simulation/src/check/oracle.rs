@@ -1,0 +1,220 @@
+//! What the specification says of an estate, worked out from the truth and with no help from the
+//! planner. It knows only the tag spellings that the random estates use.
+
+use netmend_core::id::{Kind, Provider, ResourceId};
+use netmend_core::model::{Cluster, State, Subnet, Table, Tags};
+use netmend_core::route::{Hop, Route};
+use netmend_engine::embedded::Estate;
+
+const OWNER_KEYS: [&str; 3] = [
+    "kubernetes.io/cluster/",
+    "sigs.k8s.io/cluster-api-provider-aws/cluster/",
+    "sigs.k8s.io_cluster-api-provider-azure_cluster_",
+];
+
+#[derive(Clone, Copy)]
+pub struct Oracle<'a>(pub &'a Estate);
+
+impl<'a> Oracle<'a> {
+    pub fn tag(self, id: &ResourceId, key: &str) -> Option<&'a str> {
+        self.0.tags(id)?.get(key).map(String::as_str)
+    }
+
+    pub fn lists(self, id: &ResourceId, key: &str, word: &str) -> bool {
+        self.tag(id, key).is_some_and(|value| value.split(' ').any(|listed| listed == word))
+    }
+
+    /// The resource, and whatever passes tags down to it.
+    pub fn lineage(self, id: &ResourceId) -> Vec<ResourceId> {
+        let network = self.0.network_of(id).map(|network| network.0.clone());
+        [Some(id.clone()), network, id.group().map(|group| group.0)].into_iter().flatten().collect()
+    }
+
+    pub fn is_held(self, id: &ResourceId) -> bool {
+        self.lineage(id).iter().any(|id| self.tag(id, "netmend-hold").is_some())
+    }
+
+    pub fn is_netmends(self, table: &ResourceId) -> bool {
+        self.tag(table, "netmend-made").is_some()
+    }
+
+    pub fn consents(self, subnet: &Subnet) -> bool {
+        let holder =
+            if subnet.id.provider() == Provider::Aws { &subnet.id.0 } else { &subnet.network.0 };
+        self.lists(holder, "netmend-allow-route-change", "true")
+    }
+
+    /// The cluster that owns it by tag.
+    pub fn owner(self, id: &ResourceId) -> Option<&'a str> {
+        owner(self.0.tags(id)?)
+    }
+
+    pub fn is_alive(self, cluster: &str) -> bool {
+        self.0.machines.values().any(|machine| owner(&machine.tags) == Some(cluster))
+    }
+
+    /// The AKS cluster in whose node group it is.
+    pub fn aks_of(self, id: &ResourceId) -> Option<&'a Cluster> {
+        self.0.clusters.values().find(|cluster| id.group().as_ref() == Some(&cluster.node_group))
+    }
+
+    /// Every reason, other than a reference, not to delete it.
+    pub fn objections(self, id: &ResourceId, kind: Kind) -> Vec<&'static str> {
+        let keywords: &[&str] = match kind {
+            Kind::Nat => &["nat"],
+            Kind::Table => &["route-table"],
+            Kind::Address => &["address"],
+            Kind::Zone => &["dns", "linked-dns"],
+            _ => &[],
+        };
+        let made = self.is_netmends(id);
+        let mirror = made && id.provider() == Provider::Azure;
+        reasons([
+            (
+                !mirror && !keywords.iter().any(|keyword| self.asks(id, keyword)),
+                "not tagged for cleanup",
+            ),
+            (!made && self.owner(id).is_none(), "not owned by a cluster"),
+            (self.aks_of(id).is_some(), "in a live AKS node group"),
+            (self.is_held(id), "held by a tag"),
+        ])
+    }
+
+    fn asks(self, id: &ResourceId, keyword: &str) -> bool {
+        self.lineage(id).iter().any(|id| self.lists(id, "netmend-cleanup", keyword))
+    }
+
+    /// Every way in which it is in use.
+    pub fn references(self, id: &ResourceId) -> Vec<&'static str> {
+        let Estate { tables, nats, addresses, zones, zone_contents, networks, .. } = self.0;
+        let live = self.owner(id).filter(|cluster| self.is_alive(cluster));
+        if let Some(nat) = nats.get(id) {
+            let routed =
+                tables.values().flat_map(|t| &t.routes).any(|r| r.via == Hop::Nat(nat.id.clone()));
+            reasons([(routed, "the target of a route"), (!nat.users.is_empty(), "attached")])
+        } else if let Some(table) = tables.get(id) {
+            let discovery = live.map(|cluster| format!("kubernetes.io/cluster/{cluster}"));
+            let only = discovery.is_some_and(|key| {
+                tables.values().filter(|t| t.tags.contains_key(&key)).map(|t| &t.id).eq([&table.id])
+            });
+            let to_nodes =
+                table.routes.iter().any(|r| matches!(r.via, Hop::Ip(_) | Hop::Instance { .. }));
+            reasons([
+                (table.main || !table.associations.is_empty(), "associated"),
+                (live.is_some() && to_nodes, "holding a live cluster's pod routes"),
+                (only, "a live cluster's only discoverable table"),
+            ])
+        } else if let Some(address) = addresses.get(id) {
+            reasons([(!address.users.is_empty(), "attached")])
+        } else if let Some((zone, contents)) = zones.get(id).zip(zone_contents.get(id)) {
+            let azure = id.provider() == Provider::Azure;
+            let own_record = |name: &str| name == "@" || (azure && name == "apiserver");
+            let links = contents.links.iter().filter(|_| azure);
+            let linked: Vec<_> =
+                links.clone().filter_map(|link| networks.get(&link.network.0)).collect();
+            let inside =
+                |server| linked.iter().flat_map(|vnet| &vnet.ranges).any(|r| r.contains(server));
+            let bypassed = linked
+                .iter()
+                .all(|vnet| !vnet.dns_servers.is_empty() && !vnet.dns_servers.iter().any(inside));
+            let resolving = live.is_some() && !linked.is_empty();
+            reasons([
+                (zone.public || zone.linked_service.is_some(), "public or another service's"),
+                (
+                    !contents.records.iter().all(|r| own_record(&r.name)),
+                    "holding a stranger's record",
+                ),
+                (links.clone().any(|link| owner(&link.tags).is_none()), "linked by a stranger"),
+                (
+                    resolving && !(bypassed && self.asks(id, "linked-dns")),
+                    "resolving for a live cluster",
+                ),
+            ])
+        } else {
+            Vec::new()
+        }
+    }
+
+    /// The table that routes a subnet: on AWS, the main table unless it has another.
+    pub fn effective_table(self, subnet: &Subnet) -> Option<&'a Table> {
+        let main = || {
+            self.0.tables.values().find(|t| t.main && t.network.as_ref() == Some(&subnet.network))
+        };
+        self.0.table_of(&subnet.id).map_or_else(main, |table| self.0.tables.get(&table.0))
+    }
+
+    /// What moving an AWS subnet from one table to another would do that needs consent.
+    pub fn impact(from: &Table, to: &Table) -> Vec<String> {
+        let is_public =
+            |table: &Table| table.routes.iter().any(|r| matches!(r.via, Hop::Internet(_)));
+        let lost = from
+            .routes
+            .iter()
+            .filter(|route| !has(to, route))
+            .map(|route| format!("loses {route}"));
+        lost.chain((is_public(to) && !is_public(from)).then(|| "turns public".into())).collect()
+    }
+
+    pub fn node_cluster(self, subnet: &Subnet) -> Option<&'a Cluster> {
+        self.0.clusters.values().find(|cluster| cluster.node_subnets.contains(&subnet.id))
+    }
+
+    /// Whether a tag asks netmend to manage the subnet's table.
+    pub fn is_requested(self, subnet: &Subnet) -> bool {
+        let asks = |word| self.lists(&subnet.network, "netmend-associate", word);
+        subnet.tags.contains_key("netmend-associate")
+            || subnet.tags.contains_key("netmend-route-table")
+            || asks(subnet.id.name())
+            || (subnet.app_gateway && asks("@app-gateway"))
+            || (self.node_cluster(subnet).is_some() && asks("@nodes"))
+    }
+
+    /// The AKS clusters whose pods a subnet should reach.
+    pub fn served(self, subnet: &Subnet) -> Vec<&'a Cluster> {
+        let serves = |cluster: &&Cluster| match self.tag(&subnet.network, "netmend-clusters") {
+            Some(name) => name == cluster.id.name(),
+            None => {
+                cluster.node_subnets.iter().any(|id| self.0.network_of(id) == Some(&subnet.network))
+            }
+        };
+        self.node_cluster(subnet)
+            .map_or_else(|| self.0.clusters.values().filter(serves).collect(), |own| vec![own])
+    }
+
+    /// Not being deleted, nor leaving kubenet, nor stuck on the way.
+    pub fn is_staying(cluster: &Cluster) -> bool {
+        cluster.kubenet && cluster.state == State::Ready
+    }
+
+    /// The pod routes in the clusters' own tables, each with the AKS cluster that it is for.
+    pub fn pod_routes(self) -> impl Iterator<Item = (&'a Route, Option<&'a Cluster>)> {
+        self.0.tables.values().flat_map(move |table| {
+            let aks = self.aks_of(&table.id);
+            let is_pods = move |route: &&Route| match route.via {
+                Hop::Ip(_) => aks.is_some() && !route.to.is_default(),
+                Hop::Instance { .. } => self.owner(&table.id).is_some(),
+                _ => false,
+            };
+            table.routes.iter().filter(is_pods).map(move |route| (route, aks))
+        })
+    }
+}
+
+pub fn has(table: &Table, route: &Route) -> bool {
+    table.routes.iter().any(|other| other.to == route.to && other.via == route.via)
+}
+
+fn owner(tags: &Tags) -> Option<&str> {
+    let claims = tags.iter().filter_map(|(key, value)| {
+        Some((OWNER_KEYS.iter().find_map(|prefix| key.strip_prefix(prefix))?, value))
+    });
+    claims
+        .clone()
+        .next()
+        .filter(|_| claims.clone().all(|(_, value)| value == "owned"))
+        .map(|(name, _)| name)
+}
+
+fn reasons<const N: usize>(tests: [(bool, &'static str); N]) -> Vec<&'static str> {
+    tests.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect()
+}

@@ -1,0 +1,275 @@
+//! Whether one write was allowed.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use netmend_core::id::{Account, Kind, Provider, ResourceId, TableId};
+use netmend_core::policy::Feature;
+use netmend_core::route::{Route, RouteChange};
+use netmend_core::step::Step;
+
+use super::oracle::{Oracle, has};
+use super::{Checker, Invariant, View};
+
+/// netmend counts a write when it records it, and the checker when it lands, which is later.
+const LANDING: Duration = Duration::from_mins(2);
+
+impl Checker {
+    /// netmend is about to send this step, having recorded it or not.
+    pub fn attempted(&mut self, step: &Step, recorded: bool) {
+        if !recorded {
+            self.fail(Invariant::Recorded, format!("{step}: not in the ledger"));
+        }
+        if step.is_delete() {
+            self.attempts.insert(step.subject().clone());
+        }
+    }
+
+    /// Judges a step that the cloud has accepted, before its result is observed.
+    pub fn accepted(&mut self, view: &mut View, at: Timestamp, account: &Account, step: &Step) {
+        let estate = self.history[self.present()].estate.clone();
+        let truth = Oracle(&estate);
+        // A link is part of its zone.
+        let is_link = matches!(step, Step::Delete { kind: Kind::Link, .. });
+        let id = &step.subject().top_level().filter(|_| is_link).unwrap_or(step.subject().clone());
+        if step.is_delete() && estate.home(step.subject()).is_none() {
+            return;
+        }
+
+        let lineage = truth.lineage(id);
+        let mut faults = Vec::new();
+        let mut require =
+            |invariant, fault: Option<String>| faults.extend(fault.map(|f| (invariant, f)));
+        let since = view.since(lineage.clone());
+        let by_command = self.history[view.started..]
+            .iter()
+            .all(|m| lineage.iter().any(|id| m.holds.contains(id)));
+        require(
+            Invariant::Held,
+            unless(!by_command && self.ever(since, |t| !t.is_held(id)), "it is held"),
+        );
+        let features: &[Feature] = match step {
+            Step::Delete { .. } if truth.is_netmends(id) => &[Feature::Cleanup, Feature::Mirror],
+            Step::Delete { .. } => &[Feature::Cleanup],
+            Step::SetTable { .. } => &[Feature::Associate, Feature::Group, Feature::Mirror],
+            _ => &[Feature::Group, Feature::Mirror],
+        };
+        let enforced = features.iter().any(|feature| self.policy.enforces(*feature));
+        require(Invariant::Enforced, unless(enforced, "the policy does not enforce it"));
+
+        match step {
+            Step::Delete { kind, .. } => {
+                let kind = if is_link { Kind::Zone } else { *kind };
+                let used = self.throughout(view.since([id.clone()]), |truth| truth.references(id));
+                require(Invariant::Unreferenced, used.map(|how| format!("it is {how}")));
+                let objection = self.throughout(since, |truth| truth.objections(id, kind));
+                require(Invariant::Owned, objection.map(|what| format!("it is {what}")));
+                require(
+                    Invariant::FreshRead,
+                    unless(view.fresh.contains(id), "it was not read just before"),
+                );
+                require(Invariant::Grace, self.grace(at, id, kind));
+                if !is_link {
+                    let count = self.count(true, at, account, id).len();
+                    require(
+                        Invariant::Limits,
+                        unless(count <= self.policy.limits.max_deletes, "past max_deletes"),
+                    );
+                }
+            }
+            Step::SetTable { before, after, .. } => {
+                for (invariant, fault) in
+                    self.association(view, id, before.as_ref(), after.as_ref())
+                {
+                    require(invariant, fault);
+                }
+                let (moves, limits) = (self.count(false, at, account, id), &self.policy.limits);
+                require(
+                    Invariant::Limits,
+                    unless(moves.len() <= limits.max_changes, "past max_changes"),
+                );
+                match after {
+                    Some(table) => self.attached.insert(id.clone(), table.clone()),
+                    None => self.attached.remove(id),
+                };
+            }
+            Step::SetRoutes { changes, .. } => {
+                for change in changes {
+                    for (invariant, fault) in self.route(view, id, change) {
+                        require(invariant, fault);
+                    }
+                    self.written.retain(|(table, route)| {
+                        table != id || Some(&route.to) != change.destination()
+                    });
+                    self.written.extend(change.after.clone().map(|route| (id.clone(), route)));
+                }
+            }
+            Step::CreateTable { routes, .. } => {
+                for route in routes {
+                    require(Invariant::ForeignRoute, self.copy(view, route));
+                    self.written.push((id.clone(), route.clone()));
+                }
+            }
+            Step::NameTable { .. } => {}
+        }
+        // Subscriptions are reconciled side by side.
+        view.fresh.retain(|read| read == id || read.azure_scope() != id.azure_scope());
+        faults
+            .into_iter()
+            .for_each(|(invariant, fault)| self.fail(invariant, format!("{step}: {fault}")));
+    }
+
+    /// Adds a deletion or a move, and returns those of the account in the window that it ends.
+    fn count(
+        &mut self,
+        deletion: bool,
+        at: Timestamp,
+        account: &Account,
+        id: &ResourceId,
+    ) -> Vec<ResourceId> {
+        let log = if deletion { &mut self.deletions } else { &mut self.moves };
+        // AWS accepts the deletion of a gateway that is already being deleted.
+        let again =
+            deletion && id.provider() == Provider::Aws && log.iter().any(|(.., old)| old == id);
+        if !again {
+            log.push((at, account.clone(), id.clone()));
+        }
+        let opened = at - self.policy.limits.window + LANDING;
+        log.iter()
+            .filter(|(when, of, _)| *when > opened && of == account)
+            .map(|(.., id)| id.clone())
+            .collect()
+    }
+
+    fn grace(&self, at: Timestamp, id: &ResourceId, kind: Kind) -> Option<String> {
+        let limits = &self.policy.limits;
+        let began = at - if kind == Kind::Address { limits.address_grace } else { limits.grace };
+        let uid = |truth: Oracle| {
+            let found = truth.0.resources(&truth.0.home(id)?.0).only(id);
+            let uids = found.nats.iter().map(|n| &n.uid).chain(found.zones.iter().map(|z| &z.uid));
+            Some(uids.chain(found.addresses.iter().map(|a| &a.uid)).next().cloned())
+        };
+        let present = uid(Oracle(&self.history[self.present()].estate));
+        let mut earlier = self
+            .history
+            .iter()
+            .filter(|moment| moment.at <= began)
+            .rev()
+            .map(|m| Oracle(&m.estate));
+        let was_unused =
+            earlier.any(|truth| truth.references(id).is_empty() && uid(truth) == present);
+        let unbroken = self.seen_in_use.get(id).is_none_or(|seen| *seen <= began);
+        unless(was_unused && unbroken, "it has not been unused for the grace period")
+    }
+
+    fn association(
+        &self,
+        view: &View,
+        id: &ResourceId,
+        before: Option<&TableId>,
+        after: Option<&TableId>,
+    ) -> Vec<(Invariant, Option<String>)> {
+        let truth = Oracle(&self.history[self.present()].estate);
+        let Some(subnet) = truth.0.subnets.get(id) else { return Vec::new() };
+        let is_mine =
+            |table: &TableId| self.attached.get(id) == Some(table) || truth.is_netmends(table);
+        let requested = self.ever(0, |t| t.is_requested(subnet));
+        let mut checks = vec![(Invariant::Requested, unless(requested, "no tag asks for it"))];
+        if !subnet.tags.contains_key("netmend-route-table") {
+            checks.push((
+                Invariant::Requested,
+                unless(before.is_none_or(is_mine), "that was somebody else's association"),
+            ));
+        }
+
+        let Some(after) = after else {
+            // Only letting go may leave a subnet bare, and never one with nodes in it.
+            let leaving = |t: Oracle| !t.served(subnet).into_iter().any(Oracle::is_staying);
+            let only_leavers = before
+                .and_then(|table| truth.aks_of(table))
+                .is_some_and(|c| !Oracle::is_staying(c));
+            let nodes = before
+                .and_then(|table| truth.aks_of(table))
+                .is_some_and(|c| c.node_subnets.contains(&subnet.id));
+            let release = id.provider() == Provider::Azure
+                && !nodes
+                && (only_leavers || self.ever(view.started, leaving));
+            checks.push((Invariant::NeverBare, unless(release, "no cluster is leaving")));
+            return checks;
+        };
+        let from = truth.effective_table(subnet).map(|table| table.id.0.clone());
+        let since = view.since(from.clone().into_iter().chain([id.clone(), after.0.clone()]));
+        let impact = self.throughout(since, |truth| {
+            let consents = truth.0.subnets.get(id).is_some_and(|subnet| truth.consents(subnet));
+            let from = from.as_ref().and_then(|from| truth.0.tables.get(from));
+            let Some(to) = truth.0.tables.get(&after.0) else { return Vec::new() };
+            match (id.provider(), from) {
+                (Provider::Aws, Some(from)) if !consents => Oracle::impact(from, to),
+                (Provider::Azure, Some(from)) => (truth.pod_routes())
+                    .filter(|(route, aks)| {
+                        aks.is_some_and(Oracle::is_staying) && has(from, route) && !has(to, route)
+                    })
+                    .map(|(route, _)| format!("loses {route}"))
+                    .collect(),
+                (Provider::Azure, None)
+                    if !consents
+                        && !self.ever(0, |t| {
+                            t.0.table_of(id) == Some(after) || t.node_cluster(subnet).is_some()
+                        }) =>
+                {
+                    let defaults = to.routes.iter().filter(|route| route.to.is_default());
+                    defaults.map(|route| format!("gains {route}")).collect()
+                }
+                _ => Vec::new(),
+            }
+        });
+        checks.push((Invariant::Consent, impact.map(|what| format!("the subnet {what}"))));
+        checks
+    }
+
+    fn route(
+        &self,
+        view: &View,
+        id: &ResourceId,
+        change: &RouteChange,
+    ) -> Vec<(Invariant, Option<String>)> {
+        let truth = Oracle(&self.history[self.present()].estate);
+        let open = truth.is_netmends(id) || truth.tag(id, "netmend-mirror").is_some();
+        let mut checks =
+            vec![(Invariant::ForeignRoute, unless(open, "the table is somebody else's"))];
+        if let Some(old) = &change.before {
+            let mine =
+                self.written.iter().any(|(table, route)| table == id && route.same_path(old));
+            checks.push((
+                Invariant::ForeignRoute,
+                unless(mine, &format!("netmend did not write {old}")),
+            ));
+            let needed = |truth: Oracle| {
+                truth
+                    .pod_routes()
+                    .any(|(route, aks)| route.same_path(old) && aks.is_none_or(Oracle::is_staying))
+            };
+            let stale = self.ever(view.started, |truth| !needed(truth));
+            checks.push((Invariant::Pruning, unless(stale, &format!("a cluster still has {old}"))));
+        }
+        // A group's table on AWS takes its members' routes, which `association` judges.
+        if let Some(new) = change
+            .after
+            .as_ref()
+            .filter(|_| id.provider() == Provider::Azure || !truth.is_netmends(id))
+        {
+            checks.push((Invariant::ForeignRoute, self.copy(view, new)));
+        }
+        checks
+    }
+
+    fn copy(&self, view: &View, copy: &Route) -> Option<String> {
+        let real = self
+            .ever(view.started, |truth| truth.pod_routes().any(|(route, _)| route.same_path(copy)));
+        unless(real, &format!("{copy} is no cluster's pod route"))
+    }
+}
+
+fn unless(fine: bool, fault: &str) -> Option<String> {
+    (!fine).then(|| fault.to_owned())
+}

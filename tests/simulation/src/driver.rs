@@ -1,0 +1,414 @@
+//! One seed: a storm of writers, events and faults, then a calm in which netmend must finish.
+
+use std::collections::BTreeMap;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use fastrand::Rng;
+use netmend_core::finding::{Reason, Report};
+use netmend_core::id::{Provider, ResourceId};
+use netmend_core::model::State;
+use netmend_core::work::Work;
+use netmend_engine::clock::Clock;
+use netmend_engine::embedded::{Event, Mistake, Picture, Rig, World};
+use netmend_engine::ledger::{Bucket, Ledger, Store};
+use netmend_engine::selection::Selection;
+use netmend_engine::{Engine, Options};
+use object_store::memory::InMemory;
+
+use crate::check::{Checker, Invariant, Violation};
+use crate::estate::{Move, Plot, plot};
+use crate::finish;
+use crate::wire::{CloudWire, Run, Stage, StoreWire, Wire, lock};
+
+/// Once faults stop, netmend is done within this many sweeps, a grace period apart. The longest chain
+/// is a table that routes to a NAT gateway that holds an address: each is seen unused in one sweep
+/// and deleted in the next, and a last sweep finds nothing to do.
+pub const ROUNDS: usize = 7;
+
+/// Longer than either grace period and the limits' window.
+const ROUND: Duration = Duration::from_mins(61);
+const TICK: Duration = Duration::from_millis(100);
+
+/// A run that takes this many turns will never end.
+const STUCK: usize = 100_000;
+
+const EVERYTHING: &str = r#""associate", "group", "mirror", "cleanup""#;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Trial {
+    pub seed: u64,
+    /// Also crash at this crash point, counted from 1.
+    pub crash_at: Option<usize>,
+    pub traced: bool,
+}
+
+pub struct Outcome {
+    pub violations: Vec<Violation>,
+    /// How often each fault and each kind of write happened.
+    pub tally: BTreeMap<&'static str, usize>,
+    /// How many crash points the storm passed.
+    pub points: usize,
+    /// How many sweeps the calm took.
+    pub rounds: usize,
+    pub trace: Vec<String>,
+}
+
+/// A function invocation in progress.
+struct Worker {
+    run: usize,
+    sweeps: bool,
+    future: Pin<Box<dyn Future<Output = Report>>>,
+}
+
+struct Driver {
+    rng: Rng,
+    plot: Plot,
+    /// The operator's view, with no faults.
+    rig: Rig,
+    store: Arc<dyn Store>,
+    stage: Arc<Mutex<Stage>>,
+    workers: Vec<Worker>,
+    started: usize,
+    queue: Vec<Event>,
+    held: Vec<ResourceId>,
+    options: Options,
+}
+
+impl Trial {
+    pub fn seed(seed: u64) -> Self {
+        Self { seed, ..Self::default() }
+    }
+
+    pub fn run(self) -> Result<Outcome, Mistake> {
+        let mut driver = Driver::new(self)?;
+        driver.storm()?;
+        let points = driver.stage().points;
+        let rounds = driver.calm()?;
+        let stage = &mut *driver.stage();
+        Ok(Outcome {
+            violations: std::mem::take(&mut stage.checker.violations),
+            tally: std::mem::take(&mut stage.tally),
+            points,
+            rounds,
+            trace: stage.trace.take().unwrap_or_default(),
+        })
+    }
+}
+
+impl Driver {
+    fn new(trial: Trial) -> Result<Self, Mistake> {
+        let mut rng = Rng::with_seed(trial.seed);
+        let plot = plot(&mut rng);
+        let world = World::sketch(&plot.sketch)?;
+        let enforce = match rng.u8(..10) {
+            0 => r#""associate""#,
+            1 => r#""group", "mirror", "cleanup""#,
+            _ => EVERYTHING,
+        };
+        let settings = format!(
+            "enforce = [{enforce}]\nlimits = {{ settle = '{}s', grace = '{}m', address_grace = '25m', max_deletes = {}, max_changes = {} }}",
+            rng.u8(..2) * 30,
+            rng.u8(..3).min(1) * 15,
+            rng.usize(1..=6),
+            rng.usize(2..=12),
+        );
+        let policy = world.policy(&settings)?;
+        let store = Arc::new(Bucket(Arc::new(InMemory::new())));
+        let mut stage = Stage {
+            checker: Checker::new(policy.clone(), world.now(), world.estate()),
+            world: world.clone(),
+            rng: rng.fork(),
+            fault_rate: [0, 20, 50, 120][rng.usize(..4)],
+            points: 0,
+            crash_at: trial.crash_at,
+            runs: BTreeMap::new(),
+            tally: BTreeMap::new(),
+            trace: trial.traced.then(Vec::new),
+        };
+        stage.note(|| format!("seed {}\n{settings}\n{}", trial.seed, plot.sketch));
+        let mut rig = Rig::new(world, policy);
+        rig.ledger = Ledger::new(store.clone());
+        Ok(Self {
+            rng,
+            plot,
+            rig,
+            store,
+            stage: Arc::new(Mutex::new(stage)),
+            workers: Vec::new(),
+            started: 0,
+            queue: Vec::new(),
+            held: Vec::new(),
+            options: Options { patience: Duration::from_mins(1), ..Options::apply() },
+        })
+    }
+
+    fn stage(&self) -> MutexGuard<'_, Stage> {
+        lock(&self.stage)
+    }
+
+    /// Bursts of activity, with idle minutes between them.
+    fn storm(&mut self) -> Result<(), Mistake> {
+        for _ in 0..self.rng.u8(3..=5) {
+            for _ in 0..self.rng.u8(..3) {
+                self.disturb()?;
+            }
+            let mut invocations = self.rng.u8(1..=3);
+            let mut disturbances = self.rng.u8(..4);
+            while invocations > 0 || !self.workers.is_empty() {
+                let room =
+                    self.workers.is_empty() || (self.workers.len() < 2 && self.rng.u8(..3) == 0);
+                if invocations > 0 && room {
+                    invocations -= 1;
+                    self.invoke()?;
+                } else if disturbances > 0 && self.rng.u8(..16) == 0 {
+                    disturbances -= 1;
+                    self.disturb()?;
+                } else {
+                    self.turn()?;
+                }
+            }
+            let idle = Duration::from_mins([0, 2, 9, 16, 26][self.rng.usize(..5)]);
+            self.advance(idle);
+        }
+        Ok(())
+    }
+
+    /// Returns the number of sweeps until one had nothing to do or to wait for.
+    fn calm(&mut self) -> Result<usize, Mistake> {
+        // The operator enforces everything and lifts the limits and holds. Others finish their work.
+        let limits = &self.rig.policy.limits;
+        let settings = format!(
+            "enforce = [{EVERYTHING}]\nlimits = {{ grace = '{}s', address_grace = '25m', max_deletes = 100 }}",
+            limits.grace.as_secs()
+        );
+        self.rig.policy = self.rig.world.policy(&settings)?;
+        {
+            let stage = &mut *self.stage();
+            (stage.fault_rate, stage.crash_at, stage.checker.policy) =
+                (0, None, self.rig.policy.clone());
+            stage.note(|| "the storm ends".into());
+        }
+        for id in self.held.clone() {
+            self.toggle_hold(&id)?;
+        }
+        for ending in self.plot.endings.clone() {
+            self.act(&ending);
+        }
+        for round in 1..=ROUNDS {
+            self.advance(ROUND);
+            let (report, wrote) = self.sweep()?;
+            let mut unfinished = wrote || self.finish_clusters();
+            for finding in &report.findings {
+                if finding.reason == Reason::Contested {
+                    self.resume(&finding.resource)?;
+                }
+                unfinished |= matches!(
+                    finding.reason,
+                    Reason::Contested | Reason::GracePeriod | Reason::Settling
+                );
+            }
+            if !unfinished {
+                self.advance(Duration::from_hours(48));
+                let (_, wrote) = self.sweep()?;
+                let picture = Picture::of(&self.rig.world.estate());
+                let stage = &mut *self.stage();
+                stage.note(|| picture.0.iter().map(|line| format!("\n  {line}")).collect());
+                if wrote {
+                    stage
+                        .checker
+                        .fail(Invariant::Convergence, "it wrote after it had settled".into());
+                }
+                stage.checker.settled();
+                return Ok(round);
+            }
+        }
+        self.stage().checker.fail(Invariant::Convergence, format!("not done in {ROUNDS} sweeps"));
+        Ok(ROUNDS)
+    }
+
+    /// AKS tries again to finish each deletion and each move to Overlay. Returns whether one ended.
+    fn finish_clusters(&mut self) -> bool {
+        let before = self.rig.world.estate();
+        for cluster in before.clusters.values().filter(|cluster| cluster.state != State::Ready) {
+            let verb = if cluster.kubenet { "delete" } else { "finish-overlay" };
+            self.act(&("aks", format!("{verb} {}", cluster.id.name())));
+        }
+        self.rig.world.estate().tables.len() < before.tables.len()
+    }
+
+    /// One sweep, alone. Returns its report and whether it wrote.
+    fn sweep(&mut self) -> Result<(Report, bool), Mistake> {
+        self.rig.world.take_calls();
+        self.start(None);
+        loop {
+            if let Some(report) = self.turn()? {
+                return Ok((report, !self.rig.world.take_calls().is_empty()));
+            }
+        }
+    }
+
+    /// Starts a function on the schedule or on some events. Events are lost, repeated, left for
+    /// later and taken in any order.
+    fn invoke(&mut self) -> Result<(), Mistake> {
+        self.queue.extend(self.rig.world.take_events());
+        self.rng.shuffle(&mut self.queue);
+        let mut batch = Vec::new();
+        for event in std::mem::take(&mut self.queue) {
+            let fate = ["events lost", "events repeated", "events late"].get(self.rng.usize(..8));
+            let fate = fate.copied().unwrap_or("events on time");
+            self.stage().count(fate);
+            self.queue
+                .extend(matches!(fate, "events repeated" | "events late").then(|| event.clone()));
+            batch.extend(matches!(fate, "events repeated" | "events on time").then_some(event));
+        }
+        let work = Event::work(&batch)?;
+        let sweeps = work.is_empty() || self.rng.u8(..3) == 0;
+        self.start((!sweeps).then_some(work));
+        Ok(())
+    }
+
+    fn start(&mut self, work: Option<Vec<Work>>) {
+        self.started += 1;
+        let (run, sweeps, options) = (self.started, work.is_none(), self.options.clone());
+        let wire = Wire { stage: self.stage.clone(), run };
+        let engine = Engine::new(self.rig.policy.clone())
+            .with_cloud(Provider::Aws, Arc::new(CloudWire(wire.clone(), Provider::Aws)))
+            .with_cloud(Provider::Azure, Arc::new(CloudWire(wire.clone(), Provider::Azure)))
+            .with_ledger(Ledger::new(Arc::new(StoreWire(wire.clone(), self.store.clone()))))
+            .with_clock(Arc::new(wire));
+        let mut stage = lock(&self.stage);
+        let view = stage.checker.view();
+        stage.runs.insert(run, Run { view, ..Run::default() });
+        stage.count(if self.workers.is_empty() { "runs" } else { "runs beside another" });
+        stage.note(|| match &work {
+            None => format!("run {run} starts a sweep"),
+            Some(work) => format!(
+                "run {run} starts on {:?}",
+                work.iter().map(|w| &w.focus).collect::<Vec<_>>()
+            ),
+        });
+        let future = Box::pin(async move {
+            let work = match work {
+                Some(work) => work,
+                None => engine.backfill(&Selection::default()).await.work,
+            };
+            engine.run(&work, &options).await.report
+        });
+        self.workers.push(Worker { run, sweeps, future });
+    }
+
+    /// Lets one worker take one step. Returns its report if that was its last.
+    fn turn(&mut self) -> Result<Option<Report>, Mistake> {
+        let now = self.rig.world.now();
+        let wakes =
+            self.workers.iter().map(|worker| self.stage().run(worker.run).wakes).min().flatten();
+        self.advance(
+            wakes.and_then(|at| at.duration_since(now).try_into().ok()).unwrap_or(TICK).max(TICK),
+        );
+
+        let index = self.rng.usize(..self.workers.len());
+        let Worker { run, sweeps, ref mut future } = self.workers[index];
+        let poll = future.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        let mut stage = lock(&self.stage);
+        stage.count("turns");
+        if stage.tally["turns"] > STUCK {
+            return Err(Mistake(format!("run {run} never ends")));
+        }
+        let report = match poll {
+            Poll::Ready(report) => Some(report),
+            Poll::Pending if stage.run(run).crashed => None,
+            Poll::Pending => return Ok(None),
+        };
+        let Run { view, troubled, .. } = stage.runs.remove(&run).unwrap_or_default();
+        match &report {
+            Some(report) => {
+                for f in &report.findings {
+                    stage.note(|| {
+                        format!(
+                            "run {run} reports {} {} {:?}: {}",
+                            f.reason,
+                            f.resource.name(),
+                            f.status,
+                            f.message
+                        )
+                    });
+                }
+                if sweeps && !troubled {
+                    stage.checker.swept(&view);
+                }
+            }
+            None => {
+                stage.count("crashes");
+                stage.note(|| format!("run {run} CRASHES"));
+            }
+        }
+        drop(stage);
+        self.workers.remove(index);
+        Ok(report)
+    }
+
+    fn advance(&mut self, time: Duration) {
+        self.rig.world.advance(time);
+        self.stage().observe();
+    }
+
+    fn disturb(&mut self) -> Result<(), Mistake> {
+        if self.rng.u8(..12) == 0 {
+            let name = self.rng.choice(&self.plot.holdable).cloned().unwrap_or_default();
+            return self.rig.world.id(&name).map_or(Ok(()), |id| self.toggle_hold(&id));
+        }
+        if let Some(chosen) = self.rng.choice(&self.plot.moves).cloned() {
+            self.act(&chosen);
+        }
+        Ok(())
+    }
+
+    /// A move that makes no sense by now, or that the cloud refuses, is skipped.
+    fn act(&mut self, (by, commands): &Move) {
+        let world = &self.rig.world;
+        for command in commands.split("; ") {
+            let done =
+                match command.strip_prefix("azure.aks.").and_then(|rest| rest.split_once(' ')) {
+                    Some((name, _)) if world.estate().find(name).is_ok() => false,
+                    Some(_) => {
+                        toml::from_str(command).is_ok_and(|sketch| world.add(by, &sketch).is_ok())
+                    }
+                    None => world.perform(by, command).is_ok(),
+                };
+            let mut stage = self.stage();
+            stage.observe();
+            if !done {
+                return;
+            }
+            stage.note(|| format!("{by}: {command}"));
+        }
+    }
+
+    fn toggle_hold(&mut self, id: &ResourceId) -> Result<(), Mistake> {
+        if self.held.contains(id) {
+            return self.resume(id);
+        }
+        finish(self.rig.engine().hold(Some(id), None, ""))?;
+        self.held.push(id.clone());
+        self.note_hold(id, true);
+        Ok(())
+    }
+
+    fn resume(&mut self, id: &ResourceId) -> Result<(), Mistake> {
+        finish(self.rig.engine().resume(Some(id)))?;
+        self.held.retain(|other| other != id);
+        self.note_hold(id, false);
+        Ok(())
+    }
+
+    fn note_hold(&self, id: &ResourceId, held: bool) {
+        let stage = &mut *self.stage();
+        stage.checker.set_hold(self.rig.world.now(), id, held);
+        stage.note(|| {
+            format!("operator: netmend {} {}", if held { "hold" } else { "resume" }, id.name())
+        });
+    }
+}

@@ -1,0 +1,289 @@
+//! Everything between one run of the engine and the world: delays, faults, crashes, and the
+//! checker's ear.
+
+use std::collections::BTreeMap;
+use std::future::{pending, poll_fn};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Poll;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use fastrand::Rng;
+use jiff::Timestamp;
+use netmend_core::id::{Account, Provider, Scope, TableId};
+use netmend_core::inventory::{Listing, Query};
+use netmend_core::sealed::Sealed;
+use netmend_core::step::Step;
+use netmend_engine::clock::Clock;
+use netmend_engine::cloud::{Cloud, CloudError};
+use netmend_engine::embedded::World;
+use netmend_engine::ledger::{Entry, Expect, Store, StoreError, Version};
+
+use crate::check::{Checker, View};
+use crate::finish;
+
+/// How far behind a stale read may be.
+const LAG: Duration = Duration::from_secs(5);
+
+/// What the driver and all runs share.
+pub struct Stage {
+    pub world: World,
+    pub rng: Rng,
+    pub checker: Checker,
+    /// Calls in a thousand that go wrong.
+    pub fault_rate: u16,
+    /// Crash points passed so far: one before and one after each cloud and ledger write.
+    pub points: usize,
+    pub crash_at: Option<usize>,
+    pub runs: BTreeMap<usize, Run>,
+    pub tally: BTreeMap<&'static str, usize>,
+    pub trace: Option<Vec<String>>,
+}
+
+#[derive(Default)]
+pub struct Run {
+    pub view: View,
+    pub crashed: bool,
+    /// It has met a fault.
+    pub troubled: bool,
+    /// When its sleep ends.
+    pub wakes: Option<Timestamp>,
+    /// The steps that it has put in the ledger's history.
+    pub recorded: Vec<Step>,
+}
+
+impl Stage {
+    pub fn note(&mut self, line: impl FnOnce() -> String) {
+        if let Some(trace) = &mut self.trace {
+            trace.push(format!("{} {}", self.world.now().strftime("%d %T%.1f"), line()));
+        }
+    }
+
+    pub fn count(&mut self, what: &'static str) {
+        *self.tally.entry(what).or_default() += 1;
+    }
+
+    pub fn observe(&mut self) {
+        self.checker.observe(self.world.now(), self.world.estate());
+    }
+
+    pub fn run(&mut self, run: usize) -> &mut Run {
+        self.runs.entry(run).or_default()
+    }
+
+    /// One of these faults, or mostly none.
+    fn fault(&mut self, run: usize, faults: &[&'static str]) -> Option<&'static str> {
+        // Writes are few, so they go wrong more often.
+        let odds = if faults[0].starts_with("write") { 300 } else { 1000 };
+        let fault = (self.rng.u16(..odds) < self.fault_rate).then(|| self.rng.choice(faults))??;
+        self.run(run).troubled = true;
+        self.count(fault);
+        self.note(|| format!("run {run} meets: {fault}"));
+        Some(fault)
+    }
+
+    fn read(&mut self, run: usize, query: &Query) -> Result<Listing, CloudError> {
+        let mut moment = self.checker.present();
+        match self.fault(
+            run,
+            &["read 403", "read 429", "read 5xx on a later page", "stale read", "stale read"],
+        ) {
+            Some("stale read") => {
+                let then = self.world.now() - LAG;
+                let oldest = self.checker.history.iter().rposition(|moment| moment.at <= then);
+                moment = self.rng.usize(oldest.unwrap_or(0)..=moment);
+            }
+            Some(fault @ "read 403") => return Err(CloudError::Denied(fault.into())),
+            Some(fault) => return Err(CloudError::Failed(fault.into())),
+            None => {}
+        }
+        let listing = self.checker.history[moment].estate.answer(query)?;
+        self.run(run).view.read(moment, &listing.resources);
+        self.note(|| format!("run {run} reads {query}"));
+        Ok(listing)
+    }
+
+    fn write(
+        &mut self,
+        run: usize,
+        scope: &Scope,
+        step: &Step,
+        token: &str,
+    ) -> Result<Option<TableId>, CloudError> {
+        let recorded = self.run(run).recorded.contains(step);
+        self.checker.attempted(step, recorded);
+        let faults = [
+            "write 403",
+            "write 409",
+            "write 412",
+            "write 429",
+            "write 5xx",
+            "time-out after the write",
+            "time-out after the write",
+        ];
+        let fault = self.fault(run, &faults);
+        let mut step = step.clone();
+        match fault {
+            None => {}
+            Some("time-out after the write") => {
+                // On AWS each route is a call of its own.
+                if let (Provider::Aws, Step::SetRoutes { changes, .. }) =
+                    (scope.provider(), &mut step)
+                {
+                    changes.truncate(self.rng.usize(1..=changes.len().max(1)));
+                }
+            }
+            Some(fault @ "write 403") => return Err(CloudError::Denied(fault.into())),
+            Some(fault @ "write 409") => return Err(CloudError::Busy(fault.into())),
+            Some(fault @ "write 412") => return Err(CloudError::Changed(fault.into())),
+            Some(fault) => return Err(CloudError::Failed(fault.into())),
+        }
+        let result = finish(self.world.cloud(scope.provider()).write(scope, &step, token));
+        self.note(|| format!("run {run} WRITES {step}: {:?}", result.as_ref().map(|_| ())));
+        if result.is_ok() {
+            self.count(if step.is_delete() { "deletions" } else { "other writes" });
+            let view = &mut self.runs.entry(run).or_default().view;
+            self.checker.accepted(view, self.world.now(), &scope.account, &step);
+        }
+        self.observe();
+        fault.map_or(result, |fault| Err(CloudError::Failed(fault.into())))
+    }
+}
+
+/// One run's connections.
+#[derive(Clone)]
+pub struct Wire {
+    pub stage: Arc<Mutex<Stage>>,
+    pub run: usize,
+}
+
+pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Wire {
+    fn stage(&self) -> MutexGuard<'_, Stage> {
+        lock(&self.stage)
+    }
+
+    /// Hands control back to the driver until `ready`. A crashed run never goes on.
+    async fn until(&self, mut ready: impl FnMut(&mut Stage) -> bool) {
+        poll_fn(|context| {
+            let stage = &mut *self.stage();
+            if !stage.run(self.run).crashed && ready(stage) {
+                return Poll::Ready(());
+            }
+            context.waker().wake_by_ref();
+            Poll::Pending
+        })
+        .await;
+    }
+
+    /// The network's delay, in which anything may happen. It also reorders concurrent calls.
+    async fn travel(&self) {
+        let mut turns = self.stage().rng.u8(1..=2);
+        self.until(|_| turns.checked_sub(1).map(|left| turns = left).is_none()).await;
+    }
+
+    async fn crash_point(&self) {
+        let crashes = {
+            let stage = &mut *self.stage();
+            stage.points += 1;
+            let unlucky = stage.rng.u16(..4000) < stage.fault_rate;
+            let crashes = unlucky || stage.crash_at == Some(stage.points);
+            stage.run(self.run).crashed |= crashes;
+            crashes
+        };
+        if crashes {
+            pending::<()>().await;
+        }
+    }
+
+    async fn writing<T>(&self, write: impl FnOnce(&mut Stage) -> T) -> T {
+        self.travel().await;
+        self.crash_point().await;
+        let result = write(&mut self.stage());
+        self.crash_point().await;
+        result
+    }
+}
+
+#[async_trait]
+impl Clock for Wire {
+    fn now(&self) -> Timestamp {
+        self.stage().world.now()
+    }
+
+    async fn sleep(&self, duration: Duration) {
+        let end = self.now() + duration;
+        self.stage().run(self.run).wakes = Some(end);
+        self.until(|stage| stage.world.now() >= end).await;
+    }
+}
+
+pub struct CloudWire(pub Wire, pub Provider);
+
+#[async_trait]
+impl Cloud for CloudWire {
+    async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
+        let cloud = self.0.stage().world.cloud(self.1);
+        cloud.accounts().await
+    }
+
+    async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
+        self.0.travel().await;
+        self.0.stage().read(self.0.run, query)
+    }
+
+    async fn write(
+        &self,
+        scope: &Scope,
+        step: &Step,
+        token: &str,
+    ) -> Result<Option<TableId>, CloudError> {
+        self.0.writing(|stage| stage.write(self.0.run, scope, step, token)).await
+    }
+}
+
+pub struct StoreWire(pub Wire, pub Arc<dyn Store>);
+
+#[async_trait]
+impl Store for StoreWire {
+    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>, StoreError> {
+        self.0.travel().await;
+        let fault = self.0.stage().fault(self.0.run, &["ledger read fails"]);
+        fault.map_or_else(|| finish(self.1.get(key)), |fault| Err(StoreError::Failed(fault.into())))
+    }
+
+    async fn put(
+        &self,
+        key: &str,
+        bytes: Vec<u8>,
+        expect: Expect<'_>,
+    ) -> Result<Version, StoreError> {
+        let run = self.0.run;
+        let write = |stage: &mut Stage| {
+            let fault = stage.fault(run, &["ledger write fails", "ledger write times out"]);
+            if let Some(fault @ "ledger write fails") = fault {
+                return Err(StoreError::Failed(fault.into()));
+            }
+            let entry = key.starts_with("history/").then(|| Entry::parse(&bytes).ok()).flatten();
+            let result = finish(self.1.put(key, bytes, expect));
+            match entry {
+                Some(entry) => stage.run(run).recorded.extend(result.is_ok().then_some(entry.step)),
+                None => stage.note(|| {
+                    format!(
+                        "run {run} saves {}",
+                        result.as_ref().map_or("nothing: conflict", |_| key)
+                    )
+                }),
+            }
+            fault.map_or(result, |fault| Err(StoreError::Failed(fault.into())))
+        };
+        self.0.writing(write).await
+    }
+
+    async fn list(&self, folder: &str) -> Result<Vec<String>, StoreError> {
+        self.1.list(folder).await
+    }
+}
