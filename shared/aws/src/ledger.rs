@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use aws_types::service_config::ServiceConfigKey;
+use netmend_engine::ledger::Ledger;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AwsCredential};
+use object_store::path::Path;
 use object_store::{CredentialProvider, RetryConfig};
 use url::Url;
 
@@ -13,8 +15,13 @@ use crate::session::Session;
 use crate::{Aws, SetupError};
 
 impl Aws {
-    /// The bucket of `s3://BUCKET/PREFIX`. One outside the default region needs `?region=REGION`.
-    pub fn bucket(&self, url: &Url) -> Result<AmazonS3, SetupError> {
+    /// The ledger at `s3://BUCKET/PREFIX`. A bucket outside the default region needs `?region=REGION`.
+    pub fn ledger(&self, url: &Url) -> Result<Ledger, SetupError> {
+        let prefix = Path::from_url_path(url.path()).map_err(|_| SetupError::LedgerUrl)?;
+        Ok(Ledger::object_store(Arc::new(self.bucket(url)?), prefix.as_ref()))
+    }
+
+    fn bucket(&self, url: &Url) -> Result<AmazonS3, SetupError> {
         let bucket =
             url.host_str().filter(|_| url.scheme() == "s3").ok_or(SetupError::LedgerUrl)?;
         let is_name = |text: &str| {

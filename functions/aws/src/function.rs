@@ -1,0 +1,147 @@
+//! What lives from one invocation to the next, and what it does with a set of events.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use lambda_runtime::{Context, Error};
+use netmend_aws::{Aws, Bus};
+use netmend_core::finding::{Finding, Reason, Report};
+use netmend_core::id::{Provider, ResourceId};
+use netmend_core::work::{Focus, Work};
+use netmend_engine::event::Request;
+use netmend_engine::ledger::Ledger;
+use netmend_engine::selection::Selection;
+use netmend_engine::webhook::Webhook;
+use netmend_engine::{Backfill, Engine, Options, setup};
+
+use crate::metrics;
+
+/// Kept free at the end of an invocation, for the last write, its read-back and the ledger.
+const RESERVE: Duration = Duration::from_secs(45);
+/// How long to wait for a busy resource, on top of `settle`.
+const BUSY_WAIT: Duration = Duration::from_secs(60);
+
+pub struct Function {
+    aws: Arc<Aws>,
+    engine: Engine,
+    /// Without one, sweeps and backfills are done here rather than fanned out.
+    bus: Option<Arc<Bus>>,
+}
+
+pub struct Outcome {
+    pub report: Report,
+    /// The positions of the events that are worth delivering again.
+    pub unfinished: BTreeSet<usize>,
+    /// How much work was fanned out.
+    pub queued: usize,
+}
+
+impl Function {
+    pub async fn from_env() -> Result<Self, Error> {
+        let policy = setup::policy(None)?;
+        if !policy.names(Provider::Aws) {
+            return Err("the policy has no [aws] table, so this function would do nothing".into());
+        }
+        let aws = Arc::new(Aws::connect(&policy).await?);
+        let ledger = setup::ledger_url(&policy)?;
+        let mut engine = Engine::new(policy).with_cloud(Provider::Aws, aws.clone());
+        if let Some(url) = ledger {
+            let is_folder = url.scheme() == "file";
+            engine = engine.with_ledger(if is_folder {
+                Ledger::folder(&url)?
+            } else {
+                aws.ledger(&url)?
+            });
+        }
+        let bus = setup::variable("NETMEND_EVENT_BUS").map(|name| Arc::new(aws.bus(&name)));
+        if let Some(bus) = &bus {
+            engine = engine.with_publisher(bus.clone());
+        }
+        if let Some(webhook) = Webhook::from_env()? {
+            engine = engine.with_publisher(Arc::new(webhook));
+        }
+        Ok(Self { aws, engine, bus })
+    }
+
+    /// Does what all the events ask for in one run, so that those about one network coalesce.
+    pub async fn serve(&self, events: &[&[Request]], context: &Context) -> Outcome {
+        // A function's role is always in the function's own account.
+        if let Some(account) = context.invoked_function_arn.split(':').nth(4) {
+            self.aws.set_own_account(account);
+        }
+        let mut outcome =
+            Outcome { report: Report::new(Vec::new()), unfinished: BTreeSet::new(), queued: 0 };
+        let (work, askers): (Vec<_>, Vec<_>) =
+            self.work_for(events, &mut outcome).await.into_iter().unzip();
+
+        let mut run = self.engine.run(&work, &self.options(context)).await;
+        run.metrics.failures += outcome.report.findings.len();
+        let swept = work.iter().any(|work| work.focus == Focus::All);
+        metrics::emit(&context.env_config.function_name, &run.metrics, swept);
+        outcome
+            .unfinished
+            .extend(run.unfinished.iter().filter_map(|&index| askers.get(index)).flatten());
+        outcome.report.findings.extend(run.report.findings);
+        outcome
+    }
+
+    /// The work to do here, each with the events that asked for it.
+    async fn work_for(
+        &self,
+        events: &[&[Request]],
+        outcome: &mut Outcome,
+    ) -> Vec<(Work, Vec<usize>)> {
+        let everything = Selection::default();
+        let (mut here, mut backfills) = (Vec::new(), Vec::<(&Selection, Vec<usize>)>::new());
+        for (index, requests) in events.iter().enumerate() {
+            for request in *requests {
+                let selection = match request {
+                    Request::Work(work) => {
+                        here.push((work.clone(), vec![index]));
+                        continue;
+                    }
+                    Request::Ignored(_) => continue,
+                    Request::Sweep => &everything,
+                    Request::Backfill(selection) => selection,
+                };
+                // After an outage, many ticks of the schedule arrive together.
+                match backfills.iter_mut().find(|(earlier, _)| *earlier == selection) {
+                    Some((_, askers)) => askers.push(index),
+                    None => backfills.push((selection, vec![index])),
+                }
+            }
+        }
+        for (selection, askers) in backfills {
+            let Backfill { work, mut failures } = self.engine.backfill(selection).await;
+            match &self.bus {
+                None => here.extend(work.into_iter().map(|work| (work, askers.clone()))),
+                Some(bus) => match bus.fan_out(&work).await {
+                    Ok(()) => outcome.queued += work.len(),
+                    Err(error) => failures.push(Finding::new(
+                        &ResourceId::new("aws"),
+                        Reason::IncompleteRead,
+                        format!("Could not hand the work to the event bus: {error}"),
+                    )),
+                },
+            }
+            for failure in failures {
+                tracing::error!(resource = %failure.resource, "{}", failure.message);
+                outcome.unfinished.extend(&askers);
+                outcome.report.findings.push(failure);
+            }
+        }
+        here
+    }
+
+    fn options(&self, context: &Context) -> Options {
+        let end = context.deadline();
+        let left = end.duration_since(std::time::SystemTime::now()).unwrap_or_default();
+        Options {
+            patience: self.engine.policy().limits.settle.saturating_add(BUSY_WAIT),
+            deadline: Timestamp::try_from(end - RESERVE.min(left / 2)).ok(),
+            ..Options::apply()
+        }
+    }
+}
