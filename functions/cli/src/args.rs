@@ -1,0 +1,384 @@
+//! The command line. Its comments are the help text and `docs/reference/commands.md`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
+use jiff::Timestamp;
+use netmend_core::id::Provider;
+use netmend_core::tags;
+use netmend_engine::selection::Selection;
+
+/// Help's closing section.
+macro_rules! examples {
+    ($($line:literal),+ $(,)?) => { concat!("Examples:", $("\n  ", $line),+) };
+}
+
+/// Keeps the network around Kubernetes clusters right on AWS and Azure
+#[derive(Debug, Parser)]
+#[command(name = "netmend", version, max_term_width = 100, after_help = concat!(examples!(
+    "netmend demo     # see it work, with no account",
+    "netmend init     # write a policy for your estate",
+    "netmend plan     # see what it would do",
+    "netmend apply    # do it",
+), "\n\nExit status:
+  0  done, refusals included
+  1  a read or a write failed
+  2  bad usage, policy or file
+  3  `plan --check` found changes"))]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The policy file. Otherwise NETMEND_POLICY, or ./netmend.toml
+    #[arg(long, global = true, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    /// How to print the result. Markdown and HTML are for plan, apply and event
+    #[arg(long, short, global = true, value_name = "FORMAT", default_value = "text")]
+    #[arg(ignore_case = true)]
+    pub output: Format,
+    /// Also list what is in order, and every route
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Html,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Play real incidents on a built-in cloud. Needs no account
+    #[command(after_help = examples!("netmend demo", "netmend demo --list", "netmend demo 2"))]
+    Demo(Demo),
+    /// Look at the estate, write a report-only policy and suggest tags
+    #[command(after_help = examples!(
+        "netmend init",
+        "netmend init --region eu-west-3 --region us-east-1",
+        "netmend init --cloud azure",
+    ))]
+    Init(Init),
+    /// Show what would change, and why. Writes nothing, not even to the ledger
+    #[command(after_help = examples!(
+        "netmend plan",
+        "netmend plan --network spoke --out reviewed.json",
+        "netmend plan --output html > plan.html",
+        "netmend plan --snapshot estate.json --check",
+    ))]
+    Plan(Plan),
+    /// Make the changes that the policy enforces
+    #[command(after_help = examples!(
+        "netmend apply",
+        "netmend apply reviewed.json --yes",
+        "netmend apply --region eu-west-3 --max-deletes 25",
+    ))]
+    Apply(Apply),
+    /// Handle a cloud event as the deployed function would
+    #[command(after_help = examples!(
+        "netmend event cloudtrail.json --dry-run",
+        "netmend event - < event-grid.json",
+    ))]
+    Event(Event),
+    /// Say whose a resource is, what refers to it, and what netmend decides about it
+    #[command(after_help = examples!(
+        "netmend explain nat-0a1b2c3d4e5f67890",
+        "netmend explain appgw --snapshot estate.json",
+    ))]
+    Explain(Explain),
+    /// Save the estate, to plan and explain later without credentials
+    #[command(after_help = examples!("netmend snapshot --out estate.json"))]
+    Snapshot(Snapshot),
+    /// List the changes that netmend has made, newest first
+    #[command(after_help = examples!("netmend history", "netmend history appgw --limit 5"))]
+    History(History),
+    /// Take back a resource's last association or route change, and hold it
+    #[command(after_help = examples!("netmend undo subnet-0a1b2c3d4e5f67890"))]
+    Undo(Undo),
+    /// Stop netmend from changing one resource, or anything, without redeploying
+    #[command(after_help = examples!(
+        "netmend hold --until 2h --note migration",
+        "netmend hold vpc-0a1b2c3d4e5f67890 --until 2031-01-15",
+    ))]
+    Hold(Hold),
+    /// Lift a hold and reset tripped breakers
+    #[command(after_help = examples!("netmend resume", "netmend resume vpc-0a1b2c3d4e5f67890"))]
+    Resume(Target),
+    /// Check credentials, the ledger, permissions, locks and clusters. Tries no cloud write
+    #[command(after_help = examples!("netmend doctor", "netmend doctor --cloud azure"))]
+    Doctor(Places),
+    /// Print the least IAM policy or Azure role that the policy needs
+    #[command(after_help = examples!("netmend permissions --cloud aws > netmend-iam.json"))]
+    Permissions(Permissions),
+    /// Print the policy's JSON Schema, for editors
+    #[command(after_help = examples!("netmend schema > netmend.schema.json"))]
+    Schema,
+    /// Print a completion script for a shell
+    #[command(after_help = examples!("source <(netmend completions bash)"))]
+    Completions {
+        /// The shell to complete in
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Demo {
+    /// One story, by number or name
+    pub story: Option<String>,
+    /// List the stories
+    #[arg(long, conflicts_with = "story")]
+    pub list: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Init {
+    /// Look at this cloud only
+    #[arg(long, value_parser = cloud(), ignore_case = true)]
+    pub cloud: Option<Provider>,
+    /// AWS regions. Otherwise that of your profile or AWS_REGION
+    #[arg(long, value_delimiter = ',')]
+    pub region: Vec<String>,
+    /// Azure subscriptions. Otherwise all that your sign-in can see
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    pub subscription: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Plan {
+    /// Save the plan, for `netmend apply FILE`
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Exit with status 3 if there are changes, enforced or not
+    #[arg(long)]
+    pub check: bool,
+    /// Plan from a snapshot, with no credentials and no network
+    #[arg(long, value_name = "FILE")]
+    pub snapshot: Option<PathBuf>,
+    /// Use this in place of the policy's max_deletes
+    #[arg(long, value_name = "N")]
+    pub max_deletes: Option<usize>,
+    #[command(flatten)]
+    pub filters: Filters,
+}
+
+#[derive(Debug, Args)]
+pub struct Apply {
+    /// A plan saved with `plan --out`. Each step is checked again; none is added
+    #[arg(value_name = "FILE", conflicts_with_all = ["Places", "network"])]
+    pub plan: Option<PathBuf>,
+    /// Do not ask. Needed when there is no terminal
+    #[arg(long, short)]
+    pub yes: bool,
+    /// Use this in place of the policy's max_deletes
+    #[arg(long, value_name = "N")]
+    pub max_deletes: Option<usize>,
+    #[command(flatten)]
+    pub patience: Patience,
+    #[command(flatten)]
+    pub filters: Filters,
+}
+
+#[derive(Debug, Args)]
+pub struct Event {
+    /// An EventBridge or Event Grid event, an array of them, or an SQS batch; - for standard input
+    #[arg(value_hint = ValueHint::FilePath)]
+    pub file: PathBuf,
+    /// Decide and report, but write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Accepted for symmetry with apply: like the function, this command never asks
+    #[arg(long, short, hide = true)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub patience: Patience,
+}
+
+#[derive(Debug, Args)]
+pub struct Patience {
+    /// How long to wait for what is settling or busy; 0s reports it and goes on
+    #[arg(long, value_name = "DURATION", default_value = "2m")]
+    #[arg(value_parser = humantime::parse_duration)]
+    pub wait: Duration,
+}
+
+#[derive(Debug, Args)]
+pub struct Explain {
+    /// An id in any letter case, an ARN, or a name that only one resource has
+    pub resource: String,
+    /// Answer from a snapshot, with no credentials and no network
+    #[arg(long, value_name = "FILE")]
+    pub snapshot: Option<PathBuf>,
+    #[command(flatten)]
+    pub places: Places,
+}
+
+#[derive(Debug, Args)]
+pub struct Snapshot {
+    /// Where to save it. Otherwise standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub places: Places,
+}
+
+#[derive(Debug, Args)]
+pub struct History {
+    /// Only the changes to this resource: an id, an ARN or a name
+    pub resource: Option<String>,
+    /// The most changes to list
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub limit: usize,
+}
+
+#[derive(Debug, Args)]
+pub struct Undo {
+    /// The subnet or route table: an id, an ARN or a name
+    pub resource: String,
+    /// Do not ask. Needed when there is no terminal
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Hold {
+    #[command(flatten)]
+    pub target: Target,
+    /// When the hold ends: a duration (2h), a date (its end, in UTC) or an RFC 3339 time
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| end_time(text, Timestamp::now()))]
+    pub until: Option<Timestamp>,
+    /// Why, for whoever meets the hold
+    #[arg(long, value_name = "TEXT")]
+    pub note: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Target {
+    /// An id, an ARN or a name. Without one, everything
+    pub resource: Option<String>,
+    /// Everything, said explicitly
+    #[arg(long, conflicts_with = "resource")]
+    pub all: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct Permissions {
+    /// Needed unless the policy names just one cloud
+    #[arg(long, value_parser = cloud(), ignore_case = true)]
+    pub cloud: Option<Provider>,
+    /// AWS: for the role in each further account, which needs no ledger
+    #[arg(long)]
+    pub member: bool,
+    /// AWS: also allow publishing to the function's event bus
+    #[arg(long, value_name = "ARN", conflicts_with = "member")]
+    pub event_bus: Option<String>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Filters {
+    #[command(flatten)]
+    pub places: Places,
+    /// Only this VPC or VNet, by id, ARN or name. May be repeated
+    #[arg(long)]
+    pub network: Vec<String>,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Filters")]
+pub struct Places {
+    /// Only this cloud
+    #[arg(long, value_parser = cloud(), ignore_case = true)]
+    pub cloud: Option<Provider>,
+    /// Only these AWS accounts
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    pub account: Vec<String>,
+    /// Only these AWS regions. Leaves out Route 53, which is in none
+    #[arg(long, value_delimiter = ',')]
+    pub region: Vec<String>,
+    /// Only these Azure subscriptions
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    pub subscription: Vec<String>,
+}
+
+impl Filters {
+    pub fn selection(&self) -> Selection {
+        Selection { networks: self.network.clone(), ..self.places.selection() }
+    }
+}
+
+impl Places {
+    pub fn selection(&self) -> Selection {
+        Selection {
+            cloud: self.cloud,
+            accounts: self.account.clone(),
+            regions: self.region.clone(),
+            subscriptions: self.subscription.clone(),
+            networks: Vec::new(),
+        }
+    }
+}
+
+fn cloud() -> impl TypedValueParser<Value = Provider> {
+    PossibleValuesParser::new(["aws", "azure"]).try_map(|name| name.parse::<Provider>())
+}
+
+fn end_time(text: &str, now: Timestamp) -> Result<Timestamp, &'static str> {
+    let text = text.trim();
+    let after = || now.checked_add(humantime::parse_duration(text).ok()?).ok();
+    // A time of day with no offset could be anybody's.
+    let is_clear = text.parse::<Timestamp>().is_ok() || !text.contains(':');
+    match tags::end_time(text).filter(|_| is_clear).or_else(after) {
+        Some(end) if end > now => Ok(end),
+        Some(_) => Err("that time has passed"),
+        None => Err("write it as 2h, 2031-01-15 or 2031-01-15T18:00:00Z"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands() {
+            let help = command.get_after_help().expect("examples").to_string();
+            assert!(help.lines().count() > 1, "{command} has no example");
+            for line in help.lines().skip(1) {
+                let call = &line[line.find("netmend").unwrap()..];
+                let words = call.split(['<', '>', ')']).next().unwrap().split_whitespace();
+                // The dates in the examples will pass one day.
+                let words = words.map(|word| word.replace("2031", "9000"));
+                let parsed = Cli::command().try_get_matches_from(words).expect(line);
+                assert_eq!(parsed.subcommand_name(), Some(command.get_name()));
+            }
+        }
+    }
+
+    #[test]
+    fn a_hold_ends_after_a_duration_at_a_time_or_when_a_day_does() {
+        let end = |text| end_time(text, "2030-01-01T10:00:00Z".parse().unwrap());
+        let at = |time: &str| Ok(time.parse().unwrap());
+        assert_eq!(end(" 2h "), at("2030-01-01T12:00:00Z"));
+        assert_eq!(end("2030-01-01"), at("2030-01-02T00:00:00Z"));
+        assert_eq!(end("2030-01-05T18:00:00+02:00"), at("2030-01-05T16:00:00Z"));
+        for unclear in ["01/02/2030", "2030-01-05T18:00", "soon", "", "2029-12-30", "0s", "99999y"]
+        {
+            assert!(end(unclear).is_err(), "{unclear}");
+        }
+    }
+}

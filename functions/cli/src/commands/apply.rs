@@ -1,0 +1,84 @@
+//! `apply`: what was shown or saved is the most that is done.
+
+use anyhow::{Result, ensure};
+use netmend_core::finding::{Finding, Status};
+use netmend_core::snapshot::SavedPlan;
+use netmend_core::step::Step;
+use netmend_core::text;
+use netmend_engine::{Backfill, Options};
+
+use super::{finish, view};
+use crate::args::{Apply, Format, Global};
+use crate::connect::Connection;
+use crate::console::{self, note};
+use crate::exit::{Exit, usage};
+use crate::files;
+use crate::render::{self, view::View};
+
+pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
+    let saved = args.plan.as_deref().map(files::load::<SavedPlan>).transpose()?;
+    let selection = args.filters.selection();
+    let connection = Connection::with_ledger(global, &selection).await?;
+    let policy = connection.policy();
+    if !args.yes {
+        console::need_terminal("apply")?;
+    }
+    if policy.enforce.is_empty() {
+        note(
+            "The policy's `enforce` is empty, so no network is changed. To allow changes, list any \
+             of \"associate\", \"group\", \"mirror\" and \"cleanup\" there.",
+        );
+    }
+    let mut options = Options {
+        approved: saved.as_ref().map(|saved| approvable(&saved.findings)),
+        max_deletes: args.max_deletes,
+        patience: args.patience.wait,
+        retry_denied: true,
+        ..Options::apply()
+    };
+    let backfill = match saved {
+        Some(SavedPlan { work, .. }) => {
+            let outside = text::list(connection.out_of_reach(&work).await);
+            let problem =
+                usage!("the plan is for {outside}, which this policy or sign-in leaves out");
+            ensure!(outside.is_empty(), problem);
+            Backfill { work, failures: Vec::new() }
+        }
+        None => connection.spinner.during(connection.engine.backfill(&selection)).await,
+    };
+    if args.yes {
+        return finish(
+            global,
+            &view(global, &connection.reconcile(&backfill, &options).await, policy),
+        );
+    }
+
+    let reading = Options { write: false, patience: Default::default(), ..options.clone() };
+    let plan = connection.reconcile(&backfill, &reading).await;
+    let (shown, steps) = (view(global, &plan, policy), approvable(&plan.report.findings));
+    // With nothing to approve there is no question, but the ledger still notes what was seen.
+    let asks = !steps.is_empty();
+    if asks && !approves(&shown)? {
+        note("Nothing was changed.");
+        return if global.output == Format::Text { Ok(Exit::Done) } else { finish(global, &shown) };
+    }
+    options.approved = Some(steps);
+    let run = connection.reconcile(&backfill, &options).await;
+    let settled =
+        plan.report.findings.iter().filter(|f| asks && f.steps.is_empty() && !f.is_failure());
+    let known = settled.map(|finding| (&finding.resource, finding.reason)).collect();
+    finish(global, &View { known, ..view(global, &run, policy) })
+}
+
+/// A step that was shown as not going to be made was not approved, whatever the policy says later.
+fn approvable(findings: &[Finding]) -> Vec<Step> {
+    let offered =
+        |f: &&Finding| !matches!(f.status, Some(Status::ReportOnly | Status::NotApproved));
+    findings.iter().filter(offered).flat_map(|finding| finding.steps.clone()).collect()
+}
+
+/// The plan goes where the question does, so it is seen even when standard output is a file.
+fn approves(plan: &View) -> Result<bool> {
+    render::text::report(plan).print_aside();
+    console::confirm("Make these changes?")
+}

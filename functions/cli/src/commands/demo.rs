@@ -1,0 +1,124 @@
+//! `demo`: the real engine, on the embedded cloud.
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use netmend_core::inventory::Inventory;
+use netmend_core::policy::Policy;
+use netmend_core::text::{self, count};
+use netmend_engine::embedded::{self, Line, Scenario, Scene, Transcript};
+use serde_json::json;
+
+use crate::args::{Demo, Format, Global};
+use crate::console::{self, BOLD, CYAN, DIM, GREEN, RED, Screen};
+use crate::exit::{Exit, usage};
+use crate::render::{self, view::View};
+
+pub async fn run(global: &Global, args: &Demo) -> Result<Exit> {
+    let stories = embedded::stories()?;
+    let numbered = (1..).zip(&stories).collect_vec();
+    let mut screen = Screen::default();
+    if args.list && global.output == Format::Json {
+        let all = stories.iter().map(|story| json!({ "name": story.name, "title": story.title }));
+        console::print_json(&json!({ "version": 1, "stories": all.collect_vec() }))?;
+        return Ok(Exit::Done);
+    } else if args.list {
+        let row = |(n, story): &(usize, &Scenario)| {
+            vec![n.to_string(), story.name.clone(), story.title.clone()]
+        };
+        return screen.table("", numbered.iter().map(row)).print().map(|()| Exit::Done);
+    }
+
+    let chosen = match &args.story {
+        Some(typed) => vec![pick(&numbered, typed.trim())?],
+        None => numbered,
+    };
+    let mut transcripts = Vec::new();
+    for (number, story) in chosen {
+        let transcript = story.play().await?;
+        let place = format!("Story {number} of {}", stories.len());
+        tell(&mut screen, &place, &transcript, global.verbose)?;
+        transcripts.push(transcript);
+    }
+    if global.output == Format::Json {
+        console::print_json(&json!({ "version": 1, "stories": transcripts }))?;
+    } else {
+        screen.heading("That was the real engine, on a cloud in memory.");
+        screen.line("  To play one story:").command("netmend demo --list");
+        screen.line("  To look at your own estate, without changing it:").command("netmend init");
+        screen.print()?;
+    }
+    Ok(Exit::failed_if(transcripts.iter().any(|transcript| !transcript.surprises.is_empty())))
+}
+
+fn pick<'a>(stories: &[(usize, &'a Scenario)], typed: &str) -> Result<(usize, &'a Scenario)> {
+    let is_it = |(number, story): &&(usize, &Scenario)| {
+        typed == number.to_string() || typed.eq_ignore_ascii_case(&story.name)
+    };
+    stories.iter().find(is_it).copied().with_context(|| {
+        let hint = text::suggestion(typed, stories.iter().map(|(_, story)| story.name.as_str()));
+        usage!("there is no story {typed:?}; `netmend demo --list` names them.{hint}")
+    })
+}
+
+fn tell(screen: &mut Screen, place: &str, story: &Transcript, verbose: bool) -> Result<()> {
+    let title = format!("{place}. {}", story.title);
+    let rule = "=".repeat(title.len());
+    screen.gap().styled(BOLD, &title).end().styled(DIM, rule).end();
+    story.about.lines().for_each(|line| _ = screen.line(line));
+    screen.gap().styled(CYAN, "Network before").end();
+    let row = |line: &Line| vec![line.kind.to_string(), line.name.clone(), line.detail.clone()];
+    screen.table("    ", story.network.0.iter().map(row));
+
+    // A story's resources go by their names already, and its prices are the default ones.
+    let (inventory, policy) = (Inventory::default(), Policy::parse(b"version = 1")?);
+    for (number, scene) in (1..).zip(&story.scenes) {
+        screen.heading(format!("{number}. {}", scene.say));
+        act(screen, scene, &View { verbose, ..View::new(&scene.report, &inventory, &policy) });
+    }
+    let again = View::new(&story.second_plan, &inventory, &policy).totals;
+    let left = count(again.to_change + again.to_delete, "change");
+    screen.gap().styled(DIM, format_args!("Planning again finds {left}.")).end();
+    for surprise in &story.surprises {
+        screen.styled(RED, format_args!("Not as expected: {surprise}")).end();
+    }
+    Ok(())
+}
+
+fn act(screen: &mut Screen, scene: &Scene, view: &View) {
+    changes(screen, "Others change", &scene.caused);
+    if !scene.events.is_empty() {
+        screen.styled(CYAN, "Events").end();
+    }
+    let times = scene.events.iter().counts();
+    for event in scene.events.iter().unique() {
+        let repeats =
+            if times[event] > 1 { format!(" ({} times)", times[event]) } else { String::new() };
+        screen.line(format!("    {event}{repeats}"));
+    }
+    let writes = count(scene.writes, "write");
+    screen
+        .styled(CYAN, "Decision")
+        .styled(DIM, format_args!("  {}: {writes}", scene.trigger))
+        .end();
+    let findings = &scene.report.findings;
+    // When nothing happens, the reason for that is the story.
+    let eventful = findings.iter().any(|finding| view.shows(finding));
+    for finding in findings.iter().filter(|finding| view.shows(finding) || !eventful) {
+        render::text::finding(screen, view, finding);
+    }
+    for alert in &scene.notices {
+        screen.styled(CYAN, "Alert").line(format!("  {alert}"));
+    }
+    changes(screen, "Network after", &scene.mended);
+}
+
+fn changes(screen: &mut Screen, heading: &str, lines: &[(char, Line)]) {
+    if !lines.is_empty() {
+        screen.styled(CYAN, heading).end();
+    }
+    for (sign, line) in lines {
+        screen
+            .styled(if *sign == '+' { GREEN } else { RED }, format_args!("  {sign} {line}"))
+            .end();
+    }
+}

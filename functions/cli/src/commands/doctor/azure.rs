@@ -1,0 +1,72 @@
+//! `doctor`'s checks of one Azure subscription.
+
+use netmend_azure_client::Azure;
+use netmend_azure_client::probe::Lock;
+use netmend_core::id::{Account, Kind};
+use netmend_core::permissions::AzureRole;
+use netmend_core::policy::Policy;
+
+use super::{Checks, Verdict};
+
+pub async fn examine(checks: &mut Checks, azure: &Azure, subscription: &Account, policy: &Policy) {
+    let visible = match azure.visible_subscriptions().await {
+        Ok(visible) => visible,
+        Err(error) => return checks.add("credentials", Verdict::Failed, error),
+    };
+    match visible.iter().find(|one| one.subscription_id.eq_ignore_ascii_case(&subscription.id)) {
+        Some(one) => {
+            checks.add("credentials", Verdict::Ok, format!("They reach {}.", one.display_name))
+        }
+        None => {
+            let message = "They do not see this subscription, or it is disabled. Check the tenant.";
+            return checks.add("credentials", Verdict::Failed, message);
+        }
+    }
+
+    let role = AzureRole::new(policy);
+    let (verdict, message) = match azure.missing_actions(subscription, role.actions()).await {
+        Ok(missing) if missing.is_empty() => {
+            let caveat = "Deny assignments and Azure Policy are not checked.";
+            (Verdict::Ok, format!("Roles on the subscription grant every action. {caveat}"))
+        }
+        Ok(missing) => {
+            let advice = "See `netmend permissions --cloud azure`.";
+            (
+                Verdict::Failed,
+                format!("No role on the subscription grants {}. {advice}", missing.join(", ")),
+            )
+        }
+        Err(error) => (Verdict::Unchecked, error.to_string()),
+    };
+    checks.add("permissions", verdict, message);
+
+    match azure.locks(subscription).await {
+        Ok(mut locks) => {
+            locks.retain(matters);
+            if locks.is_empty() {
+                checks.add("locks", Verdict::Ok, "No lock covers what netmend writes.");
+            }
+            for Lock { name, scope, read_only } in locks {
+                let stops = if read_only { "every change" } else { "deletions" };
+                checks.add(
+                    "locks",
+                    Verdict::Warning,
+                    format!("Lock {name} stops {stops} in {scope}."),
+                );
+            }
+        }
+        Err(error) => {
+            let message = format!("Listing them needs Microsoft.Authorization/locks/read: {error}");
+            checks.add("locks", Verdict::Unchecked, message);
+        }
+    }
+}
+
+/// A lock on a database or a vault is nothing to netmend, which also never deletes a network.
+fn matters(lock: &Lock) -> bool {
+    match (lock.scope.top_level(), lock.scope.kind()) {
+        (None, _) => true,
+        (_, Some(Kind::Network | Kind::Subnet)) => lock.read_only,
+        (_, kind) => kind.is_some_and(|kind| kind != Kind::Gateway),
+    }
+}

@@ -1,0 +1,201 @@
+//! `doctor`: what stands between this policy and its working.
+
+#[cfg(feature = "aws")]
+mod aws;
+#[cfg(feature = "azure")]
+mod azure;
+
+use anyhow::Result;
+use itertools::Itertools;
+use netmend_core::id::{Account, Provider};
+use netmend_core::snapshot::Snapshot;
+use netmend_core::survey;
+use netmend_core::text::{self, count};
+use netmend_engine::ledger::LedgerError;
+use netmend_engine::selection::Selection;
+use serde::Serialize;
+use serde_json::json;
+
+use super::hold::Held;
+use super::snapshot::gaps;
+use crate::args::{Format, Global, Places};
+use crate::connect::{self, Broken, Client, Connection};
+use crate::console::{self, BOLD, CYAN, GREEN, RED, Screen, YELLOW};
+use crate::exit::Exit;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+enum Verdict {
+    Failed,
+    Warning,
+    /// It could not be checked, which says nothing either way.
+    Unchecked,
+    Ok,
+}
+
+#[derive(Serialize)]
+struct Check {
+    /// What it is listed under: the set-up, an account, or the networks.
+    subject: String,
+    check: String,
+    result: Verdict,
+    message: String,
+}
+
+#[derive(Default)]
+struct Checks {
+    subject: String,
+    all: Vec<Check>,
+}
+
+impl Checks {
+    fn about(&mut self, subject: impl ToString) -> &mut Self {
+        self.subject = subject.to_string();
+        self
+    }
+
+    fn add(&mut self, check: impl ToString, result: Verdict, message: impl ToString) {
+        let (check, message) = (check.to_string(), message.to_string());
+        self.all.push(Check { subject: self.subject.clone(), check, result, message });
+    }
+}
+
+pub async fn run(global: &Global, args: &Places) -> Result<Exit> {
+    let selection = args.selection();
+    let connection = Connection::open(global, &selection).await?;
+    let mut checks = Checks::default();
+    let examine = async {
+        set_up(checks.about("Set-up"), &connection).await?;
+        for (provider, client) in &connection.clients {
+            cloud(&mut checks, &connection, (*provider, client), &selection).await;
+        }
+        networks(checks.about("Networks"), &connection.engine.snapshot(&selection).await);
+        anyhow::Ok(())
+    };
+    connection.spinner.during(examine).await?;
+    if global.output == Format::Json {
+        console::print_json(&json!({ "version": 1, "checks": checks.all }))?;
+    } else {
+        describe(&checks.all).print()?;
+    }
+    Ok(Exit::failed_if(checks.all.iter().any(|check| check.result == Verdict::Failed)))
+}
+
+async fn set_up(checks: &mut Checks, connection: &Connection) -> Result<()> {
+    let policy = connection.policy();
+    let reports_only = policy.enforce.is_empty();
+    let enforced = format!("It enforces {}.", policy.enforce.iter().join(", "));
+    checks.add("policy", Verdict::Ok, if reports_only { "It only reports." } else { &enforced });
+    let Some(url) = connect::ledger_url(policy)? else {
+        let verdict = if reports_only { Verdict::Warning } else { Verdict::Failed };
+        checks.add("ledger", verdict, LedgerError::Missing);
+        return Ok(());
+    };
+    let tried = async {
+        let ledger = connection.engine.ledger()?;
+        ledger.check().await?;
+        ledger.books().await?;
+        ledger.holds().await
+    };
+    match tried.await {
+        Err(error) => {
+            checks.add("ledger", Verdict::Failed, format!("{url}: {}", text::chain(&error)))
+        }
+        Ok(holds) => {
+            checks.add("ledger", Verdict::Ok, format!("{url} can be read and written."));
+            for held in Held::all(&holds.value) {
+                checks.add("holds", Verdict::Warning, format!("Held: {held}"));
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn cloud(
+    checks: &mut Checks,
+    connection: &Connection,
+    (provider, client): (Provider, &Client),
+    selection: &Selection,
+) {
+    let policy = connection.policy();
+    let accounts = match client.cloud().accounts().await {
+        Ok(accounts) => accounts,
+        Err(error) => return checks.about(provider).add("credentials", Verdict::Failed, error),
+    };
+    let selected =
+        |account: &&Account| policy.scopes_of(account).iter().any(|s| selection.includes(s));
+    for account in accounts.iter().filter(selected) {
+        checks.about(account);
+        match client {
+            #[cfg(feature = "aws")]
+            Client::Aws(client) => aws::examine(checks, client, account, policy).await,
+            #[cfg(feature = "azure")]
+            Client::Azure(client) => azure::examine(checks, client, account, policy).await,
+            Client::Broken(Broken(cause)) => checks.add("credentials", Verdict::Failed, cause),
+        }
+    }
+}
+
+fn networks(checks: &mut Checks, snapshot: &Snapshot) {
+    let (survey, gaps) = (snapshot.survey(&snapshot.policy), gaps(snapshot));
+    gaps.iter().for_each(|gap| checks.add("reads", Verdict::Failed, gap));
+    if gaps.is_empty() {
+        let clusters = count(survey.clusters.len(), "cluster");
+        checks.add(
+            "reads",
+            Verdict::Ok,
+            format!("Every listing could be read, and shows {clusters}."),
+        );
+    }
+    if !snapshot.scopes.iter().any(|scope| scope.provider() == Provider::Azure) {
+        return;
+    }
+    let topics = [
+        (survey::Check::NoPodRoutes, "No kubenet cluster's gateway or nodes lack its routes."),
+        (survey::Check::BlocksDeletion, "No association blocks a deletion or a move to Overlay."),
+    ];
+    for (topic, all_well) in topics {
+        let mut warnings =
+            survey.warnings.iter().filter(|warning| warning.check == topic).peekable();
+        if warnings.peek().is_none() && gaps.is_empty() {
+            checks.add(topic, Verdict::Ok, all_well);
+        } else if warnings.peek().is_none() {
+            checks.add(topic, Verdict::Unchecked, "Nothing was found, but some reads failed.");
+        }
+        for warning in warnings {
+            let id = &warning.resource;
+            let vnet = id.top_level().map(|vnet| format!("{}/", vnet.name())).unwrap_or_default();
+            checks.add(
+                topic,
+                Verdict::Warning,
+                format!("{vnet}{}: {}", id.name(), warning.message),
+            );
+        }
+    }
+}
+
+fn describe(checks: &[Check]) -> Screen {
+    let mut screen = Screen::default();
+    for group in checks.chunk_by(|a, b| a.subject == b.subject) {
+        screen.heading(&group[0].subject);
+        for Check { check, result, message, .. } in group {
+            let style = match result {
+                Verdict::Failed => RED,
+                Verdict::Warning => YELLOW,
+                Verdict::Unchecked => CYAN,
+                Verdict::Ok => GREEN,
+            };
+            screen
+                .styled(style, format_args!("  {result:<11}"))
+                .line(format!("{check:<17}{message}"));
+        }
+    }
+    let totals = checks.iter().map(|check| check.result).sorted().dedup_with_count();
+    let mut totals = totals.map(|(number, verdict)| match verdict {
+        Verdict::Warning => count(number, "warning"),
+        _ => format!("{number} {verdict}"),
+    });
+    screen.gap().styled(BOLD, "Checks: ").line(totals.join(", ") + ".");
+    screen
+}

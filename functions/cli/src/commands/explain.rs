@@ -1,0 +1,99 @@
+//! `explain`: one resource, from every side.
+
+use anyhow::Result;
+use netmend_core::explain::Explanation;
+use netmend_core::finding::Report;
+use netmend_core::id::{Provider, ResourceId};
+use netmend_core::policy::Policy;
+use netmend_engine::selection::Selection;
+
+use super::not_found;
+use super::snapshot::{Offline, gaps};
+use crate::args::{Explain, Format, Global};
+use crate::connect::{self, Connection};
+use crate::console::{self, BOLD, DIM, Screen, note};
+use crate::exit::Exit;
+use crate::render::{text, view::View};
+
+pub async fn run(global: &Global, args: &Explain) -> Result<Exit> {
+    let selection = args.places.selection();
+    let Offline { snapshot, policy } = match &args.snapshot {
+        Some(path) => Offline::load(global, path, &selection)?,
+        None => {
+            let policy = connect::policy(global)?;
+            let selection = narrowed(selection, &ResourceId::parse(&args.resource), &policy);
+            let connection = Connection::with_policy(policy.clone(), &selection).await?;
+            Offline { snapshot: connection.snapshot(&selection).await, policy }
+        }
+    };
+    let explanation = snapshot.explain(&policy, snapshot.find(&args.resource).map_err(not_found)?);
+    // What was not read may hold an owner or a user that the answer lacks.
+    let gaps = gaps(&snapshot);
+    gaps.iter().for_each(note);
+    let report = Report::new(explanation.findings.clone());
+    if global.output == Format::Json {
+        console::print_json(&explanation)?;
+    } else {
+        let view = View::new(&report, &snapshot.inventory, &policy);
+        describe(&explanation, &View { verbose: global.verbose, ..view }).print()?;
+    }
+    Ok(Exit::failed_if(report.has_failures() || !gaps.is_empty()))
+}
+
+/// An id says which cloud it is in, and on Azure which subscription, so the rest need not be read.
+fn narrowed(selection: Selection, id: &ResourceId, policy: &Policy) -> Selection {
+    match id.azure_scope() {
+        _ if selection != Selection::default() => selection,
+        Some(scope) => Selection { subscriptions: vec![scope.account.id.to_string()], ..selection },
+        None if id.is_certain() && policy.names(Provider::Aws) => {
+            Selection { cloud: Some(Provider::Aws), ..selection }
+        }
+        None => selection,
+    }
+}
+
+fn describe(explanation: &Explanation, view: &View) -> Screen {
+    let Explanation { place, owners, tags, referrers, findings, next, .. } = explanation;
+    let name = |id: &ResourceId| match id.kind() {
+        Some(kind) => format!("{kind} {}", view.names.full(id)),
+        None => view.names.full(id),
+    };
+    let mut screen = Screen::default();
+    screen.styled(BOLD, format_args!("{} {}", place.kind, view.names.full(&place.resource)));
+    screen.plain("  ").styled(DIM, &place.scope).end();
+    if place.resource.provider() == Provider::Azure {
+        screen.styled(DIM, &place.resource).end();
+    }
+
+    let mut list = |heading: &str, otherwise: &str, rows: Vec<Vec<String>>| {
+        screen.heading(heading);
+        if rows.is_empty() {
+            screen.plain("  ").line(otherwise)
+        } else {
+            screen.table("  ", rows)
+        };
+    };
+    let owners = owners.iter().map(|owner| {
+        let how = if owner.owned { "owned by" } else { "shared with" };
+        vec![format!("{how} {} cluster {}", owner.tool, owner.cluster), owner.evidence.clone()]
+    });
+    list("Whose it is", "No cluster claims it.", owners.collect());
+    let tags = tags.iter().map(|tag| {
+        let on = if tag.on == place.resource { "itself".into() } else { name(&tag.on) };
+        let source = if tag.from_policy { "from the policy, for" } else { "on" };
+        vec![format!("{} = {}", tag.key, tag.value), format!("{source} {on}")]
+    });
+    list("Tags that apply", "None.", tags.collect());
+    let referrers = referrers.iter().map(|by| vec![format!("{} {}", name(&by.resource), by.how)]);
+    list("What refers to it", "Nothing that netmend reads.", referrers.collect());
+
+    screen.heading("Decision");
+    findings.iter().for_each(|finding| text::finding(&mut screen, view, finding));
+    if !next.is_empty() {
+        screen.heading("What you can do");
+    }
+    for advice in next {
+        screen.line(format!("  To {}:", advice.to)).command(&advice.command);
+    }
+    screen
+}

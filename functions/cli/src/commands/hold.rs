@@ -1,0 +1,88 @@
+//! `hold` and `resume`.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use netmend_core::book::Holds;
+use netmend_core::id::ResourceId;
+use netmend_core::text::shell_word;
+use netmend_engine::selection::Selection;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::args::{Format, Global, Hold, Target};
+use crate::connect::Connection;
+use crate::console::{self, Screen};
+use crate::exit::Exit;
+use crate::render::time;
+
+pub async fn hold(global: &Global, args: &Hold) -> Result<Exit> {
+    let connection = Connection::with_ledger(global, &Selection::default()).await?;
+    let id = connection.resolve_any(args.target.resource.as_deref()).await?;
+    connection.engine.hold(id.as_ref(), args.until, args.note.as_deref().unwrap_or("")).await?;
+    let word = id.as_ref().map(|id| format!(" {}", shell_word(id.as_str()))).unwrap_or_default();
+    let message = format!(
+        "Held {}, for every function and CLI that uses this ledger. To lift it: netmend resume{word}",
+        subject(id.as_ref())
+    );
+    report(global, &connection, message).await
+}
+
+pub async fn resume(global: &Global, args: &Target) -> Result<Exit> {
+    let connection = Connection::with_ledger(global, &Selection::default()).await?;
+    let id = connection.resolve_any(args.resource.as_deref()).await?;
+    let message = match (connection.engine.resume(id.as_ref()).await?, subject(id.as_ref())) {
+        (true, subject) => format!("Resumed {subject}. The next event or sweep acts again."),
+        (false, subject) => format!(
+            "The ledger had no hold or tripped breaker for {subject}. A netmend-hold tag is lifted \
+             by removing it."
+        ),
+    };
+    report(global, &connection, message).await
+}
+
+fn subject(id: Option<&ResourceId>) -> &str {
+    id.map_or("everything", ResourceId::name)
+}
+
+/// A hold that is in force.
+#[derive(Serialize)]
+pub struct Held<'a> {
+    /// Empty for the hold on everything.
+    resource: Option<&'a ResourceId>,
+    until: Option<Timestamp>,
+    note: &'a str,
+}
+
+impl<'a> Held<'a> {
+    pub fn all(holds: &'a Holds) -> Vec<Self> {
+        let everything = holds.everything.iter().map(|hold| (None, hold));
+        (everything.chain(holds.resources.iter().map(|(id, hold)| (Some(id), hold))))
+            .filter(|(_, hold)| hold.in_force(Timestamp::now()))
+            .map(|(resource, hold)| Self { resource, until: hold.until, note: &hold.note })
+            .collect()
+    }
+}
+
+impl std::fmt::Display for Held<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let what = self.resource.map_or("everything", ResourceId::as_str);
+        write!(f, "{what}, until {}", self.until.map_or("it is resumed".into(), time))?;
+        if self.note.is_empty() { Ok(()) } else { write!(f, " ({})", self.note) }
+    }
+}
+
+async fn report(global: &Global, connection: &Connection, message: String) -> Result<Exit> {
+    let holds = connection.engine.ledger()?.holds().await?.value;
+    let holds = Held::all(&holds);
+    if global.output == Format::Json {
+        console::print_json(&json!({ "version": 1, "message": message, "holds": holds }))?;
+        return Ok(Exit::Done);
+    }
+    let mut screen = Screen::default();
+    screen.line(message);
+    if !holds.is_empty() {
+        screen.heading("Holds in force");
+    }
+    holds.iter().for_each(|held| _ = screen.plain("  ").line(held));
+    screen.print().map(|()| Exit::Done)
+}

@@ -1,0 +1,101 @@
+//! `init`: a first policy, and the tags worth setting.
+
+mod discover;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use itertools::Itertools;
+use netmend_core::snapshot::Snapshot;
+use netmend_core::survey::Survey;
+use netmend_core::text::{self, shell_word};
+use netmend_engine::selection::Selection;
+use netmend_engine::setup;
+use serde_json::json;
+
+use super::snapshot::gaps;
+use crate::args::{Format, Global, Init};
+use crate::connect::Connection;
+use crate::console::{self, BOLD, DIM, Screen};
+use crate::exit::{Exit, usage};
+use crate::files::Draft;
+use crate::progress::Spinner;
+use crate::render::view::Names;
+
+pub async fn run(global: &Global, args: &Init) -> Result<Exit> {
+    let path =
+        global.policy.clone().or_else(|| setup::variable("NETMEND_POLICY").map(PathBuf::from));
+    let path = path.unwrap_or_else(|| "netmend.toml".into());
+    let (regions, subscriptions) = (args.region.clone(), args.subscription.clone());
+    let flags = Selection { cloud: args.cloud, regions, subscriptions, ..Selection::default() };
+    let selection = Selection { cloud: args.cloud, ..Selection::default() };
+
+    let written = path.symlink_metadata().is_err();
+    let (policy, mut remarks) = if written {
+        let draft = Draft::fresh(&path)?;
+        let found = Spinner::default().during(discover::discover(&path, &flags)).await?;
+        draft.save(found.text.as_bytes())?;
+        (found.policy, found.left_out)
+    } else {
+        let problem =
+            usage!("{} exists, and init never overwrites a policy: edit it", path.display());
+        ensure!(flags == selection, problem);
+        (setup::policy(Some(&path)).map_err(|error| crate::exit::Usage::of(&error))?, Vec::new())
+    };
+    let snapshot = Connection::with_policy(policy, &selection).await?.snapshot(&selection).await;
+    let (survey, gaps) = (snapshot.survey(&snapshot.policy), gaps(&snapshot));
+    let exit = Exit::failed_if(!gaps.is_empty());
+    remarks.extend(gaps);
+
+    if global.output == Format::Json {
+        console::print_json(&json!({
+            "version": 1, "policy": path.to_string_lossy(), "written": written, "remarks": remarks,
+            "scopes": snapshot.scopes, "clusters": survey.clusters, "suggestions": survey.suggestions,
+        }))?;
+        return Ok(exit);
+    }
+    let mut screen = Screen::default();
+    let scopes = text::list(snapshot.scopes.iter().filter(|scope| !scope.is_route53()));
+    if written {
+        screen.styled(BOLD, format_args!("Wrote {}", path.display()));
+        screen.line(format!(", a report-only policy for {scopes}."));
+    } else {
+        screen.styled(BOLD, format_args!("Kept {}", path.display())).line(", which was there.");
+    }
+    remarks.iter().for_each(|remark| _ = screen.styled(DIM, remark).end());
+    describe(&mut screen, &survey, &snapshot);
+    next_steps(&mut screen, global, &path);
+    screen.print().map(|()| exit)
+}
+
+fn describe(screen: &mut Screen, survey: &Survey, snapshot: &Snapshot) {
+    let names = Names::of(&snapshot.inventory);
+    screen.heading("Clusters");
+    if survey.clusters.is_empty() {
+        screen.line(
+            "  None was found. Add the regions or subscriptions that have one to the policy.",
+        );
+        return;
+    }
+    let rows = survey.clusters.iter().map(|cluster| {
+        let networks = cluster.networks.iter().map(|id| names.full(id)).join(", ");
+        vec![cluster.name.clone(), cluster.tool.to_string(), networks, cluster.scope.to_string()]
+    });
+    screen.table("  ", rows).heading("Tags worth setting");
+    if survey.suggestions.is_empty() {
+        screen.line("  None. `netmend explain RESOURCE` gives the tags for any one resource.");
+    }
+    for tag in &survey.suggestions {
+        screen.line(format!("  {}: {}", names.full(&tag.resource), tag.why)).command(&tag.command);
+    }
+}
+
+fn next_steps(screen: &mut Screen, global: &Global, path: &Path) {
+    let path = shell_word(&path.to_string_lossy());
+    let flag = if global.policy.is_some() { format!(" --policy {path}") } else { String::new() };
+    screen.heading("Next");
+    screen.line("  Set the tags that you want, and see what netmend would do:");
+    screen.command(format!("netmend plan{flag}"));
+    screen.line(format!("  Then list the features that may write under `enforce` in {path}, and:"));
+    screen.command(format!("netmend apply{flag}"));
+}

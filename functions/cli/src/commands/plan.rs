@@ -1,0 +1,69 @@
+//! `plan`: from the clouds or from a snapshot.
+
+use anyhow::Result;
+use jiff::Timestamp;
+use netmend_core::finding::Report;
+use netmend_core::sealed::Sealed;
+use netmend_core::snapshot::SavedPlan;
+use netmend_core::text::shell_word;
+use netmend_core::work::Work;
+use netmend_engine::Options;
+
+use super::snapshot::Offline;
+use crate::args::{Global, Plan};
+use crate::connect::Connection;
+use crate::console::note;
+use crate::exit::Exit;
+use crate::files::Draft;
+use crate::render::{self, view::View};
+
+pub async fn run(global: &Global, args: &Plan) -> Result<Exit> {
+    let draft = args.out.as_deref().map(Draft::replacing::<SavedPlan>).transpose()?;
+    let selection = args.filters.selection();
+    let conclude = |view, work, at| conclude(global, args, draft, view, work, at);
+    if let Some(path) = &args.snapshot {
+        let Offline { snapshot, mut policy } = Offline::load(global, path, &selection)?;
+        policy.limits.max_deletes = args.max_deletes.unwrap_or(policy.limits.max_deletes);
+        let work = super::snapshot::work(&snapshot, &selection)?;
+        let report = snapshot.plan_work(&policy, &work);
+        return conclude(View::new(&report, &snapshot.inventory, &policy), work, snapshot.taken);
+    }
+    let connection = Connection::open(global, &selection).await?;
+    let options = Options { max_deletes: args.max_deletes, ..Options::plan() };
+    let at = Timestamp::now();
+    let backfill = connection.spinner.during(connection.engine.backfill(&selection)).await;
+    let run = connection.reconcile(&backfill, &options).await;
+    conclude(View::new(&run.report, &run.inventory, connection.policy()), backfill.work, at)
+}
+
+fn conclude(
+    global: &Global,
+    args: &Plan,
+    draft: Option<Draft>,
+    view: View,
+    work: Vec<Work>,
+    at: Timestamp,
+) -> Result<Exit> {
+    let report: &Report = view.report;
+    if let Some(draft) = draft {
+        draft.save(&SavedPlan { made: at, work, findings: report.findings.clone() }.to_bytes())?;
+    }
+    render::report(&View { verbose: global.verbose, ..view }, global.output, at)?;
+    if let Some(path) = &args.out {
+        let policy = global.policy.iter().map(|path| format!(" --policy {}", word(path)));
+        let limit = args.max_deletes.map(|limit| format!(" --max-deletes {limit}"));
+        let flags: String = policy.chain(limit).collect();
+        note(format!(
+            "Saved. To make these changes and no others: netmend apply {}{flags}",
+            word(path)
+        ));
+    }
+    Ok(match Exit::of_report(report) {
+        Exit::Done if args.check && report.has_pending_changes() => Exit::Changes,
+        exit => exit,
+    })
+}
+
+fn word(path: &std::path::Path) -> String {
+    shell_word(&path.to_string_lossy())
+}

@@ -1,0 +1,129 @@
+//! `snapshot`, and reading one back.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use netmend_core::id::{Kind, Provider, ResourceId, Scope};
+use netmend_core::inventory::Read;
+use netmend_core::policy::Policy;
+use netmend_core::sealed::Sealed;
+use netmend_core::snapshot::Snapshot;
+use netmend_core::text::{self, count, shell_word};
+use netmend_core::work::Work;
+use netmend_engine::selection::Selection;
+use netmend_engine::setup::{self, SetupError};
+use serde_json::json;
+
+use crate::args::{self, Format, Global};
+use crate::connect::Connection;
+use crate::console::{self, Screen, note};
+use crate::exit::{Exit, Usage, usage};
+use crate::files::{self, Draft};
+use crate::render::view::Names;
+
+pub async fn run(global: &Global, args: &args::Snapshot) -> Result<Exit> {
+    let draft = args.out.as_deref().map(Draft::replacing::<Snapshot>).transpose()?;
+    let selection = args.places.selection();
+    let snapshot = Connection::open(global, &selection).await?.snapshot(&selection).await;
+    let gaps = gaps(&snapshot);
+    gaps.iter().for_each(note);
+    let Some((draft, path)) = draft.zip(args.out.as_deref()) else {
+        console::print(&String::from_utf8(snapshot.to_bytes())?)?;
+        return Ok(Exit::failed_if(!gaps.is_empty()));
+    };
+    let read_some = snapshot.inventory.reads.values().any(|read| !matches!(read, Read::Failed(_)));
+    ensure!(read_some, "nothing could be read, so {} was not written", path.display());
+    draft.save(&snapshot.to_bytes())?;
+
+    let resources = snapshot.inventory.scopes.values().map(|all| all.ids().count()).sum();
+    let (path, scopes) = (path.to_string_lossy(), &snapshot.scopes);
+    if global.output == Format::Json {
+        console::print_json(&json!({
+            "version": 1, "file": path, "scopes": scopes, "resources": resources, "failures": gaps,
+        }))?;
+    } else {
+        let (resources, scopes) = (count(resources, "resource"), text::list(scopes));
+        Screen::default()
+            .line(format!("Saved {resources} of {scopes}. To plan with no credentials:"))
+            .line(format!("  netmend plan --snapshot {}", shell_word(&path)))
+            .print()?;
+    }
+    Ok(Exit::failed_if(!gaps.is_empty()))
+}
+
+impl Connection {
+    pub(super) async fn snapshot(&self, selection: &Selection) -> Snapshot {
+        self.spinner.during(self.engine.snapshot(selection)).await
+    }
+}
+
+/// What could not be read. One cause, such as a lapsed sign-in, is given once.
+pub fn gaps(snapshot: &Snapshot) -> Vec<String> {
+    let mut causes = std::collections::BTreeMap::<&str, Vec<String>>::new();
+    for (query, read) in &snapshot.inventory.reads {
+        match read {
+            Read::Complete => {}
+            Read::Failed(cause) => causes.entry(cause).or_default().push(query.to_string()),
+            Read::Partial(items) => {
+                for (id, cause) in items {
+                    causes.entry(cause).or_default().push(id.name().into());
+                }
+            }
+        }
+    }
+    let reads =
+        causes.iter().map(|(cause, all)| format!("Could not read {}: {cause}", text::list(all)));
+    snapshot.failures.iter().map(|finding| finding.message.clone()).chain(reads).collect()
+}
+
+/// A saved snapshot, cut down to the filters, and the policy to try against it.
+pub struct Offline {
+    pub snapshot: Snapshot,
+    pub policy: Policy,
+}
+
+impl Offline {
+    pub fn load(global: &Global, path: &Path, selection: &Selection) -> Result<Self> {
+        let mut snapshot: Snapshot = files::load(path)?;
+        let is_named = global.policy.is_some() || setup::variable("NETMEND_POLICY").is_some();
+        let policy = match setup::policy(global.policy.as_deref()) {
+            Err(SetupError::NoPolicy(_)) if !is_named => {
+                note("There is no netmend.toml here, so the snapshot's own policy is used.");
+                snapshot.policy.clone()
+            }
+            policy => policy.map_err(|error| Usage::of(&error))?,
+        };
+        snapshot.scopes.retain(|scope| selection.includes(scope) && policy.covers(scope));
+        // These failures are about a whole cloud or account, which is what their id says.
+        snapshot.failures.retain(|failure| {
+            let cloud = failure.resource.key().split('/').next().and_then(|name| name.parse().ok());
+            cloud.is_none_or(|cloud: Provider| selection.includes_cloud(cloud))
+        });
+        ensure!(
+            !(snapshot.scopes.is_empty() && snapshot.failures.is_empty()),
+            usage!("the policy and the filters leave nothing of the snapshot {}", path.display())
+        );
+        Ok(Self { snapshot, policy })
+    }
+}
+
+/// What a backfill would look at, found in a snapshot.
+pub fn work(snapshot: &Snapshot, selection: &Selection) -> Result<Vec<Work>> {
+    if selection.networks.is_empty() {
+        return Ok(snapshot.scopes.iter().cloned().map(Work::sweep).collect());
+    }
+    let names = Names::of(&snapshot.inventory);
+    let networks = |scope: &'_ Scope| snapshot.inventory.scopes.get(scope).map(|all| &all.networks);
+    let mut work = Vec::new();
+    for wanted in selection.network_ids() {
+        let before = work.len();
+        for scope in &snapshot.scopes {
+            let ids = networks(scope).into_iter().flatten().map(|network| &network.id.0);
+            let found =
+                ids.filter(|id| **id == wanted || ResourceId::new(names.short(id)) == wanted);
+            work.extend(found.map(|id| Work::resource(scope.clone(), Kind::Network, id.clone())));
+        }
+        ensure!(work.len() > before, usage!("the snapshot has no network {wanted:?}"));
+    }
+    Ok(work)
+}

@@ -1,0 +1,216 @@
+//! From the policy and the environment to an engine. Only the clouds that a command needs are set up.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use async_trait::async_trait;
+use itertools::Itertools;
+use netmend_core::id::{Account, Provider, Scope, TableId};
+use netmend_core::inventory::{Listing, Query};
+use netmend_core::policy::Policy;
+use netmend_core::step::Step;
+use netmend_core::text;
+use netmend_core::work::Work;
+use netmend_engine::Engine;
+use netmend_engine::cloud::{Cloud, CloudError};
+use netmend_engine::ledger::Ledger;
+use netmend_engine::selection::Selection;
+use netmend_engine::setup;
+use url::Url;
+
+use crate::args::Global;
+use crate::exit::{Usage, usage};
+use crate::progress::Spinner;
+
+pub const PROVIDERS: [Provider; 2] = [Provider::Aws, Provider::Azure];
+
+pub fn policy(global: &Global) -> Result<Policy> {
+    Ok(setup::policy(global.policy.as_deref()).map_err(|error| Usage::of(&error))?)
+}
+
+pub fn ledger_url(policy: &Policy) -> Result<Option<Url>> {
+    Ok(setup::ledger_url(policy).map_err(|error| Usage::of(&error))?)
+}
+
+/// One cloud's client.
+#[derive(Clone)]
+pub enum Client {
+    #[cfg(feature = "aws")]
+    Aws(Arc<netmend_aws::Aws>),
+    #[cfg(feature = "azure")]
+    Azure(Arc<netmend_azure_client::Azure>),
+    /// It could not be set up. Every call fails with the cause, and the other cloud goes on.
+    Broken(Broken),
+}
+
+#[derive(Clone)]
+pub struct Broken(pub CloudError);
+
+#[cfg_attr(not(any(feature = "aws", feature = "azure")), expect(unused_variables))]
+impl Client {
+    /// Makes no network call.
+    pub async fn new(provider: Provider, policy: &Policy) -> Self {
+        let client: Result<Self> = match provider {
+            #[cfg(feature = "aws")]
+            Provider::Aws => (netmend_aws::Aws::connect(policy).await)
+                .map(|aws| Self::Aws(aws.into()))
+                .map_err(Into::into),
+            #[cfg(feature = "azure")]
+            Provider::Azure => netmend_azure_client::Azure::connect(policy)
+                .map(|azure| Self::Azure(azure.into()))
+                .map_err(Into::into),
+            #[cfg(not(all(feature = "aws", feature = "azure")))]
+            _ => Err(anyhow::anyhow!("this netmend was built without its `{provider}` feature")),
+        };
+        client
+            .unwrap_or_else(|error| Self::Broken(Broken(CloudError::Failed(format!("{error:#}")))))
+    }
+
+    pub fn cloud(&self) -> Arc<dyn Cloud> {
+        match self.clone() {
+            #[cfg(feature = "aws")]
+            Self::Aws(aws) => aws,
+            #[cfg(feature = "azure")]
+            Self::Azure(azure) => azure,
+            Self::Broken(broken) => Arc::new(broken),
+        }
+    }
+
+    fn ledger(&self, url: &Url) -> Result<Ledger> {
+        match self {
+            #[cfg(feature = "aws")]
+            Self::Aws(aws) => Ok(aws.ledger(url)?),
+            #[cfg(feature = "azure")]
+            Self::Azure(azure) => Ok(azure.ledger(url)?),
+            Self::Broken(Broken(cause)) => Err(cause.clone().into()),
+        }
+    }
+}
+
+#[async_trait]
+impl Cloud for Broken {
+    async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
+        Err(self.0.clone())
+    }
+
+    async fn read(&self, _: &Query) -> Result<Listing, CloudError> {
+        Err(self.0.clone())
+    }
+
+    async fn write(&self, _: &Scope, _: &Step, _: &str) -> Result<Option<TableId>, CloudError> {
+        Err(self.0.clone())
+    }
+}
+
+pub struct Connection {
+    pub engine: Engine,
+    pub clients: Vec<(Provider, Client)>,
+    pub spinner: Spinner,
+}
+
+impl Connection {
+    pub async fn open(global: &Global, selection: &Selection) -> Result<Self> {
+        Self::with_policy(policy(global)?, selection).await
+    }
+
+    /// For commands that cannot work without a ledger.
+    pub async fn with_ledger(global: &Global, selection: &Selection) -> Result<Self> {
+        let connection = Self::open(global, selection).await?;
+        connection.engine.ledger().map_err(|error| Usage::of(&error))?;
+        Ok(connection)
+    }
+
+    pub async fn with_policy(policy: Policy, selection: &Selection) -> Result<Self> {
+        check_filters(&policy, selection)?;
+        let mut clients = Vec::new();
+        for provider in PROVIDERS {
+            if policy.names(provider) && selection.includes_cloud(provider) {
+                clients.push((provider, Client::new(provider, &policy).await));
+            }
+        }
+        check_accounts(selection, &clients).await?;
+        let ledger = match ledger_url(&policy)? {
+            Some(url) => {
+                let ledger = open_ledger(&url, &policy, &clients).await;
+                Some(ledger.with_context(|| usage!("cannot open the ledger {url}"))?)
+            }
+            None => None,
+        };
+        let (spinner, engine) = (Spinner::default(), Engine::new(policy));
+        let reporter = spinner.clone();
+        let engine = engine.with_progress(move |progress| reporter.report(progress));
+        let engine = ledger.into_iter().fold(engine, Engine::with_ledger);
+        let engine = (clients.iter()).fold(engine, |engine, (provider, client)| {
+            engine.with_cloud(*provider, client.cloud())
+        });
+        Ok(Self { engine, clients, spinner })
+    }
+
+    pub fn policy(&self) -> &Policy {
+        self.engine.policy()
+    }
+
+    /// The scopes of `work` that the engine would drop without a word, as a function should.
+    pub async fn out_of_reach(&self, work: &[Work]) -> Vec<Scope> {
+        let mut outside = Vec::new();
+        for scope in work.iter().map(|work| &work.scope).unique() {
+            let client = self.clients.iter().find(|(provider, _)| *provider == scope.provider());
+            let reached = match client.filter(|_| self.policy().covers(scope)) {
+                // The run will report a failure to list them.
+                Some((_, client)) => {
+                    client.cloud().accounts().await.map_or(true, |all| all.contains(&scope.account))
+                }
+                None => false,
+            };
+            outside.extend((!reached).then(|| scope.clone()));
+        }
+        outside
+    }
+}
+
+async fn open_ledger(url: &Url, policy: &Policy, clients: &[(Provider, Client)]) -> Result<Ledger> {
+    let provider = match url.scheme() {
+        "s3" => Provider::Aws,
+        "az" => Provider::Azure,
+        _ => return Ok(Ledger::folder(url)?),
+    };
+    match clients.iter().find(|(have, _)| *have == provider) {
+        Some((_, client)) => client.ledger(url),
+        None => Client::new(provider, policy).await.ledger(url),
+    }
+}
+
+/// A slip in a filter must not pass for a clean plan.
+fn check_filters(policy: &Policy, selection: &Selection) -> Result<()> {
+    let regions = policy.aws.iter().flat_map(|aws| &aws.regions).map(String::as_str).collect_vec();
+    let lists = [
+        ("region", &selection.regions, regions),
+        ("subscription", &selection.subscriptions, policy.subscriptions().collect()),
+    ];
+    for (what, wanted, named) in lists {
+        let is_named =
+            |typed: &str| named.iter().any(|name| typed.trim().eq_ignore_ascii_case(name));
+        if let Some(typed) = wanted.iter().find(|typed| !is_named(typed)) {
+            let hint = text::suggestion(typed, named.iter().copied());
+            bail!(usage!("the policy does not name the {what} {typed:?}.{hint}"));
+        }
+    }
+    let named = PROVIDERS.into_iter().filter(|provider| policy.names(*provider)).collect_vec();
+    ensure!(!named.is_empty(), usage!("the policy names no cloud: add [aws] or [azure] to it"));
+    let selected = named.iter().any(|provider| selection.includes_cloud(*provider));
+    ensure!(selected, usage!("the filters leave out every cloud that the policy names"));
+    Ok(())
+}
+
+/// The same for accounts, which are known only once there are credentials.
+async fn check_accounts(selection: &Selection, clients: &[(Provider, Client)]) -> Result<()> {
+    let aws = clients.iter().find(|(provider, _)| *provider == Provider::Aws);
+    for id in &selection.accounts {
+        let Some((_, aws)) = aws else { bail!(usage!("--account is for AWS, which is left out")) };
+        // The run will report a failure to list them.
+        let Ok(reached) = aws.cloud().accounts().await else { break };
+        let is_reached = reached.contains(&Account::new(Provider::Aws, id));
+        ensure!(is_reached, usage!("neither the credentials nor a role reach account {id:?}"));
+    }
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! Exit statuses.
+
+use netmend_core::finding::Report;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    /// Refusals included.
+    Done = 0,
+    /// A read or a write failed.
+    Failed = 1,
+    Usage = 2,
+    /// `plan --check` found changes.
+    Changes = 3,
+}
+
+impl Exit {
+    pub fn failed_if(failed: bool) -> Self {
+        if failed { Self::Failed } else { Self::Done }
+    }
+
+    pub fn of_report(report: &Report) -> Self {
+        Self::failed_if(report.has_failures())
+    }
+
+    pub fn of_error(error: &anyhow::Error) -> Self {
+        if error.is::<Usage>() { Self::Usage } else { Self::Failed }
+    }
+}
+
+/// An error, or the context of one, that lies in the arguments, the policy or a file given.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Usage(pub String);
+
+impl Usage {
+    pub fn of(error: &(dyn std::error::Error + 'static)) -> Self {
+        Self(netmend_core::text::chain(error))
+    }
+}
+
+macro_rules! usage {
+    ($($text:tt)*) => { $crate::exit::Usage(format!($($text)*)) };
+}
+pub(crate) use usage;

@@ -1,0 +1,78 @@
+//! A step as lines of before and after.
+
+use itertools::Itertools;
+use netmend_core::id::{Provider, ResourceId, TableId};
+use netmend_core::route::{Route, RouteChange};
+use netmend_core::step::Step;
+use netmend_core::text::count;
+
+use super::view::{Mark, Names};
+
+/// How many routes of one step are listed before the rest are folded.
+const ROUTES_SHOWN: usize = 5;
+
+/// One line of a before-and-after listing.
+pub struct Edit {
+    /// Empty on the line that stands for folded ones.
+    pub mark: Option<Mark>,
+    pub text: String,
+}
+
+/// `about` is the resource that the lines above have named.
+pub fn of_step(step: &Step, about: &ResourceId, names: &Names, verbose: bool) -> Vec<Edit> {
+    let name = names.full(step.subject());
+    let of = if step.subject() == about { String::new() } else { format!(" of {name}") };
+    let table = |table: &Option<TableId>| match (table, step.subject().provider()) {
+        (Some(table), _) => names.full(table),
+        (None, Provider::Aws) => "(main table)".into(),
+        (None, Provider::Azure) => "(none)".into(),
+    };
+    let mut routes = Vec::new();
+    let (mark, text) = match step {
+        Step::SetTable { before, after, .. } => {
+            (Mark::Change, format!("route table{of}: {} -> {}", table(before), table(after)))
+        }
+        Step::CreateTable { routes: first, .. } => {
+            routes.extend(first.iter().map(added));
+            (Mark::Add, format!("create route table {name}"))
+        }
+        Step::SetRoutes { changes, .. } => {
+            routes.extend(changes.iter().filter_map(route_edit));
+            (Mark::Change, format!("{}{of}:", count(changes.len(), "route")))
+        }
+        Step::NameTable { name, .. } => {
+            (Mark::Add, format!("tag{of}: netmend-route-table = {name}"))
+        }
+        Step::Delete { kind, .. } => (Mark::Delete, format!("delete {kind} {name}")),
+    };
+    // Removals come first, so that folding hides them last.
+    routes.sort_by_key(|edit| edit.mark);
+    if !verbose && routes.len() > ROUTES_SHOWN + 1 {
+        let hidden = routes.split_off(ROUTES_SHOWN);
+        routes.push(folded(&hidden));
+    }
+    routes.insert(0, Edit { mark: Some(mark), text });
+    routes
+}
+
+fn folded(hidden: &[Edit]) -> Edit {
+    let mut kinds = hidden.iter().map(|edit| edit.mark).dedup_with_count().map(|kind| match kind {
+        (number, Some(Mark::Add)) => format!("{number} more added"),
+        (number, Some(Mark::Delete)) => format!("{number} more removed"),
+        (number, _) => format!("{number} more re-pointed"),
+    });
+    Edit { mark: None, text: format!("  ... {} (--verbose lists them)", kinds.join(", ")) }
+}
+
+fn added(route: &Route) -> Edit {
+    Edit { mark: Some(Mark::Add), text: format!("  {route}") }
+}
+
+fn route_edit(change: &RouteChange) -> Option<Edit> {
+    let (mark, text) = match (&change.before, &change.after) {
+        (Some(before), Some(after)) => (Mark::Change, format!("  {before} -> {}", after.via)),
+        (Some(before), None) => (Mark::Delete, format!("  {before}")),
+        (None, after) => return after.as_ref().map(added),
+    };
+    Some(Edit { mark: Some(mark), text })
+}

@@ -1,0 +1,56 @@
+//! The report for a pull request.
+
+use itertools::Itertools;
+use netmend_core::text::printable;
+
+use super::edits::Edit;
+use super::view::{Mark, View};
+
+pub fn report(view: &View) -> String {
+    let totals = &view.totals;
+    let mut blocks =
+        vec!["## netmend".to_owned(), format!("**{}:** {}", totals.headline(), totals.sentence())];
+    blocks.extend(view.remarks().iter().map(|remark| prose(remark)));
+    for section in view.sections() {
+        let shown = section.findings.iter().filter(|finding| view.shows(finding));
+        for (index, finding) in shown.enumerate() {
+            if index == 0 {
+                blocks.push(format!("### {}\n\n{}", prose(&section.title), prose(&section.place)));
+            }
+            let badges = view.badges(finding).iter().map(|b| format!(", {}", prose(b))).join("");
+            let (subject, message) = (prose(&view.subject(finding)), prose(&finding.message));
+            let (outcome, reason) = (finding.outcome, finding.reason);
+            blocks.push(format!("- **{subject}** ({outcome}: `{reason}`{badges}). {message}"));
+            let edits = view.edits(finding);
+            if !edits.is_empty() {
+                blocks.push(format!("  ```diff\n{}  ```", edits.iter().map(diff_line).join("")));
+            }
+        }
+    }
+    blocks.join("\n\n") + "\n"
+}
+
+/// Every line has a sign or a word before any name, so no name can close the fence.
+fn diff_line(edit: &Edit) -> String {
+    let sign = match edit.mark {
+        Some(Mark::Change) => '!',
+        mark => mark.map_or(' ', Mark::symbol),
+    };
+    format!("  {sign} {}\n", printable(&edit.text))
+}
+
+/// Text that stays text. Forges turn `@nodes` into a mention even after a backslash, but not
+/// across an empty comment.
+fn prose(text: &str) -> String {
+    let mut escaped = String::new();
+    for c in printable(text).chars() {
+        match c {
+            '@' => escaped.push_str("@<!---->"),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '#' | '|' | '~' | '$' => {
+                escaped.extend(['\\', c]);
+            }
+            _ => escaped.push(c),
+        }
+    }
+    escaped
+}

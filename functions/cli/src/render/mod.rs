@@ -1,0 +1,38 @@
+//! Reports in each output format.
+
+mod diagram;
+pub mod edits;
+mod html;
+mod markdown;
+mod picture;
+pub mod text;
+pub mod view;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use netmend_core::finding::Report;
+use serde::Serialize;
+
+use crate::args::Format;
+use crate::console;
+use view::{Totals, View};
+
+/// Prints a report. `at` is when the estate was read.
+pub fn report(view: &View, format: Format, at: Timestamp) -> Result<()> {
+    #[derive(Serialize)]
+    struct Json<'a> {
+        #[serde(flatten)]
+        report: &'a Report,
+        summary: &'a Totals,
+    }
+    match format {
+        Format::Text => text::report(view).print(),
+        Format::Json => console::print_json(&Json { report: view.report, summary: &view.totals }),
+        Format::Markdown => console::print(&markdown::report(view)),
+        Format::Html => console::print(&html::report(view, at)),
+    }
+}
+
+pub fn time(at: Timestamp) -> String {
+    at.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
+}

@@ -1,0 +1,70 @@
+//! The report for a terminal.
+
+use anstyle::Style;
+use itertools::Itertools;
+use netmend_core::finding::Finding;
+
+use super::edits::Edit;
+use super::view::{Mark, View};
+use crate::console::{BOLD, CYAN, DIM, GREEN, MAGENTA, RED, Screen, YELLOW};
+
+pub fn report(view: &View) -> Screen {
+    let mut screen = Screen::default();
+    for mut section in view.sections() {
+        section.findings.retain(|item| !view.known.contains(&(&item.resource, item.reason)));
+        let (shown, ok): (Vec<&Finding>, Vec<_>) =
+            section.findings.iter().partition(|item| view.shows(item));
+        if shown.is_empty() {
+            continue;
+        }
+        screen.gap().styled(BOLD, &section.title).plain("  ").styled(DIM, &section.place).end();
+        for item in shown {
+            finding(&mut screen, view, item);
+        }
+        if !ok.is_empty() {
+            let reasons = ok.iter().map(|item| item.reason).sorted().dedup_with_count();
+            let reasons = reasons.map(|(number, reason)| format!("{number} {reason}")).join(", ");
+            screen.styled(DIM, format_args!("  = {reasons}")).end();
+        }
+    }
+    summary(&mut screen, view);
+    screen
+}
+
+fn summary(screen: &mut Screen, view: &View) {
+    screen.gap().styled(BOLD, format_args!("{}: ", view.totals.headline()));
+    screen.line(view.totals.sentence());
+    for remark in view.remarks() {
+        screen.line(remark);
+    }
+}
+
+pub fn finding(screen: &mut Screen, view: &View, finding: &Finding) {
+    let mark = Mark::of(finding);
+    screen.styled(style(mark).bold(), format_args!("  {} ", mark.symbol()));
+    screen.styled(BOLD, view.subject(finding)).plain("  ").styled(style(mark), finding.reason);
+    for badge in view.badges(finding) {
+        screen.plain(format_args!("  [{badge}]"));
+    }
+    screen.end();
+    edits(screen, &view.edits(finding));
+    // Left to the terminal to wrap, so that a command in it can be copied.
+    screen.plain("      ").line(&finding.message);
+}
+
+pub fn edits(screen: &mut Screen, edits: &[Edit]) {
+    for Edit { mark, text } in edits {
+        let symbol = mark.map_or(' ', Mark::symbol);
+        screen.styled(mark.map_or(DIM, style), format_args!("      {symbol} {text}")).end();
+    }
+}
+
+pub fn style(mark: Mark) -> Style {
+    match mark {
+        Mark::Failed | Mark::Delete => RED,
+        Mark::Change => YELLOW,
+        Mark::Add | Mark::Ok => GREEN,
+        Mark::Wait => CYAN,
+        Mark::Refuse => MAGENTA,
+    }
+}

@@ -1,0 +1,305 @@
+//! A report arranged for people: by network, with names, marks and totals. Every format draws on it.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use itertools::Itertools;
+use netmend_core::finding::{Finding, Outcome, Reason, Report, Status};
+use netmend_core::id::{NetworkId, Provider, ResourceId, Scope};
+use netmend_core::inventory::Inventory;
+use netmend_core::model::Tags;
+use netmend_core::policy::{Feature, Policy};
+use netmend_core::step::Step;
+use netmend_core::text::count;
+use serde::Serialize;
+
+use super::edits::{self, Edit};
+
+pub struct View<'a> {
+    pub report: &'a Report,
+    pub inventory: &'a Inventory,
+    pub policy: &'a Policy,
+    pub names: Names<'a>,
+    pub totals: Totals,
+    pub verbose: bool,
+    /// Findings that the terminal has just shown, and need not show again.
+    pub known: BTreeSet<(&'a ResourceId, Reason)>,
+    /// The findings whose steps write each resource.
+    pub writers: HashMap<&'a ResourceId, Vec<&'a Finding>>,
+}
+
+/// The findings about one network, or about what is in a scope but in no network.
+pub struct Section<'a> {
+    pub network: Option<&'a NetworkId>,
+    pub title: String,
+    pub place: String,
+    /// The most pressing first.
+    pub findings: Vec<&'a Finding>,
+}
+
+/// What a line is about, the most pressing first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Mark {
+    Failed,
+    Delete,
+    Change,
+    Add,
+    Wait,
+    Refuse,
+    Ok,
+}
+
+impl Mark {
+    pub fn of(finding: &Finding) -> Self {
+        let deletes = |step: &Step| step.is_delete() && *step.subject() == finding.resource;
+        match finding.outcome {
+            _ if finding.is_failure() => Self::Failed,
+            Outcome::Change if finding.steps.iter().any(deletes) => Self::Delete,
+            Outcome::Change => Self::Change,
+            Outcome::Wait => Self::Wait,
+            Outcome::Refuse => Self::Refuse,
+            Outcome::Ok => Self::Ok,
+        }
+    }
+
+    pub fn symbol(self) -> char {
+        match self {
+            Self::Failed => 'x',
+            Self::Delete => '-',
+            Self::Change => '~',
+            Self::Add => '+',
+            Self::Wait => '*',
+            Self::Refuse => '!',
+            Self::Ok => '=',
+        }
+    }
+}
+
+/// Findings counted. Each is in exactly one of the counts.
+#[derive(Debug, Default, Serialize)]
+pub struct Totals {
+    pub to_change: usize,
+    pub to_delete: usize,
+    pub changed: usize,
+    pub deleted: usize,
+    pub waiting: usize,
+    pub refused: usize,
+    pub failed: usize,
+    pub ok: usize,
+    /// What the deletions save, in US dollars a month.
+    pub monthly_saving_usd: f64,
+    /// What the unused resources that stay, for now or for good, cost.
+    pub monthly_idle_usd: f64,
+}
+
+impl Totals {
+    fn of(report: &Report) -> Self {
+        let mut totals = Self::default();
+        for finding in &report.findings {
+            let mark = Mark::of(finding);
+            *match (mark, finding.status == Some(Status::Applied)) {
+                (Mark::Failed, _) => &mut totals.failed,
+                (Mark::Delete, true) => &mut totals.deleted,
+                (Mark::Delete, false) => &mut totals.to_delete,
+                (Mark::Change | Mark::Add, true) => &mut totals.changed,
+                (Mark::Change | Mark::Add, false) => &mut totals.to_change,
+                (Mark::Wait, _) => &mut totals.waiting,
+                (Mark::Refuse, _) => &mut totals.refused,
+                (Mark::Ok, _) => &mut totals.ok,
+            } += 1;
+            let sum = match mark {
+                Mark::Delete => &mut totals.monthly_saving_usd,
+                _ => &mut totals.monthly_idle_usd,
+            };
+            *sum = ((*sum + finding.monthly_usd.unwrap_or(0.0)) * 100.0).round() / 100.0;
+        }
+        totals
+    }
+
+    /// The counts that are not zero, in words.
+    pub fn parts(&self) -> impl Iterator<Item = (Mark, usize, &'static str)> {
+        [
+            (Mark::Change, self.changed, "changed"),
+            (Mark::Delete, self.deleted, "deleted"),
+            (Mark::Change, self.to_change, "to change"),
+            (Mark::Delete, self.to_delete, "to delete"),
+            (Mark::Wait, self.waiting, "waiting"),
+            (Mark::Refuse, self.refused, "refused"),
+            (Mark::Failed, self.failed, "failed"),
+            (Mark::Ok, self.ok, "ok"),
+        ]
+        .into_iter()
+        .filter(|(_, number, _)| *number > 0)
+    }
+
+    pub fn headline(&self) -> &'static str {
+        if self.changed + self.deleted > 0 {
+            "Applied"
+        } else if self.to_change + self.to_delete > 0 {
+            "Plan"
+        } else if self.failed > 0 {
+            "Incomplete"
+        } else {
+            "No changes"
+        }
+    }
+
+    /// `1 to change, 2 refused.`
+    pub fn sentence(&self) -> String {
+        let parts = self.parts().map(|(_, number, what)| format!("{number} {what}")).join(", ");
+        if parts.is_empty() {
+            "no netmend- tag asks for anything here.".into()
+        } else {
+            parts + "."
+        }
+    }
+}
+
+/// What people call resources: AWS `Name` tags and zone names.
+#[derive(Default)]
+pub struct Names<'a>(HashMap<&'a ResourceId, &'a str>);
+
+impl<'a> Names<'a> {
+    pub fn of(inventory: &'a Inventory) -> Self {
+        let mut names = HashMap::new();
+        for (_, all) in inventory.scopes.iter().filter(|(s, _)| s.provider() == Provider::Aws) {
+            let mut add = |id: &'a ResourceId, tags: &'a Tags| {
+                names.extend(tags.get("Name").map(|name| (id, name.as_str())));
+            };
+            all.networks.iter().for_each(|item| add(&item.id, &item.tags));
+            all.subnets.iter().for_each(|item| add(&item.id, &item.tags));
+            all.tables.iter().for_each(|item| add(&item.id, &item.tags));
+            all.nats.iter().for_each(|item| add(&item.id, &item.tags));
+            all.addresses.iter().for_each(|item| add(&item.id, &item.tags));
+            names.extend(all.zones.iter().map(|zone| (&*zone.id, zone.name.as_str())));
+        }
+        names.retain(|_, name| !name.trim().is_empty());
+        Self(names)
+    }
+
+    pub fn short<'b>(&'b self, id: &'b ResourceId) -> &'b str {
+        self.0.get(id).copied().unwrap_or(id.name())
+    }
+
+    /// AWS names are not unique, so the id stays beside them.
+    pub fn full(&self, id: &ResourceId) -> String {
+        self.0.get(id).map_or_else(|| id.name().into(), |name| format!("{name} ({id})"))
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn new(report: &'a Report, inventory: &'a Inventory, policy: &'a Policy) -> Self {
+        let (names, totals) = (Names::of(inventory), Totals::of(report));
+        let writes =
+            |finding: &'a Finding| finding.steps.iter().map(move |s| (s.subject(), finding));
+        let writers = report.findings.iter().flat_map(writes).into_group_map();
+        let known = BTreeSet::new();
+        Self { report, inventory, policy, names, totals, verbose: false, known, writers }
+    }
+
+    pub fn sections(&self) -> Vec<Section<'a>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for finding in &self.report.findings {
+            let network = finding.network.as_ref();
+            // Azure's gateways, tables and zones are in no network, but they are in a group.
+            let group = network.map_or(&finding.resource, |network| network).group();
+            let key = (finding.scope.as_ref(), group, network.is_none(), network);
+            groups.entry(key).or_default().push(finding);
+        }
+        let sections = groups.into_iter().map(|((scope, group, _, network), mut findings)| {
+            findings.sort_by_key(|finding| Mark::of(finding));
+            let place = scope.map(Scope::to_string).unwrap_or_default();
+            let (title, place) = match (network, group) {
+                (Some(id), Some(group)) => {
+                    (format!("VNet {}", id.name()), format!("{place}/{}", group.name()))
+                }
+                (Some(id), None) => (format!("VPC {}", self.names.full(id)), place),
+                (None, Some(group)) => (format!("Resource group {}", group.name()), place),
+                (None, None) => (scope_title(scope).into(), place),
+            };
+            Section { network, title, place, findings }
+        });
+        sections.collect()
+    }
+
+    /// What is in order is only counted, unless it costs money.
+    pub fn shows(&self, finding: &Finding) -> bool {
+        self.verbose || finding.outcome != Outcome::Ok || finding.monthly_usd.is_some()
+    }
+
+    /// `subnet appgw`
+    pub fn subject(&self, finding: &Finding) -> String {
+        match finding.kind {
+            Some(kind) => format!("{kind} {}", self.names.full(&finding.resource)),
+            None => finding.resource.to_string(),
+        }
+    }
+
+    /// What stands beside the reason: how far the steps got, and what the resource costs.
+    pub fn badges(&self, finding: &Finding) -> Vec<String> {
+        let status = finding.status.and_then(|status| match status {
+            Status::Planned => None,
+            Status::ReportOnly => Some("report only"),
+            Status::NotApproved => Some("not in the approved plan"),
+            Status::Applied => Some("done"),
+            Status::Failed => Some("failed"),
+        });
+        let cost = finding.monthly_usd.map(|usd| format!("${usd:.2}/month"));
+        status.map(String::from).into_iter().chain(cost).collect()
+    }
+
+    /// Before and after, for each of a finding's steps. The members of a group share the steps that
+    /// make its table, and only the first shows them.
+    pub fn edits(&self, finding: &Finding) -> Vec<Edit> {
+        let each = |step| edits::of_step(step, &finding.resource, &self.names, self.verbose);
+        let is_repeat = |step: &Step| {
+            let mut sharers = self.writers.get(step.subject()).into_iter().flatten();
+            let first = sharers.find(|f| f.status == finding.status && f.steps.contains(step));
+            first.is_some_and(|first| !std::ptr::eq(*first, finding))
+        };
+        finding.steps.iter().filter(|step| !is_repeat(step)).flat_map(each).collect()
+    }
+
+    /// What the summary line leaves unsaid.
+    pub fn remarks(&self) -> Vec<String> {
+        let findings = &self.report.findings;
+        let mut remarks = Vec::new();
+        let Totals { monthly_saving_usd: saving, monthly_idle_usd: idle, .. } = self.totals;
+        let costs = [
+            (saving > 0.0).then(|| format!("The deletions save about ${saving:.2} a month")),
+            (idle > 0.0).then(|| format!("Unused resources that stay cost ${idle:.2} a month")),
+        ];
+        let costs = costs.into_iter().flatten().join(". ");
+        if !costs.is_empty() {
+            remarks.push(format!("{costs} ({}).", self.policy.prices.as_of));
+        }
+        let with = |status| findings.iter().filter(move |f| f.status == Some(status));
+        let missing: BTreeSet<Feature> =
+            with(Status::ReportOnly).filter_map(|f| f.feature).collect();
+        if !missing.is_empty() {
+            let all = self.policy.enforce.union(&missing).map(|name| format!("\"{name}\""));
+            remarks.push(format!(
+                "Report only: {} will not be made until the policy has enforce = [{}]",
+                count(with(Status::ReportOnly).count(), "change"),
+                { all }.join(", ")
+            ));
+        }
+        if let unapproved @ 1.. = with(Status::NotApproved).count() {
+            let changes = count(unapproved, "change");
+            remarks.push(format!("Left alone: {changes} that the approved plan does not have."));
+        }
+        if findings.iter().any(|finding| finding.reason == Reason::IncompleteRead) {
+            remarks.push("Some reads failed, and nothing that depends on them is changed.".into());
+        }
+        remarks
+    }
+}
+
+fn scope_title(scope: Option<&Scope>) -> &'static str {
+    match scope {
+        None => "Accounts",
+        Some(scope) if scope.is_route53() => "Route 53",
+        Some(scope) if scope.provider() == Provider::Aws => "Region",
+        Some(_) => "Subscription",
+    }
+}
