@@ -148,7 +148,7 @@ pub struct LastNat {
 #[serde(deny_unknown_fields)]
 pub struct Made {
     pub at: Timestamp,
-    /// Empty until the cloud has answered.
+    /// Empty until AWS has chosen the id.
     pub table: Option<TableId>,
 }
 

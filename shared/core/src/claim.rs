@@ -126,13 +126,13 @@ impl Attempt<'_> {
                     }
                 }
             }),
-            Step::CreateTable { .. } => {
+            Step::CreateTable { table, .. } => {
                 if let Some(key) = step.made_key() {
-                    let made =
-                        book.made.entry(key.clone()).or_insert(Made { at: now, table: None });
+                    let fresh = Made { at: now, table: table.is_certain().then(|| table.clone()) };
+                    let made = book.made.entry(key.clone()).or_insert(fresh.clone());
                     // An unanswered creation keeps its time, and so its idempotency token.
                     if made.table.is_some() || !within(IN_FLIGHT, made.at, now) {
-                        *made = Made { at: now, table: None };
+                        *made = fresh;
                     }
                 }
             }

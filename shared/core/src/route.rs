@@ -179,6 +179,17 @@ impl RouteChange {
     }
 }
 
+impl fmt::Display for RouteChange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) => write!(f, "re-point {before} to {}", after.via),
+            (None, Some(after)) => write!(f, "add {after}"),
+            (Some(before), None) => write!(f, "remove {before}"),
+            (None, None) => Ok(()),
+        }
+    }
+}
+
 /// A range of `a` that shares addresses with one of `b`.
 pub fn overlap(a: &[IpNet], b: &[IpNet]) -> Option<IpNet> {
     a.iter().copied().find(|a| b.iter().any(|b| a.contains(b) || b.contains(a)))

@@ -5,9 +5,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::{AssociationId, Kind, NetworkId, ResourceId, SubnetId, TableId};
+use crate::id::{AssociationId, Kind, NetworkId, Provider, ResourceId, SubnetId, TableId};
 use crate::model::Tags;
 use crate::route::{Route, RouteChange};
+use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "kebab-case", deny_unknown_fields)]
@@ -101,22 +102,20 @@ impl fmt::Display for Step {
         let name = self.subject().name();
         match self {
             Self::SetTable { before, after, .. } => {
+                let none =
+                    if self.subject().provider() == Provider::Aws { "(main)" } else { "(none)" };
                 let [before, after] =
-                    [before, after].map(|table| table.as_ref().map_or("(none)", |t| t.name()));
+                    [before, after].map(|table| table.as_ref().map_or(none, |t| t.name()));
                 write!(f, "route table of {name}: {before} -> {after}")
             }
             Self::CreateTable { routes, .. } if routes.is_empty() => {
                 write!(f, "create route table {name}")
             }
             Self::CreateTable { routes, .. } => {
-                write!(
-                    f,
-                    "create route table {name} with {}",
-                    crate::text::count(routes.len(), "route")
-                )
+                write!(f, "create route table {name} with {}", text::count(routes.len(), "route"))
             }
             Self::SetRoutes { changes, .. } => {
-                write!(f, "change {} in {name}", crate::text::count(changes.len(), "route"))
+                write!(f, "routes of {name}: {}", text::list(changes))
             }
             Self::NameTable { name: group, .. } => {
                 write!(f, "tag {name} with netmend-route-table={group}")

@@ -98,7 +98,7 @@ fn by<T, K: Hash + Eq, I: IntoIterator<Item = K>>(
     let mut index = By::new();
     for item in items {
         for key in keys(item) {
-            index.entry(key).or_insert_with(Vec::new).push(item);
+            index.entry(key).or_default().push(item);
         }
     }
     index

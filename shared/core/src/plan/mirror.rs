@@ -222,7 +222,7 @@ impl Planner<'_> {
             let routes = text::count(feeds.iter().map(|feed| feed.routes.len()).sum(), "pod route");
             decisions.push(decide(
                 Reason::Converged,
-                format!("{name} has the {routes} of {}.", sources(false)),
+                format!("{name} mirrors {routes} of {}.", sources(false)),
             ));
         }
         decisions

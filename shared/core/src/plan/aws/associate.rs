@@ -68,8 +68,14 @@ pub fn plan<'a>(
             )
         };
     }
-    // One blocked table means that the cluster is being taken down: the others go next.
-    if let Some(leaving) = tables.iter().find(|table| planner.record(&table.id).leaving) {
+    // One blocked table suggests that the others go next, so nothing new is attached to them. It is
+    // not proof, so what was attached is still repaired.
+    let last = planner.record(&subnet.id).last_table.as_ref();
+    let (leaving, staying): (Vec<&Table>, Vec<_>) =
+        tables.iter().partition(|table| planner.record(&table.id).leaving);
+    if let Some(leaving) =
+        leaving.first().filter(|_| staying.iter().all(|table| Some(&table.id) != last))
+    {
         return decide(
             Reason::NoRoutesNeeded,
             format!(
@@ -84,7 +90,6 @@ pub fn plan<'a>(
     if tables.iter().any(same_role) {
         tables.retain(same_role);
     }
-    let last = planner.record(&subnet.id).last_table.as_ref();
     let candidates = match tables.iter().find(|table| Some(&table.id) == last) {
         Some(&last) => vec![last],
         None => for_zone(planner, vpc, &tables, &subnet.zone)?,

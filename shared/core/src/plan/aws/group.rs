@@ -218,16 +218,17 @@ impl<'a> Group<'a, '_> {
             }
             _ => {
                 let tables = || unwilling.iter().map(|member| member.table);
-                let differences =
-                    tables().cartesian_product(tables()).map(|(a, b)| impact::losses(a, b));
-                let losses =
-                    differences.into_iter().find(|losses| !losses.is_empty()).unwrap_or_default();
+                let difference = tables().cartesian_product(tables()).find_map(|(a, b)| {
+                    let losses = text::list(impact::losses(a, b));
+                    (!losses.is_empty())
+                        .then(|| format!(": moved from {} to {}, one would {losses}", a.id, b.id))
+                });
                 return Err((
                     Reason::RouteImpact,
                     format!(
-                        "The subnets that name {name} are routed differently, so one would {}. The subnets that do \
+                        "The subnets that name {name} are routed differently{}. The subnets that do \
                      not consent keep their routes, and must all agree.",
-                        text::list(losses)
+                        difference.unwrap_or_default()
                     ),
                 ));
             }

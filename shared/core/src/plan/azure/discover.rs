@@ -11,9 +11,11 @@ use super::Vnet;
 use super::source::{Source, hops_into};
 use crate::book::Bound;
 use crate::id::{Kind, ResourceId, Scope};
+use crate::inventory::Filter;
 use crate::model::{Cluster, Network, Table};
 use crate::owner;
 use crate::plan::Planner;
+use crate::tags::Keyword;
 use crate::view::{Known, all};
 
 /// Lists a subscription's clusters and tables.
@@ -61,7 +63,7 @@ pub fn local<'a>(planner: &Planner<'a>, vnet: &Vnet<'a, '_>) -> Known<Vec<Source
         .filter_map(|id| seen.get(seen.binary_search_by(|table| table.id.cmp(id)).ok()?))
         .collect();
     for table in view.seen_loose_tables(scope) {
-        if belongs(planner, vnet, table)? {
+        if belongs(planner, vnet, table, !sources.is_empty() || !tables.is_empty())? {
             tables.push(table);
         }
     }
@@ -207,7 +209,12 @@ fn add_the_gone<'a, 'b>(
 
 /// Whether an unattached table of a cluster is for this VNet. Address ranges repeat across VNets,
 /// so hops alone show it only if they fit no other.
-fn belongs(planner: &Planner<'_>, vnet: &Vnet<'_, '_>, table: &Table) -> Known<bool> {
+fn belongs(
+    planner: &Planner<'_>,
+    vnet: &Vnet<'_, '_>,
+    table: &Table,
+    has_rival: bool,
+) -> Known<bool> {
     let scope = &vnet.subject.scope;
     let mut hops = table.routes.iter().filter(|route| !route.to.is_default());
     let lands = hops.find(|route| hops_into(route, &vnet.network.ranges));
@@ -220,14 +227,36 @@ fn belongs(planner: &Planner<'_>, vnet: &Vnet<'_, '_>, table: &Table) -> Known<b
     match lands {
         None => Ok(vouched && table.routes.is_empty()),
         Some(_) if vouched => Ok(true),
+        Some(_) if !may_be_alive(planner, scope, table, &name, has_rival)? => Ok(false),
         Some(route) => {
-            planner.view.need(scope, Kind::Network, crate::inventory::Filter::All)?;
+            planner.view.need(scope, Kind::Network, Filter::All)?;
             let fits = |other: &&Network| {
                 other.location == table.location && hops_into(route, &other.ranges)
             };
             Ok(planner.view.seen(scope).networks.iter().filter(fits).count() == 1)
         }
     }
+}
+
+/// Association does not wait for machines. But a table with pod routes and no machines may be a
+/// dead cluster's, so where it would displace another cluster or escape cleanup, they are checked.
+fn may_be_alive(
+    planner: &Planner<'_>,
+    scope: &Scope,
+    table: &Table,
+    name: &str,
+    has_rival: bool,
+) -> Known<bool> {
+    let view = &planner.view;
+    let group = view.group_of(scope, &table.id)?.map(|group| view.wishes(&group.id, &group.tags));
+    let mut wishes = group.into_iter().chain([view.wishes(&table.id, &table.tags)]);
+    if !has_rival && !wishes.any(|wishes| wishes.cleanup.contains(&Keyword::RouteTable)) {
+        return Ok(true);
+    }
+    view.need(scope, Kind::Machine, Filter::All)?;
+    let mut claims =
+        view.seen(scope).machines.iter().flat_map(|machine| owner::claims(&machine.tags));
+    Ok(claims.any(|claim| claim.cluster.eq_ignore_ascii_case(name)))
 }
 
 /// The cluster that owns a table, in lower case: Azure tag keys have no case of their own.

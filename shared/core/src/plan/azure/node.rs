@@ -43,7 +43,7 @@ pub fn plan<'a>(
             return decide(
                 Reason::SeveralClusters,
                 format!(
-                    "Clusters {names} all have nodes here, and a subnet takes one table. It is left as it \
+                    "Several clusters have nodes here ({names}), and a subnet takes one table. It is left as it \
                  is. Give each cluster a node subnet of its own."
                 ),
             );

@@ -291,7 +291,8 @@ impl<'a> Sibling<'a, '_, '_> {
             [source] => (source, source.table),
             _ => {
                 let names = text::list(serving.iter().map(|source| &source.name));
-                let why = format!("Clusters {names} each have a table, and a subnet takes one");
+                let why =
+                    format!("It needs the tables of several clusters ({names}) and can take one");
                 return self.attach_mirror(serving, (Reason::SeveralClusters, why));
             }
         };
@@ -355,7 +356,7 @@ impl<'a> Sibling<'a, '_, '_> {
         if !policy.enforces(Feature::Mirror) {
             let message = format!(
                 "{why}. With \"mirror\" in the policy's `enforce`, netmend would give this subnet a \
-                 table of its own with only the {routes}."
+                 table of its own with {routes} and nothing else."
             );
             return Ok(vec![self.decide(reason, message)]);
         }
@@ -409,7 +410,8 @@ impl<'a> Sibling<'a, '_, '_> {
         } else {
             Reason::MissingAssociation
         };
-        let message = format!("{why}, so it gets a table of netmend's own with only the {routes}.");
+        let message =
+            format!("{why}, so it gets a table of netmend's own with {routes} and nothing else.");
         let steps = fill.into_iter().chain([self.set_table(Some(&id))]).collect();
         let mut decision = self.decide(reason, message).with_steps(Feature::Mirror, steps);
         decision.claim.copies = Some((id, diff.copies));

@@ -257,7 +257,7 @@ impl<'a> Source<'a> {
             || self.cluster.is_some_and(|cluster| !cluster.kubenet);
         in_range
             && self.nodes.iter().any(|subnet| hops_into(route, &subnet.ranges))
-            && !self.home.is_some_and(|home| overlap(&home.ranges, &[prefix]).is_some())
+            && self.home.is_none_or(|home| overlap(&home.ranges, &[prefix]).is_none())
     }
 
     fn pod_routes_in(&self, table: &'a Table) -> impl Iterator<Item = &'a Route> {

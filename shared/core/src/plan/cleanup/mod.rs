@@ -163,14 +163,14 @@ impl<'a> Candidate<'a> {
         (self.looks_idle && self.state != State::Deleting).then(|| {
             let cost = match self.kind {
                 Kind::Address => {
-                    format!(" and costs ${:.2} a month", planner.input.policy.prices.address)
+                    format!(", at ${:.2} a month", planner.input.policy.prices.address)
                 }
                 _ => String::new(),
             };
             let (cluster, keyword) = (claim.cluster, self.keyword.to_string());
             let command = tags::command(self.scope, self.id, Key::Cleanup, &keyword);
             let message = format!(
-                "It is cluster {cluster}'s, looks unused{cost}. It stays unless you ask: {command}"
+                "It is cluster {cluster}'s and looks unused{cost}. It stays unless you ask: {command}"
             );
             self.decide(Reason::NotRequested, message)
         })
@@ -185,6 +185,11 @@ impl<'a> Candidate<'a> {
     ) -> Known<Decision> {
         let owner = match self.owner(planner, made)? {
             Ok(owner) => owner,
+            // That a VPC's main table is in use says more than that no cluster owns it.
+            Err((Reason::NotOwned, _)) if !self.looks_idle && self.kind == Kind::Table => {
+                let message = "It is the main table or has associations, and is no cluster's.";
+                return Ok(self.decide(Reason::InUse, message.to_owned()));
+            }
             Err((reason, message)) => return Ok(self.decide(reason, message)),
         };
         let (evidence, mut steps) = match usage(planner, &owner)? {
