@@ -12,6 +12,7 @@ test: build ## Every test. Installs the test peers on first use.
 lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	scripts/lint
 
 package: ## The two function zips and the CLI archive, in dist/.
 	scripts/package

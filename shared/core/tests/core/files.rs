@@ -1,0 +1,40 @@
+use netmend_core::book::{Book, Hold, Holds};
+use netmend_core::id::ResourceId;
+use netmend_core::sealed::{SealError, Sealed};
+
+fn holds() -> (Holds, String) {
+    let hold = Hold { since: jiff::Timestamp::UNIX_EPOCH, until: None, note: "audit".into() };
+    let holds = Holds { everything: None, resources: [(ResourceId::new("nat-1"), hold)].into() };
+    let text = String::from_utf8(holds.to_bytes()).unwrap();
+    (holds, text)
+}
+
+#[test]
+fn a_file_survives_being_reformatted() {
+    let (holds, text) = holds();
+    let pretty = format!("{:#}", text.parse::<serde_json::Value>().unwrap());
+    for bytes in crate::as_windows_saves(&pretty).into_iter().chain([format!("[{text}]").into()]) {
+        assert_eq!(Holds::parse(&bytes).unwrap(), holds);
+    }
+}
+
+#[test]
+fn a_file_cut_anywhere_is_refused_as_such() {
+    let (_, text) = holds();
+    for end in 0..text.trim_end().len() {
+        assert!(
+            matches!(Holds::parse(&text.as_bytes()[..end]), Err(SealError::Truncated)),
+            "{end}"
+        );
+    }
+}
+
+#[test]
+fn an_edited_newer_or_other_file_is_refused_by_name() {
+    let (_, text) = holds();
+    let parse = |from, to| Holds::parse(text.replace(from, to).as_bytes()).unwrap_err();
+    assert!(matches!(parse("nat-1", "nat-2"), SealError::Edited(_)));
+    assert!(matches!(parse("\"note\"", "\"extra\""), SealError::Edited(_)));
+    assert!(matches!(parse("\"version\":1", "\"version\":2"), SealError::Newer(2)));
+    assert!(matches!(Book::parse(text.as_bytes()), Err(SealError::Foreign { .. })));
+}

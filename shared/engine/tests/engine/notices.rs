@@ -1,0 +1,89 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use netmend_engine::notice::{Notice, Publisher};
+
+use crate::{ENFORCE, SPOKE, Site};
+
+#[derive(Default)]
+struct Inbox {
+    heard: Mutex<Vec<String>>,
+    down: AtomicBool,
+}
+
+#[async_trait]
+impl Publisher for Inbox {
+    fn name(&self) -> &'static str {
+        "inbox"
+    }
+
+    async fn publish(&self, notices: &[Notice]) -> Vec<Notice> {
+        if self.down.load(Ordering::Relaxed) {
+            return notices.to_vec();
+        }
+        let line = |notice: &Notice| format!("{} {}", notice.kind, notice.finding.reason);
+        self.heard.lock().unwrap().extend(notices.iter().map(line));
+        Vec::new()
+    }
+}
+
+struct Listener(Site, Arc<Inbox>);
+
+impl Listener {
+    fn new(sketch: &str, policy: &str) -> Self {
+        let (site, inbox) = (Site::new(sketch, policy), Arc::new(Inbox::default()));
+        Self(Site { engine: site.engine.with_publisher(inbox.clone()), ..site }, inbox)
+    }
+
+    /// What three sweeps in a row have to say.
+    async fn news(&self) -> Vec<String> {
+        for _ in 0..3 {
+            self.0.apply().await;
+        }
+        std::mem::take(&mut self.1.heard.lock().unwrap())
+    }
+}
+
+#[tokio::test]
+async fn report_only_says_it_once_and_again_only_after_it_came_right() {
+    let listener = Listener::new(SPOKE, "");
+    let table = listener.0.table_of("nodes").unwrap();
+    assert_eq!(listener.news().await, ["would-change missing-association"]);
+    listener.0.other(&format!("attach gateway {table}"));
+    assert_eq!(listener.news().await, [""; 0]);
+    listener.0.other("detach gateway");
+    assert_eq!(listener.news().await, ["would-change missing-association"]);
+}
+
+#[tokio::test]
+async fn a_failed_read_is_told_once_for_each_outage() {
+    let listener = Listener::new(SPOKE, ENFORCE);
+    assert_eq!(listener.news().await, ["change missing-association"]);
+    for _ in 0..2 {
+        listener.0.other("fail-list nat");
+        assert_eq!(listener.news().await, ["failure incomplete-read"]);
+        listener.0.other("heal");
+        assert_eq!(listener.news().await, [""; 0]);
+    }
+}
+
+#[tokio::test]
+async fn a_tripped_limit_is_one_notice_however_much_it_refuses() {
+    let nats =
+        ["a", "b", "c"].map(|name| format!("nat.{name} = {{ owner = 'capa shop' }}\n")).concat();
+    let sketch =
+        format!("[aws]\nvpc.v = {{ range = '10.0.0.0/16', tags.netmend-cleanup = 'nat' }}\n{nats}");
+    let listener =
+        Listener::new(&sketch, &format!("{ENFORCE}\nlimits = {{ grace = '0s', max_deletes = 2 }}"));
+    assert_eq!(listener.news().await, ["breaker over-limit"]);
+}
+
+#[tokio::test]
+async fn what_a_publisher_missed_reaches_it_later_and_once() {
+    let listener = Listener::new(SPOKE, ENFORCE);
+    listener.1.down.store(true, Ordering::Relaxed);
+    assert_eq!(listener.news().await, [""; 0]);
+    listener.1.down.store(false, Ordering::Relaxed);
+    assert_eq!(listener.news().await, ["change missing-association"]);
+}

@@ -1,0 +1,81 @@
+use std::time::Duration;
+
+use netmend_core::finding::{Reason, Status};
+use netmend_core::sealed::Sealed;
+use netmend_core::snapshot::Snapshot;
+use netmend_engine::clock::Clock;
+use netmend_engine::selection::Selection;
+use netmend_engine::{Options, Undo, UndoError};
+
+use crate::{ENFORCE, SPOKE, Site};
+
+async fn undo(site: &Site, name: &str) -> Result<(), UndoError> {
+    match site.engine.plan_undo(&site.id(name)).await? {
+        Undo::Revert { entry, step } => site.engine.undo(&entry, &step).await,
+        Undo::Deleted { .. } => panic!("{name} was not deleted"),
+    }
+}
+
+#[tokio::test]
+async fn an_undone_change_is_not_redone_until_resume() {
+    let site = Site::new(SPOKE, ENFORCE);
+    site.apply().await;
+    undo(&site, "gateway").await.unwrap();
+    assert!(site.apply().await.contains(&Reason::Held));
+    assert_eq!(site.table_of("gateway"), None);
+    assert!(matches!(undo(&site, "gateway").await, Err(UndoError::AlreadyUndone(_))));
+
+    assert!(site.engine.resume(Some(&site.id("gateway"))).await.unwrap());
+    site.apply().await;
+    assert_eq!(site.table_of("gateway"), site.table_of("nodes"));
+}
+
+#[tokio::test]
+async fn undo_leaves_what_somebody_has_changed_since() {
+    let site = Site::new(SPOKE, ENFORCE);
+    site.apply().await;
+    site.other("attach gateway other");
+    assert!(matches!(undo(&site, "gateway").await, Err(UndoError::ChangedSince(_))));
+    assert!(matches!(undo(&site, "nodes").await, Err(UndoError::NoHistory(_))));
+    assert_eq!(site.table_of("gateway").as_deref(), Some("other"));
+}
+
+#[tokio::test]
+async fn a_hold_ends_by_itself_and_outlasts_resuming_everything() {
+    let site = Site::new(SPOKE, ENFORCE);
+    let until = site.world.now() + Duration::from_hours(1);
+    site.engine.hold(Some(&site.id("spoke")), Some(until), "").await.unwrap();
+    site.engine.resume(None).await.unwrap();
+    assert_eq!(site.apply().await, [Reason::Held, Reason::Held]);
+    site.world.advance(Duration::from_hours(1));
+    assert!(site.apply().await.contains(&Reason::MissingAssociation));
+}
+
+#[tokio::test]
+async fn an_approved_plan_does_not_grow() {
+    let site = Site::new(SPOKE, ENFORCE);
+    let findings = site.sweep(&Options::plan()).await.report.findings;
+    let approved = Some(findings.into_iter().flat_map(|finding| finding.steps).collect());
+    site.other("detach nodes");
+    let run = site.sweep(&Options { approved, ..Options::apply() }).await;
+    let statuses: Vec<_> = run.report.findings.iter().map(|finding| finding.status).collect();
+    assert_eq!(statuses, [Some(Status::Applied), Some(Status::NotApproved)]);
+    assert_eq!(site.table_of("nodes"), None);
+}
+
+#[tokio::test]
+async fn no_write_starts_after_the_deadline() {
+    let site = Site::new(SPOKE, ENFORCE);
+    let run = site.sweep(&Options { deadline: Some(site.world.now()), ..Options::apply() }).await;
+    assert_eq!((site.cost().1, run.unfinished), (0, vec![0]));
+}
+
+#[tokio::test]
+async fn a_snapshot_plans_as_the_cloud_does() {
+    let site = Site::new(SPOKE, ENFORCE);
+    let bytes = site.engine.snapshot(&Selection::default()).await.to_bytes();
+    let snapshot = Snapshot::parse(&bytes).unwrap();
+    let live = site.sweep(&Options::plan()).await.report;
+    assert!(live.has_pending_changes());
+    assert_eq!(snapshot.plan(site.engine.policy()), live);
+}

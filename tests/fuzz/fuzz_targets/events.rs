@@ -1,0 +1,17 @@
+#![no_main]
+
+use netmend_core::work::Focus;
+use netmend_engine::event::{self, Request};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    for document in event::documents(bytes).into_iter().flatten() {
+        let _ = event::aws::decode(&document);
+        for request in event::azure::decode(&document).into_iter().flatten() {
+            if let Request::Work(work) = request
+                && let Focus::Resource { kind, id } = work.focus
+            {
+                assert_eq!((id.kind(), id.azure_scope()), (Some(kind), Some(work.scope)));
+            }
+        }
+    }
+});
