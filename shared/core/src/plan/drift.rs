@@ -44,6 +44,9 @@ impl Planner<'_> {
         });
         if let Some(decision) = attaching.filter(|_| undone) {
             decision.claim.repairs = Some(subnet.0.clone());
+            if let Some(writer) = cue.and(self.record(subnet).writer.as_ref()) {
+                decision.finding.message += &format!(" {writer} took its table away.");
+            }
         }
     }
 

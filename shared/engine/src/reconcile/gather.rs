@@ -9,6 +9,7 @@ use netmend_core::inventory::{Filter, Inventory, Query};
 use netmend_core::plan::{self, Decision, Input, Plan};
 use netmend_core::step::Step;
 use netmend_core::work::Work;
+use serde_json::{Map, Value};
 
 use super::Reconciler;
 use crate::ledger::LedgerError;
@@ -18,7 +19,7 @@ pub struct Gathered {
     pub at: Timestamp,
     pub inventory: Inventory,
     /// Resources in the cloud's own form, where a read by id gave that.
-    pub definitions: BTreeMap<ResourceId, serde_json::Value>,
+    pub definitions: BTreeMap<ResourceId, Map<String, Value>>,
     pub decisions: Vec<Decision>,
     pub referrals: Vec<(usize, Work)>,
     /// Observations that are not in the ledger yet. They go in with the first claim, to save a trip.
@@ -50,7 +51,7 @@ impl Reconciler<'_> {
         mut inventory: Inventory,
     ) -> Result<Gathered, LedgerError> {
         let engine = self.engine;
-        let mut definitions = BTreeMap::new();
+        let mut definitions = BTreeMap::<_, Map<_, _>>::new();
         let mut lookups = 1;
         let mut ledger = engine.ledger.as_ref();
         loop {
@@ -93,8 +94,10 @@ impl Reconciler<'_> {
                 (self.book, self.holds) = (book, holds.value);
             }
             for (query, mut answer) in answers {
-                if let (Filter::Id(id), Ok(listing)) = (&query.filter, &mut answer) {
-                    definitions.extend(listing.definition.take().map(|found| (id.clone(), found)));
+                let definition = answer.as_mut().ok().and_then(|listing| listing.definition.take());
+                if let (Filter::Id(id), Some(Value::Object(found))) = (&query.filter, definition) {
+                    // A zone and its contents are two reads of one id.
+                    definitions.entry(id.clone()).or_default().extend(found);
                 }
                 inventory.record(query, answer);
             }

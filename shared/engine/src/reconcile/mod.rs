@@ -53,7 +53,7 @@ pub(crate) struct Reconciler<'a> {
     approved: Option<Vec<Step>>,
     pub book: Document<Book>,
     pub holds: Holds,
-    /// Decisions that were applied or that failed, for the report.
+    /// Decisions that were applied, or that this run will not try again.
     settled: Vec<Decision>,
     strikes: Vec<ResourceId>,
     delays: Vec<f64>,
@@ -90,7 +90,7 @@ pub async fn reconcile(
         settled.iter().any(|done| {
             done.finding.resource == decision.finding.resource
                 && (decision.finding.outcome == Outcome::Ok
-                    || done.finding.is_failure()
+                    || done.finding.status != Some(Status::Applied)
                     || done.finding.reason == Reason::Unused)
         })
     };
@@ -141,10 +141,10 @@ impl<'a> Reconciler<'a> {
         self.options.deadline.is_some_and(|deadline| self.now() >= deadline)
     }
 
-    fn has_failed(&self, resource: &ResourceId) -> bool {
-        self.settled
-            .iter()
-            .any(|done| done.finding.resource == *resource && done.finding.is_failure())
+    fn has_given_up_on(&self, resource: &ResourceId) -> bool {
+        self.settled.iter().any(|done| {
+            done.finding.resource == *resource && done.finding.status != Some(Status::Applied)
+        })
     }
 
     /// Counts a failed precondition, and says whether it is one too many to put down to a race.
@@ -212,7 +212,7 @@ impl<'a> Reconciler<'a> {
         for decision in decisions.iter_mut().filter(|d| d.finding.status == Some(Status::Planned)) {
             let finding = &decision.finding;
             let place = finding.network.as_deref().unwrap_or(&finding.resource).clone();
-            if self.has_failed(&finding.resource) {
+            if self.has_given_up_on(&finding.resource) {
                 continue;
             }
             let written = if !may_write || self.out_of_time() {
@@ -248,13 +248,7 @@ impl<'a> Reconciler<'a> {
                     finding.until = Some(self.now());
                     continue;
                 }
-                Written::Overruled(reason, message) => {
-                    finding.overrule(reason, message);
-                    if !finding.is_failure() {
-                        again |= reason != Reason::OverLimit;
-                        continue;
-                    }
-                }
+                Written::Overruled(reason, message) => finding.overrule(reason, message),
                 Written::Denied(cause) => {
                     finding.overrule(Reason::Denied, format!("The write was denied: {cause}"));
                     finding.status = Some(Status::Failed);

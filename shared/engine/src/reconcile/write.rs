@@ -81,7 +81,10 @@ impl Reconciler<'_> {
                         .await?;
                     return Ok(Written::Overruled(reason, message));
                 }
-                (None, None) => return Ok(Written::Outdated),
+                (None, None) => {
+                    let message = "On a last look it had gone, or its tag had.".to_owned();
+                    return Ok(Written::Overruled(Reason::NotRequested, message));
+                }
             };
             let steps = &again.finding.steps;
             if self.out_of_time()
@@ -223,7 +226,7 @@ impl Reconciler<'_> {
             event: cue_of(self.work, decision).map(|cue| cue.id.clone()),
             ending: Ending::Unknown,
             before: seen.zip(deleted).map(|(seen, id)| seen.only(id)).unwrap_or_default(),
-            definition: deleted.and_then(|id| gathered.definitions.get(id)).cloned(),
+            definition: deleted.and_then(|id| Some(gathered.definitions.get(id)?.clone().into())),
         }
     }
 }

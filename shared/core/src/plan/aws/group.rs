@@ -99,7 +99,7 @@ impl<'a> Group<'a, '_> {
         let mut named: Vec<_> =
             self.vpc.tables.iter().copied().filter(|t| self.answers_to_name(t)).collect();
         if named.iter().all(|table| self.is_own(table)) {
-            // Two functions can each create one. The spare ends up unused, and is removed as such.
+            // The idempotency token should prevent twins. If there are any, all functions pick the same.
             named.sort_by_key(|table| table.associations.is_empty());
             named.truncate(1);
         }

@@ -101,8 +101,15 @@ impl<'a> Source<'a> {
         let blocked = [&cluster.id.0, &cluster.node_group.0]
             .into_iter()
             .any(|id| planner.delete_failed(vnet.subject, id));
+        // Only a sweep or a table's event has read the node group, and it is not worth a call.
+        let groups = &view.seen(scope).groups;
+        let group = groups
+            .binary_search_by(|group| group.id.cmp(&cluster.node_group))
+            .ok()
+            .and_then(|at| groups.get(at));
         source.standing = match cluster.state {
             State::Deleting => Standing::Leaving,
+            _ if group.is_some_and(|group| group.state == State::Deleting) => Standing::Leaving,
             State::Ready if !cluster.kubenet => Standing::NotRouted,
             _ if source.still_leaving() => Standing::Leaving,
             _ if !cluster.kubenet && was_routed => Standing::Migrating,

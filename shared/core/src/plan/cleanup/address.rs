@@ -26,7 +26,7 @@ pub fn plan(planner: &mut Planner<'_>, subject: &Subject) -> Decisions {
         uid: address.uid.as_ref(),
         etag: address.etag.as_ref(),
         network: last_nat.as_ref().and_then(|nat| nat.network.as_ref()),
-        looks_idle: address.users.is_empty(),
+        referenced: Some(!address.users.is_empty()),
         inherited: consents.then_some(Keyword::Address).into_iter().collect(),
         ..Candidate::new(subject, Keyword::Address, &address.tags, address.state)
     };

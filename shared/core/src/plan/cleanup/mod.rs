@@ -36,8 +36,8 @@ struct Candidate<'a> {
     uid: Option<&'a String>,
     etag: Option<&'a String>,
     network: Option<&'a NetworkId>,
-    /// Nothing that has been read so far refers to it.
-    looks_idle: bool,
+    /// Whether anything refers to it, if the reads that found it are enough to tell.
+    referenced: Option<bool>,
     /// Keywords that reach it from further away than its group or VPC.
     inherited: BTreeSet<Keyword>,
     /// Resources whose holds reach it likewise.
@@ -81,7 +81,7 @@ impl<'a> Candidate<'a> {
             uid: None,
             etag: None,
             network: None,
-            looks_idle: false,
+            referenced: None,
             inherited: BTreeSet::new(),
             guards: Vec::new(),
         }
@@ -93,6 +93,10 @@ impl<'a> Candidate<'a> {
         planner: &mut Planner<'p>,
         usage: impl FnOnce(&Planner<'p>, &Owner, &BTreeSet<Keyword>) -> Known<Use>,
     ) -> Decisions {
+        // Before any read that could fail: a use that was seen always restarts the grace period.
+        if self.referenced == Some(true) {
+            planner.observe(self.scope, self.id, |record| record.unused = None);
+        }
         let (group, network) = (self.id.group(), self.network.map(|network| &network.0));
         let own = planner.view.wishes(self.id, self.tags);
         let mut decisions = planner.bad_tags(self.scope, self.id, &own);
@@ -115,7 +119,7 @@ impl<'a> Candidate<'a> {
 
         let decision = match problem {
             Some(message) => message.map(|message| self.decide(Reason::BadTag, message)),
-            None if own_mirror && !self.looks_idle => None,
+            None if own_mirror && self.referenced == Some(true) => None,
             None if own_mirror || keywords.contains(&self.keyword) => {
                 let feature = if own_mirror { Feature::Mirror } else { Feature::Cleanup };
                 Some(self.requested(planner, made, feature, |planner, owner| {
@@ -160,7 +164,7 @@ impl<'a> Candidate<'a> {
     /// Untagged resources are many, so only a cluster's idle ones get a line.
     fn not_requested(&self, planner: &Planner<'_>) -> Option<Decision> {
         let Ownership::Owned(claim) = owner::ownership(self.tags) else { return None };
-        (self.looks_idle && self.state != State::Deleting).then(|| {
+        (self.referenced == Some(false) && self.state != State::Deleting).then(|| {
             let cost = match self.kind {
                 Kind::Address => {
                     format!(", at ${:.2} a month", planner.input.policy.prices.address)
@@ -186,7 +190,9 @@ impl<'a> Candidate<'a> {
         let owner = match self.owner(planner, made)? {
             Ok(owner) => owner,
             // That a VPC's main table is in use says more than that no cluster owns it.
-            Err((Reason::NotOwned, _)) if !self.looks_idle && self.kind == Kind::Table => {
+            Err((Reason::NotOwned, _))
+                if self.referenced == Some(true) && self.kind == Kind::Table =>
+            {
                 let message = "It is the main table or has associations, and is no cluster's.";
                 return Ok(self.decide(Reason::InUse, message.to_owned()));
             }

@@ -19,7 +19,7 @@ pub fn plan(planner: &mut Planner<'_>, subject: &Subject) -> Decisions {
         uid: nat.uid.as_ref(),
         etag: nat.etag.as_ref(),
         network: nat.network.as_ref(),
-        looks_idle: nat.users.is_empty() && routed.as_ref().is_ok_and(Vec::is_empty),
+        referenced: routed.as_ref().ok().map(|tables| !(tables.is_empty() && nat.users.is_empty())),
         ..Candidate::new(subject, Keyword::Nat, &nat.tags, nat.state)
     };
     candidate.judge(planner, |planner, _, _| {

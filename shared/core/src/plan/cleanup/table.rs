@@ -19,7 +19,7 @@ pub fn plan(planner: &mut Planner<'_>, subject: &Subject) -> Decisions {
         uid: table.uid.as_ref(),
         etag: table.etag.as_ref(),
         network: table.network.as_ref(),
-        looks_idle: table.associations.is_empty() && !table.main,
+        referenced: Some(table.main || !table.associations.is_empty()),
         ..Candidate::new(subject, Keyword::RouteTable, &table.tags, table.state)
     };
     candidate.judge(planner, |planner, owner, _| usage(planner, &candidate, table, owner))
