@@ -1,7 +1,8 @@
 //! One reconcile at a time for each subscription, over all the work that has arrived meanwhile.
 //!
 //! The host invokes `work` once for each message, many at once. Run apart, a burst of node events
-//! would race to make the same write.
+//! would race to make the same write. A run that is only waiting, for a network to settle or to stop
+//! being busy, lets the next one start.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,13 +11,15 @@ use std::time::Duration;
 use jiff::Timestamp;
 use netmend_core::id::Scope;
 use netmend_core::work::Work;
-use netmend_engine::{Engine, Options};
-use tokio::sync::{mpsc, oneshot};
+use netmend_engine::{Engine, Options, Progress};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use crate::outbox::Outbox;
 
 /// The host hands over a batch's messages almost together.
 const GATHER: Duration = Duration::from_millis(25);
+/// Runs under way in one subscription, all but one of them begun before a wait.
+const RUNS: usize = 4;
 /// An invocation may wait for one run and then take part in the next. With a last slow write each,
 /// both must fit in `functionTimeout` in host.json.
 const WRITE_FOR: Duration = Duration::from_mins(4);
@@ -29,11 +32,10 @@ type Job = (Work, oneshot::Sender<bool>);
 pub struct Batches(HashMap<Scope, mpsc::UnboundedSender<Job>>);
 
 impl Batches {
-    pub fn start(engine: &Arc<Engine>, outbox: &Arc<Outbox>) -> Self {
+    pub fn start(engine: &Engine, outbox: &Arc<Outbox>) -> Self {
         let lane = |subscription| {
             let (jobs, receiver) = mpsc::unbounded_channel();
-            // A task of its own, so that a dropped connection cannot cut a write short.
-            tokio::spawn(run(engine.clone(), outbox.clone(), receiver));
+            tokio::spawn(run_lane(engine.clone(), outbox.clone(), receiver));
             (Scope::azure(subscription), jobs)
         };
         Self(engine.policy().subscriptions().map(lane).collect())
@@ -47,23 +49,41 @@ impl Batches {
     }
 }
 
-async fn run(engine: Arc<Engine>, outbox: Arc<Outbox>, mut jobs: mpsc::UnboundedReceiver<Job>) {
-    while let Some(first) = jobs.recv().await {
+async fn run_lane(engine: Engine, outbox: Arc<Outbox>, mut jobs: mpsc::UnboundedReceiver<Job>) {
+    let slots = Arc::new(Semaphore::new(RUNS));
+    while let Some(first) = jobs.recv().await
+        && let Ok(slot) = slots.clone().acquire_owned().await
+    {
         tokio::time::sleep(GATHER).await;
-        let others = std::iter::from_fn(|| jobs.try_recv().ok());
-        let (work, waiting): (Vec<_>, Vec<_>) = std::iter::once(first).chain(others).unzip();
-        let deadline = Timestamp::now().checked_add(WRITE_FOR).ok();
-        let options = Options { deadline, patience: WAIT_FOR, ..Options::apply() };
-        let run = engine.run(&work, &options).await;
-        outbox.add_metrics(&run.metrics);
+        let batch =
+            std::iter::once(first).chain(std::iter::from_fn(|| jobs.try_recv().ok())).collect();
+        let (step_aside, mut stepped_aside) = mpsc::channel(1);
+        let engine = engine.clone().with_progress(move |progress| {
+            if matches!(progress, Progress::Waiting { .. }) {
+                // Only the first wait is listened for.
+                let _ = step_aside.try_send(());
+            }
+        });
+        // A task of its own, so that a dropped connection cannot cut a write short.
+        tokio::spawn(run(engine, outbox.clone(), batch, slot));
+        // The channel also closes when the run ends and drops its engine.
+        stepped_aside.recv().await;
+    }
+}
 
-        let mut carried = false;
-        for (index, tell) in waiting.into_iter().enumerate() {
-            let finished = !run.unfinished.contains(&index);
-            carried |= tell.send(finished).is_ok() && finished;
-        }
-        if !carried {
-            outbox.print();
-        }
+async fn run(engine: Engine, outbox: Arc<Outbox>, batch: Vec<Job>, _slot: OwnedSemaphorePermit) {
+    let (work, invocations): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
+    let deadline = Timestamp::now().checked_add(WRITE_FOR).ok();
+    let run =
+        engine.run(&work, &Options { deadline, patience: WAIT_FOR, ..Options::apply() }).await;
+    outbox.add_metrics(&run.metrics);
+
+    let mut carried = false;
+    for (index, tell) in invocations.into_iter().enumerate() {
+        let finished = !run.unfinished.contains(&index);
+        carried |= tell.send(finished).is_ok() && finished;
+    }
+    if !carried {
+        outbox.print();
     }
 }

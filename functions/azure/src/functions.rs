@@ -17,7 +17,7 @@ use crate::outbox::Outbox;
 use crate::server::{Failure, Reply};
 
 pub struct Functions {
-    engine: Arc<Engine>,
+    engine: Engine,
     batches: Batches,
     outbox: Arc<Outbox>,
 }
@@ -30,7 +30,6 @@ fn queue(work: &[Work], logs: Vec<String>) -> Reply {
 
 impl Functions {
     pub fn new(engine: Engine, outbox: Arc<Outbox>) -> Self {
-        let engine = Arc::new(engine);
         Self { batches: Batches::start(&engine, &outbox), engine, outbox }
     }
 

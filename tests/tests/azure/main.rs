@@ -3,4 +3,6 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod client;
+mod function;
 mod recordings;
+mod server;
