@@ -18,6 +18,7 @@ use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::body::SdkBody;
 use http_body_util::BodyExt;
 use netmend_core::text;
+use netmend_engine::event::aws::APP_NAME;
 use object_store::ClientOptions;
 use object_store::client::{self, HttpError, HttpErrorKind, HttpRequest, HttpResponse};
 
@@ -47,7 +48,8 @@ impl Http {
     }
 
     async fn send(&self, request: HttpRequest) -> Result<HttpResponse, BoxError> {
-        let (head, body) = request.into_parts();
+        let (mut head, body) = request.into_parts();
+        head.headers.insert(http::header::USER_AGENT, format!("app/{APP_NAME}").try_into()?);
         let body = SdkBody::from(body.collect().await?.to_bytes());
         let request = http::Request::from_parts(head, body).try_into()?;
         let response = self.connector((Some(CONNECT_TIMEOUT), None)).call(request).await?;

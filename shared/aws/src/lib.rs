@@ -14,9 +14,6 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
-use aws_config::environment::EnvironmentVariableRegionProvider;
-use aws_config::meta::region::RegionProviderChain;
-use aws_config::profile::ProfileFileRegionProvider;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use itertools::Itertools;
 use netmend_core::id::{Account, Provider, Scope, TableId};
@@ -50,10 +47,9 @@ impl Aws {
     /// Takes its settings from the environment and the AWS profile, and makes no network call.
     pub async fn connect(policy: &Policy) -> Result<Self, SetupError> {
         // The SDK's own chain would end by asking the instance metadata service.
-        let first = policy.aws.iter().flat_map(|aws| &aws.regions).next();
-        let region = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new())
-            .or_else(ProfileFileRegionProvider::new())
-            .or_else(Region::new(first.map_or("us-east-1", String::as_str).to_owned()));
+        let first = policy.aws.iter().flat_map(|aws| &aws.regions).next().cloned();
+        let region =
+            Region::new(probe::home_region().await.or(first).unwrap_or("us-east-1".into()));
         let http = Http::default();
         let loader = aws_config::defaults(BehaviorVersion::latest());
         let config = loader.region(region).http_client(http.clone()).load().await;

@@ -6,6 +6,7 @@ mod call;
 pub mod events;
 mod lambda;
 mod moto;
+mod permissions;
 mod proxy;
 mod setup;
 mod strict;

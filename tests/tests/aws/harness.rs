@@ -1,6 +1,11 @@
 //! The other tests prove nothing unless the harness sees what is there.
 
+use netmend_core::id::{Kind, ResourceId};
+use netmend_core::step::Step;
+use netmend_engine::cloud::Cloud;
 use netmend_tests::aws::Moto;
+
+use crate::support::{mock, policy, scope};
 
 #[test]
 fn each_test_has_a_world_of_its_own() {
@@ -19,4 +24,14 @@ fn each_test_has_a_world_of_its_own() {
     assert_eq!(moto.table_of(&cluster.subnets[0]).as_ref(), Some(&cluster.tables[0]));
     moto.disassociate(&cluster.subnets[0]);
     assert_eq!(moto.table_of(&cluster.subnets[0]), None);
+}
+
+#[tokio::test]
+#[should_panic(expected = "not permitted: DeleteRouteTable")]
+async fn a_call_beyond_the_generated_permissions_is_noticed() {
+    let (aws, proxy) = mock(|call| call.answer(""));
+    let step =
+        Step::Delete { kind: Kind::Table, id: ResourceId::new("rtb-1"), uid: None, etag: None };
+    aws.write(&scope(Kind::Table), &step, "").await.unwrap();
+    proxy.assert_permitted(&policy(&[]), None);
 }

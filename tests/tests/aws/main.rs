@@ -7,7 +7,9 @@
 mod accounts;
 mod bus;
 mod events;
+mod function;
 mod harness;
+mod ledger;
 mod reads;
 mod recordings;
 mod replies;

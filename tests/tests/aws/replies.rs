@@ -1,6 +1,7 @@
 //! Replies that moto never gives, through the real SDK.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
 use netmend_core::id::{Kind, NetworkId, ResourceId};
 use netmend_core::inventory::Filter;
@@ -217,4 +218,16 @@ async fn error_codes_tell_the_engine_what_to_do_next() {
         let text = format!(r"{}: {code}: no\nway.", proxy.calls()[0].action);
         assert_eq!(error, class.map(|class| class(text)));
     }
+}
+
+#[tokio::test]
+async fn calls_past_the_burst_wait_their_turn() {
+    let (aws, _proxy) = mock(|call| call.answer(""));
+    let step =
+        Step::Delete { kind: Kind::Nat, id: ResourceId::new("nat-1"), uid: None, etag: None };
+    let start = Instant::now();
+    for _ in 0..6 {
+        aws.write(&scope(Kind::Nat), &step, "").await.unwrap();
+    }
+    assert!(start.elapsed() >= Duration::from_secs(1));
 }
