@@ -1,0 +1,148 @@
+//! `apply` and `event`: what they write, and what they must leave.
+
+use std::fs::File;
+
+use netmend_tests::aws::events;
+use serde_json::json;
+
+use crate::shell::{Ran, finding};
+use crate::site::{ENFORCE, Site};
+
+on_both_clouds! {
+    fn apply_makes_the_changes_once(site) {
+        site.ok("apply --yes").prints("[done]").prints("Applied: 1 changed, 1 deleted");
+        assert!(site.is_mended() && !site.has_nat());
+        assert_eq!(site.take_writes().len(), 2);
+        site.ok("apply --yes").prints("No changes");
+        site.assert_untouched();
+    }
+
+    fn apply_writes_nothing_without_consent_a_ledger_or_enforce(site) {
+        site.run("apply").exits(2).says("--yes");
+        for answer in ["no", "", "y e s"] {
+            site.on_terminal("apply", || answer).prints("1 to delete").prints("Nothing was changed");
+        }
+        site.edit("netmend.toml", ENFORCE, "");
+        site.ok("apply --yes").prints(ENFORCE).says("`enforce` is empty");
+        site.edit("netmend.toml", "ledger = ", &format!("{ENFORCE}\n# "));
+        site.run("apply --yes").exits(2).says("NETMEND_LEDGER");
+        site.assert_untouched();
+    }
+
+    fn what_was_shown_may_shrink_but_never_grow_while_the_question_waits(site) {
+        let mut late = String::new();
+        let ran = site.on_terminal("apply", || {
+            site.use_nat();
+            late = site.add_network();
+            "yes"
+        });
+        ran.exits(0).prints("1 changed");
+        assert!(site.is_mended() && site.has_nat());
+        assert_eq!(site.table_of(&late), None);
+    }
+
+    fn a_saved_plan_spares_a_gateway_attached_and_a_network_tagged_since(site) {
+        site.ok("plan --out reviewed.json").prints("1 to delete").says("netmend apply reviewed.json");
+        site.use_nat();
+        let late = site.add_network();
+        let report = site.json("apply reviewed.json --yes");
+        assert_eq!(finding(&report, &site.nat)["reason"], "in-use");
+        assert_eq!(finding(&report, &site.subnet)["status"], "applied");
+        assert!(site.is_mended() && site.has_nat());
+        assert_eq!(site.table_of(&late), None);
+        assert_eq!(site.take_writes().len(), 1);
+    }
+
+    fn a_saved_plan_does_not_gain_what_was_report_only_when_it_was_reviewed(site) {
+        site.edit("netmend.toml", ENFORCE, r#"enforce = ["associate"]"#);
+        site.ok("plan --out reviewed.json");
+        site.edit("netmend.toml", r#"enforce = ["associate"]"#, ENFORCE);
+        site.ok("apply reviewed.json --yes");
+        assert!(site.is_mended() && site.has_nat());
+    }
+
+    fn max_deletes_stops_a_deletion_until_it_is_overridden(site) {
+        site.edit("netmend.toml", "[limits]", "[limits]\nmax_deletes = 0");
+        assert_eq!(finding(&site.json("apply --yes"), &site.nat)["reason"], "over-limit");
+        assert!(site.has_nat());
+        site.ok("apply --yes --max-deletes 1");
+        assert!(!site.has_nat());
+    }
+
+    fn apply_starts_a_grace_period_that_plan_does_not(site) {
+        site.edit("netmend.toml", "grace = \"0s\"", "grace = \"1h\"");
+        let ends = |line| finding(&site.json(line), &site.nat)["until"].as_str().unwrap().to_owned();
+        let (planned, started) = (ends("plan"), ends("apply --yes"));
+        assert!(planned <= started);
+        assert_eq!(ends("plan"), started);
+        assert!(site.has_nat());
+    }
+
+    fn a_denied_write_exits_with_1_and_the_rest_is_done(site) {
+        site.deny_associating();
+        let report = site.run("apply --yes -o json").exits(1).json();
+        assert_eq!(finding(&report, &site.subnet)["reason"], "denied");
+        assert!(!site.is_mended() && !site.has_nat());
+    }
+
+    fn an_event_mends_its_network_unless_it_is_a_dry_run_or_not_enforced(site) {
+        site.write("event.json", site.event().to_string());
+        site.ok("event event.json --dry-run").prints("missing-association");
+        assert_eq!(site.files("ledger").len(), 0);
+        site.edit("netmend.toml", ENFORCE, "enforce = []");
+        site.ok("event event.json").prints("[report only]");
+        site.assert_untouched();
+
+        site.edit("netmend.toml", "enforce = []", ENFORCE);
+        let input = File::open(site.path("event.json")).unwrap();
+        Ran::from(site.command("event -").stdin(input).output().unwrap()).exits(0).prints("[done]");
+        assert!(site.is_mended());
+    }
+}
+
+#[test]
+fn an_sqs_batch_is_one_reconcile_and_an_unrelated_event_costs_no_call() {
+    let site = Site::aws();
+    site.write("other.json", events::call("ec2", "CreateKeyPair", json!({})).to_string());
+    site.ok("event other.json").says("CreateKeyPair");
+    assert_eq!(site.moto().proxy.calls().len(), 0);
+
+    site.edit("netmend.toml", ENFORCE, r#"enforce = ["associate"]"#);
+    site.write("batch.json", events::sqs("events", vec![site.event(); 20]).to_string());
+    site.ok("event batch.json").prints("1 changed");
+    assert_eq!(site.take_writes(), ["AssociateRouteTable"]);
+}
+
+#[test]
+fn an_event_from_a_cloud_that_the_policy_leaves_out_is_said_to_be_ignored() {
+    let site = Site::azure();
+    site.write("aws.json", events::disassociate("rtbassoc-0a1b2c3d").to_string());
+    site.ok("event aws.json").says("outside the policy");
+    assert_eq!(site.arm().take_calls().len(), 0);
+}
+
+#[test]
+fn wait_decides_whether_settling_is_waited_out() {
+    let site = Site::azure();
+    site.ok("apply --yes");
+    site.edit("netmend.toml", "settle = \"0s\"", "settle = \"1h\"");
+    site.arm().take_events();
+    site.arm().attach(&site.subnet, None);
+    site.write("event.json", json!(site.arm().take_events()).to_string());
+    site.ok("event event.json --wait 0s").prints("settling");
+    assert!(!site.is_mended());
+    site.edit("netmend.toml", "settle = \"1h\"", "settle = \"2s\"");
+    site.ok("event event.json");
+    assert!(site.is_mended());
+}
+
+#[test]
+fn the_ledger_may_be_in_s3() {
+    let site = Site::aws();
+    let run = |line| -> Ran {
+        site.command(line).env("NETMEND_LEDGER", site.moto().ledger()).output().unwrap().into()
+    };
+    run("apply --yes").exits(0);
+    run("history").exits(0).prints(&site.subnet);
+    assert_eq!(site.files("ledger").len(), 0);
+}

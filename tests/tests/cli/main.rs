@@ -1,0 +1,35 @@
+//! The `netmend` binary, used as an operator would, against moto and the ARM test server.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+/// Makes a test for each cloud out of each function that takes a [`site::Site`].
+macro_rules! on_both_clouds {
+    ($(fn $name:ident($site:ident) $body:block)*) => {$(
+        mod $name {
+            use super::*;
+
+            fn check($site: &Site) $body
+
+            #[test]
+            fn aws() {
+                check(&Site::aws());
+            }
+
+            #[test]
+            fn azure() {
+                check(&Site::azure());
+            }
+        }
+    )*};
+}
+
+mod apply;
+mod bad_input;
+mod doctor;
+mod first_run;
+mod offline;
+mod operate;
+mod page;
+mod plan;
+mod shell;
+mod site;
