@@ -265,7 +265,7 @@ pub struct Hold {
 
 #[derive(Debug, Args)]
 pub struct Target {
-    /// An id, an ARN or a name. Without one, everything
+    /// An id, an ARN or a name. Without one, the hold on everything is meant
     pub resource: Option<String>,
     /// Everything, said explicitly
     #[arg(long, conflicts_with = "resource")]

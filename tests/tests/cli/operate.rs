@@ -89,7 +89,7 @@ on_both_clouds! {
         site.ok("apply --yes").prints("held").prints("the migration");
         site.assert_untouched();
 
-        site.ok("resume --all").prints("Resumed everything").prints(&site.nat);
+        site.ok("resume --all").prints("Resumed.").prints(&site.nat);
         site.ok("apply --yes");
         assert!(site.is_mended() && site.has_nat());
         let resume = format!("resume {}", site.nat.to_uppercase());

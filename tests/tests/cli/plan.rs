@@ -15,7 +15,7 @@ on_both_clouds! {
         assert_eq!(finding(&report, &site.subnet)["outcome"], "change");
         assert_eq!(finding(&report, &site.nat)["reason"], "unused");
         assert_eq!(report["summary"]["monthly_saving_usd"], 32.85);
-        site.ok("plan -o markdown").prints("**Plan:** 1 to change").prints("  ```diff\n  - delete");
+        site.ok("plan -o markdown").prints("**Plan:** 1 to change").prints("  ```diff\n  ! route table");
         site.assert_untouched();
         assert_eq!(site.files("ledger").len(), 0);
     }

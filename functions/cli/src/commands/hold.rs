@@ -31,6 +31,9 @@ pub async fn resume(global: &Global, args: &Target) -> Result<Exit> {
     let connection = Connection::with_ledger(global, &Selection::default()).await?;
     let id = connection.resolve_any(args.resource.as_deref()).await?;
     let message = match (connection.engine.resume(id.as_ref()).await?, subject(id.as_ref())) {
+        (true, _) if id.is_none() => {
+            "Resumed. Holds on single resources stay until each is resumed by name.".into()
+        }
         (true, subject) => format!("Resumed {subject}. The next event or sweep acts again."),
         (false, subject) => format!(
             "The ledger had no hold or tripped breaker for {subject}. A netmend-hold tag is lifted \

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use netmend_core::finding::Finding;
-use netmend_core::text::printable;
+use netmend_core::text::{count, printable};
 
 use super::picture::Atlas;
 use super::view::{Mark, Section, View};
@@ -99,7 +99,7 @@ fn section(view: &View, atlas: &Atlas, section: &Section, open: bool) -> Markup 
             summary {
                 h2 { (printable(&section.title)) }
                 span.place.quiet { (printable(&section.place)) }
-                @for (number, mark) in marks { span.badge.(mark) { (number) " " (mark) } }
+                @for (number, mark) in marks { span.badge.(mark) { (tally(number, mark)) } }
             }
             @if let Some(picture) = atlas.draw(section) { figure { (picture) } }
             @for item in &section.findings { (finding(view, item)) }
@@ -107,8 +107,19 @@ fn section(view: &View, atlas: &Atlas, section: &Section, open: bool) -> Markup 
     }
 }
 
+fn tally(number: usize, mark: Mark) -> String {
+    match mark {
+        Mark::Delete => count(number, "deletion"),
+        Mark::Change | Mark::Add => count(number, "change"),
+        Mark::Wait => format!("{number} waiting"),
+        Mark::Refuse => format!("{number} refused"),
+        Mark::Failed | Mark::Ok => format!("{number} {mark}"),
+    }
+}
+
 fn finding(view: &View, finding: &Finding) -> Markup {
-    let edits = view.edits(finding);
+    // A reviewer has only the page, so long lists scroll rather than fold.
+    let edits = view.edits(finding, true);
     html! {
         article class=(Mark::of(finding)) data-outcome=(finding.outcome) data-reason=(finding.reason)
             data-id=(printable(finding.resource.as_str())) {

@@ -21,7 +21,7 @@ pub fn report(view: &View) -> String {
             let (subject, message) = (prose(&view.subject(finding)), prose(&finding.message));
             let (outcome, reason) = (finding.outcome, finding.reason);
             blocks.push(format!("- **{subject}** ({outcome}: `{reason}`{badges}). {message}"));
-            let edits = view.edits(finding);
+            let edits = view.edits(finding, view.verbose);
             if !edits.is_empty() {
                 blocks.push(format!("  ```diff\n{}  ```", edits.iter().map(diff_line).join("")));
             }

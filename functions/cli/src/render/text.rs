@@ -47,7 +47,7 @@ pub fn finding(screen: &mut Screen, view: &View, finding: &Finding) {
         screen.plain(format_args!("  [{badge}]"));
     }
     screen.end();
-    edits(screen, &view.edits(finding));
+    edits(screen, &view.edits(finding, view.verbose));
     // Left to the terminal to wrap, so that a command in it can be copied.
     screen.plain("      ").line(&finding.message);
 }

@@ -227,10 +227,11 @@ impl<'a> View<'a> {
         self.verbose || finding.outcome != Outcome::Ok || finding.monthly_usd.is_some()
     }
 
-    /// `subnet appgw`
+    /// `subnet appgw`, `delete NAT gateway old`
     pub fn subject(&self, finding: &Finding) -> String {
+        let verb = if Mark::of(finding) == Mark::Delete { "delete " } else { "" };
         match finding.kind {
-            Some(kind) => format!("{kind} {}", self.names.full(&finding.resource)),
+            Some(kind) => format!("{verb}{kind} {}", self.names.full(&finding.resource)),
             None => finding.resource.to_string(),
         }
     }
@@ -250,8 +251,12 @@ impl<'a> View<'a> {
 
     /// Before and after, for each of a finding's steps. The members of a group share the steps that
     /// make its table, and only the first shows them.
-    pub fn edits(&self, finding: &Finding) -> Vec<Edit> {
-        let each = |step| edits::of_step(step, &finding.resource, &self.names, self.verbose);
+    pub fn edits(&self, finding: &Finding, every_route: bool) -> Vec<Edit> {
+        if Mark::of(finding) == Mark::Delete && finding.steps.len() == 1 {
+            // The subject has said it.
+            return Vec::new();
+        }
+        let each = |step| edits::of_step(step, &finding.resource, &self.names, every_route);
         let is_repeat = |step: &Step| {
             let mut sharers = self.writers.get(step.subject()).into_iter().flatten();
             let first = sharers.find(|f| f.status == finding.status && f.steps.contains(step));
