@@ -3,6 +3,7 @@
 use clap::{Arg, CommandFactory};
 use itertools::Itertools;
 use netmend_core::finding::Reason;
+use netmend_core::policy::Policy;
 use serde_json::Value;
 use strum::{EnumMessage, IntoEnumIterator};
 
@@ -66,10 +67,9 @@ fn the_commands_page_is_current() {
 
 #[test]
 fn the_reasons_page_is_current() {
-    let by_outcome = Reason::iter().into_group_map_by(|reason| reason.outcome());
-    let tables = by_outcome.into_iter().sorted().map(|(outcome, reasons)| {
-        let rows =
-            reasons.iter().map(|r| [format!("`{r}`"), r.get_documentation().unwrap().into()]);
+    let tables = Reason::iter().map(Reason::outcome).sorted().dedup().map(|outcome| {
+        let reasons = Reason::iter().filter(|reason| reason.outcome() == outcome);
+        let rows = reasons.map(|r| [format!("`{r}`"), r.get_documentation().unwrap().into()]);
         format!("## {outcome}\n\n{}", table(["Reason", "Meaning"], rows))
     });
     let opening = "Each finding has an `outcome` and one of that outcome's reasons. Its message \
@@ -82,9 +82,15 @@ fn the_policy_page_and_schema_are_current() {
     let schema = schema();
     check("policy.schema.json", &(serde_json::to_string_pretty(&schema).unwrap() + "\n"));
 
+    // The schema sorts keys by name. They read better as declared, which is how they serialise.
+    let whole = "version = 1\nledger = ''\naws.regions = ['r']\nazure.subscriptions = ['s']";
+    let declared = serde_json::to_string(&Policy::parse(whole.as_bytes()).unwrap()).unwrap();
     let keys = |object: &Value| {
         let required = object["required"].as_array().cloned().unwrap_or_default();
-        let rows = object["properties"].as_object().unwrap().iter().map(|(key, property)| {
+        let properties = object["properties"].as_object().unwrap().iter();
+        let properties =
+            properties.sorted_by_key(|(key, _)| declared.rfind(&format!("\"{key}\":")));
+        let rows = properties.map(|(key, property)| {
             let default = match &property["default"] {
                 _ if required.contains(&key.as_str().into()) => "required".into(),
                 Value::Null | Value::Object(_) => String::new(),

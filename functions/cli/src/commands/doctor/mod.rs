@@ -152,7 +152,10 @@ fn networks(checks: &mut Checks, snapshot: &Snapshot) {
         return;
     }
     let topics = [
-        (survey::Check::NoPodRoutes, "No gateway or node subnet lacks pod routes, held ones aside."),
+        (
+            survey::Check::NoPodRoutes,
+            "No gateway or node subnet lacks pod routes, held ones aside.",
+        ),
         (survey::Check::BlocksDeletion, "No association blocks a deletion or a move to Overlay."),
     ];
     for (topic, all_well) in topics {
