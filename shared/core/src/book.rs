@@ -78,6 +78,8 @@ stored! {
         /// AWS table: its deletion failed on netmend's association.
         leaving: bool,
 
+        /// When it was first seen to be a cluster's and tagged for cleanup.
+        first_seen: Option<Timestamp>,
         unused: Option<Unused>,
         /// Its owner made it again after a deletion: the key of the tombstone that showed it.
         recreated: Option<String>,
@@ -90,6 +92,8 @@ stored! {
 #[serde(deny_unknown_fields)]
 pub struct Denial {
     pub at: Timestamp,
+    /// The [aim](crate::step::Step::aim) of the step. Other writes to the resource may be allowed.
+    pub aim: String,
     pub cause: String,
 }
 
@@ -150,6 +154,9 @@ pub struct Made {
     pub at: Timestamp,
     /// Empty until AWS has chosen the id.
     pub table: Option<TableId>,
+    /// It has had its first routes. From then on they are the user's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub filled: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -212,6 +219,7 @@ impl Record {
         clusters: BTreeMap::new(),
         copied: BTreeMap::new(),
         leaving: false,
+        first_seen: None,
         unused: None,
         recreated: None,
         last_nat: None,

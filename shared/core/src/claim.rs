@@ -128,7 +128,11 @@ impl Attempt<'_> {
             }),
             Step::CreateTable { table, .. } => {
                 if let Some(key) = step.made_key() {
-                    let fresh = Made { at: now, table: table.is_certain().then(|| table.clone()) };
+                    let fresh = Made {
+                        at: now,
+                        table: table.is_certain().then(|| table.clone()),
+                        filled: false,
+                    };
                     let made = book.made.entry(key.clone()).or_insert(fresh.clone());
                     // An unanswered creation keeps its time, and so its idempotency token.
                     if made.table.is_some() || !within(IN_FLIGHT, made.at, now) {
@@ -159,7 +163,14 @@ impl Attempt<'_> {
     /// Records that a step was written and read back.
     pub fn confirm(&self, book: &mut Book, step: &Step) {
         let Decision { finding, claim, scope, .. } = self.decision;
-        book.change(scope, &finding.resource, |record| record.denied = None);
+        book.change(scope, &finding.resource, |record| {
+            drop(record.denied.take_if(|denial| denial.aim == step.aim()))
+        });
+        if let Step::SetRoutes { table, .. } | Step::SetTable { after: Some(table), .. } = step {
+            for made in book.made.values_mut() {
+                made.filled |= made.table.as_ref() == Some(table);
+            }
+        }
         match step {
             Step::SetTable { subnet, after, .. } => book.change(scope, subnet, |record| {
                 record.last_table = after.clone();
@@ -198,11 +209,11 @@ impl Attempt<'_> {
     }
 
     /// Records that the cloud certainly did not make the write, and why, if it would refuse again.
-    pub fn refund(&self, book: &mut Book, denied: Option<&str>, now: Timestamp) {
+    pub fn refund(&self, book: &mut Book, denied: Option<(&Step, &str)>, now: Timestamp) {
         book.spent.retain(|spend| spend.attempt != self.id);
-        if let Some(cause) = denied {
+        if let Some((step, cause)) = denied {
             let Decision { finding, claim, scope, .. } = self.decision;
-            let denial = Denial { at: now, cause: cause.to_owned() };
+            let denial = Denial { at: now, aim: step.aim(), cause: cause.to_owned() };
             book.change(scope, &finding.resource, |record| record.denied = Some(denial));
             book.tombstones.retain(|role, t| t.done || Some(role) != claim.role.as_ref());
         }

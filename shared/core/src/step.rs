@@ -60,6 +60,12 @@ impl Step {
         std::iter::once(self.subject()).chain(tables.into_iter().flatten())
     }
 
+    /// What it sets out to do, less the details that change from one plan to the next.
+    pub fn aim(&self) -> String {
+        self.touches().map(ResourceId::key).collect::<Vec<_>>().join(" ")
+            + if matches!(self, Self::SetTable { after: None, .. }) { " release" } else { "" }
+    }
+
     pub fn is_delete(&self) -> bool {
         matches!(self, Self::Delete { .. })
     }

@@ -252,12 +252,14 @@ impl Survey {
                 let tracked = book.is_some_and(|book| book.record(subnet).last_table.is_some());
                 let remedy = if tracked && wishes.is_some_and(|wishes| !wishes.associate.is_empty())
                 {
-                    "netmend lets go when it sees either begin, but the first attempt may fail; the move needs `mirror` enforced."
+                    "netmend lets go when it sees either begin, but the first attempt may fail; \
+                     the move needs `mirror` enforced."
                 } else {
                     "netmend does not manage this subnet, so detach it first."
                 };
                 let message = format!(
-                    "It has {}, which blocks deleting cluster {} and moving it to Overlay. {remedy}",
+                    "It has {}, which blocks deleting cluster {} and moving it to Overlay. \
+                     {remedy}",
                     table.id.name(),
                     cluster.id.name()
                 );

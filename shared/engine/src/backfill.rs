@@ -90,7 +90,8 @@ impl Engine {
                 }
             }
             if before == (work.len(), failures.len()) {
-                let message = "No network has this id or name in the scopes that the policy and the filters name.";
+                let message = "No network has this id or name in the scopes that the policy \
+                     and the filters name.";
                 failures.push(failure(wanted.as_str(), message.to_owned()));
             }
         }

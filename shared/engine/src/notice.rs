@@ -75,7 +75,8 @@ impl Engine {
                 book.outbox.drain(..book.outbox.len().saturating_sub(OUTBOX));
             };
             if let Err(error) = ledger.update(&*self.clock, book, keep).await {
-                tracing::error!(error = ?text::chain(&error), lost = undelivered.len(), "could not keep undelivered notices");
+                let (error, lost) = (text::chain(&error), undelivered.len());
+                tracing::error!(error, lost, "could not keep undelivered notices");
             }
         }
     }
@@ -83,6 +84,7 @@ impl Engine {
 
 fn log(notices: &[Notice]) {
     for notice in notices {
-        tracing::info!(kind = %notice.kind, event = notice.event.as_deref(), "{}", notice.summary());
+        let event = notice.event.as_deref();
+        tracing::info!(kind = %notice.kind, event, "{}", notice.summary());
     }
 }

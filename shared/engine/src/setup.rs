@@ -11,7 +11,8 @@ use url::{Host, Url};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
-    #[error("there is no policy at {}: give its path in NETMEND_POLICY, or write one with `netmend init`", .0.display())]
+    #[error("there is no policy at {}: give its path in NETMEND_POLICY, \
+         or write one with `netmend init`", .0.display())]
     NoPolicy(PathBuf),
     #[error("cannot read the policy {}", .path.display())]
     Read { path: PathBuf, source: std::io::Error },

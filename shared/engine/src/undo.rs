@@ -142,16 +142,20 @@ impl Engine {
 fn lost(kind: Kind) -> &'static str {
     match kind {
         Kind::Address => {
-            "The IP address went back to the provider's pool. A new one will differ, and allow-lists will need changing."
+            "The IP address went back to the provider's pool. A new one will differ, and \
+             allow-lists will need changing."
         }
         Kind::Nat => {
-            "A new gateway has a new identity. Its public addresses were not deleted with it, and can be attached again."
+            "A new gateway has a new identity. Its public addresses were not deleted with it, and \
+             can be attached again."
         }
         Kind::Zone | Kind::Link => {
-            "The records and links can be made again from the definition. A new zone has a new identity, and no role assignments or locks."
+            "The records and links can be made again from the definition. A new zone has a new \
+             identity, and no role assignments or locks."
         }
         _ => {
-            "The routes can be made again from the definition. A new table has a new identity, and no role assignments or locks."
+            "The routes can be made again from the definition. A new table has a new identity, \
+             and no role assignments or locks."
         }
     }
 }

@@ -50,8 +50,9 @@ impl Engine {
             )),
             None if scope.provider() == Provider::Azure && !step.is_delete() => {
                 CloudError::Denied(format!(
-                    "ARM accepted \"{step}\", but a read shows something else. An Azure Policy with a modify \
-                 effect may have rewritten it."
+                    "ARM accepted \"{step}\", but a read shows something else. An Azure Policy \
+                     with a modify effect may have rewritten it, or another writer undone it at \
+                     once."
                 ))
             }
             None => {

@@ -59,8 +59,11 @@ impl Webhook {
             .any(|teams| host.ends_with(teams))
         {
             let block = |text| json!({ "type": "RichTextBlock", "inlines": [{ "type": "TextRun", "text": text }] });
-            let card = json!({ "type": "AdaptiveCard", "version": "1.2", "body": lines.map(block).collect_vec() });
-            let attachment = json!({ "contentType": "application/vnd.microsoft.card.adaptive", "content": card });
+            let body = lines.map(block).collect_vec();
+            let attachment = json!({
+                "contentType": "application/vnd.microsoft.card.adaptive",
+                "content": { "type": "AdaptiveCard", "version": "1.2", "body": body },
+            });
             json!({ "type": "message", "attachments": [attachment] })
         } else {
             let escape =

@@ -7,8 +7,8 @@ const ROLE: &str = "arn:aws:iam::222222222222:role/netmend";
 
 fn policy(enforce: &[Feature]) -> Policy {
     let text = format!(
-        "version = 1\nledger = 's3://bucket/a/b/?region=eu-west-3'\nenforce = {}\n\
-         aws = {{ regions = ['eu-west-3'], roles = ['{ROLE}'] }}\nazure.subscriptions = ['one']",
+        "version = 1\nledger = 's3://bucket/a/b/?region=eu-west-3'\nenforce = {}\naws = {{ \
+         regions = ['eu-west-3'], roles = ['{ROLE}'] }}\nazure.subscriptions = ['one']",
         json!(enforce)
     );
     Policy::parse(text.as_bytes()).unwrap()

@@ -88,8 +88,8 @@ pub fn permanent_fix(undone: &ResourceId, steps: &[Step]) -> String {
              azurerm_subnet_route_table_association of this subnet with {table}."
         ),
         (Provider::Aws, Some(table)) => format!(
-            "In Terraform, declare an aws_route_table_association of {undone} with {table}, or add \
-             `lifecycle {{ ignore_changes = [route_table_id] }}` to the one that it has."
+            "In Terraform, declare an aws_route_table_association of {undone} with {table}, or \
+             add `lifecycle {{ ignore_changes = [route_table_id] }}` to the one that it has."
         ),
         (_, None) => "In Terraform, add `lifecycle { ignore_changes = [route] }` to the route \
                       table, or move its inline routes to route resources."

@@ -14,8 +14,8 @@ use crate::tags::Key;
 use crate::text::{self, shell_word};
 use crate::view::{Known, all};
 
-/// How long a denied write is left alone. A policy, lock or role will not mend itself sooner.
-const DENIED_PAUSE: Duration = Duration::from_mins(30);
+/// How long a denied write is left alone. A new role assignment takes about this long to apply.
+const DENIED_PAUSE: Duration = Duration::from_mins(15);
 
 /// A reason to write nothing.
 type Veto = Option<(Reason, String)>;
@@ -113,14 +113,12 @@ fn out_of_scope(planner: &Planner<'_>, Decision { scope, finding, .. }: &Decisio
 fn denied(planner: &Planner<'_>, Decision { finding, .. }: &Decision) -> Veto {
     let Input { now, retry_denied, .. } = planner.input;
     let denial = planner.record(&finding.resource).denied.as_ref()?;
-    (!finding.steps.is_empty() && !retry_denied && within(DENIED_PAUSE, denial.at, now)).then(
-        || {
-            let (cause, retry) =
-                (denial.cause.trim_end_matches('.'), after(denial.at, DENIED_PAUSE));
-            let next = format!("The next try is after {retry:.0}; `netmend apply` tries at once.");
-            (Reason::Denied, format!("The last write was denied: {cause}. {next}"))
-        },
-    )
+    let again = finding.steps.iter().any(|step| step.aim() == denial.aim);
+    (again && !retry_denied && within(DENIED_PAUSE, denial.at, now)).then(|| {
+        let (cause, retry) = (denial.cause.trim_end_matches('.'), after(denial.at, DENIED_PAUSE));
+        let next = format!("The next try is after {retry:.0}; `netmend apply` tries at once.");
+        (Reason::Denied, format!("The last write was denied: {cause}. {next}"))
+    })
 }
 
 fn contested(planner: &mut Planner<'_>, decision: &Decision) -> Veto {
@@ -135,7 +133,8 @@ fn contested(planner: &mut Planner<'_>, decision: &Decision) -> Veto {
     }
     let writer = record.writer.as_ref().map_or("Another writer".to_owned(), ToString::to_string);
     let message = format!(
-        "{writer} keeps undoing this, and netmend has stopped after {}. {} Then run `netmend resume {}`.",
+        "{writer} keeps undoing this, and netmend has stopped after {}. {} Then run `netmend \
+         resume {}`.",
         text::count(record.repairs.len(), "repair"),
         drift::permanent_fix(id, &decision.finding.steps),
         shell_word(id.as_str()),

@@ -6,13 +6,22 @@ use crate::route::{Hop, Route};
 /// Each loss, as the end of a sentence that starts "it would". Gaining a route is not one.
 pub fn losses(before: &Table, after: &Table) -> Vec<String> {
     let mut losses = Vec::new();
-    for old in before.routes.iter().filter(|route| !route.blackhole && !route.propagated) {
-        match after.routes.iter().find(|new| new.to == old.to) {
+    for old in before.routes.iter().filter(|route| !route.blackhole) {
+        // Of two routes to one destination, the static one is used.
+        let outranked = |route: &Route, table: &Table| {
+            route.propagated && table.routes.iter().any(|r| r.to == route.to && !r.propagated)
+        };
+        if outranked(old, before) {
+            continue;
+        }
+        match after.routes.iter().find(|new| new.to == old.to && !outranked(new, after)) {
             Some(new) if new.same_path(old) => {}
             Some(new) => {
                 losses.push(format!("send {} to {} instead of {}", old.to, new.via, old.via))
             }
-            None if old.via == Hop::Local => {}
+            // A VPN gateway's routes go with its propagation, below. A Route Server's do not.
+            None if old.via == Hop::Local
+                || (old.propagated && before.propagation.contains(&old.via.to_string())) => {}
             None => losses.push(format!("lose {old}")),
         }
         let diverts =

@@ -61,6 +61,24 @@ pub fn is_copy(record: &Record, route: &Route) -> bool {
 }
 
 impl Feed<'_> {
+    /// A source that is known to have no routes any more.
+    pub fn ended(source: &ResourceId, name: String) -> Self {
+        Self {
+            source: source.clone(),
+            name,
+            routes: Vec::new(),
+            nodes: Vec::new(),
+            prunes: true,
+            leaving: true,
+        }
+    }
+
+    /// The feed of a source that is no longer asked for. Removing a tag leaves the network as it is,
+    /// so its copies stay, but they give way to a source that needs their prefixes.
+    pub fn dismissed(self) -> Self {
+        Self { routes: Vec::new(), prunes: false, leaving: true, ..self }
+    }
+
     /// Whether a copy came from this feed.
     pub fn wrote(&self, record: &Record, copy: &Route) -> bool {
         match (copied(record, &copy.to), &copy.via) {
@@ -143,8 +161,8 @@ impl Diff {
         let needed = ipv6.max(counted.count() - ipv6);
         (needed > quota && !self.copies.is_empty()).then(|| {
             format!(
-                "{} would need {needed} routes and the quota is {quota}. Remove routes from it, or \
-                 have the quota raised and set `route_quota` in the policy.",
+                "{} would need {needed} routes and the quota is {quota}. Remove routes from it, \
+                 or have the quota raised and set `route_quota` in the policy.",
                 table.id.name()
             )
         })
@@ -183,8 +201,11 @@ impl Planner<'_> {
         self.track_routes(subject, &table.id, undone);
 
         let name = table.id.name();
-        let sources =
-            |leaving| text::list(feeds.iter().filter(|f| f.leaving == leaving).map(|f| &f.name));
+        let sources = |leaving: bool| {
+            let named =
+                feeds.iter().filter(|feed| feed.leaving == leaving && (feed.prunes || !leaving));
+            text::list(named.map(|feed| &feed.name))
+        };
         let mut decisions = Vec::new();
         if !diff.conflicts.is_empty() {
             let routes = text::list(&diff.conflicts);
@@ -209,10 +230,10 @@ impl Planner<'_> {
                 (reason, format!("{name} is behind the pod routes of {}", sources(false)))
             };
             let mut decision = decide(reason, format!("{message}: {}.", diff.describe()));
-            if !self.mirrored.insert(table.id.clone()) {
-                let message =
-                    format!("It shares {name}, whose changes are listed with another subnet.");
-                return vec![decide(Reason::Converged, message)];
+            // Every subnet on the table is routed by the change, so a hold on any of them covers it.
+            for subnet in table.associations.iter().map(|association| &association.with) {
+                let holders = subnet.top_level().into_iter().chain([subnet.clone()]);
+                decision.guards.extend(holders.map(|id| (subject.scope.clone(), id)));
             }
             decision.claim.copies = Some((table.id.clone(), diff.copies));
             decision.claim.repairs = undone.then(|| table.id.0.clone());

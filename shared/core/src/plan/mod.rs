@@ -115,7 +115,6 @@ pub fn plan(input: Input<'_>) -> Plan {
         view: View::new(input.policy, input.inventory),
         edits: BTreeMap::new(),
         wanted: BTreeMap::new(),
-        mirrored: BTreeSet::new(),
     };
     let subject::Resolved { subjects, mut decisions, lookups, referrals } = planner.resolve();
 
@@ -157,8 +156,6 @@ struct Planner<'a> {
     edits: BTreeMap<ResourceId, Edit>,
     /// Tables that a subnet or network is waiting for, which cleanup must leave.
     wanted: BTreeMap<TableId, ResourceId>,
-    /// Tables whose routes this plan already changes. Several subnets can share one.
-    mirrored: BTreeSet<TableId>,
 }
 
 impl Planner<'_> {

@@ -40,7 +40,8 @@ pub enum LedgerError {
     #[error("{0} is not a local folder such as file:///var/lib/netmend")]
     Folder(Url),
     #[error(
-        "there is no ledger: set `ledger` in the policy, or NETMEND_LEDGER, to a file://, s3:// or az:// URL"
+        "there is no ledger: set `ledger` in the policy, or NETMEND_LEDGER, to a file://, s3:// \
+         or az:// URL"
     )]
     Missing,
 }

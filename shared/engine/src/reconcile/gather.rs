@@ -26,7 +26,7 @@ pub struct Gathered {
     pub edits: BTreeMap<ResourceId, Edit>,
     /// The book as the plan took it to be.
     pub book: Book,
-    /// Steps carried out so far. The members of a group all list the creation of its table.
+    /// Steps carried out so far. Subnets that share a table all list the steps that it needs.
     pub done: Vec<Step>,
     pub renamed: Vec<(TableId, TableId)>,
 }

@@ -117,6 +117,9 @@ impl Reconciler<'_> {
             steps.iter_mut().for_each(|step| step.rename(stand_in, real));
         }
         steps.retain(|step| !gathered.done.contains(step));
+        if steps.is_empty() {
+            return Ok(Written::Outdated);
+        }
 
         let id = format!("{:032x}", fastrand::u128(..));
         let limits = self.policy.limits.clone();
@@ -143,7 +146,7 @@ impl Reconciler<'_> {
                     attempt.rename(book, &stand_in, &real);
                     attempt.confirm(book, &step);
                 }
-                Err(CloudError::Denied(cause)) => attempt.refund(book, Some(cause), now),
+                Err(CloudError::Denied(cause)) => attempt.refund(book, Some((&step, cause)), now),
                 Err(CloudError::Changed(_) | CloudError::Busy(_)) => {
                     attempt.refund(book, None, now)
                 }

@@ -33,7 +33,8 @@ pub fn plan<'a>(
     let attached = member.explicit && planner.record(&subnet.id).attached.contains_key(&current.id);
     if attached && is_leaving(planner, vpc, current) {
         let message = format!(
-            "Deleting {} failed on netmend's association, so the subnet goes back to the main table.",
+            "Deleting {} failed on netmend's association, so the subnet goes back to the main \
+             table.",
             current.id
         );
         return change(Reason::ClusterLeaving, message, None);
@@ -62,7 +63,8 @@ pub fn plan<'a>(
             decide(
                 Reason::ForeignTable,
                 format!(
-                    "It is on {}, which netmend will not replace. To have the pod routes copied into that: {consent}",
+                    "It is on {}, which netmend will not replace. To have the pod routes copied \
+                     into that: {consent}",
                     current.id
                 ),
             )
@@ -101,8 +103,8 @@ pub fn plan<'a>(
         return decide(
             Reason::Ambiguous,
             format!(
-                "Cluster {cluster} has {how_many} {role} table for {}: {}. Choose one by giving its id in a {} \
-             tag instead.",
+                "Cluster {cluster} has {how_many} {role} table for {}: {}. Choose one by giving \
+                 its id in a {} tag instead.",
                 subnet.zone,
                 text::list(listed.iter().map(|table| &table.id)),
                 Key::RouteTable

@@ -10,7 +10,7 @@ use crate::model::Table;
 use crate::owner::{self, Tool};
 use crate::plan::{Decision, Planner, impact};
 use crate::policy::Feature;
-use crate::route::{Hop, Route, RouteChange};
+use crate::route::{Route, RouteChange};
 use crate::step::Step;
 use crate::tags::{self, Key};
 use crate::text;
@@ -22,6 +22,7 @@ struct Group<'a, 'g> {
     planner: &'g Planner<'a>,
     vpc: &'g Vpc<'a, 'g>,
     members: &'g [Member<'a>],
+    first: &'g Member<'a>,
     name: &'g str,
 }
 
@@ -41,7 +42,7 @@ pub fn plan<'a>(
 ) -> Vec<Decision> {
     let Some(first) = members.first() else { return Vec::new() };
     let name = first.wishes.route_table.as_deref().unwrap_or_default();
-    let group = Group { planner, vpc, members, name };
+    let group = Group { planner, vpc, members, first, name };
     let named = group.named_table();
     let target = named.clone().and_then(|named| {
         if owner::is_owned_by(&vpc.network.tags, Tool::Capa) {
@@ -52,14 +53,9 @@ pub fn plan<'a>(
     });
     let decisions = match target {
         Ok(target) => group.gather(target),
-        Err((reason, message)) => (members.iter())
-            .map(|member| {
-                let consent = reason == Reason::RouteImpact && !member.wishes.allow_route_change;
-                let consent =
-                    if consent { format!(" {}", vpc.consent(member)) } else { String::new() };
-                vpc.decide(&member.subnet.id, reason, format!("{message}{consent}"))
-            })
-            .collect(),
+        Err((reason, message)) => {
+            members.iter().map(|member| vpc.decide(&member.subnet.id, reason, &message)).collect()
+        }
     };
     if let Ok(Some(table)) = named {
         planner.wanted.insert(table.id.clone(), first.subnet.id.0.clone());
@@ -82,6 +78,12 @@ impl<'a> Group<'a, '_> {
 
     fn is_own(&self, table: &Table) -> bool {
         tags::value(&table.tags, &Key::Made.to_string()) == Some(&self.made_key())
+    }
+
+    /// Whether netmend created it and did not get as far as filling it.
+    fn is_unfinished(&self, table: &Table) -> bool {
+        let made = self.planner.input.book.made.get(&self.made_key());
+        self.is_own(table) && table.associations.is_empty() && made.is_some_and(|made| !made.filled)
     }
 
     fn label(&self, table: &Table) -> Option<String> {
@@ -113,7 +115,8 @@ impl<'a> Group<'a, '_> {
             _ => Err((
                 Reason::Ambiguous,
                 format!(
-                    "Several tables are named {name} ({}). Rename all but one, or give an id in the tag.",
+                    "Several tables are named {name} ({}). Rename all but one, or give an id in \
+                     the tag.",
                     text::list(named.iter().map(|table| &table.id))
                 ),
             )),
@@ -142,8 +145,8 @@ impl<'a> Group<'a, '_> {
             || self.members.iter().filter(|member| member.explicit && is_capas(member.table));
         if let Some(table) = named.filter(|table| !is_capas(table)) {
             return revert(format!(
-                "CAPA manages this VPC, and leaks a table on every retry while a subnet is on one without its \
-                 tag, such as {}.",
+                "CAPA manages this VPC, and leaks a table on every retry while a subnet is on one \
+                 without its tag, such as {}.",
                 table.id
             ));
         }
@@ -156,7 +159,11 @@ impl<'a> Group<'a, '_> {
             ));
         }
         let Some(table) = named.or_else(|| theirs().map(|member| member.table).next()) else {
-            return self.in_own_vpc(None);
+            return revert(
+                "CAPA manages this VPC, and none of these subnets is on a table of its that could \
+                 be kept."
+                    .to_owned(),
+            );
         };
 
         // CAPA rewrites a table's default route for each subnet on it, member or not.
@@ -169,12 +176,16 @@ impl<'a> Group<'a, '_> {
             .unique()
             .collect();
         if self.members.iter().any(|member| member.is_public() != impact::is_public(table)) {
-            return revert("CAPA would rewrite the default route of a table that public and private subnets share.".to_owned());
+            return revert(
+                "CAPA would rewrite the default route of a table that public and private subnets \
+                 share."
+                    .to_owned(),
+            );
         }
         if !impact::is_public(table) && zones.len() > 1 {
             return revert(format!(
-                "CAPA would flip the default route of a shared private table between the NAT gateways of {} \
-                 on every reconcile, dropping connections.",
+                "CAPA would flip the default route of a shared private table between the NAT \
+                 gateways of {} on every reconcile, dropping connections.",
                 text::list(zones)
             ));
         }
@@ -186,13 +197,34 @@ impl<'a> Group<'a, '_> {
             self.members.iter().filter(|member| member.explicit && keeper(member.table).is_some());
         let kept: Vec<_> = kept.map(|member| member.table).unique_by(|table| &table.id).collect();
         match (named, &kept[..]) {
-            (Some(table), _) if !(self.is_own(table) && table.associations.is_empty()) => {
+            (Some(table), _) if !self.is_unfinished(table) => {
                 Ok(Target { table: table.clone(), prepare: Vec::new() })
             }
             (None, [table]) => self.keep(table),
             (None, [table, ..]) => Err(would_revert(table)),
             (unfinished, _) => self.create(unfinished),
         }
+    }
+
+    /// The table whose routes the group gets: that of the members who have not consented to a
+    /// change, or if all have, the first member's.
+    fn winner(&self) -> Result<&'a Table, Refusal> {
+        let unwilling = || self.members.iter().filter(|member| !member.wishes.allow_route_change);
+        for (a, b) in unwilling().cartesian_product(unwilling()) {
+            let losses = text::list(impact::losses(b.table, a.table));
+            if !losses.is_empty() {
+                let message = format!(
+                    "The subnets that name {} are routed differently: with the routes of {}, {} \
+                     would {losses}. {}",
+                    self.name,
+                    a.subnet.id,
+                    b.subnet.id,
+                    self.vpc.consent(b)
+                );
+                return Err((Reason::RouteImpact, message));
+            }
+        }
+        Ok(unwilling().next().unwrap_or(self.first).table)
     }
 
     /// Creates the table, or finishes one whose creation was cut short.
@@ -207,33 +239,7 @@ impl<'a> Group<'a, '_> {
             ));
         }
 
-        let agree = |a: &Table, b: &Table| {
-            impact::losses(a, b).is_empty() && impact::losses(b, a).is_empty()
-        };
-        let unwilling: Vec<_> =
-            self.members.iter().filter(|m| !m.wishes.allow_route_change).collect();
-        let winner = match unwilling.first().copied().or(self.members.first()) {
-            Some(member) if unwilling.iter().all(|other| agree(member.table, other.table)) => {
-                member.table
-            }
-            _ => {
-                let tables = || unwilling.iter().map(|member| member.table);
-                let difference = tables().cartesian_product(tables()).find_map(|(a, b)| {
-                    let losses = text::list(impact::losses(a, b));
-                    (!losses.is_empty())
-                        .then(|| format!(": moved from {} to {}, one would {losses}", a.id, b.id))
-                });
-                return Err((
-                    Reason::RouteImpact,
-                    format!(
-                        "The subnets that name {name} are routed differently{}. The subnets that do \
-                     not consent keep their routes, and must all agree.",
-                        difference.unwrap_or_default()
-                    ),
-                ));
-            }
-        };
-
+        let winner = self.winner()?;
         // Copies of a cluster's pod routes would go stale, and the rest cannot be written as routes.
         let has_discovery_tag = owner::claims(&winner.tags).any(|claim| claim.is_discovery());
         let copyable = |r: &&Route| {
@@ -247,31 +253,25 @@ impl<'a> Group<'a, '_> {
             .collect();
         let id = unfinished
             .map_or_else(|| TableId::new(&format!("(new) {name}")), |table| table.id.clone());
-        let table = Table { routes, ..Table::new(id.clone()) };
+        let mut table = Table { routes, ..Table::new(id.clone()) };
         let lost = impact::losses(winner, &table);
-        if !lost.is_empty() && !unwilling.is_empty() {
+        if !lost.is_empty() {
             return Err((
                 Reason::RouteImpact,
                 format!(
-                    "On a new table {name} it would {}, which netmend cannot carry over. Create that table \
-                 yourself, or name an existing one.",
+                    "On a new table {name} it would {}, which netmend cannot carry over. Create \
+                     that table yourself, or name an existing one.",
                     text::list(lost)
                 ),
             ));
         }
 
-        let present =
-            || unfinished.iter().flat_map(|table| &table.routes).filter(|r| r.via != Hop::Local);
-        let at = |routes: Vec<&Route>, to| routes.into_iter().find(|route| route.to == to).cloned();
-        let changes: Vec<_> =
-            (present().chain(&table.routes).map(|route| route.to.clone()).unique())
-                .map(|to| RouteChange {
-                    before: at(present().collect(), to.clone()),
-                    after: at(table.routes.iter().collect(), to),
-                })
-                .filter(|change| change.before.as_ref().is_none_or(Route::is_plain))
-                .filter(|change| !change.is_done_in(unfinished.map_or(&[], |table| &table.routes)))
-                .collect();
+        // Routes are only added. Whatever an unfinished table already has counts in each move.
+        let present = unfinished.map_or(&[][..], |table| &table.routes);
+        table.routes.retain(|route| present.iter().all(|other| other.to != route.to));
+        let add = |route: &Route| RouteChange { before: None, after: Some(route.clone()) };
+        let changes: Vec<_> = table.routes.iter().map(add).collect();
+        table.routes.extend_from_slice(present);
         let create = unfinished.is_none().then(|| Step::CreateTable {
             table: id.clone(),
             network: self.vpc.network.id.clone(),

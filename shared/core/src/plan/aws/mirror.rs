@@ -4,6 +4,7 @@ use super::Vpc;
 use crate::finding::Reason;
 use crate::id::Kind;
 use crate::model::Table;
+use crate::owner;
 use crate::plan::mirror::{Feed, is_copy};
 use crate::plan::{Decision, Planner};
 use crate::route::Route;
@@ -27,8 +28,7 @@ pub fn plan<'a>(planner: &mut Planner<'a>, vpc: &Vpc<'a, '_>, table: &'a Table) 
             _ if tables.is_empty() => decisions.push(vpc.no_such_cluster(&table.id, Key::Mirror, cluster)),
             [] => decisions.push(decide(Reason::NoRoutesNeeded, format!("Cluster {cluster} has no pod routes."))),
             [source] if source.id == table.id => {
-                let message = format!("Cluster {cluster} writes its pod routes here itself, so netmend writes nothing.");
-                return vec![decide(Reason::Converged, message)];
+                return vec![decide(Reason::Converged, written_by(cluster))];
             }
             [source] => sources.push((cluster, source)),
             ref several => decisions.push(decide(Reason::Ambiguous, format!(
@@ -45,31 +45,48 @@ pub fn plan<'a>(planner: &mut Planner<'a>, vpc: &Vpc<'a, '_>, table: &'a Table) 
         }
         let leaving = planner.record(&source.id).leaving;
         let routes = if leaving { Vec::new() } else { pod_routes(planner, vpc, source) };
-        match feeds.iter().find(|feed| overlap(&feed.routes, &routes)).filter(|_| !feeds_now(source)) {
-            Some(rival) => decisions.push(decide(Reason::PodRangeOverlap, format!(
-                "The pod routes of cluster {cluster} overlap those of {}, so they are not copied.", rival.name
-            ))),
-            None => feeds.push(Feed { source: source.id.0.clone(), name: cluster.clone(), routes, nodes: Vec::new(), prunes: true, leaving }),
+        match feeds
+            .iter()
+            .find(|feed| overlap(&feed.routes, &routes))
+            .filter(|_| !feeds_now(source))
+        {
+            Some(rival) => decisions.push(decide(
+                Reason::PodRangeOverlap,
+                format!(
+                    "The pod routes of cluster {cluster} overlap those of {}, so they are not \
+                     copied.",
+                    rival.name
+                ),
+            )),
+            None => feeds.push(Feed {
+                source: source.id.0.clone(),
+                name: cluster.clone(),
+                routes,
+                nodes: Vec::new(),
+                prunes: true,
+                leaving,
+            }),
         }
     }
 
-    for source in planner
-        .record(&table.id)
-        .copied
-        .keys()
-        .filter(|id| !vpc.tables.iter().any(|t| t.id.0 == **id))
-    {
-        match planner.view.need_by_id(scope, Kind::Table, source) {
-            Ok(()) => feeds.push(Feed {
-                source: source.clone(),
-                name: format!("deleted table {source}"),
-                routes: Vec::new(),
-                nodes: Vec::new(),
-                prunes: true,
-                leaving: true,
-            }),
-            Err(unknown) => return vec![Decision::unknown(scope, &table.id, &unknown)],
+    let named: Vec<_> =
+        clusters.iter().flat_map(|cluster| vpc.tables_of(planner, cluster)).collect();
+    for source in planner.record(&table.id).copied.keys() {
+        let feed = Feed::ended(source, format!("deleted table {source}"));
+        if !vpc.tables.iter().any(|table| table.id.0 == *source) {
+            if let Err(unknown) = planner.view.need_by_id(scope, Kind::Table, source) {
+                return vec![Decision::unknown(scope, &table.id, &unknown)];
+            }
+            feeds.push(feed);
+        } else if !named.iter().any(|table| table.id.0 == *source) {
+            feeds.push(feed.dismissed());
         }
+    }
+    if let Some(other) = owner::claims(&table.tags).find(owner::Claim::is_discovery)
+        && !named.iter().any(|named| named.id == table.id)
+        && !pod_routes(planner, vpc, table).is_empty()
+    {
+        return vec![decide(Reason::InUse, written_by(other.cluster))];
     }
     let kept = planner.keep_mirror(vpc.subject, &table.id, table, &feeds);
     if !kept.is_empty() {
@@ -77,6 +94,10 @@ pub fn plan<'a>(planner: &mut Planner<'a>, vpc: &Vpc<'a, '_>, table: &'a Table) 
     }
     decisions.extend(kept);
     decisions
+}
+
+fn written_by(cluster: &str) -> String {
+    format!("Cluster {cluster} writes its own pod routes here, so netmend writes nothing.")
 }
 
 fn pod_routes<'a>(planner: &Planner<'a>, vpc: &Vpc<'a, '_>, table: &'a Table) -> Vec<&'a Route> {

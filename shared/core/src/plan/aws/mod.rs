@@ -173,14 +173,15 @@ pub fn plan<'a>(planner: &mut Planner<'a>, subject: &Subject) -> Decisions {
             ([], Some(name)) => groups.entry(name.to_lowercase()).or_default().push(member),
             ([cluster], None) => {
                 let found = associate::plan(planner, &vpc, &member, cluster);
-                let mut found = [found.unwrap_or_else(|why| Decision::unknown(scope, &subnet.id, &why))];
+                let mut found =
+                    [found.unwrap_or_else(|why| Decision::unknown(scope, &subnet.id, &why))];
                 planner.track_subnet(subject, (&subnet.id, member.current()), true, &mut found);
                 decisions.extend(found);
             }
             (_, None) => decisions.push(refuse(
                 Reason::SeveralClusters,
-                "Tag netmend-associate names several clusters, and a subnet takes one table. Name one, \
-                 or tag the subnet's table netmend-mirror with them all.",
+                "Tag netmend-associate names several clusters, and a subnet takes one table. Name \
+                 one, or tag the subnet's table netmend-mirror with them all.",
             )),
             (_, Some(_)) => decisions.push(refuse(
                 Reason::Ambiguous,

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::Vnet;
-use super::source::{Source, hops_into};
+use super::source::{Source, Standing, hops_into, is_node_sized};
 use crate::book::Bound;
 use crate::id::{Kind, ResourceId, Scope};
 use crate::inventory::Filter;
@@ -69,8 +69,21 @@ pub fn local<'a>(planner: &Planner<'a>, vnet: &Vnet<'a, '_>) -> Known<Vec<Source
     }
     // AKS copies a cluster's tags to its table, and a user may bring one that another tool made.
     tables.retain(|table| !sources.iter().any(|source| source.uses(&table.id)));
-    for cluster in by_cluster(tables) {
-        sources.push(Source::tagged(planner, vnet, (&cluster.0, cluster.1), vnet.network)?);
+    let tagged = by_cluster(tables);
+    let has_rival = sources.len() + tagged.len() > 1;
+    for (name, tables) in tagged {
+        let mut source = Source::tagged(planner, vnet, (&name, tables), vnet.network)?;
+        let on_nodes = source
+            .nodes
+            .iter()
+            .filter_map(|subnet| subnet.table.as_ref())
+            .any(|id| source.owns(id));
+        if let Some(table) = source.table.filter(|_| !on_nodes && !source.pod_routes().is_empty())
+            && !may_be_alive(planner, scope, table, &name, has_rival)?
+        {
+            source.standing = Standing::Gone;
+        }
+        sources.push(source);
     }
     add_the_gone(planner, vnet, here(), &mut sources);
     Ok(sources)
@@ -216,7 +229,7 @@ fn belongs(
     has_rival: bool,
 ) -> Known<bool> {
     let scope = &vnet.subject.scope;
-    let mut hops = table.routes.iter().filter(|route| !route.to.is_default());
+    let mut hops = table.routes.iter().filter(|route| is_node_sized(route));
     let lands = hops.find(|route| hops_into(route, &vnet.network.ranges));
     let Some(name) = cluster_of(table).filter(|_| table.location == vnet.network.location) else {
         return Ok(false);

@@ -7,7 +7,7 @@ mod source;
 
 use std::time::Duration;
 
-use self::source::Source;
+use self::source::{Source, Standing};
 use super::subject::Subject;
 use super::{Decision, Decisions, Planner};
 use crate::book::after;
@@ -128,25 +128,37 @@ fn requested<'a>(planner: &mut Planner<'a>, vnet: &Vnet<'a, '_>) -> Decisions {
 
     let mut decisions = Vec::new();
     for &subnet in &vnet.subnets {
-        let claimants: Vec<_> = local.iter().filter(|source| source.has_nodes_in(subnet)).collect();
+        // What was a node subnet may have other machines in it, so it is not released as a sibling.
+        let had_nodes = |source: &Source<'_>| {
+            source.standing == Standing::Gone
+                && planner.record(&subnet.id).node_of.as_ref() == Some(&source.key)
+        };
+        let claimants: Vec<_> =
+            local.iter().filter(|s| s.has_nodes_in(subnet) || had_nodes(s)).collect();
         let as_nodes = vnet.asks_for(NODES) && claimants.iter().any(|source| source.served);
         if !as_nodes && !vnet.names(subnet) {
             continue;
         }
         let found = match (obstacle(planner, vnet, subnet), &everyone) {
             (Some(decision), _) => Ok(vec![decision]),
-            (None, _) if !claimants.is_empty() => node::plan(planner, vnet, subnet, &claimants),
+            (None, _) if !claimants.is_empty() => {
+                node::plan(planner, vnet, subnet, (&claimants, &local))
+            }
             (None, Ok(sources)) => sibling::plan(planner, vnet, subnet, sources),
             (None, Err(unknown)) => Err((*unknown).clone()),
         };
         let mut found =
             found.unwrap_or_else(|why| vec![Decision::unknown(scope, &subnet.id, &why)]);
 
-        let node_of = claimants.first().map(|source| source.key.clone());
+        let node_of = claimants.iter().min_by_key(|s| !s.needs_routes()).map(|s| s.key.clone());
         let current = (&subnet.id, subnet.table.as_ref());
         planner.track_subnet(vnet.subject, current, node_of.is_some(), &mut found);
         if subnet.table.is_some() {
-            planner.observe(scope, &subnet.id, |record| record.node_of = node_of);
+            planner.observe(scope, &subnet.id, |record| {
+                // A table that netmend only put back is not netmend's to take away.
+                record.attached.retain(|_, _| node_of.is_none());
+                record.node_of = node_of;
+            });
         }
         decisions.extend(found);
     }

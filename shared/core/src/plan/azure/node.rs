@@ -1,20 +1,21 @@
 //! A subnet with nodes in it. It is never released, and never given a table of netmend's own.
 
 use super::Vnet;
-use super::sibling::{consents, foreign_table};
+use super::sibling::{consents, feeds, foreign_table};
 use super::source::{Source, Standing};
 use crate::finding::Reason;
 use crate::model::Subnet;
-use crate::plan::{Decisions, Planner};
+use crate::plan::{Decision, Decisions, Planner};
 use crate::policy::Feature;
 use crate::step::Step;
 use crate::text;
+use crate::view::Known;
 
 pub fn plan<'a>(
     planner: &mut Planner<'a>,
     vnet: &Vnet<'a, '_>,
     subnet: &Subnet,
-    claimants: &[&Source<'a>],
+    (claimants, local): (&[&Source<'a>], &[Source<'a>]),
 ) -> Decisions {
     let scope = &vnet.subject.scope;
     let decide = |reason, message: String| Ok(vec![vnet.decide(&subnet.id, reason, message)]);
@@ -32,6 +33,10 @@ pub fn plan<'a>(
             );
         }
         [] => {
+            let pruning = mirror(planner, vnet, subnet, None, local)?.unwrap_or_default();
+            if !pruning.is_empty() {
+                return Ok(pruning);
+            }
             let why = text::list(claimants.iter().map(|source| source.without_need()));
             return decide(
                 Reason::NoRoutesNeeded,
@@ -43,8 +48,8 @@ pub fn plan<'a>(
             return decide(
                 Reason::SeveralClusters,
                 format!(
-                    "Several clusters have nodes here ({names}), and a subnet takes one table. It is left as it \
-                 is. Give each cluster a node subnet of its own."
+                    "Several clusters have nodes here ({names}), and a subnet takes one table. It \
+                     is left as it is. Give each cluster a node subnet of its own."
                 ),
             );
         }
@@ -85,11 +90,30 @@ pub fn plan<'a>(
         let (reason, message) = source.without_table();
         return decide(reason, message);
     }
-    match planner.view.table(scope, current)? {
-        Some(table) if consents(planner, table, source) => {
-            let decisions = planner.keep_mirror(vnet.subject, &subnet.id, table, &[source.feed()]);
-            Ok(decisions.into_iter().map(|decision| decision.guarded_by(&source.key)).collect())
-        }
-        _ => decide(Reason::ForeignTable, foreign_table(scope, current, &[source])),
+    match mirror(planner, vnet, subnet, Some(source), local)? {
+        Some(decisions) => Ok(decisions.into_iter().map(|d| d.guarded_by(&source.key)).collect()),
+        None => decide(Reason::ForeignTable, foreign_table(scope, current, &[source])),
     }
+}
+
+/// Keeps the pod routes in the subnet's table, if that is no cluster's own and consents.
+fn mirror<'a>(
+    planner: &mut Planner<'a>,
+    vnet: &Vnet<'a, '_>,
+    subnet: &Subnet,
+    source: Option<&Source<'a>>,
+    local: &[Source<'a>],
+) -> Known<Option<Vec<Decision>>> {
+    let Some(id) = subnet.table.as_ref().filter(|id| !local.iter().any(|source| source.uses(id)))
+    else {
+        return Ok(None);
+    };
+    let Some(table) = planner.view.table(&vnet.subject.scope, id)? else { return Ok(None) };
+    if source.is_some_and(|source| !consents(planner, table, source)) {
+        return Ok(None);
+    }
+    // Nodes that are being taken down may still need their routes.
+    let others: Vec<_> = local.iter().filter(|other| other.standing != Standing::Leaving).collect();
+    let feeds = feeds(source.as_slice(), &others, |other| consents(planner, table, other));
+    Ok(Some(planner.keep_mirror(vnet.subject, &subnet.id, table, &feeds)))
 }

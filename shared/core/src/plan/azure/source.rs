@@ -135,7 +135,7 @@ impl<'a> Source<'a> {
         // Nothing lists its node subnets. A hop is weak evidence, since it may be a firewall's, and
         // giving a firewall's subnet this table would make a loop.
         let routes =
-            || source.own.iter().flat_map(|table| &table.routes).filter(|r| !r.to.is_default());
+            || source.own.iter().flat_map(|table| &table.routes).filter(|r| is_node_sized(r));
         let by_controller = |route: &Route| {
             route
                 .name
@@ -229,9 +229,9 @@ impl<'a> Source<'a> {
             let holds = |subnet: &Subnet| subnet.table.as_ref() == Some(&table.id);
             let by_netmend =
                 |subnet: &Subnet| planner.record(&subnet.id).attached.contains_key(&table.id);
-            (cluster_delete_failed || planner.delete_failed(vnet.subject, &table.id))
+            ((cluster_delete_failed && failed) || planner.delete_failed(vnet.subject, &table.id))
                 && vnet.subnets.iter().any(|s| holds(s) && by_netmend(s) && !self.has_nodes_in(s))
-                && (failed || !self.nodes.iter().any(|subnet| holds(subnet)))
+                && (failed || self.nodes.iter().all(|subnet| subnet.table.is_none()))
         })
     }
 
@@ -312,15 +312,16 @@ impl<'a> Source<'a> {
             [] => (
                 Reason::Ambiguous,
                 format!(
-                    "Cluster {name} has no table of its own, and netmend has seen no single one on its \
-                 node subnet. Attach the right one there once; netmend keeps it from then on."
+                    "Cluster {name} has no table of its own, and netmend has seen no single one \
+                     on its node subnet. Attach the right one there once; netmend keeps it from \
+                     then on."
                 ),
             ),
             own => (
                 Reason::Ambiguous,
                 format!(
-                    "Cluster {name} has several tables ({}). Attach the right one to its node subnet \
-                 once; netmend keeps it from then on.",
+                    "Cluster {name} has several tables ({}). Attach the right one to its node \
+                     subnet once; netmend keeps it from then on.",
                     text::list(own.iter().map(|table| table.id.name()))
                 ),
             ),
@@ -358,6 +359,14 @@ impl<'a> Source<'a> {
         bound.leaving = self.standing == Standing::Leaving;
         Some(bound)
     }
+}
+
+/// Kubernetes gives a node a /24 or a /64 unless told otherwise. Routes to firewalls are wider.
+pub fn is_node_sized(route: &Route) -> bool {
+    route.to.prefix().is_some_and(|prefix| match prefix {
+        IpNet::V4(prefix) => (23..=28).contains(&prefix.prefix_len()),
+        IpNet::V6(prefix) => (64..=120).contains(&prefix.prefix_len()),
+    })
 }
 
 pub fn hops_into(route: &Route, ranges: &[IpNet]) -> bool {

@@ -7,6 +7,7 @@
 mod address;
 mod life;
 mod nat;
+mod recreated;
 mod table;
 mod zone;
 
@@ -174,7 +175,8 @@ impl<'a> Candidate<'a> {
             let (cluster, keyword) = (claim.cluster, self.keyword.to_string());
             let command = tags::command(self.scope, self.id, Key::Cleanup, &keyword);
             let message = format!(
-                "It is cluster {cluster}'s and looks unused{cost}. It stays unless you ask: {command}"
+                "It is cluster {cluster}'s and looks unused{cost}. It stays unless you ask: \
+                 {command}"
             );
             self.decide(Reason::NotRequested, message)
         })
@@ -198,6 +200,8 @@ impl<'a> Candidate<'a> {
             }
             Err((reason, message)) => return Ok(self.decide(reason, message)),
         };
+        let seen = planner.record(self.id).first_seen.unwrap_or(planner.input.now);
+        planner.observe(self.scope, self.id, |record| record.first_seen = Some(seen));
         let (evidence, mut steps) = match usage(planner, &owner)? {
             Use::Used(by) => return Ok(self.decide(Reason::InUse, format!("{by}."))),
             Use::Unused(evidence, first) => (format!("{evidence}, and {}", owner.evidence), first),
@@ -216,13 +220,19 @@ impl<'a> Candidate<'a> {
 
         let role = (!owner.is_netmend).then(|| self.role(planner, &owner));
         if let Some(role) = &role
-            && self.is_recreated(planner, &owner, role, since)?
+            && self.is_recreated(planner, &owner, role, seen)?
         {
             planner.observe(self.scope, self.id, |record| record.recreated = Some(role.clone()));
-            return Ok(self.decide(Reason::RecreatedByOwner, format!(
-                "netmend deleted this once, and cluster {} has made it again. {} Then run `netmend resume {}`.",
-                owner.name, self.opt_out(), shell_word(self.id.as_str())
-            )));
+            return Ok(self.decide(
+                Reason::RecreatedByOwner,
+                format!(
+                    "netmend deleted this once, and cluster {} has made it again. {} Then run \
+                     `netmend resume {}`.",
+                    owner.name,
+                    self.opt_out(),
+                    shell_word(self.id.as_str())
+                ),
+            ));
         }
 
         let grace = if self.kind == Kind::Address { limits.address_grace } else { limits.grace };
@@ -273,76 +283,27 @@ impl<'a> Candidate<'a> {
             planner.view.need_by_id(self.scope, Kind::Cluster, manager)?;
         }
         Ok(match (owner::ownership(self.tags), manager) {
-            (Ownership::Shared(claim), _) => Err((Reason::NotOwned, format!(
-                "Its tag {} says that cluster {} shares it and does not own it.", claim.key, claim.cluster
-            ))),
+            (Ownership::Shared(claim), _) => Err((
+                Reason::NotOwned,
+                format!(
+                    "Its tag {} says that cluster {} shares it and does not own \
+                     it.",
+                    claim.key, claim.cluster
+                ),
+            )),
             _ if made => owner("netmend", "netmend made it".to_owned()),
-            (Ownership::Owned(claim), _) => owner(claim.cluster, format!("{} cluster {} owns it", claim.tool, claim.cluster)),
-            (Ownership::Nobody, Some(aks)) => owner(aks.name(), format!("its AKS cluster {} is gone", aks.name())),
-            (Ownership::Nobody, None) => Err((Reason::NotOwned,
-                "No cluster's tag says that it owns this. netmend-cleanup is consent, not ownership, so \
-                 deleting it is left to you.".to_owned())),
+            (Ownership::Owned(claim), _) => {
+                owner(claim.cluster, format!("{} cluster {} owns it", claim.tool, claim.cluster))
+            }
+            (Ownership::Nobody, Some(aks)) => {
+                owner(aks.name(), format!("its AKS cluster {} is gone", aks.name()))
+            }
+            (Ownership::Nobody, None) => {
+                let message = "No cluster's tag says that it owns this. netmend-cleanup is \
+                               consent, not ownership, so deleting it is left to you.";
+                Err((Reason::NotOwned, message.to_owned()))
+            }
         })
-    }
-
-    /// What it is to its cluster, whatever its id: its name, less any serial number, and its place.
-    fn role(&self, planner: &Planner<'_>, owner: &Owner) -> String {
-        let view = &planner.view;
-        let name = match (self.scope.provider(), self.kind) {
-            (Provider::Aws, Kind::Zone) => {
-                view.zone(self.scope, self.id).ok().flatten().map(|zone| zone.name.as_str())
-            }
-            (Provider::Aws, _) => tags::value(self.tags, "Name"),
-            (Provider::Azure, _) => Some(self.id.name()),
-        };
-        let name =
-            name.unwrap_or_default().trim_end_matches(|c: char| c.is_ascii_digit() || c == '-');
-        let subnet = (self.kind == Kind::Nat)
-            .then(|| view.nat(self.scope, self.id).ok()??.subnet.as_deref());
-        let group = self.id.group();
-        let place = subnet.flatten().or(self.network.map(|id| &id.0)).or(group.as_deref());
-        let place = place.map_or_else(|| self.scope.to_string(), ToString::to_string);
-        format!("{} {} {name} {place}", owner.name, self.keyword).to_lowercase()
-    }
-
-    fn is_recreated(
-        &self,
-        planner: &Planner<'_>,
-        owner: &Owner,
-        role: &str,
-        since: jiff::Timestamp,
-    ) -> Known<bool> {
-        let again = planner.input.book.tombstones.get(role).is_some_and(|tombstone| {
-            if tombstone.id == *self.id {
-                // Only ARM ids come back. The same one after an unconfirmed deletion never went.
-                self.id.provider() == Provider::Azure
-                    && (tombstone.done || tombstone.uid.as_ref() != self.uid)
-            } else {
-                // One that was already unused then is a sibling, not a replacement.
-                since > tombstone.at
-            }
-        });
-        let marked = planner.record(self.id).recreated.is_some();
-        // Route 53 is in no region, so nothing there can show that a cluster is gone.
-        Ok((again || marked)
-            && (self.scope.is_route53() || life::sign(planner, self, owner)?.is_some()))
-    }
-
-    fn opt_out(&self) -> &'static str {
-        match (self.scope.provider(), self.kind) {
-            (Provider::Azure, Kind::Zone) => {
-                "With CAPZ 1.21 or later, set `networkSpec.privateDNSZone: None`."
-            }
-            (Provider::Azure, Kind::Nat | Kind::Address) => {
-                "With CAPZ, set the subnet's `id`, which stops the default NAT gateway."
-            }
-            (Provider::Azure, _) => {
-                "With CAPZ, name the existing table in the subnet's `routeTable`."
-            }
-            (Provider::Aws, _) => {
-                "With CAPA, give the cluster a VPC of your own by id, or remove that subnet from its spec."
-            }
-        }
     }
 }
 

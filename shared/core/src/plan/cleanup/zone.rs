@@ -111,7 +111,10 @@ fn azure_usage(
     keywords: &BTreeSet<Keyword>,
 ) -> Known<Use> {
     let name = &owner.name;
-    let is_clusters = |tags: &Tags| matches!(owner::ownership(tags), Ownership::Owned(claim) if claim.cluster.eq_ignore_ascii_case(name));
+    let is_clusters = |tags: &Tags| match owner::ownership(tags) {
+        Ownership::Owned(claim) => claim.cluster.eq_ignore_ascii_case(name),
+        _ => false,
+    };
     let by_capz = owner::is_owned_by(candidate.tags, Tool::Capz);
     let is_own = |record: &Record| match (record.kind.as_str(), record.name.to_lowercase().as_str())
     {
@@ -138,8 +141,8 @@ fn azure_usage(
         None => "Its cluster is gone",
         Some(sign) if !keywords.contains(&Keyword::LinkedDns) => {
             return Ok(Use::Used(format!(
-                "It is linked, and cluster {name} is alive ({sign}) and may find its API server through it. If \
-                 you know that it does not, add linked-dns to netmend-cleanup"
+                "It is linked, and cluster {name} is alive ({sign}) and may find its API server \
+                 through it. If you know that it does not, add linked-dns to netmend-cleanup"
             )));
         }
         Some(_) => match resolver_of(planner, candidate.scope, links)? {
@@ -171,8 +174,13 @@ fn resolver_of(planner: &Planner<'_>, scope: &Scope, links: &[Link]) -> Known<Op
         if network.dns_servers.is_empty() || network.dns_servers.contains(&AZURE_DNS) {
             return Some(format!("{name} uses Azure's DNS, which answers from this zone"));
         }
-        let is_inside = |server: &&IpAddr| networks.iter().flat_map(|n| &n.ranges).any(|range| range.contains(*server));
+        let is_inside = |server: &&IpAddr| {
+            networks.iter().flat_map(|n| &n.ranges).any(|range| range.contains(*server))
+        };
         let server = network.dns_servers.iter().find(is_inside)?;
-        Some(format!("{name} uses DNS server {server}, which is inside a linked VNet and may forward to this zone"))
+        Some(format!(
+            "{name} uses DNS server {server}, which is inside a linked VNet and may forward to \
+             this zone"
+        ))
     }))
 }
