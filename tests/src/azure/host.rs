@@ -232,8 +232,4 @@ impl Host {
     pub fn output(&self) -> String {
         self.server.log()
     }
-
-    pub fn process_id(&self) -> u32 {
-        self.server.id()
-    }
 }

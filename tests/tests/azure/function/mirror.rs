@@ -152,6 +152,17 @@ async fn a_failed_deletion_releases_the_table_and_a_new_cluster_is_bound_afresh(
 }
 
 #[tokio::test]
+async fn a_refused_attempt_to_delete_a_healthy_cluster_releases_nothing() {
+    let app = Deployment::new(&["associate"]);
+    let aks = app.arm.spoke(1).aks;
+    app.deliver().await;
+    for id in [&aks.id, &aks.node_group, &aks.table] {
+        app.arm.raise(id, "Delete", "Failure");
+        assert_eq!(app.deliver().await, NONE);
+    }
+}
+
+#[tokio::test]
 async fn the_schedule_notices_a_deletion_and_our_emptied_table_goes() {
     let app = Deployment::new(BOTH);
     let spoke = firewalled(&app.arm);

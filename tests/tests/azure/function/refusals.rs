@@ -54,6 +54,17 @@ async fn a_policy_that_rewrites_our_put_is_caught_on_reading_back() {
 }
 
 #[tokio::test]
+async fn a_locked_gateway_is_tried_once_and_its_address_not_at_all() {
+    let app = Deployment::new(&["cleanup"]);
+    let capz = app.arm.capz("demo");
+    app.arm.tag(&capz.group, "netmend-cleanup", "nat address");
+    app.arm.set(|settings| settings.delete_locks.push(capz.nat.clone()));
+    assert_eq!(app.deliver().await, ["DELETE demo-node-natgw-1 409"]);
+    assert_eq!(app.sweep().await, NONE);
+    assert!(app.notices("failure")[0].to_string().contains("ScopeLocked"));
+}
+
+#[tokio::test]
 async fn a_fight_ends_after_three_repairs_with_one_alert_across_cold_starts() {
     let mut app = Deployment::new(&["associate"]);
     let spoke = app.arm.spoke(1);
