@@ -208,15 +208,17 @@ impl Attempt<'_> {
         });
     }
 
-    /// Records that the cloud certainly did not make the write, and why, if it would refuse again.
-    pub fn refund(&self, book: &mut Book, denied: Option<(&Step, &str)>, now: Timestamp) {
+    /// Records that the cloud certainly did not make the write.
+    pub fn refund(&self, book: &mut Book) {
         book.spent.retain(|spend| spend.attempt != self.id);
-        if let Some((step, cause)) = denied {
-            let Decision { finding, claim, scope, .. } = self.decision;
-            let denial = Denial { at: now, aim: step.aim(), cause: cause.to_owned() };
-            book.change(scope, &finding.resource, |record| record.denied = Some(denial));
-            book.tombstones.retain(|role, t| t.done || Some(role) != claim.role.as_ref());
-        }
+    }
+
+    /// Records why the cloud would refuse or rewrite it again.
+    pub fn deny(&self, book: &mut Book, step: &Step, cause: &str, now: Timestamp) {
+        let Decision { finding, claim, scope, .. } = self.decision;
+        let denial = Denial { at: now, aim: step.aim(), cause: cause.to_owned() };
+        book.change(scope, &finding.resource, |record| record.denied = Some(denial));
+        book.tombstones.retain(|role, t| t.done || Some(role) != claim.role.as_ref());
     }
 }
 

@@ -127,7 +127,10 @@ impl Engine {
         };
         let key = entry.key();
         ledger.record(&key, &entry).await?;
-        let written = self.write(scope, &mut entry.step, &text::digest(&key)).await;
+        let written = match self.send(scope, &mut entry.step, &text::digest(&key)).await {
+            Ok(()) => self.read_back(scope, &entry.step).await,
+            refused => refused,
+        };
         entry.ending = Ending::of(&written);
         ledger.record(&key, &entry).await?;
         match written {

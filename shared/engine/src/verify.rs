@@ -16,8 +16,8 @@ const AWS_LOOKS: &[u64] = &[0, 200, 500, 1000, 2000, 4000];
 const AZURE_LOOKS: &[u64] = &[0, 200, 800];
 
 impl Engine {
-    /// Succeeds only once a read shows the step done. A created table's id is put into `step`.
-    pub(crate) async fn write(
+    /// A created table's id is put into `step`.
+    pub(crate) async fn send(
         &self,
         scope: &Scope,
         step: &mut Step,
@@ -28,7 +28,11 @@ impl Engine {
         if let (Step::CreateTable { table, .. }, Some(real)) = (&mut *step, created) {
             *table = real;
         }
+        Ok(())
+    }
 
+    /// Succeeds only once a read shows a step that was sent to be done.
+    pub(crate) async fn read_back(&self, scope: &Scope, step: &Step) -> Result<(), CloudError> {
         let query = query(scope, step);
         let mut unread = None;
         for &pause in if scope.provider() == Provider::Aws { AWS_LOOKS } else { AZURE_LOOKS } {

@@ -135,7 +135,10 @@ impl Reconciler<'_> {
             }
 
             let token = attempt.token(&self.book.value, &step);
-            let written = engine.write(&decision.scope, &mut step, &token).await;
+            let sent = engine.send(&decision.scope, &mut step, &token).await;
+            let accepted = sent.is_ok();
+            let written =
+                if accepted { engine.read_back(&decision.scope, &step).await } else { sent };
             let stand_in = TableId(entry.step.subject().clone());
             let real = TableId(step.subject().clone());
             entry.ending = Ending::of(&written);
@@ -146,10 +149,13 @@ impl Reconciler<'_> {
                     attempt.rename(book, &stand_in, &real);
                     attempt.confirm(book, &step);
                 }
-                Err(CloudError::Denied(cause)) => attempt.refund(book, Some((&step, cause)), now),
-                Err(CloudError::Changed(_) | CloudError::Busy(_)) => {
-                    attempt.refund(book, None, now)
+                // A write that was rewritten or at once undone still counts against the limits.
+                Err(CloudError::Denied(cause)) if accepted => attempt.deny(book, &step, cause, now),
+                Err(CloudError::Denied(cause)) => {
+                    attempt.refund(book);
+                    attempt.deny(book, &step, cause, now);
                 }
+                Err(CloudError::Changed(_) | CloudError::Busy(_)) => attempt.refund(book),
                 Err(CloudError::Failed(_)) => {}
             });
             // The claim stands for the write, and the next plan sees how it ended.
@@ -209,7 +215,7 @@ impl Reconciler<'_> {
         };
         // Nothing was sent, so failing to tidy up only errs on the side of caution.
         entry.ending = Ending::Abandoned;
-        let refunded = ledger.update(clock, &mut self.book, |book| attempt.refund(book, None, now));
+        let refunded = ledger.update(clock, &mut self.book, |book| attempt.refund(book));
         let _ = futures::join!(refunded, ledger.record(key, entry));
         stop
     }
