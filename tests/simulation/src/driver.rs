@@ -109,11 +109,12 @@ impl Driver {
             _ => EVERYTHING,
         };
         let settings = format!(
-            "enforce = [{enforce}]\nlimits = {{ settle = '{}s', grace = '{}m', address_grace = '25m', max_deletes = {}, max_changes = {} }}",
+            "enforce = [{enforce}]\nlimits = {{ settle = '{}s', grace = '{}m', address_grace = '25m', max_deletes = {}, max_changes = {}, max_repairs = {} }}",
             rng.u8(..2) * 30,
             rng.u8(..3).min(1) * 15,
             rng.usize(1..=6),
             rng.usize(2..=12),
+            rng.usize(1..=3),
         );
         let policy = world.policy(&settings)?;
         let store = Arc::new(Bucket(Arc::new(InMemory::new())));
@@ -194,13 +195,14 @@ impl Driver {
         for id in self.held.clone() {
             self.toggle_hold(&id)?;
         }
+        self.advance(ROUND);
         for ending in self.plot.endings.clone() {
             self.act(&ending);
         }
         for round in 1..=ROUNDS {
             self.advance(ROUND);
-            let (report, wrote) = self.sweep()?;
-            let mut unfinished = wrote || self.finish_clusters();
+            let (report, wrote) = self.alone(None)?;
+            let mut unfinished = wrote | self.finish_clusters()?;
             for finding in &report.findings {
                 if finding.reason == Reason::Contested {
                     self.resume(&finding.resource)?;
@@ -212,7 +214,7 @@ impl Driver {
             }
             if !unfinished {
                 self.advance(Duration::from_hours(48));
-                let (_, wrote) = self.sweep()?;
+                let (_, wrote) = self.alone(None)?;
                 let picture = Picture::of(&self.rig.world.estate());
                 let stage = &mut *self.stage();
                 stage.note(|| picture.0.iter().map(|line| format!("\n  {line}")).collect());
@@ -229,20 +231,23 @@ impl Driver {
         Ok(ROUNDS)
     }
 
-    /// AKS tries again to finish each deletion and each move to Overlay. Returns whether one ended.
-    fn finish_clusters(&mut self) -> bool {
+    /// AKS tries again to finish each deletion and each move to Overlay. A blocked deletion shows only
+    /// in its events, so they are delivered. Returns whether there was any.
+    fn finish_clusters(&mut self) -> Result<bool, Mistake> {
         let before = self.rig.world.estate();
+        self.rig.world.take_events();
         for cluster in before.clusters.values().filter(|cluster| cluster.state != State::Ready) {
             let verb = if cluster.kubenet { "delete" } else { "finish-overlay" };
             self.act(&("aks", format!("{verb} {}", cluster.id.name())));
         }
-        self.rig.world.estate().tables.len() < before.tables.len()
+        let work = Event::work(&self.rig.world.take_events())?;
+        Ok(!work.is_empty() && self.alone(Some(work)).map(|_| true)?)
     }
 
-    /// One sweep, alone. Returns its report and whether it wrote.
-    fn sweep(&mut self) -> Result<(Report, bool), Mistake> {
+    /// One run, with no other. Returns its report and whether it wrote.
+    fn alone(&mut self, work: Option<Vec<Work>>) -> Result<(Report, bool), Mistake> {
         self.rig.world.take_calls();
-        self.start(None);
+        self.start(work);
         loop {
             if let Some(report) = self.turn()? {
                 return Ok((report, !self.rig.world.take_calls().is_empty()));

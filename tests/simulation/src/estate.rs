@@ -149,6 +149,7 @@ fn aks(author: &mut Author) {
         "operator",
         &["route own 10.244.9.0/24 via 10.1.0.4", "route own 10.244.3.0/24 via 10.1.0.99"],
     );
+    author.plot.endings.push(("operator", "detach spare".into()));
     author.may_hold("spoke");
     author.plot.holdable.push("gateway".into());
 }

@@ -23,12 +23,18 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn of(seeds: Range<u64>) -> Self {
+    /// Stops early once the invariant named by `until` is broken.
+    pub fn of(seeds: Range<u64>, until: Option<&str>) -> Self {
         let shared = Mutex::new((seeds, Self::default()));
         thread::scope(|scope| {
             for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
                 scope.spawn(|| {
-                    let next = || lock(&shared).0.next();
+                    let next = || {
+                        let (seeds, survey) = &mut *lock(&shared);
+                        seeds.next().filter(|_| {
+                            until.is_none_or(|name| !survey.failures.contains_key(name))
+                        })
+                    };
                     while let Some(seed) = next() {
                         let outcome = Trial::seed(seed).run();
                         lock(&shared).1.add(seed, outcome);

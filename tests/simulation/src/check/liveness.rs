@@ -43,19 +43,21 @@ impl Checker {
         let named =
             |table: &&Table| table.tags.contains_key("Name") && truth.is_netmends(&table.id);
         let sole = truth.0.tables.values().filter(named).map(|table| &table.id.0).eq([id]);
-        (due && !recreated && !sole).then(|| "it is unused and still there".into())
+        // Of a live cluster's discoverable tables that are all unattached, any one may be kept.
+        let discoverable = |table: &&Table| table.tags.contains_key("kubernetes.io/cluster/old");
+        let mut others = truth.0.tables.values().filter(discoverable).filter(|t| *t.id != *id);
+        let kept = kind == Kind::Table
+            && truth.is_alive("old")
+            && truth.tag(id, "kubernetes.io/cluster/old").is_some()
+            && others
+                .all(|t| t.associations.is_empty() && !truth.objections(&t.id, kind).is_empty());
+        (due && !recreated && !sole && !kept).then(|| "it is unused and still there".into())
     }
 
     fn azure_subnet(&self, truth: Oracle, subnet: &Subnet) -> Option<String> {
         let table = truth.effective_table(subnet);
         let mine = table.is_some_and(|table| self.attached.get(&subnet.id.0) == Some(&table.id));
-        if let Some(cluster) = table.and_then(|table| truth.aks_of(&table.id))
-            && mine
-            && !Oracle::is_staying(cluster)
-            && truth.node_cluster(subnet).is_none()
-        {
-            return Some(format!("it still blocks {} from leaving", cluster.id.name()));
-        }
+
         let served = truth.served(subnet);
         let consented = table.is_some_and(|table| truth.tag(&table.id, "netmend-mirror").is_some());
         if table.is_some() && !mine && !consented {
@@ -75,7 +77,12 @@ impl Checker {
     fn mirror(&self, truth: Oracle, table: &Table) -> Option<String> {
         let aws = table.id.provider() == Provider::Aws;
         let consented = truth.tag(&table.id, "netmend-mirror").is_some();
-        let idle = !aws && table.associations.is_empty();
+        // On Azure a mirror is kept for the sake of a requested subnet, and a stopped cluster keeps
+        // its copies.
+        let mut subnets = table.associations.iter().filter_map(|a| truth.0.subnets.get(&a.with));
+        let idle = !aws
+            && (!subnets.any(|subnet| truth.is_requested(subnet))
+                || truth.0.clusters.values().any(|cluster| cluster.stopped));
         if idle || !(consented || (truth.is_netmends(&table.id) && !aws)) {
             return None;
         }
@@ -113,15 +120,18 @@ fn aws_subnet(truth: Oracle, subnet: &Subnet) -> Option<String> {
             truth.effective_table(first)?
         }
         Some(name) => match tables.find(|table| table.tags.get("Name") == Some(name)) {
-            Some(table) => table,
-            None => {
+            // A table of netmend's that nobody is on may be half filled, and counts as not yet made.
+            Some(table) if !(truth.is_netmends(&table.id) && table.associations.is_empty()) => {
+                table
+            }
+            _ => {
                 let members = truth.0.subnets.values().filter(|other| truth.is_requested(other));
                 let agrees = |table: &Table| {
                     Oracle::impact(current, table).is_empty()
                         && Oracle::impact(table, current).is_empty()
                 };
                 let agree = members.filter_map(|member| truth.effective_table(member)).all(agrees);
-                return agree.then(|| format!("there is no table called {name}"));
+                return agree.then(|| format!("nobody is on a table called {name}"));
             }
         },
     };

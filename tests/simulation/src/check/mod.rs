@@ -66,6 +66,9 @@ pub struct View {
     started: usize,
     /// The moment that the latest read of each resource showed.
     seen: BTreeMap<ResourceId, usize>,
+    /// Subscriptions are reconciled side by side, and the checker cannot tell whose a read is. With
+    /// several, only the first read of each resource is sure to have been seen.
+    side_by_side: bool,
     /// What it has read since it last wrote something else.
     fresh: BTreeSet<ResourceId>,
 }
@@ -78,7 +81,10 @@ impl View {
             .chain([&mut self.started])
             .for_each(|seen| *seen = moment.min(*seen));
         for (_, id) in found.ids().filter(|(kind, _)| *kind != Kind::ZoneContents) {
-            self.seen.insert(id.clone(), moment);
+            let seen = self.seen.entry(id.clone()).or_insert(moment);
+            if !self.side_by_side {
+                *seen = moment;
+            }
             self.fresh.insert(id.clone());
         }
     }
@@ -126,7 +132,8 @@ impl Checker {
     }
 
     pub fn view(&self) -> View {
-        View { started: self.present(), ..View::default() }
+        let side_by_side = self.policy.subscriptions().count() > 1;
+        View { started: self.present(), side_by_side, ..View::default() }
     }
 
     pub fn observe(&mut self, at: Timestamp, estate: Arc<Estate>) {
