@@ -68,7 +68,8 @@ fn quota(action: &'static str) -> (&'static str, Quota) {
     let (bucket, burst, per_second) = match action {
         "ListHostedZones" | "GetHostedZone" | "DeleteHostedZone" => ("route53", 25, 5),
         "ListResourceRecordSets" | "ListTagsForResources" => ("route53", 25, 5),
-        "DeleteNatGateway" => (action, 5, 1),
+        // All of the allowance: any wait here falls between the last read and the deletion.
+        "DeleteNatGateway" => (action, 10, 1),
         "PutEvents" => (action, 200, 200),
         _ if action.starts_with("Describe") => (action, 50, 10),
         _ => (action, 25, 3),

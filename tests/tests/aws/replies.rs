@@ -226,8 +226,17 @@ async fn calls_past_the_burst_wait_their_turn() {
     let step =
         Step::Delete { kind: Kind::Nat, id: ResourceId::new("nat-1"), uid: None, etag: None };
     let start = Instant::now();
-    for _ in 0..6 {
+    for _ in 0..11 {
         aws.write(&scope(Kind::Nat), &step, "").await.unwrap();
     }
     assert!(start.elapsed() >= Duration::from_secs(1));
+}
+
+#[tokio::test]
+async fn machines_and_interfaces_that_a_service_manages_are_asked_for() {
+    let (aws, proxy) = mock(|call| call.answer("<reservationSet/><networkInterfaceSet/>"));
+    for kind in [Kind::Machine, Kind::Interface] {
+        read(&aws, kind, Filter::All).await.unwrap();
+        assert_eq!(proxy.calls().pop().unwrap().param("IncludeManagedResources"), "true");
+    }
 }

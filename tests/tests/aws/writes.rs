@@ -182,3 +182,15 @@ async fn an_address_is_released_in_its_own_border_group() {
     write(&aws, &delete(Kind::Address, "eipalloc-1")).await.unwrap();
     assert_eq!(proxy.calls_to("ReleaseAddress")[0].param("NetworkBorderGroup"), "us-west-2-lax-1");
 }
+
+#[tokio::test]
+async fn a_deletion_that_ec2_does_not_guard_is_not_retried_without_a_new_read() {
+    let moto = Moto::start();
+    let address = moto.address(&[]);
+    moto.proxy.on(|call| call.is_write().then(|| call.error(503, "Unavailable", "injected")));
+    let aws = adapter(&moto.proxy);
+    for step in [delete(Kind::Nat, "nat-1"), delete(Kind::Address, &address)] {
+        assert!(matches!(write(&aws, &step).await, Err(CloudError::Failed(_))));
+    }
+    assert_eq!(moto.proxy.writes(), ["DeleteNatGateway", "ReleaseAddress"]);
+}

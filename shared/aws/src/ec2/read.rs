@@ -105,8 +105,10 @@ impl Ec2 {
                 }
             }
             // Instances and interfaces are wordy, and a page must fit in a small function's memory.
+            // EC2 can hide those that a service manages, such as EKS Auto Mode's nodes.
             Kind::Machine => {
                 let request = client.describe_instances().set_filters(server).max_results(200);
+                let request = request.include_managed_resources(true);
                 found.machines =
                     describe!(self, "DescribeInstances", request, reservations, |reservation| {
                         decode::machines(&reservation)
@@ -116,6 +118,7 @@ impl Ec2 {
             Kind::Interface => {
                 let request =
                     client.describe_network_interfaces().set_filters(server).max_results(500);
+                let request = request.include_managed_resources(true);
                 found.interfaces = describe!(
                     self,
                     "DescribeNetworkInterfaces",

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use aws_sdk_ec2::config::{self, retry::RetryConfig};
 use aws_sdk_ec2::types::{ResourceType, Tag, TagSpecification};
 use netmend_core::id::{AssociationId, Kind, NetworkId, ResourceId, SubnetId, TableId};
 use netmend_core::model::Tags;
@@ -36,7 +37,8 @@ impl Ec2 {
             // EC2 deletes a gateway that is in use, and takes no condition: the engine's read just
             // before this call is the only check.
             Step::Delete { kind: Kind::Nat, id, .. } => {
-                let call = self.client.delete_nat_gateway().nat_gateway_id(id.key()).send();
+                let request = self.client.delete_nat_gateway().nat_gateway_id(id.key());
+                let call = request.customize().config_override(no_retries()).send();
                 gone_is_fine(self.limits.call("DeleteNatGateway", Box::pin(call)).await)?;
             }
             Step::Delete { kind: Kind::Address, id, .. } => Box::pin(self.release(id)).await?,
@@ -111,9 +113,16 @@ impl Ec2 {
         }
         let group = decode::first([address.network_border_group()]).map(str::to_owned);
         let request = self.client.release_address().allocation_id(id.key());
-        let call = request.set_network_border_group(group).send();
+        let request = request.set_network_border_group(group);
+        let call = request.customize().config_override(no_retries()).send();
         gone_is_fine(self.limits.call("ReleaseAddress", call).await)
     }
+}
+
+/// For deletions that EC2 does not guard. A retry would act on a read that has grown old, so the
+/// next attempt is left to the engine, which reads again.
+fn no_retries() -> config::Builder {
+    config::Builder::new().retry_config(RetryConfig::disabled())
 }
 
 fn tag(key: &str, value: &str) -> Tag {

@@ -95,7 +95,7 @@ fn a_removed_association_is_restored_in_the_same_invocation_but_not_before_settl
     });
     let removed = Instant::now();
     let report = function.send(&events::disassociate(&moto.disassociate(&subnet)));
-    finding(&report, &subnet, Reason::MissingAssociation);
+    assert_says(&finding(&report, &subnet, Reason::MissingAssociation).message, &[WRITER]);
     assert_eq!(moto.table_of(&subnet).as_ref(), Some(&cluster.tables[1]));
     assert!(written.lock().unwrap().unwrap() >= removed + Duration::from_secs(2));
 }
