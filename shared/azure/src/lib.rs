@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use azure_core::credentials::TokenCredential;
-use netmend_core::id::{Account, Provider, Scope, TableId};
+use netmend_core::id::{Account, Kind, Provider, Scope, TableId};
 use netmend_core::inventory::{Listing, Query};
 use netmend_core::policy::Policy;
 use netmend_core::step::Step;
@@ -34,6 +34,8 @@ pub struct Azure {
 pub enum ConnectError {
     #[error("NETMEND_AZURE_ENDPOINT must be a bare https URL, or http on loopback: {0}")]
     Endpoint(String),
+    #[error("NETMEND_AZURE_NETWORK_API_VERSION must be a date, such as 2024-07-01")]
+    ApiVersion(#[source] jiff::Error),
     #[error("the Azure credentials are incomplete: {given} is set, so set {missing} too")]
     Incomplete { given: &'static str, missing: &'static str },
     #[error("the Azure credentials cannot be used")]
@@ -51,7 +53,12 @@ impl Azure {
     pub fn connect(policy: &Policy) -> Result<Self, ConnectError> {
         let endpoint = variable("NETMEND_AZURE_ENDPOINT");
         let endpoint = endpoint.as_deref().unwrap_or(arm::PUBLIC_CLOUD);
-        Self::at(policy, endpoint, Tokens::from_environment()?, Patience::default())
+        let mut azure =
+            Self::at(policy, endpoint, Tokens::from_environment()?, Patience::default())?;
+        if let Some(version) = variable("NETMEND_AZURE_NETWORK_API_VERSION") {
+            azure.arm.use_network_version(version.parse().map_err(ConnectError::ApiVersion)?);
+        }
+        Ok(azure)
     }
 
     /// Reads nothing from the environment.
@@ -90,7 +97,11 @@ impl Cloud for Azure {
     }
 
     async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
-        read::read(&self.arm, query).await
+        let listing = read::read(&self.arm, query);
+        if query.kind == Kind::Machine {
+            return Ok(futures::try_join!(listing, self.sees_all_life(&query.scope.account))?.0);
+        }
+        listing.await
     }
 
     /// An ARM id is chosen by the caller, so a repeated creation needs no token.

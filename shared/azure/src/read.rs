@@ -2,13 +2,14 @@
 
 use futures::future::try_join_all;
 use itertools::Itertools;
-use netmend_core::id::{Kind, ResourceId, ZoneId};
+use netmend_core::id::{Account, Kind, ResourceId, ZoneId};
 use netmend_core::inventory::{Filter, Listing, Query};
 use netmend_core::model::ZoneContents;
-use netmend_core::text::printable;
+use netmend_core::text::{self, printable};
 use netmend_engine::cloud::CloudError;
 use serde_json::{Value, json};
 
+use crate::Azure;
 use crate::arm::{Arm, ArmError, Cause};
 use crate::decode::{self, Decoded, Decoder};
 
@@ -57,6 +58,29 @@ pub async fn read(arm: &Arm, query: &Query) -> Result<Listing, CloudError> {
         _ => Err(ArmError::failure(&query.to_string(), &format!("{scope} has no such thing"))),
     };
     Ok(listing?)
+}
+
+impl Azure {
+    /// ARM leaves out of a list, without a word, whatever the caller may not read. To someone with
+    /// rights on one group only, every cluster elsewhere would look gone.
+    pub(crate) async fn sees_all_life(&self, subscription: &Account) -> Result<(), CloudError> {
+        let needed = [
+            "Microsoft.Compute/virtualMachines/read",
+            "Microsoft.Compute/virtualMachineScaleSets/read",
+            "Microsoft.Network/loadBalancers/read",
+            "Microsoft.ContainerService/managedClusters/read",
+        ];
+        match self.missing_actions(subscription, needed).await {
+            Ok(missing) if !missing.is_empty() => Err(CloudError::Denied(format!(
+                "the list may be partial: grant {} on the whole of subscription {}",
+                text::list(missing),
+                subscription.id
+            ))),
+            // The second is a 404: this cloud has no such list to ask.
+            Ok(_) | Err(CloudError::Changed(_)) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
 }
 
 fn unless_absent<T>(outcome: Result<T, ArmError>) -> Result<Option<T>, ArmError> {

@@ -84,6 +84,8 @@ impl ArmError {
             404 if report.codes.first().is_some_and(|code| ABSENT.contains(&code.as_str())) => {
                 Cause::Absent
             }
+            // This list is of the caller's rights, so no resource can be mistaken for absent.
+            404 if reply.call.ends_with("/Microsoft.Authorization/permissions") => Cause::Absent,
             400 => Cause::Refused,
             403 => Cause::Forbidden,
             409 => Cause::Busy,

@@ -65,6 +65,11 @@ impl Arm {
         Ok(Self { transport: Transport::new(endpoint, tokens, patience)?, patience })
     }
 
+    /// For a cloud that lags behind the public one. Private DNS has versions of its own.
+    pub fn use_network_version(&mut self, version: jiff::civil::Date) {
+        self.transport.network_version = version.to_string();
+    }
+
     /// `None` if it does not exist.
     pub async fn get(&self, id: &ResourceId) -> Result<Option<Value>, ArmError> {
         let url = self.transport.url(id.as_str())?;

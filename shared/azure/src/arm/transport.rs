@@ -29,17 +29,19 @@ const API_VERSIONS: [(&str, &str); 7] = [
     ("/providers/microsoft.authorization/locks", "2020-05-01"),
     ("/providers/microsoft.authorization/permissions", "2022-04-01"),
     ("/providers/microsoft.network/privatednszones", "2024-06-01"),
-    ("/providers/microsoft.network/", "2025-07-01"),
+    ("/providers/microsoft.network/", NETWORK_API_VERSION),
     ("/providers/microsoft.containerservice/", "2025-02-01"),
     ("/providers/microsoft.compute/", "2024-07-01"),
     ("/resourcegroups", "2021-04-01"),
 ];
+const NETWORK_API_VERSION: &str = "2025-07-01";
 const SUBSCRIPTIONS_API_VERSION: &str = "2022-12-01";
 
 pub struct Transport {
     http: Client,
     endpoint: Url,
     audience: String,
+    pub network_version: String,
     tokens: Arc<Tokens>,
     pause: Duration,
     /// ARM's own buckets, which it keeps for each subscription and caller.
@@ -123,6 +125,7 @@ impl Transport {
             // No identity provider knows a loopback address.
             audience: if loopback { PUBLIC_CLOUD.into() } else { origin },
             endpoint,
+            network_version: NETWORK_API_VERSION.into(),
             tokens,
             pause: patience.pause,
             reads: bucket(250, 25),
@@ -140,13 +143,16 @@ impl Transport {
         if !lower.starts_with("/subscriptions/") || segments.clone().any(odd) {
             return Err(ArmError::failure(path, "this is not an Azure resource id"));
         }
-        let version = API_VERSIONS.iter().find(|(provider, _)| lower.contains(provider));
+        let version = match API_VERSIONS.iter().find(|(provider, _)| lower.contains(provider)) {
+            Some((_, NETWORK_API_VERSION)) => self.network_version.as_str(),
+            Some((_, version)) => version,
+            None => SUBSCRIPTIONS_API_VERSION,
+        };
         let mut url = self.endpoint.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.extend(segments);
         }
-        url.query_pairs_mut()
-            .append_pair("api-version", version.map_or(SUBSCRIPTIONS_API_VERSION, |v| v.1));
+        url.query_pairs_mut().append_pair("api-version", version);
         Ok(url)
     }
 

@@ -86,6 +86,11 @@ pub fn answer(store: &mut Store, settings: &Settings, call: &Call) -> Result<Rep
     if kind.contains("/locations/") || kind.contains("/privateDnsOperation") {
         return Ok(poll(store, call));
     }
+    if kind == "Microsoft.Authorization/permissions" {
+        let actions = settings.role.clone().unwrap_or_else(|| vec!["*".into()]);
+        let grant = json!({ "actions": actions, "notActions": settings.revoked });
+        return Ok(Reply::json(200, &json!({ "value": [grant] })));
+    }
     let group = id.split('/').take(5).join("/").to_lowercase();
     if group.contains("/resourcegroups/") && !store.resources.contains_key(&group) {
         return Err(Reply::error(404, "ResourceGroupNotFound", &format!("No group {group}.")));

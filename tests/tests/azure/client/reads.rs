@@ -75,6 +75,32 @@ async fn machines_scale_sets_and_load_balancers_are_all_signs_of_life() {
 }
 
 #[tokio::test]
+async fn machines_are_listed_only_for_a_caller_who_can_see_them_all() {
+    let (arm, client) = start();
+    let grants = |grants: Value| Reply::json(200, &json!({ "value": grants }));
+    let but_clusters =
+        json!([{ "actions": ["*"], "notActions": ["Microsoft.ContainerService/*"] }]);
+    for (reply, lacks) in [
+        (grants(json!([{ "actions": ["*/read"] }])), None),
+        (Reply::error(404, "InvalidResourceType", "no"), None),
+        (grants(json!([])), Some("virtualMachines/read")),
+        (
+            grants(json!([{ "actions": ["Microsoft.Network/*"] }])),
+            Some("virtualMachineScaleSets/read"),
+        ),
+        (grants(but_clusters), Some("managedClusters/read")),
+        (Reply::error(403, "AuthorizationFailed", "no"), Some("/permissions")),
+    ] {
+        arm.fail("GET", "/permissions", 1, reply);
+        let outcome = client.list(Kind::Machine, Filter::All).await;
+        match lacks {
+            Some(action) => assert_fails(outcome, "Denied", action),
+            None => assert!(outcome.is_ok(), "{outcome:?}"),
+        }
+    }
+}
+
+#[tokio::test]
 async fn users_newer_than_the_models_are_seen() {
     let (arm, client) = start();
     let capz = arm.capz("c");

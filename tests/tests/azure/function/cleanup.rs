@@ -169,3 +169,16 @@ async fn a_live_clusters_linked_zone_stays_if_its_vnet_cannot_be_read() {
     app.arm.heal();
     assert_eq!(app.sweep().await, ["DELETE byo-link 202", "DELETE demo.capz.io 202"]);
 }
+
+#[tokio::test]
+async fn a_cluster_whose_machines_the_caller_cannot_see_is_not_gone() {
+    let app = Deployment::new(&["cleanup"]);
+    let capz = app.arm.capz("demo");
+    app.arm.tag(&capz.zone, "netmend-cleanup", "dns");
+    // What ARM answers to someone with rights on another group only.
+    for list in ["/virtualMachines", "/permissions"] {
+        app.arm.fail("GET", list, usize::MAX, Reply::json(200, &json!({ "value": [] })));
+    }
+    assert_eq!(app.sweep().await, NONE);
+    assert!(app.notices("failure")[0].to_string().contains("virtualMachines/read"));
+}

@@ -141,6 +141,7 @@ fn a_bad_setting_stops_the_start_and_says_what_to_set() {
         ("NETMEND_POLICY_TOML", "version = 1\nenfroce = []", "Did you mean `enforce`?"),
         ("NETMEND_POLICY_TOML", "version = 1", "[azure]"),
         ("NETMEND_AZURE_ENDPOINT", "http://management.example", "NETMEND_AZURE_ENDPOINT"),
+        ("NETMEND_AZURE_NETWORK_API_VERSION", "latest", "must be a date"),
         ("NETMEND_LEDGER", "az://ledger/netmend", "AZURE_STORAGE_ACCOUNT_NAME"),
         ("NETMEND_LEDGER", "s3://ledger/netmend", "az://"),
         ("IDENTITY_ENDPOINT", "http://127.0.0.1/token", "IDENTITY_HEADER"),
@@ -152,6 +153,20 @@ fn a_bad_setting_stops_the_start_and_says_what_to_set() {
         let output = command.env("NETMEND_POLICY_TOML", &policy).env(key, value).output().unwrap();
         let said = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.code() == Some(2) && said.contains(cause), "{key}: {said}");
+    }
+}
+
+#[tokio::test]
+async fn the_network_api_version_can_be_held_back_without_the_others() {
+    let env = [("NETMEND_AZURE_NETWORK_API_VERSION", "2024-01-01".into())];
+    let app = Deployment::with(&["associate"], AT_ONCE, env);
+    let spoke = app.arm.spoke(1);
+    app.host.sweep().await;
+    assert_eq!(app.arm.table_of(&spoke.gateway_subnet), Some(spoke.aks.table));
+    for (call, _) in app.arm.take_calls() {
+        let network =
+            call.path.contains("/Microsoft.Network/") && !call.path.contains("/privateDns");
+        assert_eq!(call.query["api-version"] == "2024-01-01", network, "{}", call.path);
     }
 }
 
