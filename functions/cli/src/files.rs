@@ -35,19 +35,16 @@ fn parse<T: Sealed>(path: &Path) -> Result<T> {
 /// bad path early.
 pub struct Draft<'a> {
     path: &'a Path,
-    temporary: NamedTempFile,
     replaces: bool,
 }
 
 impl<'a> Draft<'a> {
     /// For a path where nothing is.
     pub fn fresh(path: &'a Path) -> Result<Self> {
-        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
-        // Made as any file is, so that it gets the usual permissions and not a temporary one's.
-        let temporary =
-            Builder::new().prefix(".netmend-").make_in(folder, |at| File::create_new(at));
-        let temporary = temporary.with_context(|| usage!("cannot write {}", path.display()))?;
-        Ok(Self { path, temporary, replaces: false })
+        let draft = Self { path, replaces: false };
+        // Dropped at once, so that an interrupted run leaves nothing behind.
+        draft.temporary().with_context(|| usage!("cannot write {}", path.display()))?;
+        Ok(draft)
     }
 
     /// For a path that may hold an earlier file of the same kind, or an empty one from `mktemp`.
@@ -67,12 +64,19 @@ impl<'a> Draft<'a> {
     }
 
     pub fn save(self, bytes: &[u8]) -> Result<()> {
-        let Self { path, mut temporary, replaces } = self;
+        let Self { path, replaces } = self;
         let attempt = || -> io::Result<File> {
+            let mut temporary = self.temporary()?;
             temporary.write_all(bytes)?;
             temporary.as_file().sync_all()?;
             Ok(if replaces { temporary.persist(path) } else { temporary.persist_noclobber(path) }?)
         };
         attempt().map(drop).with_context(|| format!("cannot write {}", path.display()))
+    }
+
+    /// Made as any file is, so that it gets the usual permissions and not a temporary one's.
+    fn temporary(&self) -> io::Result<NamedTempFile> {
+        let folder = self.path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
+        Builder::new().prefix(".netmend-").make_in(folder, |at| File::create_new(at))
     }
 }

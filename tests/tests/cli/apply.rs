@@ -2,11 +2,11 @@
 
 use std::fs::File;
 
-use netmend_tests::aws::events;
+use netmend_tests::aws::{Moto, events};
 use serde_json::json;
 
 use crate::shell::{Ran, finding};
-use crate::site::{ENFORCE, Site};
+use crate::site::{ENFORCE, Site, aws_section, with_policy};
 
 on_both_clouds! {
     fn apply_makes_the_changes_once(site) {
@@ -145,4 +145,22 @@ fn the_ledger_may_be_in_s3() {
     run("apply --yes").exits(0);
     run("history").exits(0).prints(&site.subnet);
     assert_eq!(site.files("ledger").len(), 0);
+}
+
+#[test]
+fn a_groups_new_table_is_shown_once_and_made_from_a_saved_plan() {
+    let moto = Moto::start();
+    let vpc = moto.vpc("10.0.0.0/16", &[]);
+    let members = ["10.0.1.0/24", "10.0.2.0/24"]
+        .map(|range| moto.subnet(&vpc, range, 'a', &[("netmend-route-table", "workers")]));
+    let shell = with_policy(moto.env(), &aws_section());
+    shell.edit("netmend.toml", ENFORCE, r#"enforce = ["group"]"#);
+    let plan = shell.ok("plan --out plan.json").prints("2 to change");
+    assert_eq!(plan.out.matches("create route table").count(), 1, "{}", plan.out);
+
+    let applied = shell.on_terminal("apply plan.json", || "yes").exits(0).prints("2 changed");
+    assert_eq!(applied.out.matches("+ create route table").count(), 2, "{}", applied.out);
+    let tables = members.map(|subnet| moto.table_of(&subnet).unwrap());
+    assert_eq!(tables[0], tables[1]);
+    assert_eq!(moto.tags(&tables[0])["Name"], "workers");
 }

@@ -136,3 +136,18 @@ fn a_hold_by_id_needs_no_cloud_and_an_unclear_one_holds_nothing() {
     assert_eq!(site.arm().take_calls().len(), 0);
     assert_eq!(finding(&site.json("plan"), &site.subnet)["reason"], "held");
 }
+
+#[test]
+fn undo_takes_copied_routes_out_and_leaves_the_tables_own() {
+    let site = Site::azure();
+    let (arm, theirs) = (site.arm(), site.move_subnet());
+    arm.route(&theirs, "internet", "0.0.0.0/0", "Internet");
+    arm.tag(&theirs, "netmend-mirror", "aks-1");
+    let own = arm.routes(&theirs);
+    site.edit("netmend.toml", "\"cleanup\"", "\"mirror\"");
+    site.ok("apply --yes");
+    assert_eq!(arm.routes(&theirs).len(), 3);
+    site.ok("undo theirs --yes").prints("-   10.244.0.0/25 via 10.1.0.4").prints("Undone");
+    site.ok("apply --yes").prints("held");
+    assert_eq!(arm.routes(&theirs), own);
+}

@@ -39,18 +39,29 @@ fn diff_line(edit: &Edit) -> String {
     format!("  {sign} {}\n", printable(&edit.text))
 }
 
-/// Text that stays text. Forges turn `@nodes` into a mention even after a backslash, but not
-/// across an empty comment.
+/// Text that stays text. Forges make mentions and links even after a backslash, but not across an
+/// empty comment.
 fn prose(text: &str) -> String {
     let mut escaped = String::new();
     for c in printable(text).chars() {
         match c {
-            '@' => escaped.push_str("@<!---->"),
             '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '&' | '#' | '|' | '~' | '$' => {
                 escaped.extend(['\\', c]);
             }
             _ => escaped.push(c),
         }
     }
-    escaped
+    ["@", "://", "www."].iter().fold(escaped, |text, start| {
+        let (first, rest) = start.split_at(1);
+        text.replace(start, &format!("{first}<!---->{rest}"))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_name_mentions_nobody_and_links_nowhere() {
+        let escaped = super::prose("@nodes [a](https://www.example.com)");
+        assert_eq!(escaped, r"@<!---->nodes \[a\](https:<!---->//w<!---->ww.example.com)");
+    }
 }

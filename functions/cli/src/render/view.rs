@@ -293,8 +293,18 @@ impl<'a> View<'a> {
             let changes = count(unapproved, "change");
             remarks.push(format!("Left alone: {changes} that the approved plan does not have."));
         }
-        if findings.iter().any(|finding| finding.reason == Reason::IncompleteRead) {
-            remarks.push("Some reads failed, and nothing that depends on them is changed.".into());
+        let by_reason = [
+            (
+                Reason::GracePeriod,
+                "A grace period is started by apply or a function, never by plan.",
+            ),
+            (
+                Reason::IncompleteRead,
+                "Some reads failed, and nothing that depends on them is changed.",
+            ),
+        ];
+        for (reason, remark) in by_reason {
+            remarks.extend(findings.iter().any(|f| f.reason == reason).then(|| remark.into()));
         }
         remarks
     }
