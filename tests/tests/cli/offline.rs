@@ -1,7 +1,8 @@
 //! What needs no credentials: snapshots, the demo, and documents for other programs.
 
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
+use netmend_tests::process;
 use serde_json::json;
 
 use crate::shell::{Ran, Shell, finding};
@@ -105,4 +106,12 @@ fn a_closed_pipe_is_no_error() {
         let output = shell.command(line).stdout(writer).stderr(Stdio::piped()).output().unwrap();
         assert_eq!(Ran::from(output).exits(0).err, "");
     }
+}
+
+#[test]
+fn without_its_default_features_the_cli_needs_no_sdk() {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["tree", "--frozen", "--package", "netmend", "--no-default-features"]);
+    let tree = Ran::from(cargo.current_dir(process::root()).output().unwrap()).exits(0);
+    tree.prints("netmend-engine").omits("aws-").omits("azure_");
 }
