@@ -79,32 +79,35 @@ pub struct Advice {
     pub command: String,
 }
 
+impl Resources {
+    /// The resources that a person can ask about, each with the name that they would know it by.
+    pub fn names(&self) -> impl Iterator<Item = (Kind, &ResourceId, Option<&str>)> {
+        let tagged = (self.networks.iter().map(|it| (Kind::Network, &it.id.0, &it.tags)))
+            .chain(self.subnets.iter().map(|it| (Kind::Subnet, &it.id.0, &it.tags)))
+            .chain(self.tables.iter().map(|it| (Kind::Table, &it.id.0, &it.tags)))
+            .chain(self.nats.iter().map(|it| (Kind::Nat, &it.id.0, &it.tags)))
+            .chain(self.addresses.iter().map(|it| (Kind::Address, &it.id.0, &it.tags)))
+            .chain(self.groups.iter().map(|it| (Kind::Group, &it.id.0, &it.tags)))
+            .chain(self.clusters.iter().map(|it| (Kind::Cluster, &it.id.0, &it.tags)));
+        let tagged = tagged.map(|(kind, id, tags)| match id.provider() {
+            Provider::Aws => (kind, id, tags::value(tags, "Name")),
+            Provider::Azure => (kind, id, Some(id.name())),
+        });
+        tagged.chain(self.zones.iter().map(|zone| (Kind::Zone, &zone.id.0, Some(&*zone.name))))
+    }
+}
+
 impl Snapshot {
     /// Finds a resource by id in any letter case, by ARN, or by a name that only it has.
     pub fn find(&self, typed: &str) -> Result<Place, FindError> {
         let id = ResourceId::parse(typed);
-        let view = View::new(&self.policy, &self.inventory);
         let (mut named, mut names) = (Vec::<Place>::new(), BTreeSet::new());
         for (scope, resources) in &self.inventory.scopes {
-            let real = |(kind, _): &(Kind, _)| {
-                !matches!(kind, Kind::ZoneContents | Kind::Machine | Kind::Interface)
-            };
-            for (kind, resource) in resources.ids().filter(real) {
+            for (kind, resource, name) in resources.names() {
                 let place = || Place { scope: scope.clone(), kind, resource: resource.clone() };
                 if *resource == id {
                     return Ok(place());
                 }
-                let name = match (scope.provider(), kind) {
-                    (Provider::Azure, _) => Some(resource.name()),
-                    (_, Kind::Zone) => {
-                        view.zone(scope, resource).ok().flatten().map(|zone| zone.name.as_str())
-                    }
-                    _ => view
-                        .tags_of(scope, resource)
-                        .ok()
-                        .flatten()
-                        .and_then(|all| tags::value(all, "Name")),
-                };
                 if name.is_some_and(|name| ResourceId::new(name) == id) {
                     named.push(place());
                 }

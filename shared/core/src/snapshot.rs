@@ -12,7 +12,6 @@ use crate::inventory::{Filter, Inventory, Query, Read};
 use crate::plan::{self, Input};
 use crate::policy::Policy;
 use crate::sealed::Sealed;
-use crate::step::Step;
 use crate::work::Work;
 
 /// Everything that a plan depends on, for planning with no credentials and no network.
@@ -92,10 +91,4 @@ pub struct SavedPlan {
 impl Sealed for SavedPlan {
     const FORMAT: &'static str = "plan";
     const MAX_BYTES: usize = 128 << 20;
-}
-
-impl SavedPlan {
-    pub fn steps(&self) -> Vec<Step> {
-        self.findings.iter().flat_map(|finding| finding.steps.iter().cloned()).collect()
-    }
 }

@@ -3,7 +3,6 @@
 use netmend_core::finding::{Finding, Reason};
 use netmend_core::id::{Account, Kind, Provider, ResourceId, Scope};
 use netmend_core::inventory::{Filter, Query};
-use netmend_core::tags;
 use netmend_core::work::Work;
 
 use crate::engine::Engine;
@@ -72,16 +71,14 @@ impl Engine {
             {
                 match answer {
                     Ok(listing) => {
-                        work.extend(listing.resources.networks.into_iter().filter_map(|network| {
-                            let name = tags::value(&network.tags, "Name")
-                                .filter(|_| query.scope.provider() == Provider::Aws);
-                            let names =
-                                [network.id.as_str(), network.id.name(), name.unwrap_or_default()];
-                            let matches = names.iter().any(|name| ResourceId::new(name) == wanted);
-                            matches.then(|| {
-                                Work::resource(query.scope.clone(), Kind::Network, network.id.0)
-                            })
-                        }))
+                        let networks = listing.resources.names().filter(|(kind, id, name)| {
+                            *kind == Kind::Network
+                                && (**id == wanted
+                                    || name.is_some_and(|name| ResourceId::new(name) == wanted))
+                        });
+                        work.extend(networks.map(|(kind, id, _)| {
+                            Work::resource(query.scope.clone(), kind, id.clone())
+                        }));
                     }
                     Err(cause) => failures.push(failure(
                         &query.scope.to_string(),

@@ -99,10 +99,11 @@ impl Engine {
             Err(error) => error,
         };
         let history = async { self.ledger()?.history(None, 1000).await };
-        let deleted =
-            history.await.unwrap_or_default().into_iter().find(|entry| {
-                entry.step.is_delete() && ResourceId::new(entry.resource.name()) == id
-            });
+        let deleted = history.await.unwrap_or_default().into_iter().find(|entry| {
+            entry.before.names().any(|(_, was, name)| {
+                *was == id || name.is_some_and(|name| ResourceId::new(name) == id)
+            })
+        });
         deleted.map(|entry| entry.resource).ok_or(not_found)
     }
 

@@ -79,3 +79,14 @@ async fn a_snapshot_plans_as_the_cloud_does() {
     assert!(live.has_pending_changes());
     assert_eq!(snapshot.plan(site.engine.policy()), live);
 }
+
+#[tokio::test]
+async fn a_deleted_resource_still_answers_to_its_name() {
+    let sketch = "[aws]
+        vpc.v = { range = '10.0.0.0/16', tags.netmend-cleanup = 'nat' }
+        nat.a = { owner = 'capa shop', tags.Name = 'Old-NAT' }";
+    let site = Site::new(sketch, &format!("{ENFORCE}\nlimits.grace = '0s'"));
+    assert_eq!(site.apply().await, [Reason::Unused]);
+    let id = site.engine.resolve("old-nat", &Selection::default()).await.unwrap();
+    assert!(matches!(site.engine.plan_undo(&id).await.unwrap(), Undo::Deleted { .. }));
+}
