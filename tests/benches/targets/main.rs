@@ -1,0 +1,96 @@
+//! The measures of `docs/performance.md`, on release binaries and synthetic estates.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod cold_start;
+mod custodian;
+mod events;
+mod snapshot;
+
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Instant;
+
+use netmend_tests::process;
+
+/// One line of the result.
+struct Row {
+    measure: String,
+    result: String,
+    met: bool,
+}
+
+fn row(measure: impl Into<String>, result: String, met: bool) -> Row {
+    Row { measure: measure.into(), result, met }
+}
+
+type Measure = fn() -> Vec<Row>;
+
+fn main() -> ExitCode {
+    let measures: [(&str, Measure); 5] = [
+        ("custodian", custodian::measure),
+        ("aws-events", events::aws),
+        ("azure-events", events::azure),
+        ("snapshot", snapshot::measure),
+        ("cold-start", cold_start::measure),
+    ];
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let mut all_met = true;
+    for (_, measure) in
+        measures.iter().filter(|(name, _)| chosen.is_empty() || chosen.iter().any(|c| c == name))
+    {
+        for Row { measure, result, met } in measure() {
+            println!("{:6} {measure}: {result}", if met { "met" } else { "MISSED" });
+            all_met &= met;
+        }
+    }
+    if all_met { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn release(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var("NETMEND_RELEASE").expect("run `make bench`")).join(name)
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+#[derive(Clone, Copy)]
+struct Cost {
+    wall: f64,
+    cpu: f64,
+    mib: f64,
+}
+
+/// The median cost of several runs of a program, and what it last printed.
+///
+/// Bash's `time` gives CPU time to the millisecond, and GNU time the peak memory.
+fn cost(runs: usize, program: PathBuf, set_up: impl Fn(&mut Command)) -> (Cost, String) {
+    let scratch = tempfile::tempdir().unwrap();
+    let script =
+        r#"TIMEFORMAT='%3U %3S'; time /usr/bin/time -f %M -o "$0/kib" "$@" >"$0/out" 2>"$0/log""#;
+    let read = |name| std::fs::read_to_string(scratch.path().join(name)).unwrap();
+    let once = |_| {
+        let mut command = process::command("bash");
+        command.args(["-c", script]).arg(scratch.path()).arg(&program).stderr(Stdio::piped());
+        set_up(&mut command);
+        let start = Instant::now();
+        let output = command.output().unwrap();
+        let wall = start.elapsed().as_secs_f64();
+        assert!(output.status.success(), "{}: {}{}", program.display(), read("out"), read("log"));
+        let sum = |text: &str| {
+            text.split_whitespace().map(|word| word.parse::<f64>().unwrap()).sum::<f64>()
+        };
+        Cost {
+            wall,
+            cpu: sum(str::from_utf8(&output.stderr).unwrap()),
+            mib: sum(&read("kib")) / 1024.0,
+        }
+    };
+    let costs: Vec<_> = (0..runs).map(once).collect();
+    let of = |part: fn(&Cost) -> f64| median(costs.iter().map(part));
+    let cost = Cost { wall: of(|c| c.wall), cpu: of(|c| c.cpu), mib: of(|c| c.mib) };
+    (cost, read("out"))
+}

@@ -1,0 +1,108 @@
+//! Planning a large estate from a snapshot.
+
+use std::collections::BTreeMap;
+
+use netmend_core::id::{ClusterId, GroupId, Kind, NetworkId, Scope, SubnetId, TableId};
+use netmend_core::inventory::{Filter, Inventory, Query, Read};
+use netmend_core::model::{Association, Cluster, Group, Network, Resources, Subnet, Table};
+use netmend_core::policy::Policy;
+use netmend_core::route::{Hop, Route};
+use netmend_core::sealed::Sealed;
+use netmend_core::snapshot::Snapshot;
+
+use crate::{Cost, Row, cost, release, row};
+
+const SUBSCRIPTION: &str = "00000000-0000-0000-0000-000000000000";
+
+/// A tagged VNet of 20 subnets, whose gateway lacks the table of its five-node cluster. Azure's
+/// long ids make it the costlier cloud.
+fn add_network(all: &mut Resources, number: usize) {
+    let group = |name| {
+        GroupId::new(&format!("/subscriptions/{SUBSCRIPTION}/resourceGroups/{name}-{number}"))
+    };
+    let (own, nodes) = (group("rg-network"), group("MC_rg-network_aks_westeurope"));
+    let vnet = NetworkId::new(&format!(
+        "{own}/providers/Microsoft.Network/virtualNetworks/spoke-{number}"
+    ));
+    let table = TableId::new(&format!(
+        "{nodes}/providers/Microsoft.Network/routeTables/aks-agentpool-12345678-routetable"
+    ));
+    let cluster = ClusterId::new(&format!(
+        "{own}/providers/Microsoft.ContainerService/managedClusters/aks-{number}"
+    ));
+    let subnet = |n: usize| SubnetId::new(&format!("{vnet}/subnets/subnet-{n}"));
+    let range = |text: &str| vec![text.parse().unwrap()];
+
+    all.subnets.extend((0..20).map(|n| Subnet {
+        ranges: range(&format!("10.1.{n}.0/24")),
+        table: (n == 0).then(|| table.clone()),
+        app_gateway: n == 1,
+        ..Subnet::new(subnet(n), vnet.clone())
+    }));
+    let route =
+        |n: u8| Route::new(format!("10.244.{n}.0/24").into(), Hop::Ip([10, 1, 0, 4 + n].into()));
+    let associations = vec![Association::new(subnet(0).0)];
+    all.tables.push(Table {
+        routes: (0..5).map(route).collect(),
+        associations,
+        ..Table::new(table)
+    });
+    all.clusters.push(Cluster {
+        kubenet: true,
+        pod_ranges: range("10.244.0.0/16"),
+        node_subnets: vec![subnet(0)],
+        ..Cluster::new(cluster.clone(), nodes.clone())
+    });
+    all.groups
+        .extend([Group::new(own), Group { managed_by: Some(cluster.0), ..Group::new(nodes) }]);
+    let tags = [("netmend-associate".into(), "@nodes @app-gateway".into())].into();
+    all.networks.push(Network { ranges: range("10.1.0.0/16"), tags, ..Network::new(vnet) });
+}
+
+fn plan(networks: usize) -> Cost {
+    let policy = format!("version = 1\nazure.subscriptions = ['{SUBSCRIPTION}']");
+    let (scope, mut all, mut inventory) =
+        (Scope::azure(SUBSCRIPTION), Resources::default(), Inventory::default());
+    (0..networks).for_each(|number| add_network(&mut all, number));
+    inventory.record(Query::new(&scope, Kind::Network, Filter::All), Ok(all.into()));
+    for kind in [Kind::Table, Kind::Nat, Kind::Address, Kind::Zone, Kind::Group, Kind::Cluster] {
+        inventory.reads.insert(Query::new(&scope, kind, Filter::All), Read::Complete);
+    }
+    let snapshot = Snapshot {
+        taken: jiff::Timestamp::now(),
+        policy: Policy::parse(policy.as_bytes()).unwrap(),
+        scopes: vec![scope],
+        failures: Vec::new(),
+        inventory,
+        books: BTreeMap::new(),
+        holds: Default::default(),
+    };
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, snapshot.to_bytes()).unwrap();
+    let (cost, report) = cost(5, release("netmend"), |command| {
+        command.args(["plan", "--output", "json", "--snapshot"]).arg(file.path());
+        command.env("NETMEND_POLICY_TOML", &policy);
+    });
+    assert_eq!(report.matches("missing-association").count(), networks);
+    cost
+}
+
+pub fn measure() -> Vec<Row> {
+    let (small, large) = (plan(1000), plan(10_000));
+    let (time, memory) = (large.wall / small.wall, large.mib / small.mib);
+    vec![
+        row(
+            "1,000 networks from a snapshot",
+            format!("{:.2} s, {:.0} MiB", small.wall, small.mib),
+            small.wall < 1.0 && small.mib < 128.0,
+        ),
+        row(
+            "10,000 networks",
+            format!(
+                "{:.2} s, {:.0} MiB: {time:.1} and {memory:.1} times as much",
+                large.wall, large.mib
+            ),
+            time <= 12.0 && memory <= 12.0,
+        ),
+    ]
+}
