@@ -57,7 +57,7 @@ locals {
     }
     errors = {
       severity    = 2
-      description = "A function could not start, failed or ran out of time."
+      description = "A function could not start, ran out of time or left work unfinished."
       query       = "requests | where success == false and name != 'backfill'"
     }
     poison = {
