@@ -43,17 +43,17 @@ locals {
     change = {
       severity    = 3
       description = "netmend changed a network."
-      query       = "${local.notices} and line.kind == 'change'"
+      query       = "${local.notices} and line['kind'] == 'change'"
     }
     failures = {
       severity    = 2
       description = "A read or write failed. The notice names it."
-      query       = "${local.notices} and line.kind == 'failure'"
+      query       = "${local.notices} and line['kind'] == 'failure'"
     }
     breaker = {
       severity    = 1
       description = "netmend stopped at a limit, and waits for a person."
-      query       = "${local.notices} and line.kind == 'breaker'"
+      query       = "${local.notices} and line['kind'] == 'breaker'"
     }
     errors = {
       severity    = 2

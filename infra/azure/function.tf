@@ -68,7 +68,8 @@ resource "azurerm_function_app_flex_consumption" "this" {
       AZURE_STORAGE_ACCOUNT_NAME = local.app_storage.name
 
       # Left to itself, the provider writes a connection string with an empty key here, and the host
-      # prefers that to the identity.
+      # prefers that to the identity. It does not read the value back, so every plan shows this line;
+      # ignore_changes would bring the connection string back.
       AzureWebJobsStorage              = ""
       AzureWebJobsStorage__accountName = local.app_storage.name
       AzureWebJobsStorage__credential  = "managedidentity"

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use netmend_core::permissions::AwsPolicy;
 use netmend_tests::aws::{ACCOUNT, Lambda, Moto, REGION, events};
 use netmend_tests::process;
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::policy::FEATURES;
@@ -96,17 +97,17 @@ struct Installation<'a> {
 
 impl<'a> Installation<'a> {
     fn apply(moto: &'a Moto) -> Self {
-        // moto's own poller would look for Docker to run the function in.
-        let no_poller =
-            "resource \"aws_lambda_event_source_mapping\" \"work\" {\nenabled = false\n}";
         let brief = "module \"netmend\" {\nlimits = { settle = \"1s\" }\n}";
-        let files = [("../override.tf", no_poller), ("override.tf", brief)];
+        let files = [("../override.tf", include_str!("fixtures/moto.tf")), ("override.tf", brief)];
         let terraform = Terraform::init("infra/aws/example", &files).against(moto);
         terraform
             .set(&json!({ "regions": [REGION], "create_trail": false, "enforce": ["associate"] }));
         terraform.apply();
 
         let plan = terraform.plan();
+        // The bucket takes only TLS, which moto does not speak here.
+        let bucket = &plan.one("module.netmend.module.ledger.aws_s3_bucket.this")["bucket"];
+        moto.send("s3", Method::DELETE, &format!("/{}?policy", bucket.as_str().unwrap()), "");
         let function = plan.one(FUNCTION);
         let deployed = function["environment"][0]["variables"].as_object().unwrap().iter();
         let env = (deployed.map(|(name, value)| (&**name, value.as_str().unwrap().to_owned())))
