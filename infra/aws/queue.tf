@@ -105,4 +105,8 @@ resource "aws_sqs_queue_policy" "rules" {
       Condition = { ArnEquals = { "aws:SourceArn" = [for rule in local.queue_feeds : rule.arn] } }
     }]
   })
+
+  # No message arrives before it has somewhere to fail to. The tests need this order too: moto
+  # drops a queue's policy when another attribute is set.
+  depends_on = [aws_sqs_queue_redrive_policy.work]
 }
