@@ -13,6 +13,9 @@ use crate::console::{self, BOLD, CYAN, DIM, GREEN, RED, Screen};
 use crate::exit::{Exit, usage};
 use crate::render::{self, view::View};
 
+/// A controller that builds a network raises dozens, which would bury the decision.
+const EVENTS_SHOWN: usize = 6;
+
 pub async fn run(global: &Global, args: &Demo) -> Result<Exit> {
     let stories = embedded::stories()?;
     let numbered = (1..).zip(&stories).collect_vec();
@@ -90,10 +93,14 @@ fn act(screen: &mut Screen, scene: &Scene, view: &View) {
         screen.styled(CYAN, "Events").end();
     }
     let times = scene.events.iter().counts();
-    for event in scene.events.iter().unique() {
+    let shown = if view.verbose { times.len() } else { EVENTS_SHOWN };
+    for event in scene.events.iter().unique().take(shown) {
         let repeats =
             if times[event] > 1 { format!(" ({} times)", times[event]) } else { String::new() };
         screen.line(format!("    {event}{repeats}"));
+    }
+    if let hidden @ 1.. = times.len().saturating_sub(shown) {
+        screen.styled(DIM, format_args!("    ... and {hidden} more")).end();
     }
     let writes = count(scene.writes, "write");
     screen

@@ -17,7 +17,8 @@ pub fn report(view: &View) -> Screen {
         if shown.is_empty() {
             continue;
         }
-        screen.gap().styled(BOLD, &section.title).plain("  ").styled(DIM, &section.place).end();
+        screen.gap().styled(BOLD, &section.title);
+        screen.styled(DIM, format!("  {}", section.place).trim_end()).end();
         for item in shown {
             finding(&mut screen, view, item);
         }
