@@ -1,4 +1,4 @@
-//! What `init` and `doctor` ask of Azure. Every request here is a GET.
+//! What the credentials can see and do, and what is locked. Every request here is a GET.
 
 use netmend_core::id::{Account, ResourceId};
 use netmend_engine::cloud::CloudError;

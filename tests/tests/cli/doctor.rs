@@ -118,12 +118,14 @@ fn azure_roles_locks_and_kubenet_hazards_are_named() {
             .contains("grants Microsoft.Network/routeTables/join/action.")
     );
 
-    site.arm().heal();
-    for list in ["/locks", "/permissions"] {
+    // Without the list of permissions, the list of machines cannot be trusted either.
+    for (list, status) in [("locks", 0), ("permissions", 1)] {
+        site.arm().heal();
+        site.arm().set(|arm| arm.revoked.clear());
         site.arm().fail("GET", list, 9, Reply::error(403, "AuthorizationFailed", "No."));
+        site.arm().serve_probes();
+        assert!(results(&site, status, list).starts_with("unchecked"));
     }
-    site.arm().serve_probes();
-    site.ok("doctor").prints("2 unchecked");
 }
 
 #[test]
