@@ -9,6 +9,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::finding::Finding;
 use crate::id::{NetworkId, ResourceId, Scope, TableId};
 use crate::is_default;
 use crate::notice::{Notice, Told};
@@ -175,6 +176,9 @@ pub struct Spend {
     pub at: Timestamp,
     pub limit: Limit,
     pub resource: ResourceId,
+    /// Tells a deleted resource from a later one with the same ARM id.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub uid: Option<String>,
     /// The attempt that spent it, and that gets it back if the cloud refuses.
     pub attempt: String,
 }
@@ -273,12 +277,13 @@ impl Book {
     pub fn spent_with<'a>(
         &'a self,
         limit: Limit,
-        more: impl IntoIterator<Item = &'a ResourceId>,
+        more: impl IntoIterator<Item = &'a Finding>,
         window: Duration,
         now: Timestamp,
     ) -> usize {
         let recent = self.spent.iter().filter(|s| s.limit == limit && within(window, s.at, now));
-        let all = recent.map(|spend| &spend.resource).chain(more);
+        let more = more.into_iter().map(|finding| (&finding.resource, finding.deleted_uid()));
+        let all = recent.map(|spend| (&spend.resource, spend.uid.as_ref())).chain(more);
         match limit {
             Limit::Deletes => all.collect::<BTreeSet<_>>().len(),
             Limit::Changes => all.count(),

@@ -89,12 +89,13 @@ impl Attempt<'_> {
 
         let window = self.limits.window;
         if let Some(limit) = finding.steps.iter().find_map(Step::limit) {
-            if book.spent_with(limit, [resource], window, now) > self.limits.of(limit) {
+            if book.spent_with(limit, [finding], window, now) > self.limits.of(limit) {
                 return Err(Refusal::OverLimit(limit));
             }
             book.spent.retain(|spend| within(window, spend.at, now));
             let (resource, attempt) = (resource.clone(), self.id.to_owned());
-            book.spent.push(Spend { at: now, limit, resource, attempt });
+            let uid = finding.deleted_uid().cloned();
+            book.spent.push(Spend { at: now, limit, resource, uid, attempt });
         }
         if let Some(id) = &claim.repairs {
             book.change(self.scope(), id, |record| count_repair(record, window, now));

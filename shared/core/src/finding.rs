@@ -195,6 +195,12 @@ impl Finding {
         self.until = None;
     }
 
+    /// The `uid` of the resource, if the steps end by deleting it.
+    pub(crate) fn deleted_uid(&self) -> Option<&String> {
+        let Step::Delete { uid, .. } = self.steps.last()? else { return None };
+        uid.as_ref()
+    }
+
     /// Whether a read or a write failed.
     pub fn is_failure(&self) -> bool {
         self.reason == Reason::IncompleteRead || self.status == Some(Status::Failed)

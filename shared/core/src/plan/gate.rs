@@ -188,8 +188,8 @@ fn cap(Input { policy, book, now, .. }: Input<'_>, limit: Limit, decisions: &mut
             && decision.finding.steps.iter().any(|step| step.limit() == Some(limit))
     };
     let counted: Vec<_> = decisions.iter_mut().filter(counts).collect();
-    let resources = counted.iter().map(|decision| &decision.finding.resource);
-    let total = book.spent_with(limit, resources, policy.limits.window, now);
+    let findings = counted.iter().map(|decision| &decision.finding);
+    let total = book.spent_with(limit, findings, policy.limits.window, now);
     if total > policy.limits.of(limit) {
         for Decision { finding, scope, .. } in counted {
             finding.overrule(Reason::OverLimit, over_limit(scope, limit, total, &policy.limits));
