@@ -8,6 +8,8 @@ build:
 
 test: build ## Every test. Installs the test peers on first use.
 	cargo test --locked --workspace
+	scripts/soak 5000
+	scripts/guards --dry-run
 
 lint:
 	cargo fmt --all --check

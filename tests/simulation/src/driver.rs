@@ -23,9 +23,9 @@ use crate::estate::{Move, Plot, plot};
 use crate::finish;
 use crate::wire::{CloudWire, Run, Stage, StoreWire, Wire, lock};
 
-/// Once faults stop, netmend is done within this many sweeps, a grace period apart. The longest chain
-/// is a table that routes to a NAT gateway that holds an address: each is seen unused in one sweep
-/// and deleted in the next, and a last sweep finds nothing to do.
+/// Once faults stop, netmend is done within this many sweeps, a grace period apart. The longest
+/// chain is a table that routes to a NAT gateway that holds an address: each is seen unused in
+/// one sweep and deleted in the next, and a last sweep finds nothing to do.
 pub const ROUNDS: usize = 7;
 
 /// Longer than either grace period and the limits' window.
@@ -109,7 +109,8 @@ impl Driver {
             _ => EVERYTHING,
         };
         let settings = format!(
-            "enforce = [{enforce}]\nlimits = {{ settle = '{}s', grace = '{}m', address_grace = '25m', max_deletes = {}, max_changes = {}, max_repairs = {} }}",
+            "enforce = [{enforce}]\nlimits = {{ settle = '{}s', grace = '{}m', address_grace = '25m', \
+             max_deletes = {}, max_changes = {}, max_repairs = {} }}",
             rng.u8(..2) * 30,
             rng.u8(..3).min(1) * 15,
             rng.usize(1..=6),
@@ -179,10 +180,11 @@ impl Driver {
 
     /// Returns the number of sweeps until one had nothing to do or to wait for.
     fn calm(&mut self) -> Result<usize, Mistake> {
-        // The operator enforces everything and lifts the limits and holds. Others finish their work.
+        // The operator enforces everything and lifts limits and holds. Others finish their work.
         let limits = &self.rig.policy.limits;
         let settings = format!(
-            "enforce = [{EVERYTHING}]\nlimits = {{ grace = '{}s', address_grace = '25m', max_deletes = 100 }}",
+            "enforce = [{EVERYTHING}]\nlimits = {{ grace = '{}s', address_grace = '25m', \
+             max_deletes = 100 }}",
             limits.grace.as_secs()
         );
         self.rig.policy = self.rig.world.policy(&settings)?;
@@ -231,8 +233,8 @@ impl Driver {
         Ok(ROUNDS)
     }
 
-    /// AKS tries again to finish each deletion and each move to Overlay. A blocked deletion shows only
-    /// in its events, so they are delivered. Returns whether there was any.
+    /// AKS tries again to finish each deletion and each move to Overlay. A blocked deletion shows
+    /// only in its events, so they are delivered. Returns whether there was any.
     fn finish_clusters(&mut self) -> Result<bool, Mistake> {
         let before = self.rig.world.estate();
         self.rig.world.take_events();

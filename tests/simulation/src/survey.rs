@@ -37,6 +37,11 @@ impl Survey {
                     };
                     while let Some(seed) = next() {
                         let outcome = Trial::seed(seed).run();
+                        if until.is_none()
+                            && !outcome.as_ref().is_ok_and(|o| o.violations.is_empty())
+                        {
+                            eprintln!("NETMEND_SEED={seed} fails");
+                        }
                         lock(&shared).1.add(seed, outcome);
                     }
                 });

@@ -1,4 +1,4 @@
-//! For every kind of deletion on both clouds: it happens, and each single reason against it stops it.
+//! For every kind of deletion on both clouds: it happens, and any one reason against it stops it.
 #![allow(clippy::unwrap_used, reason = "helpers of tests")]
 
 use std::collections::BTreeMap;

@@ -5,10 +5,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use netmend_core::finding::Reason;
+use netmend_core::finding::{Reason, Report};
 use netmend_core::sealed::Sealed;
 use netmend_core::snapshot::Snapshot;
-use netmend_engine::embedded::{Scenario, stories};
+use netmend_engine::Options;
+use netmend_engine::embedded::{Rig, Scenario, stories};
+use netmend_engine::selection::Selection;
 use netmend_simulation::finish;
 use strum::IntoEnumIterator;
 
@@ -18,6 +20,7 @@ const STORIES: &str = "../../shared/engine/stories";
 fn main() -> Result<(), std::io::Error> {
     let mut trials = vec![
         Trial::test("every_reason_is_expected_by_a_scenario", every_reason_is_expected),
+        Trial::test("a_snapshot_plays_as_it_plans", a_snapshot_plays_as_it_plans),
         Trial::test("the_demo_plays_every_story", the_demo_plays_every_story),
     ];
     for path in [files(STORIES)?, files(SCENARIOS)?].concat() {
@@ -52,6 +55,33 @@ fn play(path: &Path) -> Result<(), Failed> {
     } else {
         Err(transcript.surprises.join("\n").into())
     }
+}
+
+/// Its ledger has a grace period that has run out and a hold, and one of its reads failed.
+fn a_snapshot_plays_as_it_plans() -> Result<(), Failed> {
+    let sketch = r#"
+        [aws]
+        vpc.k8s = { range = "10.0.0.0/16", tags.netmend-cleanup = "nat" }
+        nat.due = { owner = "capa old" }
+        nat.held = { owner = "capa old" }
+        zone.ZOLD = { name = "old.internal", owner = "capa old", tags.netmend-cleanup = "dns" }
+    "#;
+    let rig = Rig::sketch(sketch, "enforce = ['cleanup']")?;
+    assert!(!finish(rig.backfill(&Options::apply())).has_failures());
+    finish(rig.engine().hold(Some(&rig.world.id("nat-held")?), None, ""))?;
+    rig.world.advance(rig.policy.limits.grace);
+    rig.world.perform("aws", "fail-list zone-contents")?;
+    let snapshot = finish(rig.engine().snapshot(&Selection::default()));
+    let file = Path::new(SCENARIOS).join("snapshot.json");
+    expectorate::assert_contents(file, std::str::from_utf8(&snapshot.to_bytes())?);
+
+    let reasons = |report: &Report| -> BTreeSet<_> {
+        report.findings.iter().map(|finding| (finding.resource.clone(), finding.reason)).collect()
+    };
+    let planned = reasons(&snapshot.plan(&snapshot.policy));
+    let scene = finish(Scenario::of_snapshot("snapshot", snapshot).play())?.scenes.remove(0);
+    assert_eq!((reasons(&scene.report), scene.writes), (planned, 1));
+    Ok(())
 }
 
 fn every_reason_is_expected() -> Result<(), Failed> {

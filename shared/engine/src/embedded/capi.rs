@@ -104,8 +104,8 @@ impl Api {
         Ok(id)
     }
 
-    /// CAPZ makes its addresses, NAT gateways and zones again, and links each zone to the first VNet of
-    /// its subscription. Tables come back only in a VNet that it owns.
+    /// CAPZ makes its addresses, NAT gateways and zones again, and links each zone to the first
+    /// VNet of its subscription. Tables come back only in a VNet that it owns.
     pub(super) fn capz(&mut self, cluster: &str) -> Result<(), CloudError> {
         let key = format!("{CAPZ_CLUSTER}{cluster}");
         let owns = |tags: &Tags| tags.get(&key).is_some_and(|value| value == "owned");

@@ -32,7 +32,7 @@ macro_rules! estate {
                     self.$field.insert(id, item);
                 })*
                 let contents = resources.zone_contents.into_iter();
-                self.zone_contents.extend(contents.map(|contents| (contents.id.0.clone(), contents)));
+                self.zone_contents.extend(contents.map(|zone| (zone.id.0.clone(), zone)));
             }
 
             pub(super) fn remove(&mut self, id: &ResourceId) -> Resources {
@@ -54,7 +54,9 @@ macro_rules! estate {
             fn copy(&self, kind: Kind, id: &ResourceId, into: &mut Resources) {
                 match kind {
                     $(Kind::$kind => into.$field.extend(self.$field.get(id).cloned()),)*
-                    Kind::ZoneContents => into.zone_contents.extend(self.zone_contents.get(id).cloned()),
+                    Kind::ZoneContents => {
+                        into.zone_contents.extend(self.zone_contents.get(id).cloned());
+                    }
                     Kind::Link => {}
                 }
             }

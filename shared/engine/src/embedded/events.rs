@@ -136,7 +136,9 @@ impl Api {
             "userIdentity": {
                 "type": "AssumedRole",
                 "arn": format!("arn:aws:sts::{account}:assumed-role/{by}/synthetic"),
-                "sessionContext": {"sessionIssuer": {"arn": format!("arn:aws:iam::{account}:role/{by}")}},
+                "sessionContext": {
+                    "sessionIssuer": {"arn": format!("arn:aws:iam::{account}:role/{by}")},
+                },
             },
             "eventTime": self.now,
             "eventSource": format!("{service}.amazonaws.com"),

@@ -1,4 +1,4 @@
-//! The embedded cloud is evidence only as far as it is as strict, and as careless, as the real ones.
+//! The embedded cloud is evidence only where it is as strict, and as careless, as the real ones.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! The embedded cloud as the engine meets it: a [`Cloud`] and a [`Clock`], with a call log and faults.
+//! The embedded cloud as the engine meets it: a [`Cloud`] and a [`Clock`], with faults and a log.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -47,7 +47,7 @@ pub enum Call {
     Write { at: Timestamp, step: Step, error: Option<CloudError> },
 }
 
-/// Trouble that lasts until [`World::heal`].
+/// Trouble that lasts until the command `heal`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fault {
     /// This page, counted from 1, fails in reads of a kind, or only in `query`, once `spare` such
@@ -153,10 +153,6 @@ impl World {
 
     pub fn inject(&self, fault: Fault) {
         self.lock().faults.push(fault);
-    }
-
-    pub fn heal(&self) {
-        self.lock().faults.clear();
     }
 
     /// Lets time pass, and with it whatever was due.

@@ -120,18 +120,19 @@ fn aws_subnet(truth: Oracle, subnet: &Subnet) -> Option<String> {
             truth.effective_table(first)?
         }
         Some(name) => match tables.find(|table| table.tags.get("Name") == Some(name)) {
-            // A table of netmend's that nobody is on may be half filled, and counts as not yet made.
+            // One of netmend's that nobody is on may be half filled, and count as not yet made.
             Some(table) if !(truth.is_netmends(&table.id) && table.associations.is_empty()) => {
                 table
             }
-            _ => {
+            empty => {
                 let members = truth.0.subnets.values().filter(|other| truth.is_requested(other));
                 let agrees = |table: &Table| {
                     Oracle::impact(current, table).is_empty()
                         && Oracle::impact(table, current).is_empty()
                 };
                 let agree = members.filter_map(|member| truth.effective_table(member)).all(agrees);
-                return agree.then(|| format!("nobody is on a table called {name}"));
+                let harmless = empty.is_none_or(|table| Oracle::impact(current, table).is_empty());
+                return (agree && harmless).then(|| format!("nobody is on a table called {name}"));
             }
         },
     };

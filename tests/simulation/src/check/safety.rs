@@ -40,7 +40,8 @@ impl Checker {
         let mut faults = Vec::new();
         let mut require =
             |invariant, fault: Option<String>| faults.extend(fault.map(|f| (invariant, f)));
-        let since = view.since(lineage.clone());
+        // Only a deletion is decided again before it is sent. Other steps rest on the run's plan.
+        let since = if step.is_delete() { view.since(lineage.clone()) } else { view.started };
         let by_command = self.history[view.started..]
             .iter()
             .all(|m| lineage.iter().any(|id| m.holds.contains(id)));

@@ -1,0 +1,43 @@
+//! The seeded simulation. `NETMEND_SEED=N scripts/soak` prints one seed's trace.
+
+use netmend_simulation::{Survey, Trial};
+
+/// Unoptimised, so only a few. `make test` runs thousands more through `scripts/soak`.
+#[test]
+fn no_seed_breaks_an_invariant() {
+    let survey = Survey::of(0..300, None);
+    assert!(survey.failures.is_empty(), "{survey}");
+    for needed in ["deletions", "other writes", "crashes", "runs beside another", "stale read"] {
+        assert!(survey.tally.get(needed) > Some(&20), "too few {needed}:\n{survey}");
+    }
+}
+
+#[test]
+fn a_crash_before_or_after_any_write_breaks_no_invariant() {
+    for seed in 0..6 {
+        for point in 1..=Trial::seed(seed).run().unwrap().points {
+            let outcome = Trial { crash_at: Some(point), ..Trial::seed(seed) }.run().unwrap();
+            assert!(outcome.tally.contains_key("crashes"));
+            assert_eq!(outcome.violations, [], "NETMEND_SEED={seed} NETMEND_CRASH_AT={point}");
+        }
+    }
+}
+
+#[test]
+fn seeds_that_once_failed_pass() {
+    for (seed, cause) in [
+        (1193, "a hold tag that arrived between two writes of one plan"),
+        (2475, "a group's emptied table that its only member may not rejoin"),
+        (4797, "a NAT gateway made again under its ARM id was not counted as a second deletion"),
+    ] {
+        assert_eq!(Trial::seed(seed).run().unwrap().violations, [], "{seed}: {cause}");
+    }
+}
+
+#[test]
+fn a_seed_plays_the_same_way_every_time() {
+    for seed in 0..10 {
+        let trace = || Trial { traced: true, ..Trial::seed(seed) }.run().unwrap().trace;
+        assert_eq!(trace(), trace());
+    }
+}
