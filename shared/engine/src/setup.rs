@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use netmend_core::policy::{MAX_POLICY_BYTES, Policy, PolicyError};
+use netmend_core::text::TextError;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
@@ -49,12 +50,15 @@ pub fn policy(path: Option<&Path>) -> Result<Policy, SetupError> {
     Policy::parse(&bytes).map_err(|source| SetupError::Policy { origin, source })
 }
 
-/// Reads at most one byte past `limit`: enough for the parser to refuse it.
+/// Refuses a file past `limit` unread. Of a pipe it reads one byte too many, for the parser to refuse.
 pub fn read_up_to(path: &Path, limit: usize) -> std::io::Result<Vec<u8>> {
     let file = std::fs::File::open(path)?;
-    let limit = limit as u64 + 1;
-    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
-    file.take(limit).read_to_end(&mut bytes)?;
+    let size = file.metadata()?.len();
+    if size > limit as u64 {
+        return Err(std::io::Error::other(TextError::TooLarge(limit)));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    file.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 

@@ -158,3 +158,23 @@ fn a_slip_in_the_policy_or_a_filter_is_not_a_clean_plan() {
     assert!(refusal["error"].as_str().unwrap().contains("Did you mean `enforce`"));
     site.assert_untouched();
 }
+
+#[test]
+fn a_huge_file_is_refused_within_a_small_memory_cap() {
+    let shell = Shell::new([]);
+    shell.write("netmend.toml", "version = 1\nazure.subscriptions = ['a']");
+    std::fs::File::create(shell.path("huge")).unwrap().set_len(4 << 30).unwrap();
+    for command in [
+        "plan --policy huge",
+        "plan --policy /dev/zero",
+        "plan --snapshot huge",
+        "apply huge --yes",
+        "event huge",
+        "event - </dev/zero",
+    ] {
+        let script = format!(r#"ulimit -d 65536; exec "$0" {command}"#);
+        let mut sh = shell.program("sh");
+        sh.args(["-c", &script]).arg(netmend_tests::process::binary("netmend"));
+        Ran::from(sh.output().unwrap()).exits(2).says("larger than the limit");
+    }
+}

@@ -97,3 +97,18 @@ async fn the_book_does_not_grow_with_history() {
         12
     );
 }
+
+/// The files are frozen: a later release must open them as they are, or migrate them.
+#[tokio::test]
+async fn a_version_1_ledger_opens_whole() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/synthetic-ledger-v1");
+    let ledger = folder(&path);
+    let books = ledger.books().await.unwrap();
+    let records = || books.iter().flat_map(|book| book.value.records.values());
+    assert!(records().any(|record| !record.copied.is_empty()));
+    assert!(records().any(|record| record.denied.is_some() && record.drift.is_some()));
+    assert!(records().any(|record| record.unused.is_some()));
+    assert_eq!(books.iter().map(|book| book.value.tombstones.len()).sum::<usize>(), 1);
+    assert_eq!(ledger.holds().await.unwrap().value.resources.len(), 1);
+    assert_eq!(ledger.history(None, 100).await.unwrap().len(), 4);
+}
