@@ -1,6 +1,11 @@
 "use strict";
-const byId = (id) => document.getElementById(id);
-const sections = [...document.querySelectorAll("main details")].map((node) => {
+/** @type {(id: string) => HTMLElement} */
+const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @type {(id: string) => string} */
+const valueOf = (id) => /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(id)).value;
+/** @type {NodeListOf<HTMLDetailsElement>} */
+const networks = document.querySelectorAll("main details");
+const sections = [...networks].map((node) => {
   const heading = [...node.querySelectorAll("h2, .place")].map((part) => part.textContent);
   const findings = [...node.querySelectorAll("article")].map((item) => ({
     item,
@@ -9,9 +14,11 @@ const sections = [...document.querySelectorAll("main details")].map((node) => {
   return { node, findings };
 });
 
+/** @returns {void} */
 function filter() {
-  const words = byId("search").value.toLowerCase().split(/\s+/);
-  const chosen = (item, key) => ["", item.dataset[key]].includes(byId(key).value);
+  const words = valueOf("search").toLowerCase().split(/\s+/);
+  /** @type {(item: HTMLElement, key: string) => boolean} */
+  const chosen = (item, key) => ["", item.dataset[key]].includes(valueOf(key));
   let [shown, all] = [0, 0];
   for (const { node, findings } of sections) {
     for (const { item, text } of findings) {
@@ -29,6 +36,7 @@ function filter() {
   byId("nothing").hidden = shown > 0 || all === 0;
 }
 
+/** @type {(open: boolean) => () => void} */
 const openAll = (open) => () => sections.forEach(({ node }) => (node.open = open));
 byId("filters").addEventListener("input", filter);
 byId("expand").addEventListener("click", openAll(true));
