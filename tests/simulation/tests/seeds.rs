@@ -38,6 +38,11 @@ fn seeds_that_once_failed_pass() {
 fn a_seed_plays_the_same_way_every_time() {
     for seed in 0..10 {
         let trace = || Trial { traced: true, ..Trial::seed(seed) }.run().unwrap().trace;
-        assert_eq!(trace(), trace());
+        let (first, second) = (trace(), trace());
+        assert_eq!(first.len(), second.len(), "seed {seed}");
+        for (first, second) in first.iter().zip(&second) {
+            // A message may name a history entry, whose file name is random on purpose.
+            assert_eq!(first.split("history/").next(), second.split("history/").next());
+        }
     }
 }
