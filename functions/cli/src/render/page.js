@@ -2,7 +2,7 @@
 /** @type {(id: string) => HTMLElement} */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @type {(id: string) => string} */
-const valueOf = (id) => /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(id)).value;
+const typedIn = (id) => /** @type {HTMLInputElement | HTMLSelectElement} */ (byId(id)).value;
 /** @type {NodeListOf<HTMLDetailsElement>} */
 const networks = document.querySelectorAll("main details");
 const sections = [...networks].map((node) => {
@@ -16,9 +16,9 @@ const sections = [...networks].map((node) => {
 
 /** @returns {void} */
 function filter() {
-  const words = valueOf("search").toLowerCase().split(/\s+/);
+  const words = typedIn("search").toLowerCase().split(/\s+/);
   /** @type {(item: HTMLElement, key: string) => boolean} */
-  const chosen = (item, key) => ["", item.dataset[key]].includes(valueOf(key));
+  const chosen = (item, key) => ["", item.dataset[key]].includes(typedIn(key));
   let [shown, all] = [0, 0];
   for (const { node, findings } of sections) {
     for (const { item, text } of findings) {
