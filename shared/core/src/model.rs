@@ -146,7 +146,8 @@ model! {
         /// AWS: the table that comes with a regional gateway.
         table: Option<TableId>,
         state: State,
-        /// Azure: its subnets, `sourceVirtualNetwork` and `serviceGateway`. AWS: attached appliances.
+        /// Azure: its subnets, `sourceVirtualNetwork` and `serviceGateway`. AWS: attached
+        /// appliances.
         users: Vec<ResourceId>,
         addresses: Vec<AddressId>,
         uid: Option<String>,

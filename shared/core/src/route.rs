@@ -112,7 +112,8 @@ pub enum Hop {
     Internet(String),
     /// A `vpce-` id.
     Endpoint(String),
-    /// Any other AWS target by id or ARN (`tgw-`, `pcx-`, `vgw-`, `eigw-`), or Azure hop type by name.
+    /// Any other AWS target by id or ARN (`tgw-`, `pcx-`, `vgw-`, `eigw-`), or Azure hop type by
+    /// name.
     Other(String),
 }
 

@@ -56,9 +56,11 @@ pub struct Cue {
 pub enum Sign {
     #[default]
     Changed,
-    /// A call that can remove an association: a subnet or VNet write, a disassociation or a replacement.
+    /// A call that can remove an association: a subnet or VNet write, a disassociation or a
+    /// replacement.
     MayDetach,
-    /// Deleting the focused table, node group or cluster failed. On AWS: with `DependencyViolation`.
+    /// Deleting the focused table, node group or cluster failed. On AWS: with
+    /// `DependencyViolation`.
     DeleteFailed,
 }
 

@@ -39,8 +39,8 @@ pub enum CloudError {
     /// Another operation is running on the resource. The engine waits and plans again.
     #[error("{0}")]
     Busy(String),
-    /// A permission, lock, policy or validation rule refuses it, and would again. The text names the
-    /// policy, the lock, or the action and scope.
+    /// A permission, lock, policy or validation rule refuses it, and would again. The text names
+    /// the policy, the lock, or the action and scope.
     #[error("{0}")]
     Denied(String),
     /// Anything else, after retries. A write may or may not have happened.

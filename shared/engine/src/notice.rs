@@ -36,7 +36,8 @@ impl Engine {
             Notice::about(&d.finding, cue_of(work, d).map(|cue| cue.id.as_str()), now)
         };
         let notices: Vec<_> = decisions.iter().filter_map(notice).collect();
-        // Marking something as told when nobody was listening would keep the functions from telling it.
+        // Marking something as told when nobody was listening would keep the functions from telling
+        // it.
         if self.publishers.is_empty() {
             return log(&notices);
         }

@@ -154,7 +154,8 @@ impl Engine {
         reconciled
     }
 
-    /// Sorts work by account, leaving out accounts that the credentials and the policy do not reach.
+    /// Sorts work by account, leaving out accounts that the credentials and the policy do not
+    /// reach.
     async fn by_account(
         &self,
         work: Vec<Origins>,

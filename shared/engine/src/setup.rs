@@ -31,7 +31,8 @@ pub fn variable(name: &str) -> Option<String> {
     Some(value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// The policy at `path`, or else at `NETMEND_POLICY`, in `NETMEND_POLICY_TOML`, or at `./netmend.toml`.
+/// The policy at `path`, or else at `NETMEND_POLICY`, in `NETMEND_POLICY_TOML`, or at
+/// `./netmend.toml`.
 pub fn policy(path: Option<&Path>) -> Result<Policy, SetupError> {
     let path = path.map(PathBuf::from).or_else(|| variable("NETMEND_POLICY").map(PathBuf::from));
     let (origin, bytes) = match (path, variable("NETMEND_POLICY_TOML")) {
@@ -50,7 +51,8 @@ pub fn policy(path: Option<&Path>) -> Result<Policy, SetupError> {
     Policy::parse(&bytes).map_err(|source| SetupError::Policy { origin, source })
 }
 
-/// Refuses a file past `limit` unread. Of a pipe it reads one byte too many, for the parser to refuse.
+/// Refuses a file past `limit` unread. Of a pipe it reads one byte too many, for the parser to
+/// refuse.
 pub fn read_up_to(path: &Path, limit: usize) -> std::io::Result<Vec<u8>> {
     let file = std::fs::File::open(path)?;
     let size = file.metadata()?.len();

@@ -13,7 +13,8 @@ use crate::setup::{self, SetupError};
 
 const VARIABLE: &str = "NETMEND_WEBHOOK_URL";
 
-/// Notices in one message, and the characters of each: Slack's limits on blocks, with room to spare.
+/// Notices in one message, and the characters of each: Slack's limits on blocks, with room to
+/// spare.
 const PER_MESSAGE: usize = 10;
 const CHARACTERS: usize = 2000;
 

@@ -191,7 +191,8 @@ impl AzureRole {
         self.actions.iter().map(String::as_str).collect()
     }
 
-    /// Whether an action such as `Microsoft.Network/routeTables/write` is allowed. ARM ignores case.
+    /// Whether an action such as `Microsoft.Network/routeTables/write` is allowed. ARM ignores
+    /// case.
     pub fn allows(&self, action: &str) -> bool {
         self.actions.iter().any(|granted| granted.eq_ignore_ascii_case(action))
     }

@@ -73,8 +73,8 @@ impl Feed<'_> {
         }
     }
 
-    /// The feed of a source that is no longer asked for. Removing a tag leaves the network as it is,
-    /// so its copies stay, but they give way to a source that needs their prefixes.
+    /// The feed of a source that is no longer asked for. Removing a tag leaves the network as it
+    /// is, so its copies stay, but they give way to a source that needs their prefixes.
     pub fn dismissed(self) -> Self {
         Self { routes: Vec::new(), prunes: false, leaving: true, ..self }
     }
@@ -230,7 +230,8 @@ impl Planner<'_> {
                 (reason, format!("{name} is behind the pod routes of {}", sources(false)))
             };
             let mut decision = decide(reason, format!("{message}: {}.", diff.describe()));
-            // Every subnet on the table is routed by the change, so a hold on any of them covers it.
+            // Every subnet on the table is routed by the change, so a hold on any of them covers
+            // it.
             for subnet in table.associations.iter().map(|association| &association.with) {
                 let holders = subnet.top_level().into_iter().chain([subnet.clone()]);
                 decision.guards.extend(holders.map(|id| (subject.scope.clone(), id)));
@@ -256,6 +257,8 @@ impl Planner<'_> {
             feeds.iter().flat_map(|feed| &feed.routes).map(|route| &route.to).collect();
         let now = self.input.now;
         self.observe(&subject.scope, &table.id, |record| {
+            // A read can be older than the write that made a copy.
+            let recent = record.claimed.is_some_and(|at| within(IN_FLIGHT, at, now));
             for copies in record.copied.values_mut() {
                 copies.retain(|to, copied| match present.get(to) {
                     Some(route) if route.via.same_target(&copied.via) => {
@@ -267,7 +270,8 @@ impl Planner<'_> {
                     }
                     Some(_) => true,
                     None => {
-                        wanted.contains(to)
+                        recent
+                            || wanted.contains(to)
                             || copied.pending.is_some_and(|at| within(IN_FLIGHT, at, now))
                     }
                 });

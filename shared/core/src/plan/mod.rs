@@ -26,6 +26,7 @@ use crate::view::{Known, Unknown, View, kind_of};
 use crate::work::{Focus, Work};
 
 pub use self::azure::RESERVED_SUBNETS;
+pub use self::cleanup::routes_to;
 pub use self::gate::over_limit;
 
 /// Everything that a plan for one account depends on.

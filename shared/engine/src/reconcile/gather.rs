@@ -22,7 +22,8 @@ pub struct Gathered {
     pub definitions: BTreeMap<ResourceId, Map<String, Value>>,
     pub decisions: Vec<Decision>,
     pub referrals: Vec<(usize, Work)>,
-    /// Observations that are not in the ledger yet. They go in with the first claim, to save a trip.
+    /// Observations that are not in the ledger yet. They go in with the first claim, to save a
+    /// trip.
     pub edits: BTreeMap<ResourceId, Edit>,
     /// The book as the plan took it to be.
     pub book: Book,
@@ -57,8 +58,8 @@ impl Reconciler<'_> {
         loop {
             let at = self.now();
             let plan = self.plan(work, &inventory);
-            // A hundred events about one VPC should cost one lookup, and about a hundred VPCs, a few
-            // rounds. So lookups go last, and twice as many each time.
+            // A hundred events about one VPC should cost one lookup, and about a hundred VPCs, a
+            // few rounds. So lookups go last, and twice as many each time.
             let queries: Vec<Query> = if plan.wants.is_empty() {
                 lookups *= 2;
                 plan.lookups.into_iter().take(lookups / 2).collect()

@@ -1,6 +1,7 @@
 //! One account's reconcile: read, plan, write, and again until there is nothing left to do.
 
 mod gather;
+mod last_look;
 mod write;
 
 use std::borrow::Cow;

@@ -47,8 +47,8 @@ impl Reconciler<'_> {
     /// and its users second, so the evidence for keeping it is the fresher. If the function dies
     /// half way, the next plan starts from what is left.
     ///
-    /// A reference made after that last read is caught only where the cloud refuses to delete what
-    /// is in use. AWS does not for a NAT gateway, nor Azure for a zone's records.
+    /// A reference made after that is caught where the cloud refuses to delete what is in use. AWS
+    /// does not for a NAT gateway, nor Azure for a zone's records, so those get a last look.
     async fn delete(
         &mut self,
         gathered: &mut Gathered,
@@ -135,7 +135,10 @@ impl Reconciler<'_> {
             }
 
             let token = attempt.token(&self.book.value, &step);
-            let sent = engine.send(&decision.scope, &mut step, &token).await;
+            let sent = match engine.last_look(&entry).await {
+                Ok(()) => engine.send(&decision.scope, &mut step, &token).await,
+                changed => changed,
+            };
             let accepted = sent.is_ok();
             let written =
                 if accepted { engine.read_back(&decision.scope, &step).await } else { sent };

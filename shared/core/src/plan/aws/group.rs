@@ -101,7 +101,8 @@ impl<'a> Group<'a, '_> {
         let mut named: Vec<_> =
             self.vpc.tables.iter().copied().filter(|t| self.answers_to_name(t)).collect();
         if named.iter().all(|table| self.is_own(table)) {
-            // The idempotency token should prevent twins. If there are any, all functions pick the same.
+            // The idempotency token should prevent twins. If there are any, all functions pick the
+            // same.
             named.sort_by_key(|table| table.associations.is_empty());
             named.truncate(1);
         }
@@ -240,7 +241,8 @@ impl<'a> Group<'a, '_> {
         }
 
         let winner = self.winner()?;
-        // Copies of a cluster's pod routes would go stale, and the rest cannot be written as routes.
+        // Copies of a cluster's pod routes would go stale, and the rest cannot be written as
+        // routes.
         let has_discovery_tag = owner::claims(&winner.tags).any(|claim| claim.is_discovery());
         let copyable = |r: &&Route| {
             r.is_plain() && !r.blackhole && !(has_discovery_tag && self.vpc.is_pod_route(r))

@@ -1,7 +1,8 @@
 //! Finding the clusters that a VNet serves.
 //!
-//! Listing a subscription costs more as it grows. So an event first tries hints, the clusters in the
-//! ledger and the owners of the tables that are attached, and searches only when they fall short.
+//! Listing a subscription costs more as it grows. So an event first tries hints, the clusters in
+//! the ledger and the owners of the tables that are attached, and searches only when they fall
+//! short.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +27,7 @@ pub fn search(planner: &Planner<'_>, scope: &Scope) -> Known<()> {
 /// The clusters with nodes in the VNet, and those that had.
 pub fn local<'a>(planner: &Planner<'a>, vnet: &Vnet<'a, '_>) -> Known<Vec<Source<'a>>> {
     let (view, scope, id) = (&planner.view, &vnet.subject.scope, &vnet.network.id);
-    let bound = &planner.record(id).clusters;
+    let bound = &bound_or_mirrored(planner, vnet);
     let lacks_table = vnet.subnets.iter().any(|subnet| {
         subnet.table.is_none()
             && (vnet.names(subnet) || planner.record(&subnet.id).node_of.is_some())
@@ -87,6 +88,23 @@ pub fn local<'a>(planner: &Planner<'a>, vnet: &Vnet<'a, '_>) -> Known<Vec<Source
     }
     add_the_gone(planner, vnet, here(), &mut sources);
     Ok(sources)
+}
+
+/// The ledger's clusters, and any other whose routes are in one of the VNet's own mirrors. One
+/// function can forget a deleted cluster while another is still attaching its mirror.
+fn bound_or_mirrored(planner: &Planner<'_>, vnet: &Vnet<'_, '_>) -> BTreeMap<ResourceId, Bound> {
+    let network = &vnet.network.id;
+    let mut bound = planner.record(network).clusters.clone();
+    let tables = vnet.subnets.iter().filter_map(|subnet| subnet.table.as_ref());
+    let mirrors = tables.filter(|table| table.name().starts_with("netmend-"));
+    for key in mirrors.flat_map(|mirror| planner.record(mirror).copied.keys()) {
+        if key.kind() == Some(Kind::Cluster) || *key == Source::tagged_key(network, key.name()) {
+            bound
+                .entry(key.clone())
+                .or_insert_with(|| Bound { name: key.name().to_owned(), ..Bound::default() });
+        }
+    }
+    bound
 }
 
 /// The clusters that `netmend-clusters` names and that have their nodes elsewhere.

@@ -18,7 +18,8 @@ use crate::view::{Known, all};
 pub enum Standing {
     /// Its pods are reached through its table.
     Routed,
-    /// On its way to Overlay: pods still need their routes, but AKS must be free to delete the table.
+    /// On its way to Overlay: pods still need their routes, but AKS must be free to delete the
+    /// table.
     Migrating,
     /// Azure CNI or Overlay.
     NotRouted,

@@ -13,6 +13,7 @@ mod zone;
 
 use std::collections::BTreeSet;
 
+pub use self::nat::routes_to;
 use super::subject::Subject;
 use super::{Decision, Decisions, Planner};
 use crate::book::{Unused, after, within};
@@ -314,8 +315,8 @@ fn used_by<'u>(how: &str, users: impl IntoIterator<Item = &'u ResourceId>) -> Op
         .then(|| Use::Used(format!("{how} {}", text::list(users.iter().map(|id| id.name())))))
 }
 
-/// The Azure subnets that have this table or gateway, from a complete list. A resource's own list of its
-/// users is read first and may be stale; this is the second opinion.
+/// The Azure subnets that have this table or gateway, from a complete list. A resource's own list
+/// of its users is read first and may be stale; this is the second opinion.
 fn subnets_using<'a>(
     planner: &Planner<'a>,
     scope: &Scope,

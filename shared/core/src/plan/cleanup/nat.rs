@@ -1,9 +1,10 @@
-//! NAT gateways. AWS deletes one that is in use without complaint, so here netmend is the only guard.
+//! NAT gateways. AWS deletes one that is in use without complaint, so here netmend is the only
+//! guard.
 
 use super::{Candidate, Use, subnets_using, used_by};
 use crate::book::LastNat;
-use crate::id::ResourceId;
-use crate::model::Nat;
+use crate::id::{NatId, ResourceId};
+use crate::model::{Nat, Table};
 use crate::plan::subject::Subject;
 use crate::plan::{Decisions, Planner};
 use crate::route::Hop;
@@ -45,10 +46,16 @@ fn routing_tables<'a>(
 ) -> Known<Vec<&'a ResourceId>> {
     let Some(vpc) = &nat.network else { return Ok(Vec::new()) };
     let tables = planner.view.tables(&subject.scope, vpc)?;
-    let target = Hop::Nat(nat.id.clone());
-    let routing =
-        tables.into_iter().filter(|table| table.routes.iter().any(|route| route.via == target));
-    Ok(routing.map(|table| &table.id.0).collect())
+    Ok(tables
+        .into_iter()
+        .filter(|table| routes_to(table, &nat.id))
+        .map(|table| &table.id.0)
+        .collect())
+}
+
+pub fn routes_to(table: &Table, nat: &ResourceId) -> bool {
+    let target = Hop::Nat(NatId(nat.clone()));
+    table.routes.iter().any(|route| route.via == target)
 }
 
 /// An Elastic IP is in no VPC, and once its gateway has gone nothing else ties it to one.

@@ -58,7 +58,8 @@ pub fn plan(planner: &mut Planner<'_>, subject: &Subject) -> Decisions {
     Ok(decisions)
 }
 
-/// A Route 53 zone is in no VPC. It takes a hold from any that it serves, and consent from them all.
+/// A Route 53 zone is in no VPC. It takes a hold from any that it serves, and consent from them
+/// all.
 fn inherit_from_vpcs(
     planner: &Planner<'_>,
     candidate: &mut Candidate<'_>,

@@ -58,7 +58,8 @@ impl<'a> Sibling<'a, '_, '_> {
             return Some((Reason::RouteImpact, why));
         }
         let others = || table.routes.iter().filter(|route| !source.is_pod_route(route));
-        // A v2 gateway rejects such a table, so consent cannot make sharing work where a mirror can.
+        // A v2 gateway rejects such a table, so consent cannot make sharing work where a mirror
+        // can.
         let rejected = self.subnet.app_gateway
             && self.planner.input.policy.enforces(Feature::Mirror)
             && others()

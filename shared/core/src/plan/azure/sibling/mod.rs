@@ -114,8 +114,8 @@ impl<'a> Sibling<'a, '_, '_> {
         Step::SetTable { subnet, before, after: after.cloned(), association: None }
     }
 
-    /// The id and `netmend-made` value of this subnet's own mirror. Each subnet has its own, so that
-    /// what one is refused does not affect another.
+    /// The id and `netmend-made` value of this subnet's own mirror. Each subnet has its own, so
+    /// that what one is refused does not affect another.
     fn own_mirror(&self) -> (TableId, String) {
         let network = &self.vnet.network.id;
         let suffix: String = text::digest(self.subnet.id.key()).chars().take(8).collect();
