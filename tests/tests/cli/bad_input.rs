@@ -4,7 +4,7 @@ use std::fs::File;
 
 use serde_json::json;
 
-use crate::shell::Ran;
+use crate::shell::{Ran, Shell};
 use crate::site::Site;
 
 /// Each damaged form of a sealed file, with the word that its refusal must have.
