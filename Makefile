@@ -1,7 +1,7 @@
 .PHONY: demo build test lint package test-package soak guards fuzz bench
 
 demo: ## Play the stories on the embedded cloud. Compiles no SDK.
-	cargo run --locked --quiet --package netmend --no-default-features -- demo
+	cargo run --locked --package netmend --no-default-features -- demo
 
 build:
 	cargo build --locked --workspace
