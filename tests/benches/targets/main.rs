@@ -107,14 +107,15 @@ impl Cost {
 
 /// The cost of one run of a program, and what it printed.
 ///
-/// Bash's `time` gives CPU time to the millisecond, and GNU time the peak memory.
+/// Bash's `time` gives CPU time to the millisecond, and GNU time the peak memory. GNU time stands
+/// outside, or its own start would be counted as the program's.
 fn cost(program: &Path, set_up: impl FnOnce(&mut Command)) -> (Cost, String) {
     let scratch = tempfile::tempdir().unwrap();
-    let script =
-        r#"TIMEFORMAT='%3U %3S'; time /usr/bin/time -f %M -o "$0/kib" "$@" >"$0/out" 2>"$0/log""#;
+    let script = r#"TIMEFORMAT='%3U %3S'; time "$@" >"$0/out" 2>"$0/log""#;
     let read = |name| std::fs::read_to_string(scratch.path().join(name)).unwrap();
-    let mut command = process::command("bash");
-    command.args(["-c", script]).arg(scratch.path()).arg(program).stderr(Stdio::piped());
+    let mut command = process::command("/usr/bin/time");
+    command.args(["-f", "%M", "-o"]).arg(scratch.path().join("kib"));
+    command.args(["bash", "-c", script]).arg(scratch.path()).arg(program).stderr(Stdio::piped());
     set_up(&mut command);
     let start = Instant::now();
     let output = command.output().unwrap();
