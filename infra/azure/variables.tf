@@ -71,7 +71,7 @@ variable "memory_mb" {
 }
 
 variable "enforce" {
-  description = "The features that may write: associate, group, mirror, cleanup. The others only report. Permissions follow this list."
+  description = "The features that may write: associate, group, mirror, cleanup, teardown. The others only report. Permissions follow this list."
   type        = set(string)
   default     = []
 }

@@ -11,7 +11,7 @@ variable "create_trail" {
 }
 
 variable "enforce" {
-  description = "The features that may write: associate, group, mirror, cleanup."
+  description = "The features that may write: associate, group, mirror, cleanup, teardown."
   type        = list(string)
   default     = []
 }

@@ -17,7 +17,7 @@ variable "cloud" {
 }
 
 variable "enforce" {
-  description = "The features that may write: associate, mirror, cleanup."
+  description = "The features that may write: associate, mirror, cleanup, teardown."
   type        = list(string)
   default     = []
 }

@@ -5,8 +5,8 @@ variable "enforce" {
   type        = set(string)
 
   validation {
-    condition     = length(setsubtract(var.enforce, ["associate", "group", "mirror", "cleanup"])) == 0
-    error_message = "enforce takes associate, group, mirror and cleanup, in lower case."
+    condition     = length(setsubtract(var.enforce, ["associate", "group", "mirror", "cleanup", "teardown"])) == 0
+    error_message = "enforce takes associate, group, mirror, cleanup and teardown, in lower case."
   }
 }
 
@@ -43,11 +43,11 @@ variable "limits" {
   validation {
     condition = alltrue([
       for key, value in var.limits :
-      contains(["settle", "grace", "address_grace", "window"], key) ? can(regex("^[0-9]{1,6}[smhd]$", value)) :
+      contains(["settle", "grace", "address_grace", "teardown_grace", "window"], key) ? can(regex("^[0-9]{1,6}[smhd]$", value)) :
       key == "over_limit" ? contains(["stop", "drain"], value) :
       contains(["max_deletes", "max_changes", "max_repairs"], key) && can(regex("^[0-9]{1,9}$", value))
     ])
-    error_message = "limits takes settle, grace, address_grace and window (a number with s, m, h or d, such as \"24h\"); max_deletes, max_changes and max_repairs (whole numbers); and over_limit (\"stop\" or \"drain\")."
+    error_message = "limits takes settle, grace, address_grace, teardown_grace and window (a number with s, m, h or d, such as \"24h\"); max_deletes, max_changes and max_repairs (whole numbers); and over_limit (\"stop\" or \"drain\")."
   }
 }
 

@@ -76,7 +76,8 @@ impl From<Failure> for CloudError {
             "Resource.AlreadyAssociated"
             | "RouteAlreadyExists"
             | "DependencyViolation"
-            | "HostedZoneNotEmpty" => Self::Changed,
+            | "HostedZoneNotEmpty"
+            | "InvalidChangeBatch" => Self::Changed,
             code if code.ends_with(".InUse") || code.ends_with(".Duplicate") => Self::Changed,
             // A route's instance has gained a second interface since it was read.
             "InvalidInstanceID" => Self::Changed,

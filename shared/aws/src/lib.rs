@@ -8,6 +8,7 @@ mod error;
 mod http;
 mod ledger;
 pub mod probe;
+mod records;
 mod retries;
 mod route53;
 mod scaling;

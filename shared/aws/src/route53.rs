@@ -3,7 +3,7 @@
 use aws_config::SdkConfig;
 use aws_sdk_route53::Client;
 use aws_sdk_route53::operation::get_hosted_zone::GetHostedZoneOutput;
-use aws_sdk_route53::types::{HostedZone, ResourceRecordSet, RrType, TagResourceType};
+use aws_sdk_route53::types::{ChangeAction, ChangeBatch, HostedZone, RrType, TagResourceType};
 use futures::future::try_join_all;
 use itertools::Itertools;
 use netmend_core::id::{NetworkId, ResourceId, ZoneId};
@@ -15,6 +15,7 @@ use serde_json::{Value, json};
 
 use crate::api::{Limits, WholeXml, is_plain, pages};
 use crate::error::{Malformed, gone_is_fine, required, required_text, unsupported};
+use crate::records;
 
 const GET: &str = "GetHostedZone";
 
@@ -57,6 +58,17 @@ impl Route53 {
             Step::Delete { kind: Kind::Zone, id, .. } if is_plain(id) => {
                 let call = self.client.delete_hosted_zone().id(wire_id(id)).send();
                 gone_is_fine(self.limits.call("DeleteHostedZone", Box::pin(call)).await)
+            }
+            Step::SetRecords { zone, before, after } if is_plain(zone) => {
+                let changes = (before.iter().map(|it| records::change(ChangeAction::Delete, it)))
+                    .chain(after.iter().map(|it| records::change(ChangeAction::Create, it)));
+                let batch = changes
+                    .try_collect()
+                    .and_then(|all| ChangeBatch::builder().set_changes(Some(all)).build());
+                let request =
+                    self.client.change_resource_record_sets().hosted_zone_id(wire_id(zone));
+                let call = request.change_batch(batch.map_err(unsupported)?).send();
+                Ok(self.limits.call("ChangeResourceRecordSets", Box::pin(call)).await.map(drop)?)
             }
             _ => Err(unsupported(step)),
         }
@@ -124,8 +136,11 @@ impl Route53 {
             self.limits.call(ACTION, request.send())
         };
         let records = pages(ACTION, fetch, |page| {
-            let records =
-                page.resource_record_sets.iter().map(|set| record(set, zone)).try_collect()?;
+            let records = page
+                .resource_record_sets
+                .iter()
+                .map(|set| records::decode(set, zone))
+                .try_collect()?;
             if !page.is_truncated {
                 return Ok((records, None));
             }
@@ -167,30 +182,6 @@ fn zone_and_links(reply: &GetHostedZoneOutput) -> Result<(Zone, Vec<Link>), Malf
         })
     });
     Ok((zone, links.try_collect()?))
-}
-
-fn record(set: &ResourceRecordSet, zone: &Zone) -> Result<RecordSet, Malformed> {
-    let name = required_text(Some(&set.name), "a record set", "Name")?.trim_end_matches('.');
-    let relative = match name.strip_suffix(&zone.name) {
-        Some("") => "@",
-        head => head.and_then(|head| head.strip_suffix('.')).unwrap_or(name),
-    };
-    // Only SOA and NS records are ever deleted, with their zone, and those have no routing policy.
-    let values = set.resource_records().iter().map(|record| json!({"Value": record.value}));
-    let data = match set.alias_target() {
-        Some(alias) => json!({"Name": set.name, "Type": set.r#type.as_str(), "AliasTarget": {
-            "HostedZoneId": alias.hosted_zone_id,
-            "DNSName": alias.dns_name,
-            "EvaluateTargetHealth": alias.evaluate_target_health,
-        }}),
-        None => json!({
-            "Name": set.name,
-            "Type": set.r#type.as_str(),
-            "TTL": set.ttl,
-            "ResourceRecords": values.collect::<Value>(),
-        }),
-    };
-    Ok(RecordSet { data, ..RecordSet::new(relative.into(), set.r#type.as_str().to_uppercase()) })
 }
 
 fn definition(zone: &Zone, reply: &GetHostedZoneOutput) -> Value {

@@ -250,9 +250,13 @@ pub fn zone(raw: &Value, into: &mut Resources) -> Decoded<()> {
     Ok(())
 }
 
-pub fn record(raw: &Value) -> Decoded<RecordSet> {
+pub fn record<'a>(raw: &'a Value) -> Decoded<RecordSet> {
     let kind = ResourceId::new(text(raw, "/type")?).name().to_uppercase();
+    // ARM splits a long text into pieces.
+    let items = |list: &'a Value| list.as_array().into_iter().flatten();
+    let whole = |txt: &'a Value| items(&txt["value"]).filter_map(Value::as_str).collect();
     Ok(RecordSet {
+        texts: items(&raw["properties"]["txtRecords"]).map(whole).collect(),
         data: raw.clone(),
         tags: tags(&raw["properties"]["metadata"])?,
         ..RecordSet::new(text(raw, "/name")?.into(), kind)
@@ -342,7 +346,10 @@ fn named_in(value: &Value) -> Vec<ResourceId> {
 }
 
 pub fn machine(raw: &Value, into: &mut Resources) -> Decoded<()> {
-    into.machines.push(Machine { tags: tags(&raw["tags"])?, ..Machine::new(id(raw)?) });
+    let first = "/properties/virtualMachineProfile/networkProfile/networkInterfaceConfigurations/0\
+                 /properties/ipConfigurations/0/properties/subnet/id";
+    let subnet = text(raw, first).ok().map(SubnetId::new);
+    into.machines.push(Machine { subnet, tags: tags(&raw["tags"])?, ..Machine::new(id(raw)?) });
     Ok(())
 }
 

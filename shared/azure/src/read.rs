@@ -34,7 +34,12 @@ fn source(kind: Kind) -> Option<(&'static [&'static str], Decoder)> {
             ],
             decode::machine,
         ),
-        Kind::Subnet | Kind::ZoneContents | Kind::Link | Kind::Interface | Kind::ScalingGroup => {
+        Kind::Subnet
+        | Kind::ZoneContents
+        | Kind::Link
+        | Kind::Interface
+        | Kind::ScalingGroup
+        | Kind::SecurityGroup => {
             return None;
         }
     })

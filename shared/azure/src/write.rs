@@ -62,8 +62,23 @@ pub async fn write(
     match (step, Kind::of(id)) {
         (Step::SetTable { subnet, before, after, .. }, Some(Kind::Subnet)) => {
             let after = after.as_ref().map(|table| table.id().ok_or_else(unfit)).transpose()?;
-            let edit = |vnet| set_table(existing(vnet, &owner)?, subnet, before.as_ref(), after);
-            update(arm, &owner, id, edit).await?;
+            let change = (before.as_deref(), after.map(|table| &table.0));
+            update(arm, &owner, id, |vnet| repoint(existing(vnet, &owner)?, subnet, TABLE, change))
+                .await?;
+        }
+        (Step::SetNat { subnet, before, after }, Some(Kind::Subnet)) => {
+            let change = (before.as_deref(), after.as_deref());
+            update(arm, &owner, id, |vnet| repoint(existing(vnet, &owner)?, subnet, NAT, change))
+                .await?;
+        }
+        (Step::CreateLink { network, registers, tags, .. }, Some(Kind::Link)) => {
+            let properties =
+                json!({ "virtualNetwork": { "id": network }, "registrationEnabled": registers });
+            let link = json!({ "location": "global", "tags": tags, "properties": properties });
+            let create = |found: Option<_>| {
+                Ok(found.map_or_else(|| Edit::Create(link.clone()), |_| Edit::Done))
+            };
+            update(arm, id, id, create).await?;
         }
         (Step::SetRoutes { changes, .. }, Some(Kind::Table)) => {
             update(arm, id, id, |table| set_routes(existing(table, id)?, id, changes)).await?;
@@ -140,11 +155,17 @@ fn replace(body: Value, id: &ResourceId) -> Result<Edit, CloudError> {
     Ok(Edit::Replace { body, etag })
 }
 
-fn set_table(
+/// A subnet's property that refers to another resource, and the kind of that.
+type Reference = (&'static str, Kind);
+
+const TABLE: Reference = ("routeTable", Kind::Table);
+const NAT: Reference = ("natGateway", Kind::Nat);
+
+fn repoint(
     vnet: Value,
     id: &SubnetId,
-    before: Option<&TableId>,
-    after: Option<&TableId>,
+    (property, kind): Reference,
+    (before, after): (Option<&ResourceId>, Option<&ResourceId>),
 ) -> Result<Edit, CloudError> {
     let subnets = vnet["properties"]["subnets"].as_array();
     let mut subnets = subnets.ok_or_else(|| unreadable(id, "its VNet lists no subnets"))?.iter();
@@ -152,22 +173,22 @@ fn set_table(
     let mut subnet = existing(found.cloned(), id)?;
     let properties = subnet["properties"].as_object_mut();
     let properties = properties.ok_or_else(|| unreadable(id, "it has no properties"))?;
-    let current = properties.remove("routeTable").filter(|table| !table.is_null());
-    let current = current.map(|table| decode::id(&table).map(TableId)).transpose();
+    let current = properties.remove(property).filter(|it| !it.is_null());
+    let current = current.map(|it| decode::id(&it)).transpose();
     let current = current.map_err(|why| unreadable(id, &why))?;
     if current.as_ref() == after {
         return Ok(Edit::Done);
     }
     if current.as_ref() != before {
-        let now = current.as_ref().map_or("none", |table| table.name());
-        return Err(changed(id, &format!("its route table is now {now}")));
+        let now = current.as_ref().map_or("none", |it| it.name());
+        return Err(changed(id, &format!("its {kind} is now {now}")));
     }
     // A subnet write cancels a running write of the VNet, such as Terraform's.
     let state = decode::state(&vnet);
     if state != State::Ready {
         return Err(Busy(about(id, &format!("its VNet is {state}"))));
     }
-    properties.extend(after.map(|table| ("routeTable".into(), json!({ "id": table }))));
+    properties.extend(after.map(|it| (property.into(), json!({ "id": it }))));
     replace(subnet, id)
 }
 

@@ -43,6 +43,18 @@ pub enum Guard {
     LettingGo,
     MirrorsFollowNodes,
     OwnerWouldRevert,
+    TeardownTag,
+    Gone,
+    Dormant,
+    EmptyNetwork,
+    SecurityGroups,
+    OtherClusters,
+    OwnReferences,
+    OwnRecords,
+    TeardownGrace,
+    TeardownStartsAgain,
+    StopIfWoken,
+    TearDownOnce,
 }
 
 #[cfg(feature = "sabotage")]

@@ -33,6 +33,7 @@ pub struct Query {
 /// | `Group` `Cluster` | | `All` `Id` |
 /// | `Gateway` | | `All` `Id` |
 /// | `ScalingGroup` | `All` | |
+/// | `SecurityGroup` | `All` `Network` | |
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Filter {

@@ -10,9 +10,10 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{
-    AssociationId, NetworkId, Provider, ResourceId, SubnetId, TableId, TableRef, Target,
+    AssociationId, NatId, NetworkId, Provider, ResourceId, SubnetId, TableId, TableRef, Target,
+    ZoneId,
 };
-use crate::model::{Kind, Tags};
+use crate::model::{Kind, Link, RecordSet, Tags};
 use crate::policy::Limit;
 use crate::route::{Route, RouteChange};
 use crate::text;
@@ -44,16 +45,30 @@ pub enum Step {
     NameTable { table: TableId, name: String },
     /// Deletes a resource, if its ETag still matches.
     Delete { kind: Kind, id: ResourceId, uid: Option<String>, etag: Option<String> },
+    /// Azure: changes a subnet's NAT gateway, if it is still `before`.
+    SetNat { subnet: SubnetId, before: Option<NatId>, after: Option<NatId> },
+    /// Route 53: deletes the record sets in `before` and creates those in `after`. It does all of that
+    /// or nothing, and nothing if one of them has changed.
+    SetRecords { zone: ZoneId, before: Vec<RecordSet>, after: Vec<RecordSet> },
+    /// Azure: links a zone to a VNet, if no link has that id. Only `undo` does this.
+    CreateLink { id: ResourceId, network: NetworkId, registers: bool, tags: Tags },
 }
 
 impl Step {
+    /// Deletes an Azure zone's link.
+    pub fn unlink(link: &Link) -> Option<Self> {
+        let (id, etag) = (link.id.clone()?, link.etag.clone());
+        Some(Self::Delete { kind: Kind::Link, id, uid: None, etag })
+    }
+
     /// What is written: a resource, or a table that has no id yet.
     pub fn subject(&self) -> Target {
         match self {
-            Self::SetTable { subnet, .. } => Target::from(&subnet.0),
+            Self::SetTable { subnet, .. } | Self::SetNat { subnet, .. } => Target::from(&subnet.0),
+            Self::SetRecords { zone, .. } => Target::from(&zone.0),
             Self::CreateTable { table, .. } | Self::SetRoutes { table, .. } => table.target(),
             Self::NameTable { table, .. } => Target::from(&table.0),
-            Self::Delete { id, .. } => Target::from(id),
+            Self::Delete { id, .. } | Self::CreateLink { id, .. } => Target::from(id),
         }
     }
 
@@ -64,8 +79,16 @@ impl Step {
             Self::SetTable { before, after, .. } => {
                 [before.as_deref().map(Target::from), after.as_ref().map(TableRef::target)]
             }
-            Self::CreateTable { network, .. } => [Some(Target::from(&network.0)), None],
-            Self::SetRoutes { .. } | Self::NameTable { .. } | Self::Delete { .. } => [None, None],
+            Self::SetNat { before, after, .. } => {
+                [before, after].map(|nat| nat.as_deref().map(Target::from))
+            }
+            Self::CreateTable { network, .. } | Self::CreateLink { network, .. } => {
+                [Some(Target::from(&network.0)), None]
+            }
+            Self::SetRoutes { .. }
+            | Self::SetRecords { .. }
+            | Self::NameTable { .. }
+            | Self::Delete { .. } => [None, None],
         };
         std::iter::once(self.subject()).chain(others.into_iter().flatten()).collect()
     }
@@ -74,8 +97,9 @@ impl Step {
     pub fn limit(&self) -> Option<Limit> {
         match self {
             Self::Delete { .. } => Some(Limit::Deletes),
-            Self::SetTable { .. } => Some(Limit::Changes),
+            Self::SetTable { .. } | Self::SetNat { .. } => Some(Limit::Changes),
             Self::CreateTable { .. } | Self::SetRoutes { .. } | Self::NameTable { .. } => None,
+            Self::SetRecords { .. } | Self::CreateLink { .. } => None,
         }
     }
 
@@ -106,12 +130,31 @@ impl Step {
         let keys = || self.touches().iter().map(Target::key).join(" ");
         match self {
             Self::SetTable { after: None, .. } => keys() + " release",
-            Self::SetTable { .. } => keys(),
+            Self::SetTable { .. } | Self::SetNat { .. } => keys(),
             Self::CreateTable { .. }
             | Self::SetRoutes { .. }
             | Self::NameTable { .. }
+            | Self::SetRecords { .. }
+            | Self::CreateLink { .. }
             | Self::Delete { .. } => self.subject().key().to_owned(),
         }
+    }
+
+    /// Whether both are about one reference, whatever each does to it.
+    pub fn overlaps(&self, other: &Step) -> bool {
+        self.subject() == other.subject()
+            && match (self, other) {
+                (Self::SetRoutes { changes, .. }, Self::SetRoutes { changes: others, .. }) => {
+                    changes
+                        .iter()
+                        .any(|it| others.iter().any(|o| o.destination() == it.destination()))
+                }
+                (
+                    Self::SetRecords { before, after, .. },
+                    Self::SetRecords { before: b, after: a, .. },
+                ) => before.iter().chain(after).any(|it| b.iter().chain(a).any(|o| o.same_key(it))),
+                _ => true,
+            }
     }
 
     /// Gives a new table the id that the cloud chose.
@@ -125,6 +168,7 @@ impl Step {
                 }
             }
             Self::SetTable { after: None, .. } | Self::NameTable { .. } | Self::Delete { .. } => {}
+            Self::SetNat { .. } | Self::SetRecords { .. } | Self::CreateLink { .. } => {}
         }
     }
 
@@ -141,7 +185,12 @@ impl Step {
             Self::SetRoutes { table, changes } => matches!(approved,
                 Self::SetRoutes { table: t, changes: all }
                     if table == t && changes.iter().all(|change| all.contains(change))),
-            Self::NameTable { .. } => self == approved,
+            Self::SetRecords { zone, before, after } => matches!(approved,
+                Self::SetRecords { zone: z, before: all, after: a }
+                    if (zone, after) == (z, a) && before.iter().all(|record| all.contains(record))),
+            Self::NameTable { .. } | Self::SetNat { .. } | Self::CreateLink { .. } => {
+                self == approved
+            }
             Self::Delete { id, uid, .. } => {
                 matches!(approved, Self::Delete { id: i, uid: u, .. } if (id, uid) == (i, u))
             }
@@ -172,6 +221,19 @@ impl fmt::Display for Step {
                 write!(f, "tag {table:#} with netmend-route-table={name}")
             }
             Self::Delete { kind, id, .. } => write!(f, "delete {kind} {id:#}"),
+            Self::SetNat { subnet, before, after } => {
+                let [before, after] =
+                    [before, after].map(|nat| nat.as_ref().map_or("(none)", |it| it.name()));
+                write!(f, "NAT gateway of {subnet:#}: {before} -> {after}")
+            }
+            Self::SetRecords { zone, before, after } => {
+                let removed = before.iter().map(|record| format!("remove {record}"));
+                let added = after.iter().map(|record| format!("add {record}"));
+                write!(f, "records of {zone:#}: {}", text::list(removed.chain(added)))
+            }
+            Self::CreateLink { id, network, .. } => {
+                write!(f, "create zone link {id:#} to {network:#}")
+            }
         }
     }
 }

@@ -53,6 +53,8 @@ pub enum Keyword {
     Kind(Kind),
     /// Zones, including those of a live cluster that no linked VNet can resolve.
     LinkedDns,
+    /// Beside a kind's own keyword: a gone cluster's own references to it do not count as use.
+    Teardown,
 }
 
 impl Keyword {
@@ -60,7 +62,7 @@ impl Keyword {
     pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
         let kinds = Kind::cleaned()
             .filter_map(|kind| Some((Self::Kind(kind), kind.spec().cleanup?.keyword)));
-        kinds.chain([(Self::LinkedDns, "linked-dns")])
+        kinds.chain([(Self::LinkedDns, "linked-dns"), (Self::Teardown, "teardown")])
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::{AssociationId, NatId, Provider, ResourceId, Scope, TableId};
-use netmend_core::model::{Association, Kind, Resources, State, Subnet, Table};
+use netmend_core::model::{Association, Kind, RecordSet, Resources, State, Subnet, Table};
 use netmend_core::route::{Hop, Route, RouteChange};
 use serde_json::json;
 
@@ -185,8 +185,40 @@ impl Api {
         let before = std::mem::replace(&mut subnet.nat, after.cloned().map(NatId));
         nats.values_mut().for_each(|nat| nat.users.retain(|user| user != id));
         after.and_then(|nat| nats.get_mut(nat)).into_iter().for_each(|n| n.users.push(id.clone()));
+        nats.values_mut().for_each(|nat| nat.users.sort());
         before.as_deref().into_iter().chain(after).for_each(|nat| self.touch(nat));
         self.announce(id);
+        Ok(())
+    }
+
+    /// Route 53 makes all of a change or none, and deletes only a record set that is exactly as given.
+    pub fn set_records(
+        &mut self,
+        zone: &ResourceId,
+        before: &[RecordSet],
+        after: &[RecordSet],
+    ) -> Done {
+        let mut records =
+            self.estate.zone_contents.get(zone).ok_or_else(|| missing(zone))?.records.clone();
+        let removed = records.extract_if(.., |record| before.contains(record)).count();
+        if removed < before.len()
+            || after.iter().any(|new| records.iter().any(|it| it.same_key(new)))
+        {
+            return Err(Changed("InvalidChangeBatch: a record set is not as given".into()));
+        }
+        records.extend_from_slice(after);
+        self.edit().zone_contents.entry(zone.clone()).and_modify(|it| it.records = records);
+        if zone.provider() == Provider::Aws {
+            self.trail_event(
+                zone,
+                "ChangeResourceRecordSets",
+                json!({"hostedZoneId": zone}),
+                Ok(json!({})),
+            );
+        }
+        for record in after.iter().filter(|_| zone.provider() == Provider::Azure) {
+            self.announce(&ResourceId::new(&format!("{zone}/{}/{}", record.kind, record.name)));
+        }
         Ok(())
     }
 

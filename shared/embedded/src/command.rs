@@ -5,7 +5,6 @@ use netmend_core::id::{Provider, ResourceId, TableId};
 use netmend_core::model::{Kind, Peering, State, Tags};
 use netmend_core::route::{Destination, RouteChange};
 use serde::de::DeserializeOwned;
-use serde_json::json;
 
 use crate::api::{Api, missing};
 use crate::world::Inner;
@@ -93,6 +92,9 @@ impl Api {
             ("tag", [key, value @ ..]) => self.set_tag(id, key, Some(&value.join(" ")))?,
             ("untag", [key]) => self.set_tag(id, key, None)?,
             ("link", [vnet]) => self.link(id, &self.estate.find(vnet)?, Tags::new())?,
+            ("unlink", [vnet]) => {
+                self.delete(&ResourceId::new(&format!("{id}/virtualNetworkLinks/{vnet}-link")))?
+            }
             ("peer", [other]) => self.peer(id, &self.estate.find(other)?)?,
             ("forward", [other, allowed]) => {
                 let (remote, allowed) = (self.estate.find(other)?, parse(allowed)?);
@@ -101,7 +103,8 @@ impl Api {
                 peering.ok_or_else(|| missing(&remote))?.forwarded = Some(allowed);
                 self.announce(id);
             }
-            ("record", _) => self.add_record(id, &rest.join(" "))?,
+            ("record", _) => self.set_records(id, &[], &[sketch::record(&rest.join(" "))?])?,
+            ("unrecord", _) => self.set_records(id, &[sketch::record(&rest.join(" "))?], &[])?,
             ("state", [state]) => self.set_state(id, word(state)?)?,
             ("stop", []) => {
                 self.edit().clusters.get_mut(id).ok_or_else(|| missing(id))?.stopped = true;
@@ -151,20 +154,6 @@ impl Api {
             vnet.peerings.retain(|it| it.remote != peering.remote);
             vnet.peerings.push(peering);
             self.announce(local);
-        }
-        Ok(())
-    }
-
-    fn add_record(&mut self, zone: &ResourceId, text: &str) -> Result<(), Mistake> {
-        let record = sketch::record(text)?;
-        let path = ResourceId::new(&format!("{zone}/{}/{}", record.kind, record.name));
-        self.edit().zone_contents.get_mut(zone).ok_or_else(|| missing(zone))?.records.push(record);
-        match zone.provider() {
-            Provider::Azure => self.announce(&path),
-            Provider::Aws => {
-                let request = json!({"hostedZoneId": zone});
-                self.trail_event(zone, "ChangeResourceRecordSets", request, Ok(json!({})));
-            }
         }
         Ok(())
     }

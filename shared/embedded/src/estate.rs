@@ -7,7 +7,7 @@ use netmend_core::id::{NetworkId, Provider, ResourceId, Scope, TableId};
 use netmend_core::inventory::{Filter, Listing, Query};
 use netmend_core::model::{
     Address, Cluster, Gateway, Interface, Kind, Link, Machine, Nat, Network, ResourceGroup,
-    Resources, ScalingGroup, Subnet, Table, Tags, Zone, ZoneContents,
+    Resources, ScalingGroup, SecurityGroup, Subnet, Table, Tags, Zone, ZoneContents,
 };
 
 use crate::Mistake;
@@ -87,6 +87,7 @@ estate! {
     interfaces: Interface = Interface,
     gateways: Gateway = Gateway,
     scaling_groups: ScalingGroup = ScalingGroup,
+    security_groups: SecurityGroup = SecurityGroup,
 }
 
 impl Estate {
@@ -127,6 +128,7 @@ impl Estate {
             .or_else(|| self.nats.get(id)?.network.as_ref())
             .or_else(|| self.interfaces.get(id)?.network.as_ref())
             .or_else(|| self.machines.get(id)?.network.as_ref())
+            .or_else(|| self.security_groups.get(id)?.network.as_ref())
     }
 
     pub fn subnets_of<'a>(&'a self, network: &'a ResourceId) -> impl Iterator<Item = &'a Subnet> {
@@ -217,6 +219,7 @@ fn is_supported(Query { scope, kind, filter }: &Query) -> bool {
         (Kind::Subnet, All | Id(_) | Network(_))
         | (Kind::Table | Kind::Nat | Kind::Machine, Network(_))
         | (Kind::Interface, All | Id(_) | Network(_))
+        | (Kind::SecurityGroup, All | Network(_))
         | (Kind::ScalingGroup, All) => ec2,
         (Kind::Table, Group(_))
         | (Kind::Group | Kind::Cluster, All | Id(_))

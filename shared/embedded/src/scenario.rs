@@ -63,6 +63,7 @@ pub fn stories() -> Result<Vec<Scenario>, Mistake> {
         "gateway-without-routes",
         "terraform-strips-the-table",
         "capz-leftovers",
+        "dead-cluster",
         "named-tables",
         "named-tables-under-capa",
         "firewall-and-gateway",

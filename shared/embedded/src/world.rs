@@ -335,6 +335,17 @@ impl Inner {
             Step::NameTable { name, .. } => {
                 api.set_tag(subject, "netmend-route-table", Some(name))?
             }
+            Step::SetNat { before, after, .. } => {
+                if api.estate.subnets.get(subject).is_some_and(|subnet| subnet.nat != *before) {
+                    return Err(stale());
+                }
+                api.set_nat(subject, after.as_deref())?;
+            }
+            Step::SetRecords { before, after, .. } => api.set_records(subject, before, after)?,
+            Step::CreateLink { network, tags, .. } => {
+                let zone = subject.top_level().filter(|_| api.estate.link(subject).is_none());
+                api.link(&zone.ok_or_else(stale)?, network, tags.clone())?;
+            }
             Step::Delete { uid, etag, .. } => {
                 let Estate { tables, nats, addresses, zones, .. } = &*api.estate;
                 let current = (tables.get(subject).map(|table| (&table.uid, &table.etag)))

@@ -88,12 +88,14 @@ impl Engine {
 }
 
 fn with_optional(scope: &Scope) -> impl Iterator<Item = Query> {
-    let optional = match scope.provider() {
-        Provider::Aws if scope.is_route53() => None,
-        Provider::Aws => Some(Kind::ScalingGroup),
-        Provider::Azure => Some(Kind::Gateway),
+    let optional: &[Kind] = match scope.provider() {
+        Provider::Aws if scope.is_route53() => &[],
+        Provider::Aws => &[Kind::ScalingGroup, Kind::SecurityGroup],
+        Provider::Azure => &[Kind::Gateway],
     };
-    listings(scope).into_iter().chain(optional.map(|kind| Query::new(scope, kind, Filter::All)))
+    listings(scope)
+        .into_iter()
+        .chain(optional.iter().map(|kind| Query::new(scope, *kind, Filter::All)))
 }
 
 pub(crate) fn listings(scope: &Scope) -> Vec<Query> {

@@ -3,9 +3,10 @@
 use netmend_core::gate::readback;
 use netmend_core::id::{Provider, ResourceId, TableRef, Target};
 use netmend_core::inventory::{Filter, Query};
-use netmend_core::model::Kind;
+use netmend_core::model::{Kind, State};
+use netmend_core::report::Reason;
 use netmend_core::route::RouteChange;
-use netmend_core::state::{Book, PageId, Unsettled, record_undo};
+use netmend_core::state::{Book, PageId, ResourceState, Unsettled, record_undo};
 use netmend_core::step::Step;
 use netmend_core::text;
 use serde::Serialize;
@@ -19,20 +20,15 @@ use crate::verify::{self, ReadBack};
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "undo", rename_all = "kebab-case")]
 pub enum Undo {
-    Revert {
-        entry: Entry,
-        step: Step,
-    },
+    /// The last change, or each one that an unfinished teardown has made, with its opposite.
+    Revert { changes: Vec<(Entry, Step)> },
     /// The entry has the saved definition.
-    Deleted {
-        entry: Entry,
-        lost: &'static str,
-    },
+    Deleted { entry: Box<Entry>, lost: &'static str },
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum UndoError {
-    #[error("the ledger has no change of association or routes, and no deletion, of {0}")]
+    #[error("the ledger has no change of association, routes or records, and no deletion, of {0}")]
     NoHistory(ResourceId),
     #[error("the last change of {0} has already been undone")]
     AlreadyUndone(ResourceId),
@@ -49,11 +45,13 @@ pub enum UndoError {
 impl Engine {
     /// Finds the last change and checks that it still stands. It writes nothing.
     pub async fn plan_undo(&self, resource: &ResourceId) -> Result<Undo, UndoError> {
+        let changes = self.removed_references(resource).await?;
+        if !changes.is_empty() {
+            return Ok(Undo::Revert { changes });
+        }
         let undoable = |entry: &Entry| {
-            matches!(
-                entry.step,
-                Step::SetTable { .. } | Step::SetRoutes { .. } | Step::Delete { .. }
-            ) && entry.step.subject() == *resource
+            !matches!(entry.step, Step::CreateTable { .. } | Step::NameTable { .. })
+                && entry.step.subject() == *resource
         };
         let mut last = None;
         for mut entry in
@@ -73,7 +71,7 @@ impl Engine {
         }
         let entry = last.ok_or_else(|| UndoError::NoHistory(resource.clone()))?;
         if let Step::Delete { kind, .. } = entry.step {
-            return Ok(Undo::Deleted { entry, lost: lost(kind) });
+            return Ok(Undo::Deleted { entry: Box::new(entry), lost: lost(kind) });
         }
         if entry.reason.is_none() {
             return Err(UndoError::AlreadyUndone(resource.clone()));
@@ -83,13 +81,48 @@ impl Engine {
         }
         let step =
             self.reverse(&entry).await?.ok_or_else(|| UndoError::ChangedSince(resource.into()))?;
-        Ok(Undo::Revert { entry, step })
+        Ok(Undo::Revert { changes: vec![(entry, step)] })
+    }
+
+    /// What a teardown has removed from around a resource that is still there, and is still missing.
+    async fn removed_references(&self, id: &ResourceId) -> Result<Vec<(Entry, Step)>, UndoError> {
+        let (ledger, mut changes) = (self.ledger()?, Vec::new());
+        for account in ledger.accounts().await?.iter().filter(|it| it.provider == id.provider()) {
+            let mut pages = ledger.pages(account);
+            pages.load([PageId::of(id)]).await?;
+            let ResourceState { scope, teardown, .. } = pages.book().state(id);
+            let Some(scope) = scope.as_ref().filter(|_| !teardown.removals.is_empty()) else {
+                continue;
+            };
+            if !self.policy.covers(scope) {
+                return Err(UndoError::OutOfScope(scope.to_string()));
+            }
+            let Some(kind) = Kind::in_scope(scope, id) else { continue };
+            let seen = self.whole(&Query::id(scope, kind, id)).await?;
+            if seen.find(kind, id).is_none_or(|it| it.state == State::Deleting) {
+                continue;
+            }
+            for removal in teardown.removals.iter().rev() {
+                let Some(subject) = removal.step.subject().id().cloned() else { continue };
+                let is_it = |entry: &Entry| {
+                    entry.resource == *id
+                        && entry.reason.is_some()
+                        && entry.step.overlaps(&removal.step)
+                };
+                if let Some(entry) =
+                    ledger.whole_history(&subject, 100).await?.into_iter().find(is_it)
+                {
+                    changes.extend(self.reverse(&entry).await?.map(|step| (entry, step)));
+                }
+            }
+        }
+        Ok(changes)
     }
 
     /// The opposite step, if the entry's result is still in place.
     async fn reverse(
         &self,
-        Entry { scope, step, network, .. }: &Entry,
+        Entry { scope, step, network, before: saved, .. }: &Entry,
     ) -> Result<Option<Step>, CloudError> {
         let query = match (step, network) {
             // Only the whole VPC shows that a subnet is on no table.
@@ -116,14 +149,31 @@ impl Engine {
                     association: found.and_then(|(_, association)| association.id.clone()),
                 })
             }
-            Step::SetRoutes { table, changes } if readback::is_done(step, &seen) => {
+            _ if !readback::is_done(step, &seen) => None,
+            Step::SetRoutes { table, changes } => {
                 let changes = changes.iter().rev().map(RouteChange::reversed).collect();
                 Some(Step::SetRoutes { table: table.clone(), changes })
             }
-            Step::SetRoutes { .. }
-            | Step::CreateTable { .. }
-            | Step::NameTable { .. }
-            | Step::Delete { .. } => None,
+            Step::SetNat { subnet, before, after } => Some(Step::SetNat {
+                subnet: subnet.clone(),
+                before: after.clone(),
+                after: before.clone(),
+            }),
+            Step::SetRecords { zone, before, after } => Some(Step::SetRecords {
+                zone: zone.clone(),
+                before: after.clone(),
+                after: before.clone(),
+            }),
+            Step::Delete { id, .. } => {
+                let mut links = saved.zone_contents.iter().flat_map(|zone| &zone.links);
+                links.find(|link| link.id.as_ref() == Some(id)).map(|link| Step::CreateLink {
+                    id: id.clone(),
+                    network: link.network.clone(),
+                    registers: link.registers,
+                    tags: link.tags.clone(),
+                })
+            }
+            Step::CreateTable { .. } | Step::NameTable { .. } | Step::CreateLink { .. } => None,
         })
     }
 
@@ -136,7 +186,7 @@ impl Engine {
         }
         let mut pages = ledger.pages(&scope.account);
         pages.load([&subject, &original.resource].map(PageId::about)).await?;
-        self.hold(Some(&subject), None, "undone").await?;
+        self.hold(Some(&original.held_by_undo()), None, "undone").await?;
         let mut entry = Entry {
             at: self.clock.now(),
             reason: None,
@@ -144,6 +194,8 @@ impl Engine {
             step: step.clone(),
             event: None,
             ending: Ending::Unknown,
+            before: Default::default(),
+            definition: None,
             ..original.clone()
         };
         let key = entry.key();
@@ -172,13 +224,24 @@ impl Engine {
         let settle = |book: &mut Book| {
             book.unsettled.retain(|marked, _| *marked != key || entry.ending == Ending::Unknown);
             if written.is_ok() {
-                record_undo(book, scope, step, now);
+                record_undo(book, scope, &original.resource, step, now);
             }
         };
         pages.update(&*self.clock, settle).await?;
         match written {
             Err(CloudError::Changed(_)) => Err(UndoError::ChangedSince(subject.clone())),
             written => Ok(written?),
+        }
+    }
+}
+
+impl Entry {
+    /// What undoing it holds: the resource that was being torn down, or else the one that was written.
+    pub fn held_by_undo(&self) -> Target {
+        if self.reason == Some(Reason::Abandoned) {
+            self.resource.clone()
+        } else {
+            self.step.subject()
         }
     }
 }

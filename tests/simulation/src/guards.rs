@@ -34,6 +34,17 @@ fn protects(guard: Guard) -> Invariant {
         Guard::ReleaseOnlyLeavers => Invariant::NeverBare,
         Guard::LettingGo => Invariant::Convergence,
         Guard::OwnerWouldRevert => Invariant::NoLeak,
+        Guard::TeardownTag
+        | Guard::Gone
+        | Guard::Dormant
+        | Guard::EmptyNetwork
+        | Guard::SecurityGroups
+        | Guard::OtherClusters
+        | Guard::OwnReferences
+        | Guard::OwnRecords => Invariant::Abandoned,
+        Guard::TeardownGrace | Guard::TeardownStartsAgain => Invariant::Grace,
+        Guard::StopIfWoken => Invariant::Alerted,
+        Guard::TearDownOnce => Invariant::Once,
     }
 }
 

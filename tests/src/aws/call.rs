@@ -145,6 +145,7 @@ fn rest_action(
         ("route53", "GET", [_, "hostedzone", _]) => "GetHostedZone",
         ("route53", "DELETE", [_, "hostedzone", _]) => "DeleteHostedZone",
         ("route53", "GET", [_, "hostedzone", _, "rrset"]) => "ListResourceRecordSets",
+        ("route53", "POST", [_, "hostedzone", _, "rrset"]) => "ChangeResourceRecordSets",
         ("route53", "POST", [_, "tags", _]) => "ListTagsForResources",
         ("s3", "GET", [_]) if params.contains_key("list-type") => "ListBucket",
         ("s3", "POST", [_]) if params.contains_key("delete") => "DeleteObject",

@@ -3,6 +3,7 @@
 //! Everything here blocks, and may be called with or without an async runtime.
 
 mod call;
+mod dead;
 pub mod events;
 mod lambda;
 mod moto;
@@ -15,6 +16,7 @@ pub mod xml;
 use std::sync::LazyLock;
 
 pub use call::{Call, Reply};
+pub use dead::{Dead, TOOLS, Tool};
 pub use lambda::Lambda;
 pub use moto::{Moto, Place};
 pub use proxy::Proxy;

@@ -26,6 +26,11 @@ fn is_allowed(granted: &AwsPolicy, call: &Call) -> bool {
         call.params.iter().filter(|(name, _)| is_tag_key(name)).map(|(_, key)| &**key).collect();
     let resource = match &*action {
         "ec2:CreateTags" => return granted.allows_tagging(call.param("ResourceId.1"), &keys),
+        // The grant is for deletions only.
+        "route53:ChangeResourceRecordSets" => {
+            let mut changes = str::from_utf8(&call.body).unwrap().split("<Action>").skip(1);
+            return granted.allows(&action, &[]) && changes.all(|it| it.starts_with("DELETE<"));
+        }
         "sts:AssumeRole" => call.param("RoleArn").to_owned(),
         "events:PutEvents" => {
             call.json()["Entries"][0]["EventBusName"].as_str().unwrap().to_owned()

@@ -136,13 +136,47 @@ impl Place {
     }
 
     pub fn record(&self, zone: &str, name: &str, kind: &str, value: &str) {
+        let values =
+            format!("<ResourceRecord><Value>{}</Value></ResourceRecord>", xml::escape(value));
+        self.create_record(
+            zone,
+            name,
+            kind,
+            &format!("<TTL>60</TTL><ResourceRecords>{values}</ResourceRecords>"),
+        );
+    }
+
+    /// An A record that stands for a load balancer.
+    pub fn alias(&self, zone: &str, name: &str, target: &str) {
+        let alias = format!(
+            "<AliasTarget><HostedZoneId>Z1CMS0P5QUZ6D5</HostedZoneId><DNSName>{target}</DNSName>\
+             <EvaluateTargetHealth>false</EvaluateTargetHealth></AliasTarget>"
+        );
+        self.create_record(zone, name, "A", &alias);
+    }
+
+    fn create_record(&self, zone: &str, name: &str, kind: &str, content: &str) {
         let request = format!(
             "<ChangeBatch><Changes><Change><Action>CREATE</Action><ResourceRecordSet>\
-             <Name>{name}</Name><Type>{kind}</Type><TTL>60</TTL><ResourceRecords><ResourceRecord>\
-             <Value>{value}</Value></ResourceRecord></ResourceRecords>\
+             <Name>{name}</Name><Type>{kind}</Type>{content}\
              </ResourceRecordSet></Change></Changes></ChangeBatch>"
         );
         self.route53(&format!("hostedzone/{zone}/rrset"), "ChangeResourceRecordSets", &request);
+    }
+
+    /// Each record set, as Route 53 lists it.
+    pub fn records(&self, zone: &str) -> Vec<String> {
+        let reply =
+            self.send("route53", Method::GET, &format!("/2013-04-01/hostedzone/{zone}/rrset"), "");
+        let sets = reply.text().split("<ResourceRecordSet>").skip(1);
+        sets.filter_map(|rest| Some(rest.split_once("</ResourceRecordSet>")?.0.to_owned()))
+            .sorted()
+            .collect()
+    }
+
+    pub fn security_group(&self, vpc: &str, name: &str, tags: Tags) -> String {
+        let params = [("VpcId", vpc), ("GroupName", name), ("GroupDescription", name)];
+        self.create("CreateSecurityGroup", &params, "/groupId", tags)
     }
 
     /// `via` is the id of a gateway, NAT gateway or instance.

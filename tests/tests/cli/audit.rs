@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::shell::{Shell, finding};
 use crate::site::{Site, aws_section, with_policy};
+use crate::teardown::clearing;
 
 /// What a failed deletion leaves: a routed gateway for each zone, and no machine.
 struct Dead {
@@ -37,8 +38,9 @@ fn cluster<'a>(audit: &'a Value, name: &str) -> &'a Value {
 }
 
 #[test]
-fn twenty_dead_clusters_are_listed_and_priced_and_a_live_one_is_not() {
+fn twenty_dead_clusters_are_listed_priced_and_torn_down_and_a_live_one_is_not() {
     let moto = Moto::start();
+    let mut vpcs = Vec::new();
     for n in 0..20 {
         let name = format!("ci-{n}");
         let dead = dead_cluster(&moto, &name, if n < 12 { &['a', 'b'] } else { &['a'] });
@@ -47,6 +49,7 @@ fn twenty_dead_clusters_are_listed_and_priced_and_a_live_one_is_not() {
             let zone = moto.zone(&format!("{name}.internal"), &dead.vpc, &[(&key, "owned")]);
             moto.record(&zone, &format!("api.{name}.internal"), "A", "10.0.1.9");
         }
+        vpcs.push(dead.vpc);
     }
     let live = moto.cluster("shop", &[]);
     let shell = Shell::new(moto.env());
@@ -61,10 +64,18 @@ fn twenty_dead_clusters_are_listed_and_priced_and_a_live_one_is_not() {
     assert!(audit["findings"].as_array().unwrap().iter().all(|it| it["outcome"] != "ok"));
 
     let text = shell.ok("audit --fail-on broken").prints("$1170.00 a month").omits(&live.nats[0]);
-    text.prints("Left by dead cluster ci-0: $73.50/month").prints("aws ec2 delete-nat-gateway");
+    text.prints("Left by dead cluster ci-0: $73.50/month").prints("Value=nat teardown");
     shell.run("audit --fail-on broken,waste").exits(3);
     shell.ok(&format!("audit --fail-on waste --network {}", live.vpc)).omits("ci-0");
     assert_eq!((moto.proxy.writes(), shell.files("")), (vec![], vec![]));
+
+    for vpc in vpcs.iter().chain([&live.vpc]) {
+        moto.tag(vpc, &[("netmend-cleanup", "nat dns address teardown")]);
+    }
+    let shell = clearing(moto.env(), &aws_section());
+    shell.ok("apply --yes").prints("The deletions save about $1170.00");
+    shell.ok("audit --fail-on broken,waste");
+    assert!(live.nats.iter().all(|nat| moto.exists(nat)));
 }
 
 #[test]

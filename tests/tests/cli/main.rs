@@ -37,4 +37,5 @@ mod paths;
 mod plan;
 mod shell;
 mod site;
+mod teardown;
 mod upgrade;

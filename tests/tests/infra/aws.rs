@@ -78,8 +78,11 @@ fn accounts_that_cannot_work_are_refused_at_plan_time() {
         let refusal = terraform.refusal();
         assert!(refusal.contains(message), "{refusal}");
     }
-    terraform.set(&json!({ "member_accounts": accounts(150), "enforce": FEATURES }));
-    terraform.run(&["plan"]);
+    // Teardown's statements take the room of about ten members.
+    for (members, enforce) in [(150, &FEATURES[..4]), (140, &FEATURES[..])] {
+        terraform.set(&json!({ "member_accounts": accounts(members), "enforce": enforce }));
+        terraform.run(&["plan"]);
+    }
 }
 
 /// Gives the path that stands for the function's `NETMEND_POLICY`. Lambda unzips layers in /opt.

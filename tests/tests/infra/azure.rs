@@ -15,7 +15,8 @@ use crate::policy::FEATURES;
 use crate::terraform::{Plan, Terraform, policy_in};
 
 fn enforce_lists() -> Vec<Vec<Feature>> {
-    FEATURES.into_iter().powerset().filter(|list| !matches!(list.len(), 2 | 3)).collect()
+    let some = FEATURES.into_iter().powerset().filter(|list| !matches!(list.len(), 2..=4));
+    some.chain([vec![Feature::Cleanup, Feature::Teardown]]).collect()
 }
 
 /// One installation for each of [`enforce_lists`].

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use crate::terraform::{Terraform, json_in, policy_in};
 
-pub const FEATURES: [Feature; 4] =
-    [Feature::Associate, Feature::Group, Feature::Mirror, Feature::Cleanup];
+pub const FEATURES: [Feature; 5] =
+    [Feature::Associate, Feature::Group, Feature::Mirror, Feature::Cleanup, Feature::Teardown];
 
 fn given(settings: &Value) -> Terraform {
     let terraform = Terraform::init(".", &[("main.tf", include_str!("fixtures/policy.tf"))]);
@@ -22,7 +22,7 @@ fn given(settings: &Value) -> Terraform {
 fn every_limit_and_any_text_in_a_tag_reach_netmend_unchanged() {
     let text = "a \"b\" \\ <c> & é 🙂 ${d} %{e}\n\u{7f}enforce = [\"cleanup\"]";
     let limits = json!({
-        "settle": "2m", "grace": "72h", "address_grace": "60d", "window": "1800s",
+        "settle": "2m", "grace": "72h", "address_grace": "60d", "teardown_grace": "3d", "window": "1800s",
         "max_deletes": 0, "max_changes": "007", "max_repairs": 123_456_789, "over_limit": "drain",
     });
     let tags =
@@ -39,6 +39,7 @@ fn every_limit_and_any_text_in_a_tag_reach_netmend_unchanged() {
         settle: Duration::from_mins(2),
         grace: Duration::from_hours(72),
         address_grace: Duration::from_hours(60 * 24),
+        teardown_grace: Duration::from_hours(3 * 24),
         window: Duration::from_mins(30),
         max_deletes: 0,
         max_changes: 7,

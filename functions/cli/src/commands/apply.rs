@@ -1,7 +1,7 @@
 //! `apply`: what was shown or saved is the most that is done.
 
 use anyhow::{Result, ensure};
-use netmend_core::report::{Finding, Status};
+use netmend_core::report::{Finding, Reason, Status};
 use netmend_core::snapshot::SavedPlan;
 use netmend_core::step::Step;
 use netmend_core::text;
@@ -26,7 +26,7 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
     if policy.enforce.is_empty() {
         note(
             "The policy's `enforce` is empty, so no network is changed. To allow changes, list any \
-             of \"associate\", \"group\", \"mirror\" and \"cleanup\" there.",
+             of \"associate\", \"group\", \"mirror\", \"cleanup\" and \"teardown\" there.",
         );
     }
     let mut options = Options {
@@ -87,7 +87,11 @@ fn conclude(global: &Global, run: &Run, view: &View) -> Result<Exit> {
 fn approvable(findings: &[Finding]) -> Vec<Step> {
     let offered =
         |f: &&Finding| !matches!(f.status, Some(Status::ReportOnly | Status::NotApproved));
-    findings.iter().filter(offered).flat_map(|finding| finding.steps.clone()).collect()
+    // An address that waits only for its gateway to go is part of that gateway's teardown.
+    let steps = |f: &Finding| {
+        if f.reason == Reason::Busy { f.upcoming.clone() } else { f.steps.clone() }
+    };
+    findings.iter().filter(offered).flat_map(steps).collect()
 }
 
 /// The plan goes where the question does, so it is seen even when standard output is a file.

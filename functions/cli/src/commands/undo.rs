@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use netmend_core::id::ResourceId;
+use netmend_core::report::Resume;
 use netmend_core::step::Step;
-use netmend_core::text::shell_word;
 use netmend_engine::ledger::Entry;
 use netmend_engine::selection::Selection;
 use netmend_engine::{Undo, UndoError};
@@ -24,7 +24,7 @@ struct Answer {
     /// `undone`, `declined`, `refused` or `deleted`.
     result: &'static str,
     message: String,
-    /// The change in question.
+    /// The change in question. Of a teardown's, the last.
     #[serde(skip_serializing_if = "Option::is_none")]
     entry: Option<Entry>,
 }
@@ -45,10 +45,10 @@ pub async fn run(global: &Global, args: &args::Undo) -> Result<Exit> {
             Err(error) => (None, refuse(error)?),
             Ok(Undo::Deleted { entry, lost }) => {
                 definition(&mut screen, &entry)?;
-                (Some(entry), ("deleted", format!("A deletion cannot be undone. {lost}")))
+                (Some(*entry), ("deleted", format!("A deletion cannot be undone. {lost}")))
             }
-            Ok(Undo::Revert { entry, step }) => {
-                let mut preview = preview(&entry, &step, global.verbose);
+            Ok(Undo::Revert { changes }) => {
+                let mut preview = preview(&changes, global.verbose);
                 if args.yes {
                     screen = std::mem::take(&mut preview);
                 } else {
@@ -57,12 +57,17 @@ pub async fn run(global: &Global, args: &args::Undo) -> Result<Exit> {
                 }
                 let outcome = if args.yes || console::confirm("Undo it?")? {
                     connection.check_clock().await?;
-                    let undone = connection.spinner.during(connection.engine.undo(&entry, &step));
-                    undone.await.map(|()| ("undone", held(&resource))).or_else(refuse)?
+                    let undone = connection.spinner.during(async {
+                        for (entry, step) in &changes {
+                            connection.engine.undo(entry, step).await?;
+                        }
+                        Ok(())
+                    });
+                    undone.await.map(|()| ("undone", held(&changes))).or_else(refuse)?
                 } else {
                     ("declined", "Nothing was changed.".into())
                 };
-                (Some(entry), outcome)
+                (changes.into_iter().next().map(|(entry, _)| entry), outcome)
             }
         };
     if global.output == Format::Json {
@@ -73,19 +78,21 @@ pub async fn run(global: &Global, args: &args::Undo) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn preview(entry: &Entry, step: &Step, verbose: bool) -> Screen {
+fn preview(changes: &[(Entry, Step)], verbose: bool) -> Screen {
     let mut screen = Screen::default();
-    describe(&mut screen, entry, verbose);
-    let edits = edits::of_step(step, &step.subject(), &Names::default(), verbose);
-    text::edits(screen.heading("To undo it"), &edits);
+    changes.iter().for_each(|(entry, _)| describe(&mut screen, entry, verbose));
+    screen.heading("To undo it");
+    for (entry, step) in changes {
+        let edits = edits::of_step(step, &entry.held_by_undo(), &Names::default(), verbose);
+        text::edits(&mut screen, &edits);
+    }
     screen
 }
 
-fn held(resource: &ResourceId) -> String {
-    let id = shell_word(resource.as_str());
-    format!(
-        "Undone, and held so that the next event does not redo it. To lift the hold: netmend resume {id}"
-    )
+fn held(changes: &[(Entry, Step)]) -> String {
+    let resume = changes.first().map(|(entry, _)| Resume(entry.held_by_undo()).to_string());
+    let resume = resume.unwrap_or_default();
+    format!("Undone, and held so that the next event does not redo it. To lift the hold: {resume}")
 }
 
 fn definition(screen: &mut Screen, entry: &Entry) -> Result<()> {
@@ -101,6 +108,9 @@ fn definition(screen: &mut Screen, entry: &Entry) -> Result<()> {
     // A zone's own definition has neither its records nor its links.
     for contents in entry.before.zone_contents.iter().filter(|_| entry.definition.is_some()) {
         show("Its records and links", serde_json::to_string_pretty(contents)?);
+    }
+    if !entry.removed.is_empty() {
+        show("What its teardown removed first", serde_json::to_string_pretty(&entry.removed)?);
     }
     Ok(())
 }

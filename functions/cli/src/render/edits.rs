@@ -18,6 +18,15 @@ pub struct Edit {
     pub text: String,
 }
 
+impl Edit {
+    /// The same line for a step that follows a wait.
+    pub fn later(self) -> Self {
+        let is_step = !self.text.starts_with(' ');
+        let text = if is_step { format!("later: {}", self.text) } else { self.text };
+        Self { mark: self.mark.map(|mark| if is_step { Mark::Wait } else { mark }), text }
+    }
+}
+
 /// `about` is the resource that the lines above have named.
 pub fn of_step(step: &Step, about: &Target, names: &Names, verbose: bool) -> Vec<Edit> {
     let name = names.full(step.subject());
@@ -43,6 +52,21 @@ pub fn of_step(step: &Step, about: &Target, names: &Names, verbose: bool) -> Vec
             (Mark::Add, format!("tag{of}: netmend-route-table = {name}"))
         }
         Step::Delete { kind, .. } => (Mark::Delete, format!("delete {kind} {name}")),
+        Step::SetNat { before, after, .. } => {
+            let [before, after] =
+                [before, after].map(|nat| nat.as_ref().map_or("(none)", |it| it.name()));
+            (Mark::Change, format!("NAT gateway{of}: {before} -> {after}"))
+        }
+        Step::SetRecords { before, after, .. } => {
+            let line = |mark| move |record| Edit { mark: Some(mark), text: format!("  {record}") };
+            routes.extend(
+                before.iter().map(line(Mark::Delete)).chain(after.iter().map(line(Mark::Add))),
+            );
+            (Mark::Change, format!("{}{of}:", count(routes.len(), "record")))
+        }
+        Step::CreateLink { network, .. } => {
+            (Mark::Add, format!("create zone link {name} to {network:#}"))
+        }
     };
     // Removals come first, so that folding hides them last.
     routes.sort_by_key(|edit| edit.mark);

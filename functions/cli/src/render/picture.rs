@@ -64,9 +64,11 @@ impl<'a> Atlas<'a> {
                     }
                     Step::CreateTable { .. } => mark(step.subject(), Mark::Add),
                     Step::Delete { .. } => mark(step.subject(), Mark::Delete),
-                    Step::SetRoutes { .. } | Step::NameTable { .. } => {
-                        mark(step.subject(), Mark::Change)
-                    }
+                    Step::SetRoutes { .. }
+                    | Step::NameTable { .. }
+                    | Step::SetNat { .. }
+                    | Step::SetRecords { .. }
+                    | Step::CreateLink { .. } => mark(step.subject(), Mark::Change),
                 }
             }
         }

@@ -89,6 +89,8 @@ pub struct Totals {
     pub monthly_saving_usd: f64,
     /// What the unused resources that stay, for now or for good, cost.
     pub monthly_idle_usd: f64,
+    /// The part of that which goes once its wait is over.
+    pub monthly_upcoming_usd: f64,
 }
 
 impl Totals {
@@ -107,10 +109,17 @@ impl Totals {
                 (Mark::Ok, _) => &mut totals.ok,
             } += 1;
             let sum = match mark {
-                Mark::Delete => &mut totals.monthly_saving_usd,
+                Mark::Delete if finding.status != Some(Status::NotApproved) => {
+                    &mut totals.monthly_saving_usd
+                }
                 _ => &mut totals.monthly_idle_usd,
             };
-            *sum = ((*sum + finding.monthly_usd.unwrap_or(0.0)) * 100.0).round() / 100.0;
+            let add =
+                |sum: f64| ((sum + finding.monthly_usd.unwrap_or(0.0)) * 100.0).round() / 100.0;
+            *sum = add(*sum);
+            if !finding.upcoming.is_empty() {
+                totals.monthly_upcoming_usd = add(totals.monthly_upcoming_usd);
+            }
         }
         totals
     }
@@ -253,11 +262,14 @@ impl<'a> View<'a> {
     /// Before and after, for each of a finding's steps. The members of a group share the steps that
     /// make its table, and only the first shows them.
     pub fn edits(&self, finding: &Finding, every_route: bool) -> Vec<Edit> {
+        let each = |step| edits::of_step(step, &finding.resource, &self.names, every_route);
+        if finding.upcoming.len() > 1 {
+            return finding.upcoming.iter().flat_map(each).map(Edit::later).collect();
+        }
         if Mark::of(finding) == Mark::Delete && finding.steps.len() == 1 {
             // The subject has said it.
             return Vec::new();
         }
-        let each = |step| edits::of_step(step, &finding.resource, &self.names, every_route);
         let is_repeat = |step: &Step| {
             let mut sharers = self.writers.get(&step.subject()).into_iter().flatten();
             let first = sharers.find(|f| f.status == finding.status && f.steps.contains(step));
@@ -270,9 +282,13 @@ impl<'a> View<'a> {
     pub fn remarks(&self) -> Vec<String> {
         let findings = &self.report.findings;
         let mut remarks = Vec::new();
-        let Totals { monthly_saving_usd: saving, monthly_idle_usd: idle, .. } = self.totals;
+        let Totals { monthly_saving_usd: saving, monthly_upcoming_usd: later, .. } = self.totals;
+        let idle = self.totals.monthly_idle_usd - later;
         let costs = [
             (saving > 0.0).then(|| format!("The deletions save about ${saving:.2} a month")),
+            (later > 0.0)
+                .then(|| format!("Deletions that are waiting will save about ${later:.2} a month")),
+            (saving > 0.0 && later > 0.0).then(|| format!("That is ${:.2} in all", saving + later)),
             (idle > 0.0).then(|| format!("Unused resources that stay cost ${idle:.2} a month")),
         ];
         let costs = costs.into_iter().flatten().join(". ");
@@ -281,7 +297,7 @@ impl<'a> View<'a> {
         }
         let with = |status| findings.iter().filter(move |f| f.status == Some(status));
         let missing: BTreeSet<Feature> =
-            with(Status::ReportOnly).filter_map(|f| f.feature).collect();
+            with(Status::ReportOnly).filter_map(|f| f.feature).flat_map(Feature::needs).collect();
         if !missing.is_empty() {
             let all = self.policy.enforce.union(&missing).map(|name| format!("\"{name}\""));
             remarks.push(format!(

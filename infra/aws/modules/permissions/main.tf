@@ -21,6 +21,9 @@ variable "create_tag_keys" {
 }
 
 locals {
+  # Teardown writes only beside cleanup.
+  enforced = setsubtract(var.enforce, contains(var.enforce, "cleanup") ? [] : ["teardown"])
+
   # netmend drops a key's outer spaces before it sets the tag.
   tag_keys = sort([for key in var.create_tag_keys : trimspace(key)])
 
@@ -36,7 +39,7 @@ locals {
     merge(grant.statement, {
       Resource = try(tolist(grant.statement.Resource), var.resources[trimprefix(grant.statement.Resource, "$")], [])
     })
-    if length(grant["for"]) == 0 || length(setintersection(grant["for"], var.enforce)) > 0
+    if length(grant["for"]) == 0 || length(setintersection(grant["for"], local.enforced)) > 0
   ]
 }
 

@@ -11,10 +11,13 @@ locals {
   subscription = data.azurerm_client_config.this.subscription_id
   scope        = "/subscriptions/${local.subscription}"
 
+  # Teardown writes only beside cleanup.
+  enforced = setsubtract(var.hub.enforce, contains(var.hub.enforce, "cleanup") ? [] : ["teardown"])
+
   # What `netmend permissions --cloud azure` prints, from the same file.
   actions = sort(toset(flatten([
     for grant in jsondecode(file("${path.module}/../../../permissions.json")).azure : grant.actions
-    if length(grant["for"]) == 0 || length(setintersection(grant["for"], var.hub.enforce)) > 0
+    if length(grant["for"]) == 0 || length(setintersection(grant["for"], local.enforced)) > 0
   ])))
 }
 

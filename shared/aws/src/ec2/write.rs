@@ -33,7 +33,11 @@ impl Ec2 {
                 self.limits.call("CreateTags", Box::pin(call)).await?;
             }
             Step::Delete { kind, id, .. } => self.delete(*kind, id).await?,
-            Step::SetTable { .. } | Step::CreateTable { .. } => return Err(unsupported(step)),
+            Step::SetTable { .. }
+            | Step::CreateTable { .. }
+            | Step::SetNat { .. }
+            | Step::SetRecords { .. }
+            | Step::CreateLink { .. } => return Err(unsupported(step)),
         }
         Ok(None)
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Audit;
 use crate::facts::{ClusterState, Facts, Known};
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
-use crate::model::{Interface, Kind, Nat, Resource, Resources, Subnet, Table, Zone};
+use crate::model::{Interface, Kind, Nat, Resource, Resources, Table, Zone};
 use crate::owner::{self, Tool};
 use crate::report::evidence::{Blocker, Life, Unknown};
 
@@ -34,9 +34,11 @@ pub struct FoundCluster {
     pub message: String,
     /// What it wastes: all that it left if it is gone, and otherwise what of it is idle.
     pub monthly_usd: f64,
-    /// Something else may be using what it left.
+    /// What else may be using what it left.
     #[serde(skip)]
-    pub is_blocked: bool,
+    pub blockers: Vec<Blocker>,
+    #[serde(skip)]
+    life: Life,
 }
 
 /// A cluster is a name within a scope.
@@ -106,9 +108,8 @@ impl Audit {
             let mut cluster =
                 FoundCluster::new((scope.clone(), sighting.name), sighting.tool, networks, judged);
             if cluster.state == Liveness::Gone {
-                let each =
-                    sighting.networks.iter().filter_map(|(scope, id)| users(facts, scope, id));
-                each.for_each(|blocker| cluster.block(&blocker));
+                let occupants = |(scope, id): &(_, _)| facts.occupants(sighting.name, scope, id);
+                cluster.block(sighting.networks.iter().flat_map(occupants));
             }
             census.0.insert(name, self.clusters.len());
             self.clusters.push(cluster);
@@ -125,12 +126,28 @@ impl FoundCluster {
         (state, life): (Liveness, Life),
     ) -> Self {
         let (name, message) = (name.to_owned(), life.to_string());
-        Self { name, tool, scope, networks, state, message, monthly_usd: 0.0, is_blocked: false }
+        Self {
+            name,
+            tool,
+            scope,
+            networks,
+            state,
+            message,
+            monthly_usd: 0.0,
+            blockers: Vec::new(),
+            life,
+        }
     }
 
-    pub(super) fn block(&mut self, blocker: &Blocker) {
-        self.message = format!("{} {blocker}", self.message);
-        self.is_blocked = true;
+    pub(super) fn block(&mut self, blockers: impl IntoIterator<Item = Blocker>) {
+        for blocker in blockers {
+            if !self.blockers.contains(&blocker) {
+                self.blockers.push(blocker);
+            }
+        }
+        if !self.blockers.is_empty() {
+            self.message = format!("{} {}", self.life, Blocker::sentences(&self.blockers));
+        }
     }
 }
 
@@ -189,29 +206,11 @@ fn state_of(facts: &Facts<'_>, scope: &Scope, seen: &Sighting<'_>) -> Known<(Liv
         return Ok(judge(state));
     }
     seen.unread.clone().map_or(Ok(()), Err)?;
-    let regions = networks.iter().map(|(scope, _)| scope).chain([scope]).unique();
-    let mut life = Life::Gone;
-    for region in regions.filter(|it| it.provider() == Provider::Aws && !it.is_route53()) {
-        let vpcs = networks.iter().filter(|(at, _)| at == region).map(|(_, id)| id).collect_vec();
-        match facts.view.waker(region, &facts.view.aliases(region, seen.name), &vpcs) {
-            Ok(Some(group)) => {
-                return Ok((Liveness::Dormant, Life::Scales { group: group.id.clone() }));
-            }
-            Ok(None) => {}
-            Err(_) => life = Life::GoneUnlessScaled,
-        }
-    }
-    Ok((Liveness::Gone, life))
-}
-
-/// What is still in a gone cluster's network.
-fn users(facts: &Facts<'_>, scope: &Scope, network: &NetworkId) -> Option<Blocker> {
-    if scope.provider() == Provider::Aws {
-        let users = facts.running_in(scope, network).ok()?.into_iter().cloned().collect_vec();
-        return (!users.is_empty()).then_some(Blocker::InUse { users });
-    }
-    let mut subnets = facts.view.in_network::<Subnet>(scope, network).ok()?;
-    subnets.retain(|subnet| subnet.occupied == Some(true) || !subnet.delegations.is_empty());
-    let subnets = subnets.into_iter().map(|subnet| subnet.id.0.clone()).collect_vec();
-    (!subnets.is_empty()).then_some(Blocker::Occupied { subnets })
+    let scopes = facts.reach(scope, &networks);
+    let names = scopes.iter().flat_map(|scope| facts.view.aliases(scope, seen.name)).collect();
+    Ok(match facts.waker_in(&scopes, &names, &networks) {
+        Ok(Some((_, group))) => (Liveness::Dormant, Life::Scales { group: group.id.clone() }),
+        Ok(None) => (Liveness::Gone, Life::Gone),
+        Err(_) => (Liveness::Gone, Life::GoneUnlessScaled),
+    })
 }

@@ -8,9 +8,9 @@ use super::clusters::Census;
 use super::{Audit, Liveness, Topic, cents};
 use crate::facts::{Facts, Subject, Tie};
 use crate::id::{Provider, ResourceId, Scope};
-use crate::model::{Cleanup, Kind, Nat, Resource, Resources, State, Table, Zone, ZoneContents};
+use crate::model::{Cleanup, Kind, Nat, Resource, Resources, State, Zone, ZoneContents};
 use crate::owner::{self, Ownership};
-use crate::report::evidence::{Blocker, Fix, Note, Remedy, Waste};
+use crate::report::evidence::{Fix, Note, Remedy, Waste};
 use crate::report::{Command, Decision, Reason, SetTag, WayOut};
 use crate::rules;
 use crate::tags::{Key, Keyword};
@@ -92,16 +92,19 @@ impl Audit {
         let home = networks.into_iter().exactly_one().ok().filter(|_| kind != Kind::Zone);
         (finding.network, finding.monthly_usd) = (home.map(|(_, id)| id), price);
 
+        let owner = tie.filter(|tie| tie.owned && idle.is_none() && kind != Kind::Address);
+        let strangers = owner.map(|tie| facts.strangers(scope, kind, resource, tie.cluster));
+        let can_be_torn_down = strangers.as_ref().is_some_and(Vec::is_empty);
         if let Some(cluster) = &mut cluster {
             cluster.monthly_usd = cents(cluster.monthly_usd + price.unwrap_or_default());
-            let strangers = tie.and_then(|tie| item.routed_by_strangers(facts, tie));
-            strangers.iter().for_each(|blocker| cluster.block(blocker));
+            cluster.block(strangers.into_iter().flatten());
         }
         let fix = match idle {
             Some(_) => item.fix_idle(facts),
-            None if cluster.is_some_and(|cluster| cluster.is_blocked) => {
+            None if cluster.is_some_and(|cluster| !cluster.blockers.is_empty()) => {
                 Fix::new(Remedy::LookFirst, [Command::Explain(resource.id.clone())])
             }
+            None if can_be_torn_down => item.ask(facts, &[Keyword::Kind(kind), Keyword::Teardown]),
             None => item.delete(facts),
         };
         self.push(topic, finding, Some(fix), index);
@@ -109,20 +112,6 @@ impl Audit {
 }
 
 impl<'a> Item<'_, 'a> {
-    fn routed_by_strangers(&self, facts: &Facts<'a>, tie: Tie<'_>) -> Option<Blocker> {
-        let (id, vpc) = (self.resource.id, self.resource.network.filter(|_| tie.owned)?);
-        let names = facts.view.aliases(self.scope, tie.cluster);
-        let is_its = |table: &Table| {
-            table.main
-                || owner::owner_tags(&table.tags)
-                    .any(|tag| tag.owned && names.contains(tag.cluster))
-        };
-        let mut tables = facts.view.in_network::<Table>(self.scope, vpc).ok()?;
-        tables.retain(|table| table.routes_to(id) && !is_its(table));
-        let tables = tables.into_iter().map(|table| table.id.0.clone()).collect_vec();
-        (!tables.is_empty()).then(|| Blocker::RoutedTo { nat: id.clone(), tables })
-    }
-
     /// netmend deletes only what a cluster owns, and nothing in a group that a service manages.
     fn fix_idle(&self, facts: &Facts<'a>) -> Fix {
         let Resource { id, tags, .. } = self.resource;
@@ -131,16 +120,24 @@ impl<'a> Item<'_, 'a> {
         if is_managed || !matches!(owner::ownership(tags), Ownership::Owned(_)) {
             return self.delete(facts);
         }
+        self.ask(facts, &[Keyword::Kind(self.kind)])
+    }
+
+    /// Adds these keywords to its `netmend-cleanup` tag.
+    fn ask(&self, facts: &Facts<'a>, keywords: &[Keyword]) -> Fix {
+        let Resource { id, tags, .. } = self.resource;
         let asked = facts.view.settings(id, tags).cleanup;
-        if asked.contains(&Keyword::Kind(self.kind)) {
+        if keywords.iter().all(|keyword| asked.contains(keyword)) {
             return Fix::new(Remedy::AlreadyTagged, [Command::Plan]);
         }
-        let others = Keyword::all().filter(|(keyword, _)| asked.contains(keyword));
-        let words = others.map(|(_, word)| word).chain([self.spec.keyword]).join(" ");
-        Fix::new(
-            Remedy::CleanupTag,
-            [Command::Tag(SetTag::new(self.scope, id, Key::Cleanup, &words))],
-        )
+        let wanted = Keyword::all().filter(|(it, _)| asked.contains(it) || keywords.contains(it));
+        let words = wanted.map(|(_, word)| word).join(" ");
+        let remedy = if keywords.contains(&Keyword::Teardown) {
+            Remedy::TeardownTag
+        } else {
+            Remedy::CleanupTag
+        };
+        Fix::new(remedy, [Command::Tag(SetTag::new(self.scope, id, Key::Cleanup, &words))])
     }
 
     fn delete(&self, facts: &Facts<'a>) -> Fix {

@@ -99,6 +99,9 @@ impl<'a> Index<'a> {
         for group in &all.scaling_groups {
             self.add(Kind::ScalingGroup, &group.id, group.subnets.iter().map(|id| refers_to(id)));
         }
+        for set in all.machines.iter().filter(|it| it.network.is_none()) {
+            self.add(Kind::Machine, &set.id, set.subnet.as_deref().map(refers_to));
+        }
         for gateway in &all.gateways {
             self.add(Kind::Gateway, &gateway.id, gateway.subnet.as_deref().map(refers_to));
         }

@@ -12,6 +12,7 @@ pub mod pods;
 mod stranded;
 mod stray;
 mod subjects;
+mod teardown;
 mod ties;
 mod view;
 mod vpc;
@@ -24,6 +25,7 @@ pub use self::clusters::ClusterState;
 pub use self::parents::{Holder, Lineage, Parents};
 pub use self::stray::StrayEntry;
 pub use self::subjects::{Resolved, Subject};
+pub use self::teardown::{Clearance, Leftover};
 pub use self::ties::Tie;
 pub use self::view::{Known, View, all, read_ahead};
 pub use self::vpc::{Named, Vpc};
@@ -45,6 +47,8 @@ pub struct Facts<'a> {
     pub memory: Memory<'a>,
     /// Tables that a subnet or a cluster is waiting for, which cleanup must leave.
     pub wanted: BTreeMap<TableId, ResourceId>,
+    /// The NAT gateways that teardown will delete, and when.
+    pub doomed: BTreeMap<ResourceId, Timestamp>,
     /// This run has just searched the subscription, and the ledger has the clusters that it found.
     pub searched: bool,
     /// Cleanup is only asked what is idle, whoever owns it and whatever the tags say.
@@ -67,6 +71,7 @@ impl<'a> Facts<'a> {
             view,
             memory,
             wanted: BTreeMap::new(),
+            doomed: BTreeMap::new(),
             searched: false,
             audits: false,
         }

@@ -11,10 +11,10 @@ use super::view::{Known, all, home};
 use crate::guard::Guard;
 use crate::id::{Meaning, Origin, Provider, ResourceId, Scope, SourceId, Target};
 use crate::model::{
-    Kind, Link, Network, Resource, ResourceGroup, Subnet, Table, Tags, ZoneContents,
+    Kind, Link, Nat, Network, Resource, ResourceGroup, Subnet, Table, Tags, ZoneContents,
 };
 use crate::owner;
-use crate::policy::Aws;
+use crate::policy::{Aws, Feature};
 use crate::report::Decision;
 use crate::report::evidence::Unknown;
 use crate::step::Step;
@@ -56,11 +56,14 @@ impl<'f, 'a> Parents<'f, 'a> {
     pub fn of_writes(&mut self, decision: &Decision) -> Lineage {
         let facts = self.facts;
         let mut start: Vec<_> = subjects_of(decision).map(Ok).collect();
-        for step in &decision.finding.steps {
+        for step in decision.writes() {
             start.extend(
                 step.touches().into_iter().map(|target| Ok((decision.scope.clone(), target))),
             );
             start.extend(flatten(facts.rerouted_by(&decision.scope, step)));
+        }
+        if decision.finding.feature == Some(Feature::Teardown) {
+            start.extend(flatten(facts.gateways_behind(decision)));
         }
         for source in facts.sources_of(decision) {
             start.extend(facts.cluster_of(&decision.scope, &source));
@@ -202,7 +205,8 @@ impl<'a> Facts<'a> {
             }
             Kind::Cluster => vec![Ok((scope.clone(), Target::cluster(id.name())))],
             Kind::Network | Kind::Nat | Kind::Link | Kind::Interface => Vec::new(),
-            Kind::ZoneContents | Kind::Machine | Kind::Gateway | Kind::ScalingGroup => Vec::new(),
+            Kind::ZoneContents | Kind::Machine | Kind::Gateway => Vec::new(),
+            Kind::ScalingGroup | Kind::SecurityGroup => Vec::new(),
         });
         owners
     }
@@ -210,7 +214,11 @@ impl<'a> Facts<'a> {
     fn linked_networks(&self, scope: &Scope, zone: &ResourceId) -> Known<Vec<Known<Node>>> {
         let links =
             self.view.get::<ZoneContents>(scope, zone)?.into_iter().flat_map(|zone| &zone.links);
-        Ok(links.map(|link| Ok(node(&self.scope_of_link(scope, link)?, &link.network))).collect())
+        let linked = links.map(|link| Ok(node(&self.scope_of_link(scope, link)?, &link.network)));
+        // A hold on a VNet must not lapse because netmend itself has removed the link to it.
+        let unlinked = self.memory.of(zone).teardown.earlier();
+        let unlinked = unlinked.filter_map(|vnet| Some(Ok(node(&vnet.azure_scope()?, vnet))));
+        Ok(linked.chain(unlinked).collect())
     }
 
     /// Each cluster under all its names, and on Azure the managed clusters that answer to them.
@@ -264,6 +272,21 @@ impl<'a> Facts<'a> {
         copied.chain(brought.map(|(source, _)| source)).cloned().collect()
     }
 
+    /// The NAT gateways that an AWS table routes to, or whose subnet is on it. Holding one would be of
+    /// little use if the way to it, or its own way out, were torn down.
+    fn gateways_behind(&self, Decision { scope, finding, .. }: &Decision) -> Known<Vec<Node>> {
+        let table = finding.resource.id().and_then(|id| self.view.seen(scope).get::<Table>(id));
+        let Some((table, vpc)) = table.and_then(|it| Some((it, it.network.as_ref()?))) else {
+            return Ok(Vec::new());
+        };
+        let mut nats = self.view.in_network::<Nat>(scope, vpc)?;
+        nats.retain(|nat| {
+            table.routes_to(&nat.id)
+                || nat.subnet.iter().any(|subnet| table.association_with(subnet).is_some())
+        });
+        Ok(nats.iter().map(|nat| node(scope, &nat.id)).collect())
+    }
+
     /// The subnets whose traffic a step changes without naming them.
     fn rerouted_by(&self, scope: &Scope, step: &Step) -> Known<Vec<Node>> {
         let table = match step {
@@ -271,6 +294,9 @@ impl<'a> Facts<'a> {
             Step::SetTable { .. }
             | Step::CreateTable { .. }
             | Step::NameTable { .. }
+            | Step::SetNat { .. }
+            | Step::SetRecords { .. }
+            | Step::CreateLink { .. }
             | Step::Delete { .. } => None,
         };
         let table = table.map(|id| self.view.get::<Table>(scope, id)).transpose()?.flatten();

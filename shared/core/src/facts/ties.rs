@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{ClusterState, Facts, Known, all};
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::model::{
-    Cluster, Interface, Kind, Link, Machine, Modelled, Nat, Network, Resource, Subnet,
+    Cluster, Interface, Kind, Link, Machine, Modelled, Nat, Network, Resource, ScalingGroup, Subnet,
 };
 use crate::owner::{self, Ownership, Tool};
 
@@ -82,6 +82,13 @@ impl<'a> Facts<'a> {
         scope: &Scope,
         networks: &[(Scope, NetworkId)],
     ) -> Known<ClusterState> {
+        let scopes = self.reach(scope, networks);
+        let names = scopes.iter().flat_map(|scope| self.view.aliases(scope, cluster)).collect();
+        self.view.cluster_state(&scopes, &names)
+    }
+
+    /// The scopes in which such a cluster may run.
+    pub fn reach(&self, scope: &Scope, networks: &[(Scope, NetworkId)]) -> BTreeSet<Scope> {
         let mut scopes: BTreeSet<_> = networks.iter().map(|(scope, _)| scope.clone()).collect();
         if scope.is_route53() {
             // A zone is in no region, so its cluster may be in any.
@@ -90,8 +97,25 @@ impl<'a> Facts<'a> {
         } else {
             scopes.insert(scope.clone());
         }
-        let names = scopes.iter().flat_map(|scope| self.view.aliases(scope, cluster)).collect();
-        self.view.cluster_state(&scopes, &names)
+        scopes
+    }
+
+    /// An Auto Scaling group in any of them that could wake it, with its scope.
+    pub fn waker_in<'s>(
+        &self,
+        scopes: &'s BTreeSet<Scope>,
+        names: &BTreeSet<&str>,
+        networks: &[(Scope, NetworkId)],
+    ) -> Known<Option<(&'s Scope, &'a ScalingGroup)>> {
+        let regions = scopes.iter().filter(|scope| scope.provider() == Provider::Aws);
+        let found = regions.map(|region| {
+            let vpcs = networks.iter().filter(|(at, _)| at == region).map(|(_, id)| id);
+            Ok(self.view.waker(region, names, &vpcs.collect_vec())?.map(|group| (region, group)))
+        });
+        // A group in one region settles it, even if another cannot be read.
+        let found = found.collect_vec();
+        let first = found.iter().flatten().flatten().next().copied();
+        first.map_or_else(|| all(found).map(|_| None), |first| Ok(Some(first)))
     }
 
     /// The machines and the interfaces in use in a VPC, whoever's they are.

@@ -37,6 +37,7 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
                 | Reason::IncompleteRead
                 | Reason::Blackhole
                 | Reason::NoEgress
+                | Reason::Interrupted
         );
         if only_reports && finding.steps.is_empty() {
             return None;
@@ -45,7 +46,7 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
             return Some(Box::new(Veto::AllHeld { until: *until, note: note.clone() }));
         }
         // A finding in its grace period promises a deletion, so it must be one that could happen.
-        let will_write = !finding.steps.is_empty() || finding.reason == Reason::GracePeriod;
+        let will_write = !finding.steps.is_empty() || !finding.upcoming.is_empty();
         let Lineage { holders, unknown } =
             if will_write { parents.of_writes(decision) } else { parents.of_place(decision) };
 

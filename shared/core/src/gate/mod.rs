@@ -8,13 +8,16 @@ mod limits;
 mod paths;
 pub mod readback;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
 
 use crate::facts::Facts;
 use crate::guard::Guard;
 use crate::id::Target;
+use crate::policy::Feature;
 use crate::report::evidence::{Note, Veto};
-use crate::report::{Decision, Outcome, Reason, Status};
+use crate::report::{Decision, Finding, Outcome, Reason, Status, Undo};
 use crate::state::Holds;
 use crate::step::Step;
 use crate::time::{after, within};
@@ -47,11 +50,51 @@ pub(crate) fn apply(facts: &mut Facts<'_>, terms: Terms<'_>, decisions: &mut [De
             .or_else(|| breakers::contested(facts, decision));
         match veto {
             Some(veto) => decision.finding.overrule(&veto),
-            None if decision.finding.steps.is_empty() => {}
+            None if decision.finding.steps.is_empty() => caveat(facts, &mut decision.finding),
             None => pass(facts, terms, decision),
         }
     }
     limits::cap(facts, terms.given_up, decisions);
+    follow_gateways(decisions);
+    // Whatever has stopped a teardown half way, people must hear that it has begun.
+    for Decision { finding, intent, .. } in decisions {
+        if let Some(id) = finding.resource.id().filter(|_| !intent.removed.is_empty())
+            && finding.status != Some(Status::Planned)
+        {
+            finding.note(&Note::HalfDone { undo: Undo(id.clone()) });
+        }
+    }
+}
+
+/// A date for a deletion must not promise what the policy does not allow.
+fn caveat(facts: &Facts<'_>, finding: &mut Finding) {
+    let needed = finding.feature.into_iter().flat_map(Feature::needs);
+    let features = needed.filter(|it| !facts.policy.enforce.contains(it)).join(" and ");
+    if !features.is_empty() && !finding.upcoming.is_empty() {
+        finding.note(&Note::NotEnforced { features });
+    }
+}
+
+/// An address that is to follow its gateway stays for whatever reason the gateway does.
+fn follow_gateways(decisions: &mut [Decision]) {
+    let followed: BTreeSet<_> =
+        decisions.iter().filter_map(|it| it.intent.follows.clone()).collect();
+    let by_id = |it: &Decision| {
+        Some((
+            it.finding.resource.id().filter(|id| followed.contains(id))?.clone(),
+            it.finding.clone(),
+        ))
+    };
+    let gateways: BTreeMap<_, _> = decisions.iter().filter_map(by_id).collect();
+    for Decision { finding, intent, .. } in
+        decisions.iter_mut().filter(|it| !it.finding.upcoming.is_empty())
+    {
+        match intent.follows.as_ref().and_then(|id| gateways.get(id)) {
+            Some(gateway) if gateway.outcome == Outcome::Refuse => finding.overrule(gateway),
+            Some(gateway) => finding.status = gateway.status.filter(|it| *it != Status::Planned),
+            None => {}
+        }
+    }
 }
 
 fn out_of_scope(facts: &Facts<'_>, Decision { scope, finding, .. }: &Decision) -> Option<Veto> {

@@ -20,15 +20,17 @@ pub fn check(facts: &Facts<'_>, decision: &Decision) -> Option<Box<dyn Evidence>
 fn harm(facts: &Facts<'_>, decision: &Decision) -> Known<Option<Harm>> {
     let Decision { scope, finding, intent, .. } = decision;
     // Refusing one of these would itself cause an outage, or block a cluster's deletion.
-    let must_pass =
-        finding.reason == Reason::ClusterLeaving || intent.same_table || intent.serves_nodes;
+    // A teardown has shown that nothing is there to use a path.
+    let must_pass = matches!(finding.reason, Reason::ClusterLeaving | Reason::Abandoned)
+        || intent.same_table
+        || intent.serves_nodes;
     if must_pass || finding.steps.is_empty() || Guard::ComparePaths.is_off() {
         return Ok(None);
     }
     let mut rerouted = Vec::new();
     for step in &finding.steps {
         match step {
-            Step::SetTable { subnet, .. } => rerouted.push(&subnet.0),
+            Step::SetTable { subnet, .. } | Step::SetNat { subnet, .. } => rerouted.push(&subnet.0),
             Step::SetRoutes { table, .. } => {
                 let id = table.id().filter(|_| !intent.follows_nodes);
                 let table = id.map(|id| facts.view.get::<Table>(scope, id)).transpose()?.flatten();
@@ -36,6 +38,8 @@ fn harm(facts: &Facts<'_>, decision: &Decision) -> Known<Option<Harm>> {
             }
             // Nothing is on a new table yet, and nothing refers to what is deleted.
             Step::CreateTable { .. } | Step::NameTable { .. } | Step::Delete { .. } => {}
+            // Names are no part of a path.
+            Step::SetRecords { .. } | Step::CreateLink { .. } => {}
         }
     }
     let (now, later) = (Paths::new(facts, scope), Paths::after(facts, scope, [&finding.steps[..]]));

@@ -2,7 +2,7 @@
 
 use crate::id::{Provider, ResourceId, Scope, TableRef};
 use crate::inventory::Query;
-use crate::model::{Kind, Resources, State, Subnet, Table, tag};
+use crate::model::{Kind, RecordSet, Resources, State, Subnet, Table, ZoneContents, tag};
 use crate::step::Step;
 use crate::tags::Key;
 
@@ -20,6 +20,9 @@ pub fn query(scope: &Scope, step: &Step) -> Option<Query> {
         | Step::SetRoutes { table, .. } => by_id(Kind::Table, table.id()?),
         Step::NameTable { table, .. } => by_id(Kind::Table, table),
         Step::Delete { kind, id, .. } => by_id(*kind, id),
+        Step::SetNat { subnet, .. } => by_id(Kind::Subnet, subnet),
+        Step::SetRecords { zone, .. } => by_id(Kind::ZoneContents, zone),
+        Step::CreateLink { id, .. } => by_id(Kind::Link, id),
     })
 }
 
@@ -45,6 +48,17 @@ pub fn is_done(step: &Step, seen: &Resources) -> bool {
         Step::NameTable { table, name } => seen
             .get::<Table>(table)
             .is_some_and(|it| tag(&it.tags, &Key::RouteTable.to_string()) == Some(name)),
+        Step::SetNat { subnet, after, .. } => {
+            seen.get::<Subnet>(subnet).is_some_and(|it| it.nat == *after)
+        }
+        Step::SetRecords { zone, before, after } => {
+            seen.get::<ZoneContents>(zone).is_some_and(|it| {
+                let has =
+                    |record: &RecordSet| it.records.iter().any(|found| found.same_key(record));
+                after.iter().all(has) && !before.iter().any(has)
+            })
+        }
+        Step::CreateLink { id, .. } => seen.find(Kind::Link, id).is_some(),
         // Its controller may already have made another of the same name.
         Step::Delete { kind, id, uid, .. } => seen
             .find(*kind, id)
@@ -65,6 +79,9 @@ pub fn done_part(step: &Step, seen: &Resources) -> Option<Step> {
         Step::SetTable { .. }
         | Step::CreateTable { .. }
         | Step::NameTable { .. }
+        | Step::SetNat { .. }
+        | Step::SetRecords { .. }
+        | Step::CreateLink { .. }
         | Step::Delete { .. } => is_done(step, seen).then(|| step.clone()),
     }
 }

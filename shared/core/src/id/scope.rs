@@ -93,6 +93,15 @@ impl Scope {
     pub fn is_route53(&self) -> bool {
         self.provider() == Provider::Aws && self.region.is_none()
     }
+
+    /// The ARN of something in this region.
+    pub fn arn(&self, service: &str, resource: &str) -> String {
+        let region = self.region.as_deref().unwrap_or_default();
+        let partitions = [("cn-", "aws-cn"), ("us-gov-", "aws-us-gov"), ("eusc-", "aws-eusc")];
+        let found = partitions.into_iter().find(|(prefix, _)| region.starts_with(prefix));
+        let partition = found.map_or("aws", |(_, partition)| partition);
+        format!("arn:{partition}:{service}:{region}:{}:{resource}", self.account.id)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

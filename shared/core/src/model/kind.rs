@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
 use super::kinds::{
-    address, cluster, gateway, group, interface, machine, nat, network, scaling_group, subnet,
-    table, zone,
+    address, cluster, gateway, group, interface, machine, nat, network, scaling_group,
+    security_group, subnet, table, zone,
 };
 use super::resource::{Modelled, Resource};
 use super::spec::{OnAzure, Place, Spec};
@@ -116,6 +116,7 @@ kinds! {
     Interface = interface::SPEC, interfaces: interface::Interface;
     Gateway = gateway::SPEC, gateways: gateway::Gateway;
     ScalingGroup = scaling_group::SPEC, scaling_groups: scaling_group::ScalingGroup;
+    SecurityGroup = security_group::SPEC, security_groups: security_group::SecurityGroup;
 }
 
 impl Resources {
@@ -195,9 +196,10 @@ impl Kind {
         }
     }
 
-    /// Whether only an audit lists it. A role that may not is no fault, and the audit says less.
+    /// Whether only an audit or a teardown lists it. A role that may not is no fault unless the policy
+    /// enforces teardown, and the audit says less.
     pub fn is_optional(self) -> bool {
-        matches!(self, Self::Gateway | Self::ScalingGroup)
+        matches!(self, Self::Gateway | Self::ScalingGroup | Self::SecurityGroup)
     }
 
     /// The kinds that cleanup considers.

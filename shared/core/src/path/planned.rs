@@ -64,7 +64,9 @@ impl Planned {
                 self.tables.insert(id, table);
             }
             Step::Delete { id, .. } => _ = self.deleted.insert(id.clone()),
-            Step::NameTable { .. } => {}
+            // An Azure subnet has a route to the internet with a NAT gateway or without.
+            Step::SetNat { .. } => {}
+            Step::NameTable { .. } | Step::SetRecords { .. } | Step::CreateLink { .. } => {}
         }
     }
 }

@@ -74,8 +74,9 @@ fn grants() -> Grants {
 }
 
 fn needed<T>(grants: Vec<Grant<T>>, policy: &Policy) -> impl Iterator<Item = T> {
+    let enforced = |feature: &Feature| policy.enforces(*feature);
     (grants.into_iter())
-        .filter(|grant| grant.features.is_empty() || !grant.features.is_disjoint(&policy.enforce))
+        .filter(move |grant| grant.features.is_empty() || grant.features.iter().any(enforced))
         .map(|grant| grant.access)
 }
 

@@ -36,9 +36,9 @@ fn report_only_can_only_read_the_network() {
 }
 
 #[test]
-fn no_action_is_a_wildcard_or_edits_records_or_strips_tags() {
+fn no_action_is_a_wildcard_or_strips_tags() {
     for action in every_policy().flat_map(|policy| network_actions(&policy)) {
-        let banned = ["*", "ChangeResourceRecordSets", "ChangeTags", "DeleteTags", "/tags/"];
+        let banned = ["*", "ChangeTags", "DeleteTags", "/tags/"];
         assert!(!banned.iter().any(|word| action.contains(word)), "{action}");
     }
 }
@@ -69,6 +69,33 @@ fn cleanup_cannot_strip_a_reference_to_make_something_unused() {
     let aws = AwsPolicy::member(&policy);
     assert!(!aws.allows("ec2:DisassociateRouteTable", &[]) && !aws.allows("ec2:DeleteRoute", &[]));
     assert!(!AzureRole::new(&policy).allows("Microsoft.Network/virtualNetworks/subnets/write"));
+}
+
+#[test]
+fn records_can_be_changed_only_in_a_teardown_and_only_by_deleting_them() {
+    for policy in every_policy() {
+        let aws = AwsPolicy::member(&policy);
+        let changes =
+            |it: &&Statement| it.action.iter().any(|it| it.ends_with(":ChangeResourceRecordSets"));
+        let conditions = aws.statement.iter().filter(changes).map(|it| &it.condition).collect_vec();
+        let only_deleting = json!({
+            "ForAllValues:StringEquals": { "route53:ChangeResourceRecordSetsActions": ["DELETE"] },
+            "Null": { "route53:ChangeResourceRecordSetsActions": "false" },
+        });
+        let tears_down =
+            [Feature::Cleanup, Feature::Teardown].iter().all(|it| policy.enforce.contains(it));
+        assert_eq!(conditions, tears_down.then_some(&only_deleting).as_slice());
+        assert_eq!(aws.allows("ec2:DescribeSecurityGroups", &[]), tears_down);
+    }
+}
+
+#[test]
+fn teardown_grants_nothing_without_cleanup_and_cannot_add_a_reference() {
+    assert_eq!(network_actions(&policy(&[Feature::Teardown])), network_actions(&policy(&[])));
+    let aws = AwsPolicy::member(&policy(&[Feature::Cleanup, Feature::Teardown]));
+    for action in ["ec2:CreateRoute", "ec2:ReplaceRoute", "ec2:AssociateRouteTable"] {
+        assert!(!aws.allows(action, &[]), "{action}");
+    }
 }
 
 #[test]

@@ -84,6 +84,15 @@ pub enum Feature {
     Mirror,
     /// Delete unused NAT gateways, route tables, private DNS zones and addresses.
     Cleanup,
+    /// With `cleanup`: remove a gone cluster's own routes, associations, records and links, so that what they refer to can be deleted.
+    Teardown,
+}
+
+impl Feature {
+    /// All that `enforce` must list for this one to write.
+    pub fn needs(self) -> impl Iterator<Item = Self> {
+        (self == Self::Teardown).then_some(Self::Cleanup).into_iter().chain([self])
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -145,6 +154,10 @@ pub struct Limits {
     #[serde(with = "humantime_serde")]
     #[schemars(with = "String")]
     pub address_grace: Duration,
+    /// How long a cluster must be gone and its network empty, without a break, before a teardown. `"0s"` acts at once.
+    #[serde(with = "humantime_serde", skip_serializing_if = "is_usual_teardown_grace")]
+    #[schemars(with = "String", extend("default" = "7days"))]
+    pub teardown_grace: Duration,
     /// Deletions per account or subscription in one window. `over_limit` says what happens at the cap.
     pub max_deletes: usize,
     /// The same for changes of association. Putting back one that another writer removed does not count.
@@ -175,6 +188,7 @@ impl Default for Limits {
             settle: Duration::from_secs(30),
             grace: Duration::from_hours(24),
             address_grace: Duration::from_hours(30 * 24),
+            teardown_grace: Duration::from_hours(7 * 24),
             max_deletes: 10,
             max_changes: 100,
             max_repairs: 3,
@@ -182,6 +196,11 @@ impl Default for Limits {
             over_limit: OverLimit::Stop,
         }
     }
+}
+
+/// A snapshot's checksum covers its policy, and older ones do not have this limit.
+fn is_usual_teardown_grace(grace: &Duration) -> bool {
+    *grace == Limits::default().teardown_grace
 }
 
 impl Limits {
@@ -260,7 +279,7 @@ impl Policy {
     }
 
     pub fn enforces(&self, feature: Feature) -> bool {
-        self.enforce.contains(&feature)
+        feature.needs().all(|needed| self.enforce.contains(&needed))
     }
 
     pub fn names(&self, provider: Provider) -> bool {

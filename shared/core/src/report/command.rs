@@ -2,8 +2,12 @@
 
 use std::fmt;
 
-use crate::id::{NatId, NetworkId, Provider, ResourceId, Scope, TableId, Target};
-use crate::model::Kind;
+use itertools::Itertools;
+
+use crate::id::{
+    AssociationId, NatId, NetworkId, Provider, ResourceId, Scope, TableId, Target, ZoneId,
+};
+use crate::model::{Kind, Link, RecordSet, Service};
 use crate::route::{Destination, Route};
 use crate::tags::Key;
 use crate::text::shell_word;
@@ -68,6 +72,16 @@ impl fmt::Display for Resume {
     }
 }
 
+/// Takes back a resource's last change.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Undo(pub ResourceId);
+
+impl fmt::Display for Undo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "netmend undo {}", word(&self.0))
+    }
+}
+
 /// What a person can run to mend something.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
@@ -99,6 +113,102 @@ pub enum Command {
         kind: Kind,
         id: ResourceId,
     },
+    Hold(Target),
+    Remove {
+        scope: Scope,
+        what: Removable,
+    },
+    /// Takes a subnet off its table or, on Azure, its NAT gateway.
+    Detach {
+        scope: Scope,
+        kind: Kind,
+        subnet: ResourceId,
+        association: Option<AssociationId>,
+    },
+    Undelegate(ResourceId),
+    Unlink {
+        zone: ZoneId,
+        link: Box<Link>,
+    },
+    DeleteRecord {
+        zone: ZoneId,
+        record: Box<RecordSet>,
+    },
+    ShowSubnet(ResourceId),
+    ShowInterface {
+        scope: Scope,
+        id: ResourceId,
+    },
+}
+
+/// What can stand in the way of a teardown, and is never netmend's to remove.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Removable {
+    Machine(ResourceId),
+    ScalingGroup(String),
+    SecurityGroup(ResourceId),
+    Service(Service),
+    Tag { key: String, on: Vec<ResourceId> },
+}
+
+fn word(id: &ResourceId) -> String {
+    shell_word(id.as_str())
+}
+
+fn aws(scope: &Scope, service: &str, call: &str) -> String {
+    let region = shell_word(scope.region.as_deref().unwrap_or_default());
+    format!("aws {service} {call} --region {region}")
+}
+
+fn ec2(scope: &Scope, call: &str) -> String {
+    aws(scope, "ec2", call)
+}
+
+fn az_delete(id: &str) -> String {
+    format!("az resource delete --ids {}", shell_word(id))
+}
+
+impl Command {
+    pub fn remove(scope: &Scope, what: Removable) -> Self {
+        Self::Remove { scope: scope.clone(), what }
+    }
+}
+
+impl Removable {
+    fn command(&self, scope: &Scope) -> String {
+        let (service, call, flag, value) = match self {
+            Self::Machine(id) if id.provider() == Provider::Azure => return az_delete(id.as_str()),
+            Self::Machine(id) => ("ec2", "terminate-instances", "instance-ids", id.to_string()),
+            Self::ScalingGroup(name) => (
+                "autoscaling",
+                "delete-auto-scaling-group",
+                "auto-scaling-group-name",
+                name.clone(),
+            ),
+            Self::SecurityGroup(id) => ("ec2", "delete-security-group", "group-id", id.to_string()),
+            Self::Service(Service::Endpoint(id)) => {
+                ("ec2", "delete-vpc-endpoints", "vpc-endpoint-ids", id.clone())
+            }
+            Self::Service(Service::TransitAttachment(id)) => {
+                let call = "delete-transit-gateway-vpc-attachment";
+                ("ec2", call, "transit-gateway-attachment-id", id.clone())
+            }
+            // Only a classic load balancer has a plain name.
+            Self::Service(Service::LoadBalancer(name)) if name.contains('/') => {
+                let arn = scope.arn("elasticloadbalancing", &format!("loadbalancer/{name}"));
+                ("elbv2", "delete-load-balancer", "load-balancer-arn", arn)
+            }
+            Self::Service(Service::LoadBalancer(name)) => {
+                ("elb", "delete-load-balancer", "load-balancer-name", name.clone())
+            }
+            Self::Tag { key, on } => {
+                let (call, ids) = (ec2(scope, "delete-tags"), on.iter().map(word).join(" "));
+                let tags = shell_word(&serde_json::json!([{ "Key": key }]).to_string());
+                return format!("{call} --resources {ids} --tags {tags}");
+            }
+        };
+        format!("{} --{flag} {}", aws(scope, service, call), shell_word(&value))
+    }
 }
 
 /// The target of a default route. Where netmend knows of none, the reader fills one in.
@@ -110,11 +220,7 @@ pub enum WayOut {
 
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let word = |id: &ResourceId| shell_word(id.as_str());
-        let ec2 = |scope: &Scope, call: &str| {
-            let region = shell_word(scope.region.as_deref().unwrap_or_default());
-            format!("aws ec2 {call} --region {region}")
-        };
+        let az_subnet = |verb, id| format!("az network vnet subnet {verb} --ids {}", word(id));
         f.write_str(&match self {
             Self::Tag(tag) => tag.to_string(),
             Self::Plan => "netmend plan".to_owned(),
@@ -160,9 +266,43 @@ impl fmt::Display for Command {
                 "az network vnet peering update --ids {} --set allowForwardedTraffic=true",
                 shell_word(&format!("{network}/virtualNetworkPeerings/{peering}"))
             ),
-            Self::Delete { id, .. } if id.provider() == Provider::Azure => {
-                format!("az resource delete --ids {}", word(id))
+            Self::Hold(target) => format!("netmend hold {}", shell_word(target.as_str())),
+            Self::Remove { scope, what } => what.command(scope),
+            Self::Detach { scope, association: Some(id), .. } => {
+                format!("{} --association-id {}", ec2(scope, "disassociate-route-table"), word(id))
             }
+            Self::Detach { kind, subnet, .. } => {
+                let property = if *kind == Kind::Nat { "natGateway" } else { "routeTable" };
+                format!("{} --remove {property}", az_subnet("update", subnet))
+            }
+            Self::Undelegate(subnet) => {
+                format!("{} --remove delegations", az_subnet("update", subnet))
+            }
+            Self::ShowSubnet(subnet) => az_subnet("show", subnet),
+            Self::ShowInterface { scope, id } => {
+                let call = ec2(scope, "describe-network-interfaces");
+                format!("{call} --network-interface-ids {}", word(id))
+            }
+            Self::Unlink { zone, link } => match (&link.id, &link.region) {
+                (Some(id), _) => az_delete(id.as_str()),
+                (None, region) => {
+                    let region = region.as_deref().unwrap_or_default();
+                    let vpc = shell_word(&format!("VPCRegion={region},VPCId={}", link.network));
+                    let call = "aws route53 disassociate-vpc-from-hosted-zone";
+                    format!("{call} --hosted-zone-id {} --vpc {vpc}", word(zone))
+                }
+            },
+            Self::DeleteRecord { zone, record } if zone.provider() == Provider::Azure => {
+                az_delete(&format!("{zone}/{}/{}", record.kind, record.name))
+            }
+            Self::DeleteRecord { zone, record } => {
+                let change =
+                    serde_json::json!({"Action": "DELETE", "ResourceRecordSet": record.data});
+                let batch = shell_word(&serde_json::json!({ "Changes": [change] }).to_string());
+                let call = "aws route53 change-resource-record-sets";
+                format!("{call} --hosted-zone-id {} --change-batch {batch}", word(zone))
+            }
+            Self::Delete { id, .. } if id.provider() == Provider::Azure => az_delete(id.as_str()),
             Self::Delete { scope, kind, id } => {
                 let (call, flag) = match kind {
                     Kind::Nat => (ec2(scope, "delete-nat-gateway"), "nat-gateway-id"),
@@ -180,7 +320,8 @@ impl fmt::Display for Command {
                     | Kind::Cluster
                     | Kind::Machine
                     | Kind::Gateway
-                    | Kind::ScalingGroup => return Self::Explain(id.clone()).fmt(f),
+                    | Kind::ScalingGroup
+                    | Kind::SecurityGroup => return Self::Explain(id.clone()).fmt(f),
                 };
                 format!("{call} --{flag} {}", word(id))
             }

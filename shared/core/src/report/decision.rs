@@ -35,6 +35,10 @@ pub struct Intent {
     pub copies: Option<(TableId, Vec<(SourceId, Route)>)>,
     /// The key of the tombstone that its deletion leaves.
     pub role: Option<String>,
+    /// The references that its teardown has already removed.
+    pub removed: Vec<Step>,
+    /// The NAT gateway that must go before this address can.
+    pub follows: Option<ResourceId>,
     /// Nothing stood in its way, but the run has ended without it.
     pub is_left: bool,
 }
@@ -53,9 +57,21 @@ impl Decision {
         (self.finding.until, self.intent.is_left) = (Some(now), true);
     }
 
-    /// The cap that it counts against.
+    /// The cap that it counts against. A teardown counts as the deletion that it ends with.
     pub fn limit(&self) -> Option<Limit> {
-        self.finding.steps.iter().find_map(Step::limit).filter(|_| !self.intent.restores)
+        self.finding.steps.iter().rev().find_map(Step::limit).filter(|_| !self.intent.restores)
+    }
+
+    /// Every write that is part of it: those made, those planned, and those that wait.
+    pub fn writes(&self) -> impl Iterator<Item = &Step> {
+        self.intent.removed.iter().chain(&self.finding.steps).chain(&self.finding.upcoming)
+    }
+
+    /// Makes it a deletion that will take these steps after a wait.
+    pub fn awaiting(mut self, feature: Feature, steps: Vec<Step>, due: Option<Timestamp>) -> Self {
+        (self.finding.feature, self.finding.upcoming, self.finding.until) =
+            (Some(feature), steps, due);
+        self
     }
 
     pub fn with_steps(mut self, feature: Feature, steps: Vec<Step>) -> Self {

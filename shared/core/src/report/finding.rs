@@ -61,6 +61,9 @@ pub struct Finding {
     /// The list price of an unused resource, in US dollars a month.
     #[serde(default, skip_serializing_if = "is_default")]
     pub monthly_usd: Option<f64>,
+    /// The steps of a deletion that is waiting for its grace period, or for its gateway to go.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub upcoming: Vec<Step>,
 }
 
 impl Finding {
@@ -79,6 +82,7 @@ impl Finding {
             status: None,
             until: None,
             monthly_usd: None,
+            upcoming: Vec::new(),
         }
     }
 
@@ -88,13 +92,16 @@ impl Finding {
         self.outcome = self.reason.outcome();
         self.message = evidence.to_string();
         self.steps.clear();
+        self.upcoming.clear();
         self.status = None;
         self.until = None;
     }
 
     /// Adds a sentence to the message.
     pub fn note(&mut self, note: &Note) {
-        self.message = format!("{} {note}", self.message);
+        // A message can end in a cloud's own words, which may have no full stop.
+        let stop = if self.message.ends_with(['.', '?']) { "" } else { "." };
+        self.message = format!("{}{stop} {note}", self.message);
     }
 
     /// Ends the message with what would mend it.

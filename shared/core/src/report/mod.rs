@@ -7,7 +7,7 @@ mod finding;
 mod notice;
 mod reason;
 
-pub use self::command::{Command, Resume, SetTag, WayOut};
+pub use self::command::{Command, Resume, SetTag, Undo, WayOut};
 pub use self::decision::{Decision, Intent};
 pub use self::finding::{Finding, Report, Status};
 pub use self::notice::{Notice, NoticeKind};

@@ -42,7 +42,7 @@ pub enum Reason {
     StaleRoute,
     /// Tagged for cleanup, owned by a cluster, and unreferenced for the whole grace period. In an audit: idle now, whoever owns it.
     Unused,
-    /// In an audit: a cluster that is gone has left it behind.
+    /// Its cluster is gone and its network empty, and only the cluster's own references are left, so it is torn down. In an audit: a cluster that is gone has left it behind.
     Abandoned,
     /// The cluster is being deleted or is leaving kubenet, so netmend lets go of its table and routes.
     ClusterLeaving,
@@ -56,7 +56,7 @@ pub enum Reason {
     Settling,
     /// The cloud or a controller is still working on the resource.
     Busy,
-    /// Unused, but not yet for the whole of `grace` or `address_grace`.
+    /// It is to be deleted, once `grace`, `address_grace` or `teardown_grace` has passed.
     GracePeriod,
     /// A `netmend-hold` tag or `netmend hold` covers it.
     Held,
@@ -92,8 +92,10 @@ pub enum Reason {
     OwnerWouldRevert,
     /// Another writer undid this more than `max_repairs` times. Fix the writer, then `netmend resume`.
     Contested,
-    /// netmend deleted this once and a live controller made it again.
+    /// netmend deleted this once and a live controller made it again. Or it has come back after a teardown.
     RecreatedByOwner,
+    /// A teardown had removed references when its network came alive, and has stopped. `netmend undo` puts them back.
+    Interrupted,
     /// The run would pass `max_deletes` or `max_changes`.
     OverLimit,
     /// The cloud refused or rewrote the write: a policy, a lock or a missing permission.
@@ -115,7 +117,7 @@ impl Reason {
             Held | BadTag | NotOwned | InUse | ForeignTable | RouteImpact | CrossScope
             | SeveralClusters | Ambiguous | PodRangeOverlap | NoPath | Blackhole | NoEgress
             | ReservedSubnet | RouteQuota | OwnerWouldRevert | Contested | RecreatedByOwner
-            | OverLimit | Denied | Stuck | IncompleteRead => Outcome::Refuse,
+            | Interrupted | OverLimit | Denied | Stuck | IncompleteRead => Outcome::Refuse,
         }
     }
 }

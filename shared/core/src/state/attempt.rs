@@ -10,9 +10,9 @@ use super::book::{Book, Made, Tombstone};
 use super::resource::ResourceState;
 use super::section::IN_FLIGHT;
 use super::sections::{Busy, Denial};
-use crate::id::{ResourceId, Scope, TableId, TableRef};
+use crate::id::{ResourceId, Scope, TableId, TableRef, Target};
 use crate::policy::Limits;
-use crate::report::Decision;
+use crate::report::{Decision, Reason};
 use crate::step::Step;
 use crate::tags::Key;
 use crate::text;
@@ -68,10 +68,24 @@ impl Attempt<'_> {
                 state.copies.intend(copies, now);
             });
         }
-        for step in &finding.steps {
+        if let Some(removal) = self.removal() {
+            self.change(book, finding.resource.id(), |state| {
+                state.writes.claimed = Some(now);
+                state.teardown.claim(removal, now);
+            });
+        }
+        // A teardown is claimed a step at a time, so one that stops half way leaves no tombstone.
+        for step in finding.steps.iter().take(self.removal().map_or(usize::MAX, |_| 1)) {
             self.claim_step(book, step, now);
         }
         true
+    }
+
+    /// The reference that a teardown removes next, unless only the deletion is left.
+    fn removal(&self) -> Option<&Step> {
+        let finding = &self.decision.finding;
+        let [next, _, ..] = &finding.steps[..] else { return None };
+        (finding.reason == Reason::Abandoned).then_some(next)
     }
 
     fn claim_step(&self, book: &mut Book, step: &Step, now: Timestamp) {
@@ -108,7 +122,10 @@ impl Attempt<'_> {
                         .insert(role.clone(), Tombstone { at: now, id, uid, done: false });
                 }
             }
-            Step::NameTable { .. } => {}
+            Step::NameTable { .. }
+            | Step::SetNat { .. }
+            | Step::SetRecords { .. }
+            | Step::CreateLink { .. } => {}
         }
     }
 
@@ -126,6 +143,7 @@ impl Attempt<'_> {
         self.change(book, finding.resource.id(), |state| {
             state.writes.denied.take_if(|denial| denial.aim == step.aim());
             state.writes.busy = None;
+            state.teardown.confirm(step);
         });
         match step {
             Step::SetTable { subnet, after, .. } => {
@@ -165,7 +183,10 @@ impl Attempt<'_> {
                     tombstone.done |= tombstone.id == *id;
                 }
             }
-            Step::NameTable { .. } => {}
+            Step::NameTable { .. }
+            | Step::SetNat { .. }
+            | Step::SetRecords { .. }
+            | Step::CreateLink { .. } => {}
         }
     }
 
@@ -213,8 +234,11 @@ fn mark_filled(book: &mut Book, table: Option<&TableRef>) {
 }
 
 /// Records a step by which an operator took an earlier one back, so that it is not mistaken for
-/// another writer's doing.
-pub fn record_undo(book: &mut Book, scope: &Scope, step: &Step, now: Timestamp) {
+/// another writer's doing. `about` is the resource of the finding that made the change.
+pub fn record_undo(book: &mut Book, scope: &Scope, about: &Target, step: &Step, now: Timestamp) {
+    if let Some(id) = about.id() {
+        book.change(scope, id, |state| state.teardown.undo(step));
+    }
     let subject = step.subject();
     let Some(id) = subject.id() else { return };
     book.change(scope, id, |state| match step {
@@ -228,5 +252,6 @@ pub fn record_undo(book: &mut Book, scope: &Scope, step: &Step, now: Timestamp) 
             state.copies.undo(changes, now);
         }
         Step::CreateTable { .. } | Step::NameTable { .. } | Step::Delete { .. } => {}
+        Step::SetNat { .. } | Step::SetRecords { .. } | Step::CreateLink { .. } => {}
     });
 }

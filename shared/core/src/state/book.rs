@@ -82,7 +82,7 @@ impl Book {
         }
     }
 
-    /// Resets the breakers of one resource, or of all: `contested`, `recreated-by-owner`, `denied`, `stuck`
+    /// Resets the breakers of one resource, or of all: `contested`, `recreated-by-owner`, `interrupted`, `denied`, `stuck`
     /// and the mark on a leaving cluster. What the window has spent stays spent.
     pub fn resume(&mut self, resource: Option<&ResourceId>) {
         let is_named = |id: &ResourceId| {
@@ -92,6 +92,10 @@ impl Book {
         let mirror = resource.and_then(|subnet| self.state(subnet).association.last_table.clone());
         for (id, state) in &mut self.resources {
             state.served.resume_cluster(is_named);
+            // Giving up the way back from half a teardown takes the resource's name.
+            if resource.is_none() && state.teardown.interrupted {
+                continue;
+            }
             if is_named(id) || mirror.as_deref() == Some(id) {
                 if let Some(role) = &state.cleanup.recreated {
                     self.tombstones.remove(role);

@@ -32,6 +32,9 @@ pub struct Copied {
     /// When a write was recorded that has not been seen to land.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pending: Option<Timestamp>,
+    /// The hops of earlier unfinished writes. Any of them may have landed instead.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rivals: Vec<Hop>,
 }
 
 /// An Azure copy's name follows from its destination, which marks it as netmend's even if the
@@ -57,8 +60,9 @@ impl Copies {
     /// Whether netmend wrote this route.
     pub fn includes(&self, route: &Route) -> bool {
         let is_hop = |hop: &Hop| hop.same_target(&route.via);
-        let recorded =
-            |(_, copied): (_, &Copied)| copied.was.iter().chain([&copied.via]).any(is_hop);
+        let recorded = |(_, copied): (_, &Copied)| {
+            copied.was.iter().chain(&copied.rivals).chain([&copied.via]).any(is_hop)
+        };
         route.name.as_ref().is_some_and(|name| name.eq_ignore_ascii_case(&route_name(&route.to)))
             || self.at(&route.to).is_some_and(recorded)
             || Guard::OwnRoutesOnly.is_off()
@@ -77,13 +81,18 @@ impl Copies {
         for (source, route) in copies {
             // Until the write is seen to land, a copy that it would replace stays its old source's.
             let owner = self.at(&route.to).map_or(source, |(owner, _)| owner).clone();
-            // Of two unfinished writes, the hop that was last seen in the table is the one to keep.
-            let was = self.remove(&route.to).map(|earlier| earlier.was.unwrap_or(earlier.via));
-            self.insert(
-                &owner,
-                &route.to,
-                Copied { via: route.via.clone(), was, pending: Some(now) },
-            );
+            let mut copied = Copied {
+                via: route.via.clone(),
+                was: None,
+                pending: Some(now),
+                rivals: Vec::new(),
+            };
+            if let Some(Copied { via, was, mut rivals, .. }) = self.remove(&route.to) {
+                let is_new = was.is_some() && via != route.via && !rivals.contains(&via);
+                rivals.extend(is_new.then(|| via.clone()));
+                (copied.was, copied.rivals) = (was.or(Some(via)), rivals);
+            }
+            self.insert(&owner, &route.to, copied);
         }
     }
 
@@ -132,7 +141,7 @@ impl Copies {
                 Some(route) => {
                     // A wanted route has landed. An unwanted one is still to be pruned.
                     if route.via.same_target(&copied.via) && is_wanted(to) {
-                        (copied.was, copied.pending) = (None, None);
+                        (copied.was, copied.pending, copied.rivals) = (None, None, Vec::new());
                     }
                     true
                 }

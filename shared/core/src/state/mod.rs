@@ -15,6 +15,7 @@ mod page;
 mod resource;
 mod section;
 mod sections;
+mod teardown;
 mod unsettled;
 
 pub use self::attempt::{Attempt, record_undo};
@@ -29,4 +30,5 @@ pub use self::page::{MADE_PREFIX, PageId};
 pub use self::resource::ResourceState;
 pub use self::section::IN_FLIGHT;
 pub use self::sections::{DENIED_PAUSE, KnownCluster, LastNat, Unused};
+pub use self::teardown::{Teardown, Wait};
 pub use self::unsettled::Unsettled;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{Scope, Target};
@@ -14,6 +15,9 @@ use crate::work::{Focus, Work};
 pub struct Notified {
     pub scope: Option<Scope>,
     pub about: BTreeSet<(NoticeKind, Reason)>,
+    /// The date that the last `upcoming` notice gave. A grace period that starts again is news.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<Timestamp>,
 }
 
 /// Returns the notices that have not gone out before, and remembers them. What has since come right
@@ -27,12 +31,15 @@ pub fn deduplicate(
     forget_what_came_right(notified, work, findings);
     let mut limit_reported = false;
     let mut is_new = |notice: &&Notice| {
-        let Finding { resource, reason, scope, .. } = &notice.finding;
+        let Finding { resource, reason, scope, until, .. } = &notice.finding;
         if notice.kind == NoticeKind::Change {
             return true;
         }
         let sent = notified.entry(resource.clone()).or_default();
         sent.scope.clone_from(scope);
+        if notice.kind == NoticeKind::Upcoming {
+            return std::mem::replace(&mut sent.due, *until) != *until;
+        }
         // One tripped limit refuses many resources, and is worth one notice.
         sent.about.insert((notice.kind, *reason))
             && !(*reason == Reason::OverLimit && std::mem::replace(&mut limit_reported, true))

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::copies::Copies;
 use super::section::Section;
 use super::sections::{Association, Cleanup, Deletion, Repairs, Served, Watchers, Writes};
+use super::teardown::Teardown;
 use crate::id::{ResourceId, Scope};
 
 /// Declares the state from its sections, so that none is left out of a merge, an expiry or a
@@ -30,6 +31,7 @@ macro_rules! sections {
                     $(self.$field.merge(&before.$field, &after.$field);)*
                 }
                 self.cleanup.merge_use(&before.cleanup, &after.cleanup);
+                self.teardown.merge_lapse(&before.teardown, &after.teardown);
             }
 
             fn expire(&mut self, now: Timestamp, window: Duration) {
@@ -52,6 +54,7 @@ sections! {
     deletion: Deletion,
     cleanup: Cleanup,
     watchers: Watchers,
+    teardown: Teardown,
 }
 
 impl ResourceState {

@@ -32,6 +32,7 @@ pub(super) struct Aws {
     i: BTreeMap<String, Machine>,
     eni: BTreeMap<String, Interface>,
     asg: BTreeMap<String, ScalingGroup>,
+    sg: BTreeMap<String, SecurityGroup>,
 }
 
 described! {
@@ -76,12 +77,14 @@ described! {
     }
     Machine { vpc: Option<String>, subnet: Option<SubnetId> }
     ScalingGroup { subnets: Vec<SubnetId> }
+    SecurityGroup { vpc: Option<String> }
     Interface {
         vpc: Option<String>,
         subnet: Option<SubnetId>,
         available: bool,
         managed: bool,
         special: Option<String>,
+        description: String,
         users: Vec<ResourceId>,
     }
 }
@@ -185,6 +188,7 @@ impl Aws {
                 available: it.available,
                 managed: it.managed,
                 special: it.special.clone(),
+                serves: model::Service::described_as(&it.description),
                 users: it.users.clone(),
                 tags: it.tags()?,
                 ..model::Interface::new(ResourceId::new(&format!("eni-{name}")))
@@ -196,6 +200,15 @@ impl Aws {
             let id = ResourceId::new(&format!("asg-{name}"));
             let new = model::ScalingGroup { id, subnets: it.subnets.clone(), tags: it.tags()? };
             api.create(scope, Resources { scaling_groups: vec![new], ..Resources::default() });
+        }
+        for (name, it) in &self.sg {
+            let new = model::SecurityGroup {
+                network: Some(vpc(api, &it.vpc)?),
+                tags: it.tags()?,
+                ..model::SecurityGroup::new(ResourceId::new(&format!("sg-{name}")), name.clone())
+            };
+            let scope = &home(api, &new.network);
+            api.create(scope, Resources { security_groups: vec![new], ..Resources::default() });
         }
         for (id, it) in &self.zone {
             let mut zone = model::Zone::new(ZoneId::new(id), it.name.clone());

@@ -73,7 +73,13 @@ described! {
         /// VNets, linked by the zone's owner.
         links: Vec<String>,
     }
-    Machine { group: Option<String>, subnet: Option<String> }
+    Machine {
+        group: Option<String>,
+        subnet: Option<String>,
+        load_balancer: bool,
+        /// It is a scale set with no instances, so it has no address in its subnet.
+        empty: bool,
+    }
     Aks {
         group: Option<String>,
         subnet: String,
@@ -126,8 +132,12 @@ impl Azure {
             }
         }
         for (name, it) in &self.machine {
-            if let Some(subnet) = &it.subnet {
-                api.occupy(&api.estate.find(subnet)?, api.estate.find(name)?);
+            let Some(subnet) = &it.subnet else { continue };
+            let (subnet, id) = (api.estate.find(subnet)?, api.estate.find(name)?);
+            if it.empty {
+                api.edit().machines.entry(id).and_modify(|set| set.subnet = Some(SubnetId(subnet)));
+            } else {
+                api.occupy(&subnet, id);
             }
         }
         self.aks.iter().try_for_each(|(name, it)| it.build(api, name))
@@ -206,7 +216,12 @@ impl Azure {
             }
         }
         for (name, it) in &self.machine {
-            let id = path(api, &it.group, "Compute/virtualMachines", name)?;
+            let kind = match (it.load_balancer, it.empty) {
+                (true, _) => "Network/loadBalancers",
+                (false, true) => "Compute/virtualMachineScaleSets",
+                (false, false) => "Compute/virtualMachines",
+            };
+            let id = path(api, &it.group, kind, name)?;
             let new = model::Machine { tags: it.tags()?, ..model::Machine::new(id) };
             create(api, Resources { machines: vec![new], ..Resources::default() });
         }

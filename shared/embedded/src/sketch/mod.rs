@@ -66,7 +66,10 @@ fn owner_tags(provider: Provider, owners: &str) -> Result<Tags, Mistake> {
                 let value = if value == "owned" { "1" } else { value };
                 vec![(format!("kubernetes.io-cluster-{name}"), value)]
             }
-            "kubernetes" | "gardener" => vec![kubernetes],
+            "openshift" if provider == Provider::Azure => {
+                vec![(format!("kubernetes.io_cluster.{name}"), value)]
+            }
+            "kubernetes" | "gardener" | "openshift" => vec![kubernetes],
             "vpc-cni" => vec![("cluster.k8s.amazonaws.com/name".into(), name)],
             "kops" => vec![
                 kubernetes,
@@ -122,10 +125,22 @@ pub(super) fn route(provider: Provider, text: &str) -> Result<Route, Mistake> {
     Ok(Route { name: name.or_else(unnamed), propagated, ..Route::new(to.to_owned().into(), hop) })
 }
 
-/// Reads `NAME TYPE`.
+/// Reads `NAME TYPE`, then `alias`, `weighted`, or for external-dns's marker `of OWNER`.
 pub(super) fn record(text: &str) -> Result<RecordSet, Mistake> {
-    let words = text.split_whitespace().collect_tuple();
-    let (name, kind) = words.ok_or_else(|| Mistake(format!("{text:?} is not NAME TYPE")))?;
+    let wrong = || Mistake(format!("{text:?} is not NAME TYPE"));
+    let [name, kind, ref rest @ ..] = text.split_whitespace().collect_vec()[..] else {
+        return Err(wrong());
+    };
     let data = serde_json::json!({"name": name, "type": kind, "synthetic": true});
-    Ok(RecordSet { data, ..RecordSet::new(name.into(), kind.into()) })
+    let mut record = RecordSet { data, ..RecordSet::new(name.into(), kind.into()) };
+    match rest {
+        [] => {}
+        ["alias"] => record.is_alias = true,
+        ["weighted"] => record.has_policy = true,
+        ["of", owner] => {
+            record.texts.push(format!("\"heritage=external-dns,external-dns/owner={owner}\""))
+        }
+        _ => return Err(wrong()),
+    }
+    Ok(record)
 }

@@ -36,6 +36,9 @@ pub struct Entry {
     /// What was deleted, in the cloud's own form.
     #[serde(default, skip_serializing_if = "is_default")]
     pub definition: Option<serde_json::Value>,
+    /// The references that its teardown had removed before this step.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub removed: Vec<Step>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -28,9 +28,7 @@ impl Engine {
         };
         let listing =
             self.read(&query).await.map_err(|error| CloudError::Changed(error.to_string()))?;
-        let is_saved = |found: &RecordSet| {
-            records(before).any(|saved| (&saved.name, &saved.kind) == (&found.name, &found.kind))
-        };
+        let is_saved = |found: &RecordSet| records(before).any(|saved| saved.same_key(found));
         if !listing.unreadable.is_empty()
             || listing
                 .resources

@@ -181,7 +181,7 @@ fn is_covered(decision: &Decision, settled: &[Decision]) -> bool {
         done.finding.resource == decision.finding.resource
             && (decision.finding.outcome == Outcome::Ok
                 || done.finding.status != Some(Status::Applied)
-                || done.finding.reason == Reason::Unused)
+                || matches!(done.finding.reason, Reason::Unused | Reason::Abandoned))
     })
 }
 

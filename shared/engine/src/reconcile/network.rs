@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use netmend_core::id::Target;
+use netmend_core::model::Kind;
 use netmend_core::report::evidence::{Note, Run, Veto};
-use netmend_core::report::{Decision, Finding, Reason, Status};
+use netmend_core::report::{Decision, Finding, Reason, Status, Undo};
 use netmend_core::step::Step;
 use netmend_core::time::after;
 
@@ -166,7 +167,13 @@ impl<'p, 'a> Worker<'p, 'a> {
         let mut decisions = std::mem::take(&mut gathered.decisions);
         let mut planned: Vec<_> =
             decisions.iter_mut().filter(|it| it.finding.status == Some(Status::Planned)).collect();
-        planned.sort_by_key(|decision| decision.intent.repairs.is_none());
+        // A gateway is torn down before the tables that route to it: it is the one that costs money.
+        planned.sort_by_key(|Decision { finding, intent, .. }| {
+            (
+                intent.repairs.is_none(),
+                (finding.reason, finding.kind) == (Reason::Abandoned, Some(Kind::Table)),
+            )
+        });
         // Steps in one network can depend on each other, so one surprise there stops the rest.
         let (mut next, mut stopped) = (Next::Rest, Vec::new());
         for decision in planned {
@@ -217,6 +224,9 @@ impl<'p, 'a> Worker<'p, 'a> {
     /// Writes how a decision has ended into its finding.
     fn conclude(&mut self, decision: &mut Decision, written: Written) -> Next {
         let (performed, now) = (std::mem::take(&mut self.performed), self.planner.shared.now());
+        let is_half_done = decision.finding.reason == Reason::Abandoned
+            && !(performed.is_empty() && decision.intent.removed.is_empty())
+            && matches!(written, Written::Denied(_) | Written::Failed(_) | Written::Changed(_));
         if !performed.is_empty() && matches!(written, Written::Outdated | Written::Left(_)) {
             let begun = self.begun.entry(decision.finding.resource.clone()).or_insert_with(|| {
                 let finding = Finding {
@@ -275,6 +285,9 @@ impl<'p, 'a> Worker<'p, 'a> {
                 finding.note(&Note::WriteFailed { cause });
                 finding.status = Some(Status::Failed);
             }
+        }
+        if let Some(id) = decision.finding.resource.id().filter(|_| is_half_done) {
+            decision.finding.note(&Note::HalfDone { undo: Undo(id.clone()) });
         }
         let applied = decision.finding.status == Some(Status::Applied);
         let since = trigger_of(&self.planner.work, decision)

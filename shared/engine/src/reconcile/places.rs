@@ -186,7 +186,7 @@ fn work_of(all: &[Work], surveyed: &[&Decision], origins: &BTreeSet<usize>) -> V
         let own = finding
             .kind
             .zip(finding.resource.id().cloned())
-            .filter(|_| network.is_none() || finding.deletes())
+            .filter(|_| network.is_none() || finding.deletes() || !finding.upcoming.is_empty())
             .map(|(kind, id)| Focus::Resource { kind, id });
         foci.extend(network.into_iter().chain(own).map(|focus| (scope, focus)));
     }

@@ -12,7 +12,7 @@ use super::places::{self, Places};
 use super::{Planner, Reconciled};
 use crate::ledger::LedgerError;
 
-/// Surveys in one run. A teardown takes four, one for each thing that a deletion frees.
+/// Surveys in one run. Clearing a network takes four, one for each thing that a deletion frees.
 const MAX_SURVEYS: usize = 12;
 
 /// Returns the last decisions. Those that were carried out, or given up, go into `reconciled`.

@@ -11,7 +11,7 @@ use crate::{ENFORCE, SPOKE, Site};
 
 async fn undo(site: &Site, name: &str) -> Result<(), UndoError> {
     match site.engine.plan_undo(&site.id(name)).await? {
-        Undo::Revert { entry, step } => site.engine.undo(&entry, &step).await,
+        Undo::Revert { changes } => site.engine.undo(&changes[0].0, &changes[0].1).await,
         Undo::Deleted { .. } => panic!("{name} was not deleted"),
     }
 }

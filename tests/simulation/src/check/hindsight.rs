@@ -5,19 +5,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use netmend_core::id::{ResourceId, TableId, TableRef};
-use netmend_core::model::{State, Tags};
+use netmend_core::id::{NatId, ResourceId, TableId, TableRef};
+use netmend_core::model::{RecordSet, State, Tags};
 use netmend_core::report::{Notice, NoticeKind};
 use netmend_core::route::RouteChange;
 use netmend_core::step::Step;
 use netmend_embedded::Estate;
 use netmend_engine::ledger::{Ending, Entry};
 
-use super::oracle::has;
+use super::oracle::{Oracle, has};
 use super::safety::LANDING;
 use super::{Checker, Invariant};
 
-const READ_BACK: Duration = Duration::from_secs(20);
+pub const READ_BACK: Duration = Duration::from_secs(20);
 
 /// A write that the cloud has performed.
 pub struct Performed {
@@ -33,16 +33,19 @@ pub struct Performed {
 
 /// One thing that a step brings about. A step can be recorded in parts, and under a table's later id.
 #[derive(Debug, PartialEq)]
-enum Effect<'a> {
+pub enum Effect<'a> {
     On(&'a ResourceId, Option<&'a TableId>),
     Route(Option<&'a TableId>, &'a RouteChange),
     Made(&'a Tags),
     Named(&'a ResourceId),
     Gone(&'a ResourceId),
+    Behind(&'a ResourceId, Option<&'a NatId>),
+    Record(&'a ResourceId, &'a RecordSet, bool),
+    Linked(&'a ResourceId),
 }
 
 impl<'a> Effect<'a> {
-    fn of(step: &'a Step) -> Vec<Self> {
+    pub fn of(step: &'a Step) -> Vec<Self> {
         match step {
             Step::SetTable { subnet, after, .. } => {
                 vec![Self::On(subnet, after.as_ref().and_then(TableRef::id))]
@@ -53,10 +56,16 @@ impl<'a> Effect<'a> {
             Step::CreateTable { tags, .. } => vec![Self::Made(tags)],
             Step::NameTable { table, .. } => vec![Self::Named(table)],
             Step::Delete { id, .. } => vec![Self::Gone(id)],
+            Step::SetNat { subnet, after, .. } => vec![Self::Behind(subnet, after.as_ref())],
+            Step::SetRecords { zone, before, after } => (before.iter().map(|it| (it, false)))
+                .chain(after.iter().map(|it| (it, true)))
+                .map(|(record, is_there)| Self::Record(zone, record, is_there))
+                .collect(),
+            Step::CreateLink { id, .. } => vec![Self::Linked(id)],
         }
     }
 
-    fn shows_in(&self, estate: &Estate) -> bool {
+    pub fn shows_in(&self, estate: &Estate) -> bool {
         match *self {
             Self::On(subnet, table) => {
                 estate.subnets.contains_key(subnet) && estate.table_of(subnet) == table
@@ -69,6 +78,14 @@ impl<'a> Effect<'a> {
                         table.routes.iter().all(|route| Some(&route.to) != change.destination())
                     }
                 }),
+            Self::Behind(subnet, nat) => {
+                estate.subnets.get(subnet).is_some_and(|it| it.nat.as_ref() == nat)
+            }
+            Self::Record(zone, record, is_there) => estate
+                .zone_contents
+                .get(zone)
+                .is_some_and(|it| it.records.contains(record) == is_there),
+            Self::Linked(id) => estate.link(id).is_some(),
             Self::Made(tags) => estate.tables.values().any(|table| table.tags == *tags),
             Self::Named(table) => estate
                 .tables
@@ -90,12 +107,13 @@ fn take<T: PartialEq>(list: &mut Vec<T>, wanted: &T) -> bool {
 impl Checker {
     /// `troubled` is the runs that met a fault or crashed.
     pub fn look_back(&mut self, history: &[Entry], notices: &[Notice], troubled: &BTreeSet<usize>) {
-        let mut faults = self.fights(troubled);
+        let mut faults = [self.fights(troubled), self.repeats(troubled)].concat();
         for entry in history.iter().filter(|entry| entry.ending == Ending::Unknown) {
             faults.push((Invariant::Known, format!("{}: its ending is still unknown", entry.step)));
         }
-        let recorded =
-            || history.iter().filter(|entry| entry.ending.is_performed()).map(|entry| &entry.step);
+        // An operator who undoes something needs no notice of it.
+        let is_netmends = |entry: &&Entry| entry.ending.is_performed() && entry.reason.is_some();
+        let recorded = || history.iter().filter(is_netmends).map(|entry| &entry.step);
         let mut unmatched: Vec<_> = recorded().flat_map(Effect::of).collect();
         for Performed { run, moment, step, .. } in &self.performed {
             // If its answer was lost and somebody has since undone it, nothing can show that it happened.
@@ -124,7 +142,12 @@ impl Checker {
         let (mut faults, mut last, mut repairs) = (Vec::new(), BTreeMap::new(), Vec::new());
         for write in &self.performed {
             let Step::SetTable { subnet, after, .. } = &write.step else { continue };
-            let is_repair = |(table, confirmed)| confirmed && after.is_some() && table == after;
+            // A move that had to wait for consent is a new one, whatever table the subnet had before.
+            let truth = Oracle(&self.history[write.moment].estate);
+            let consents = truth.0.subnets.get(&subnet.0).is_some_and(|it| truth.consents(it));
+            let is_repair = |(table, confirmed, consented)| {
+                confirmed && after.is_some() && table == after && consented == consents
+            };
             // Until a write has been read back, another function may take its undoing for the old one.
             let mut soon_after = self.history[write.moment..]
                 .iter()
@@ -132,7 +155,7 @@ impl Checker {
             let stood = soon_after
                 .all(|later| Effect::of(&write.step).iter().all(|it| it.shows_in(&later.estate)));
             if last
-                .insert(subnet, (after, stood && !troubled.contains(&write.run)))
+                .insert(subnet, (after, stood && !troubled.contains(&write.run), consents))
                 .is_some_and(is_repair)
             {
                 repairs.push((subnet, write.resumes, write.at));

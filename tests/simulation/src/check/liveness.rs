@@ -17,7 +17,10 @@ impl Checker {
             if self.outside.as_ref().is_some_and(|scope| truth.family(id).is_under(scope)) {
                 continue;
             }
-            let leaked = self.leak(truth, id, kind).map(|fault| (Invariant::NoLeak, fault));
+            let leaked = self
+                .leak(truth, id, kind)
+                .or_else(|| self.left_behind(truth, id))
+                .map(|fault| (Invariant::NoLeak, fault));
             let undone = (estate.subnets.get(id).filter(|subnet| truth.is_requested(subnet)))
                 .and_then(|subnet| match id.provider() {
                     Provider::Azure => self.azure_subnet(truth, subnet),

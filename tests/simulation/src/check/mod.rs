@@ -9,6 +9,7 @@ mod liveness;
 mod oracle;
 mod paths;
 mod safety;
+mod teardown;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -18,18 +19,23 @@ use jiff::Timestamp;
 use netmend_core::id::{Account, ResourceId, TableId};
 use netmend_core::model::{Kind, Resource, Resources};
 use netmend_core::policy::Policy;
+use netmend_core::report::Report;
 use netmend_core::route::Route;
 use netmend_embedded::Estate;
 
 use crate::hold::{Hold, Way};
 use hindsight::Performed;
 use oracle::Oracle;
+use teardown::Torn;
 
 /// What must hold. `docs/safety.md` states each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Invariant {
     Unreferenced,
+    Abandoned,
+    Alerted,
+    Once,
     Owned,
     Held,
     Grace,
@@ -128,6 +134,9 @@ pub struct Checker {
     attempts: BTreeSet<ResourceId>,
     /// When an undisturbed sweep last saw each resource in use.
     seen_in_use: BTreeMap<ResourceId, Timestamp>,
+    /// The same for something that stood in the way of its teardown.
+    seen_blocked: BTreeMap<ResourceId, Timestamp>,
+    torn: Vec<Torn>,
 }
 
 impl Checker {
@@ -151,6 +160,8 @@ impl Checker {
             resumes: 0,
             attempts: BTreeSet::new(),
             seen_in_use: BTreeMap::new(),
+            seen_blocked: BTreeMap::new(),
+            torn: Vec::new(),
         }
     }
 
@@ -176,7 +187,8 @@ impl Checker {
     }
 
     /// A sweep has ended that met no fault, so it must have noticed what was in use throughout.
-    pub fn swept(&mut self, view: &View) {
+    pub fn swept(&mut self, view: &View, report: &Report) {
+        self.swept_for_teardown(view, report);
         let start = &self.history[view.started];
         for (id, ..) in start.estate.all() {
             if self.throughout(view.started, |truth| truth.references(id)).is_some() {

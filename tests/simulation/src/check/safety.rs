@@ -9,7 +9,7 @@ use netmend_core::policy::Feature;
 use netmend_core::route::{Route, RouteChange};
 use netmend_core::step::Step;
 
-use super::oracle::{Oracle, PodRoute, has};
+use super::oracle::{DEAD, Oracle, PodRoute, has};
 use super::{Checker, Invariant, Performed, View};
 use crate::hold::{Hold, Way};
 
@@ -49,9 +49,45 @@ impl Checker {
             resumes: self.resumes,
         });
 
+        // The last step of a teardown looks like any other deletion, and is right if it is either.
+        let is_last = step.is_delete() && !is_link && truth.owner(id) == Some(DEAD);
+        let begun = is_last && !self.missing(id, self.present()).is_empty();
+        let torn = truth.freed_by(step).or(begun.then(|| id.clone()));
+        let counted = self.deletions.len();
+        let mut faults = match &torn {
+            Some(torn) => self.tearing_down(view, at, account, (torn, step)),
+            None => self.faults(view, at, account, (id, step)),
+        };
+        if is_last && torn.is_none() && faults.iter().any(|(_, fault)| fault.is_some()) {
+            self.deletions.truncate(counted);
+            faults = self.tearing_down(view, at, account, (id, step));
+        }
+        if is_last && estate.nats.contains_key(id) {
+            let is_routed = |truth: Oracle| {
+                truth.references(id).into_iter().filter(|it| it.contains("route")).collect()
+            };
+            let used = self.throughout(view.since([id.clone()]), is_routed);
+            faults.push((Invariant::Unreferenced, used.map(|how: &str| format!("it is {how}"))));
+        }
+        view.fresh.retain(|read| read == id && torn.is_none());
+        for (invariant, fault) in faults {
+            fault.into_iter().for_each(|fault| self.fail(invariant, format!("{step}: {fault}")));
+        }
+    }
+
+    /// What is wrong with a step that is no part of a teardown. `id` is the zone if it deletes a link.
+    fn faults(
+        &mut self,
+        view: &View,
+        at: Timestamp,
+        account: &Account,
+        (id, step): (&ResourceId, &Step),
+    ) -> Vec<(Invariant, Option<String>)> {
+        let estate = self.history[self.present()].estate.clone();
+        let (truth, is_link) =
+            (Oracle(&estate), matches!(step, Step::Delete { kind: Kind::Link, .. }));
         let mut faults = Vec::new();
-        let mut require =
-            |invariant, fault: Option<String>| faults.extend(fault.map(|f| (invariant, f)));
+        let mut require = |invariant, fault: Option<String>| faults.push((invariant, fault));
         // Only a deletion is decided again before it is sent. Other steps rest on their network's plan.
         let since =
             if step.is_delete() { view.since(truth.family(id).resources) } else { view.started };
@@ -124,16 +160,22 @@ impl Checker {
                 }
             }
             Step::NameTable { .. } => {}
+            Step::SetNat { .. } | Step::SetRecords { .. } | Step::CreateLink { .. } => {
+                require(Invariant::Abandoned, unless(false, "it is no part of a teardown"));
+            }
         }
-        view.fresh.retain(|read| read == id);
         faults
-            .into_iter()
-            .for_each(|(invariant, fault)| self.fail(invariant, format!("{step}: {fault}")));
     }
 
     /// A hold that has covered the step all along: a tag from `since`, a command from when work on
     /// its network began, and the policy from the start of the run.
-    fn hold(&self, view: &View, since: usize, step: &Step, id: &ResourceId) -> Option<Hold> {
+    pub(super) fn hold(
+        &self,
+        view: &View,
+        since: usize,
+        step: &Step,
+        id: &ResourceId,
+    ) -> Option<Hold> {
         let lasting = |from, by_command| {
             self.lasting(from, |moment| {
                 let family = Oracle(&moment.estate).affected(step, id);
@@ -161,7 +203,7 @@ impl Checker {
     }
 
     /// Adds a deletion or a move, and returns those of the account in the window that it ends.
-    fn count(
+    pub(super) fn count(
         &mut self,
         deletion: bool,
         at: Timestamp,
@@ -308,6 +350,6 @@ impl Checker {
     }
 }
 
-fn unless(fine: bool, fault: &str) -> Option<String> {
+pub fn unless(fine: bool, fault: &str) -> Option<String> {
     (!fine).then(|| fault.to_owned())
 }

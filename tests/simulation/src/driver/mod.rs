@@ -2,6 +2,7 @@
 
 mod holds;
 mod others;
+mod teardown;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::pin::Pin;
@@ -43,7 +44,7 @@ const STUCK: usize = 100_000;
 /// The most functions that run at once.
 const CROWD: u8 = 8;
 
-const EVERYTHING: &str = r#""associate", "group", "mirror", "cleanup""#;
+const EVERYTHING: &str = r#""associate", "group", "mirror", "cleanup", "teardown""#;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Trial {
@@ -127,9 +128,10 @@ impl Driver {
         };
         let settings = format!(
             "enforce = [{enforce}]\nlimits = {{ settle = '{}s', grace = '{}m', address_grace = '25m', \
-             max_deletes = {}, max_changes = {}, max_repairs = {} }}",
+             teardown_grace = '{}m', max_deletes = {}, max_changes = {}, max_repairs = {} }}",
             rng.u8(..2) * 30,
             rng.u8(..3).min(1) * 15,
+            rng.u8(..2) * 10,
             rng.usize(1..=6),
             rng.usize(2..=12),
             rng.usize(1..=3),
@@ -221,8 +223,9 @@ impl Driver {
         let limits = &self.rig.policy.limits;
         self.settings = format!(
             "enforce = [{EVERYTHING}]\nlimits = {{ grace = '{}s', address_grace = '25m', \
-             max_deletes = 100 }}",
-            limits.grace.as_secs()
+             teardown_grace = '{}s', max_deletes = 100 }}",
+            limits.grace.as_secs(),
+            limits.teardown_grace.as_secs()
         );
         self.deploy()?;
         {
@@ -243,6 +246,7 @@ impl Driver {
                 if finding.reason == Reason::Contested {
                     self.resume(&finding.resource.to_string())?;
                 }
+                unfinished |= self.attend_to(finding)?;
                 unfinished |= matches!(
                     finding.reason,
                     Reason::Contested | Reason::GracePeriod | Reason::Settling
@@ -384,7 +388,7 @@ impl Driver {
                 }
                 stage.checker.reported(&view, report);
                 if sweeps && !stage.troubled.contains(&run) {
-                    stage.checker.swept(&view);
+                    stage.checker.swept(&view, report);
                 }
             }
             None => {

@@ -16,18 +16,20 @@ impl Driver {
         Ok(())
     }
 
-    /// A move that makes no sense by now, or that the cloud refuses, is skipped.
+    /// A move that makes no sense by now, or that the cloud refuses, is skipped. `without NAME` makes
+    /// sense only once that is gone.
     pub(super) fn act(&mut self, (by, commands): &Move) {
         let world = &self.rig.world;
         for command in commands.split("; ") {
-            let done =
-                match command.strip_prefix("azure.aks.").and_then(|rest| rest.split_once(' ')) {
-                    Some((name, _)) if world.estate().find(name).is_ok() => false,
-                    Some(_) => {
-                        toml::from_str(command).is_ok_and(|sketch| world.add(by, &sketch).is_ok())
-                    }
-                    None => world.perform(by, command).is_ok(),
-                };
+            let exists = |name: &str| world.estate().find(name).is_ok();
+            let (first, rest) = command.split_once(' ').unwrap_or_default();
+            let done = match first.split('.').collect::<Vec<_>>()[..] {
+                ["without"] => !exists(rest),
+                ["aws", kind, name] if exists(&format!("{kind}-{name}")) => false,
+                ["azure", _, name] if exists(name) => false,
+                [_, _, _] => toml::from_str(command).is_ok_and(|it| world.add(by, &it).is_ok()),
+                _ => world.perform(by, command).is_ok(),
+            };
             let mut stage = self.stage();
             stage.observe();
             if !done {

@@ -2,6 +2,7 @@
 
 mod aws;
 mod azure;
+mod teardown;
 
 use fastrand::Rng;
 use netmend_embedded::EVERYTHING;
@@ -9,6 +10,7 @@ use netmend_embedded::EVERYTHING;
 use crate::hold::PATTERN;
 use aws::{aws_leftovers, capa, group, several_vpcs, two_regions, vpc, zonal_tables};
 use azure::{aks, azure_leftovers, central_dns, vnet};
+use teardown::{dead_vnet, dead_vpc};
 
 /// One seed's starting point.
 #[derive(Default)]
@@ -39,7 +41,7 @@ pub type Move = (&'static str, String);
 
 pub fn plot(rng: &mut Rng) -> Plot {
     let mut author = Author { rng, plot: Plot::default() };
-    let themes: &[fn(&mut Author)] = match author.rng.u8(..31) {
+    let themes: &[fn(&mut Author)] = match author.rng.u8(..39) {
         0..8 => &[vnet, aks],
         8..12 => &[azure_leftovers],
         12..14 => &[vnet, aks, azure_leftovers],
@@ -49,7 +51,9 @@ pub fn plot(rng: &mut Rng) -> Plot {
         22..26 => &[vpc, aws_leftovers],
         26 => &[vpc, two_regions],
         27..29 => &[several_vpcs],
-        _ => &[capa],
+        29..31 => &[capa],
+        31..36 => &[dead_vpc],
+        _ => &[dead_vnet],
     };
     themes.iter().for_each(|theme| theme(&mut author));
     let anything = author.pick(&[EVERYTHING, PATTERN]);

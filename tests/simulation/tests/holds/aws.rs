@@ -52,6 +52,14 @@ const GROUP: &str = r#"
 
 const PUBLIC: &str = r#"subnet.public = { range = "10.0.5.0/24" }"#;
 
+const DEAD: &str = r#"
+    vpc.k8s = { range = "10.0.0.0/16", owner = "capa dead" }
+    subnet.public = { range = "10.0.5.0/24", owner = "capa dead" }
+    subnet.private = { range = "10.0.6.0/24", table = "rtb-dead", owner = "capa dead" }
+    rtb.dead = { routes = ["0.0.0.0/0 via nat-dead"], owner = "capa dead" }
+    nat.dead = { subnet = "subnet-public", owner = "capa dead" }
+"#;
+
 const ROWS: &[Row] = &[
     Row {
         title: "attach a cluster's table",
@@ -225,5 +233,32 @@ const ROWS: &[Row] = &[
         before: &["sweep", "wait"],
         parents: &["ZOLD", "vpc-second", "aws/111111111111/eu-north-1", "cluster/old"],
         unrelated: &[],
+    },
+    Row {
+        title: "remove a gone cluster's route to its gateway",
+        write: Write::SetRoutes,
+        sketch: &[DEAD],
+        before: &["tag vpc-k8s netmend-cleanup nat teardown", "sweep", "wait"],
+        parents: &["nat-dead", "subnet-public", "rtb-dead", "subnet-private", "cluster/dead"],
+        unrelated: &[],
+    },
+    Row {
+        title: "take a gone cluster's subnet off its table",
+        write: Write::DetachTable,
+        sketch: &[DEAD],
+        before: &["tag vpc-k8s netmend-cleanup route-table teardown", "sweep", "wait"],
+        parents: &["rtb-dead", "subnet-private", "nat-dead", "subnet-public", "cluster/dead"],
+        unrelated: &[],
+    },
+    Row {
+        title: "remove a gone cluster's records",
+        write: Write::RemoveRecords,
+        sketch: &[
+            DEAD,
+            r#"zone.ZDEAD = { name = "dead.internal", vpc = "vpc-k8s", records = ["api A"], owner = "openshift dead" }"#,
+        ],
+        before: &["tag ZDEAD netmend-cleanup dns teardown", "sweep", "wait"],
+        parents: &["ZDEAD", "cluster/dead"],
+        unrelated: &["nat-dead"],
     },
 ];

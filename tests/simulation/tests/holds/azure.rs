@@ -93,6 +93,17 @@ const ZONE_PARENTS: &[&str] = &[
     "subscription/2",
 ];
 
+const DEAD: &str = r#"
+    group.networks = {}
+    group.gateways = {}
+    group.tables = {}
+    vnet.home = { group = "networks", range = "10.1.0.0/16", owner = "capz dead" }
+    subnet.nodes = { vnet = "home", range = "10.1.0.0/24", nat = "natgw", table = "routes" }
+    subnet.spare = { vnet = "home", range = "10.1.9.0/24" }
+    nat.natgw = { group = "gateways", owner = "capz dead" }
+    table.routes = { group = "tables", owner = "capz dead" }
+"#;
+
 const ROWS: &[Row] = &[
     Row {
         title: "attach a cluster's table to a sibling",
@@ -288,5 +299,33 @@ const ROWS: &[Row] = &[
         before: &["sweep", "wait"],
         parents: ZONE_PARENTS,
         unrelated: &[],
+    },
+    Row {
+        title: "take a gone cluster's subnet off its gateway",
+        write: Write::DetachNat,
+        sketch: &[DEAD],
+        before: &["tag natgw netmend-cleanup nat teardown", "sweep", "wait"],
+        parents: &["natgw", "gateways", "nodes", "home", "networks", "cluster/dead"],
+        unrelated: &["spare", "tables"],
+    },
+    Row {
+        title: "take a gone cluster's subnet off its table",
+        write: Write::DetachTable,
+        sketch: &[DEAD],
+        before: &["tag routes netmend-cleanup route-table teardown", "sweep", "wait"],
+        parents: &["routes", "tables", "nodes", "home", "networks", "cluster/dead"],
+        unrelated: &["spare", "gateways"],
+    },
+    Row {
+        title: "unlink a gone cluster's zone",
+        write: Write::DeleteLink,
+        sketch: &[
+            DEAD,
+            r#"group.zones = {}
+            zone."dead.internal" = { group = "zones", records = ["api A"], links = ["home"], owner = "openshift dead" }"#,
+        ],
+        before: &["tag zones netmend-cleanup dns teardown", "sweep", "wait"],
+        parents: &["dead.internal", "zones", "home", "networks", "cluster/dead"],
+        unrelated: &["gateways", "tables"],
     },
 ];

@@ -13,8 +13,8 @@ use strum::IntoEnumIterator;
 use crate::write::Write;
 
 const SETTINGS: &str = r#"
-    enforce = ["associate", "group", "mirror", "cleanup"]
-    limits = { settle = "0s", grace = "1h", address_grace = "1h" }
+    enforce = ["associate", "group", "mirror", "cleanup", "teardown"]
+    limits = { settle = "0s", grace = "1h", address_grace = "1h", teardown_grace = "1h" }
 "#;
 
 /// One cloud's rows, and what they have in common.

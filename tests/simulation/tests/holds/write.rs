@@ -19,10 +19,12 @@ pub enum Write {
     DeleteZone,
     DeleteLink,
     DeleteInterface,
+    DetachNat,
+    RemoveRecords,
 }
 
 impl Write {
-    /// `None` is the deletion of something that netmend only reads.
+    /// `None` is the deletion of something that netmend only reads, or a write that only `undo` makes.
     pub fn of(step: &Step) -> Option<Self> {
         match step {
             Step::SetTable { before, after, .. } => Some(match (before, after) {
@@ -34,6 +36,9 @@ impl Write {
             Step::SetRoutes { .. } => Some(Self::SetRoutes),
             Step::NameTable { .. } => Some(Self::NameTable),
             Step::Delete { kind, .. } => Self::deleting(*kind),
+            Step::SetNat { .. } => Some(Self::DetachNat),
+            Step::SetRecords { .. } => Some(Self::RemoveRecords),
+            Step::CreateLink { .. } => None,
         }
     }
 
@@ -52,14 +57,17 @@ impl Write {
             | Kind::Cluster
             | Kind::Machine
             | Kind::Gateway
-            | Kind::ScalingGroup => None,
+            | Kind::ScalingGroup
+            | Kind::SecurityGroup => None,
         }
     }
 
     pub fn is_made_on(self, provider: Provider) -> bool {
         match self {
-            Self::NameTable | Self::DeleteInterface => provider == Provider::Aws,
-            Self::DeleteLink => provider == Provider::Azure,
+            Self::NameTable | Self::DeleteInterface | Self::RemoveRecords => {
+                provider == Provider::Aws
+            }
+            Self::DeleteLink | Self::DetachNat => provider == Provider::Azure,
             Self::AttachTable
             | Self::ReplaceTable
             | Self::DetachTable

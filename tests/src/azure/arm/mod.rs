@@ -10,6 +10,7 @@
 
 mod bodies;
 mod build;
+mod dead;
 mod estate;
 mod monitor;
 mod probes;
@@ -20,6 +21,7 @@ mod store;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
+pub use dead::{CAPZ, Dead, OPENSHIFT};
 pub use estate::{Aks, Capz, Estate, Spoke, subnet};
 pub use serve::Settings;
 

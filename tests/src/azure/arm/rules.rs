@@ -69,6 +69,11 @@ pub fn check_put(store: &Store, id: &str, body: &Value) -> Result<(), Reply> {
     match &*type_of(id).to_lowercase() {
         "microsoft.network/virtualnetworks/subnets" => check_subnet(store, id, body),
         "microsoft.network/routetables" => check_table(store, id, body),
+        "microsoft.network/privatednszones/virtualnetworklinks" => {
+            refuse_if(body["location"] != "global", 400, "BadRequest", "A link is global.")?;
+            let vnet = text(&body["properties"]["virtualNetwork"]["id"]);
+            refuse_if(store.get(vnet).is_none(), 400, "BadRequest", &format!("No VNet {vnet}."))
+        }
         other => refuse_if(true, 405, "MethodNotAllowed", &format!("No PUT of {other} here.")),
     }
 }

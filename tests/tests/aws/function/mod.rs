@@ -6,6 +6,7 @@ mod delivery;
 mod group;
 mod organisation;
 mod plain_moto;
+mod teardown;
 
 use std::ops::Deref;
 

@@ -7,6 +7,7 @@ mod handler;
 mod ledger;
 mod mirror;
 mod refusals;
+mod teardown;
 
 use netmend_core::permissions::AzureRole;
 use netmend_core::policy::Policy;

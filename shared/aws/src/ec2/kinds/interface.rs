@@ -4,7 +4,7 @@ use aws_sdk_ec2::types as sdk;
 use itertools::Itertools;
 use netmend_core::id::{ResourceId, SubnetId};
 use netmend_core::inventory::Listing;
-use netmend_core::model::{Interface, Resources};
+use netmend_core::model::{Interface, Resources, Service};
 use netmend_engine::cloud::CloudError;
 use serde_json::{Value, json};
 
@@ -71,6 +71,7 @@ fn decode(it: &sdk::NetworkInterface) -> Result<Option<Interface>, Malformed> {
         available: it.status == Some(sdk::NetworkInterfaceStatus::Available),
         special: kind.filter(|kind| *kind != "interface").map(str::to_owned),
         users: users.unique().map(ResourceId::new).collect(),
+        serves: it.description().and_then(Service::described_as),
     }))
 }
 

@@ -5,6 +5,7 @@ mod address;
 mod interface;
 mod machine;
 mod nat;
+mod security_group;
 mod subnet;
 mod table;
 mod vpc;
@@ -12,7 +13,9 @@ mod vpc;
 use aws_sdk_ec2::config::{self, retry::RetryConfig};
 use netmend_core::id::{NetworkId, ResourceId};
 use netmend_core::inventory::{Filter, Listing, Query};
-use netmend_core::model::{Address, Interface, Kind, Listed, Machine, Nat, Network, Subnet, Table};
+use netmend_core::model::{
+    Address, Interface, Kind, Listed, Machine, Nat, Network, SecurityGroup, Subnet, Table,
+};
 use netmend_engine::cloud::CloudError;
 
 use super::Ec2;
@@ -40,6 +43,7 @@ macro_rules! for_kind {
             Kind::Address => Box::pin(Address::$function $arguments).await,
             Kind::Machine => Box::pin(Machine::$function $arguments).await,
             Kind::Interface => Box::pin(Interface::$function $arguments).await,
+            Kind::SecurityGroup => Box::pin(SecurityGroup::$function $arguments).await,
             other @ (Kind::Zone | Kind::ZoneContents | Kind::Link | Kind::Group | Kind::Cluster
                 | Kind::Gateway | Kind::ScalingGroup) => Err(unsupported(format_args!("a {other} in a region"))),
         }

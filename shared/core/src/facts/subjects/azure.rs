@@ -37,7 +37,8 @@ impl Facts<'_> {
             Kind::Cluster => found.add(self.networks_of_cluster(scope, id)),
             Kind::Group => self.around_group(scope, id, found),
             Kind::Nat | Kind::Address | Kind::Zone => {}
-            Kind::ZoneContents | Kind::Machine | Kind::Interface | Kind::ScalingGroup => {}
+            Kind::ZoneContents | Kind::Machine | Kind::Interface => {}
+            Kind::ScalingGroup | Kind::SecurityGroup => {}
         }
     }
 

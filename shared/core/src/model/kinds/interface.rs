@@ -37,6 +37,29 @@ model! {
         special: Option<String>,
         /// The instance that it is attached to, and its Elastic IPs.
         users: Vec<ResourceId>,
+        serves: Option<Service>,
+    }
+}
+
+/// What an interface belongs to, where its description says.
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Service {
+    /// A classic one's name, or the end of a newer one's ARN: `net/NAME/ID`.
+    LoadBalancer(String),
+    Endpoint(String),
+    TransitAttachment(String),
+}
+
+impl Service {
+    pub fn described_as(description: &str) -> Option<Self> {
+        let after = |words: &str| description.strip_prefix(words).map(str::to_owned);
+        (after("ELB ").map(Self::LoadBalancer))
+            .or_else(|| after("VPC Endpoint Interface ").map(Self::Endpoint))
+            .or_else(|| {
+                after("Network Interface for Transit Gateway Attachment ")
+                    .map(Self::TransitAttachment)
+            })
     }
 }
 

@@ -13,8 +13,14 @@ model! {
         id: ResourceId;
         network: Option<NetworkId>,
         tags: Tags,
-        /// AWS: the subnet of its first interface. Older snapshots do not say.
+        /// The subnet of an instance's or a scale set's first interface. Older snapshots do not say.
         subnet: Option<SubnetId>,
+    }
+}
+
+impl Machine {
+    pub fn is_load_balancer(&self) -> bool {
+        self.id.key().contains("/providers/microsoft.network/loadbalancers/")
     }
 }
 

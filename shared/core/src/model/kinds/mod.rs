@@ -9,6 +9,7 @@ pub mod machine;
 pub mod nat;
 pub mod network;
 pub mod scaling_group;
+pub mod security_group;
 pub mod subnet;
 pub mod table;
 pub mod zone;

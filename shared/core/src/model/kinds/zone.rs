@@ -77,6 +77,30 @@ model! {
         data: serde_json::Value,
         /// Azure record metadata.
         tags: Tags,
+        /// The values of a TXT record.
+        texts: Vec<String>,
+        /// Route 53: it stands for another AWS resource.
+        is_alias: bool,
+        /// Route 53: it has a routing policy, such as a weight, or a health check.
+        has_policy: bool,
+    }
+}
+
+impl RecordSet {
+    /// Whether it is the SOA or NS record that comes with every zone.
+    pub fn is_default(&self) -> bool {
+        self.name == "@" && matches!(self.kind.as_str(), "SOA" | "NS")
+    }
+
+    /// Whether both have one name and type, whatever their values.
+    pub fn same_key(&self, other: &Self) -> bool {
+        (&self.name, &self.kind) == (&other.name, &other.kind)
+    }
+}
+
+impl std::fmt::Display for RecordSet {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.kind, self.name.replace(r"\052", "*"))
     }
 }
 

@@ -6,7 +6,6 @@ use super::path::{Aim, Unseen};
 use super::read::Unknown;
 use crate::id::{ResourceId, TableId};
 use crate::route::Route;
-use crate::text::names;
 
 phrases! {
     /// The evidence for a cluster's state.
@@ -20,16 +19,6 @@ phrases! {
             "Nothing of it runs. Auto Scaling groups could not be read, so it may only be scaled \
              to zero.";
         Unread { why: Unknown } => "{} It counts as alive.", why.cause();
-    }
-}
-
-phrases! {
-    /// What would stop the teardown of a cluster that is gone.
-    Blocker {
-        InUse { users: Vec<ResourceId> } => "Its network is still used by {}.", names(users);
-        Occupied { subnets: Vec<ResourceId> } => "Something is still in subnet {}.", names(subnets);
-        RoutedTo { nat: ResourceId, tables: Vec<ResourceId> } =>
-            "{} is not the cluster's, and routes to {nat:#}.", names(tables);
     }
 }
 

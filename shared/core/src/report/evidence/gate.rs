@@ -5,10 +5,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::declare::{evidence, phrases};
+use super::teardown::Lapse;
 use crate::id::{Account, ResourceId, Scope, TableRef, Target};
 use crate::inventory::Query;
 use crate::policy::Limit;
-use crate::report::command::Resume;
+use crate::report::command::{Command, Resume, Undo};
 use crate::tags::{Key, Problem};
 use crate::text::{count, duration};
 use crate::work::Writer;
@@ -107,6 +108,13 @@ phrases! {
         Idle => "It is idle.";
         GoesWith { cluster: String } => "It goes with cluster {cluster}.";
         NothingRuns => "Nothing of that cluster is running.";
+        NoTeardown { why: Lapse } => "It is not torn down. {why}";
+        HalfDone { undo: Undo } =>
+            "Its teardown has already removed references to it. To put them back, run `{undo}`.";
+        NotEnforced { features: String } =>
+            "That is only reported until the policy's `enforce` has {features}.";
+        Saves { monthly_usd: f64 } => "That saves about ${monthly_usd:.2} a month.";
+        ToKeep { hold: Command } => "To keep it, run `{hold}`.";
         WriteFailed { cause: String } => "The write failed: {cause}";
     }
 }

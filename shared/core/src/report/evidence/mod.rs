@@ -14,8 +14,9 @@ mod mirror;
 mod path;
 mod read;
 mod run;
+mod teardown;
 
-pub use self::audit::{Advice, Blocker, Doubt, Life, Waste};
+pub use self::audit::{Advice, Doubt, Life, Waste};
 pub use self::aws::{Associate, Keeper, Shared};
 pub use self::azure::{NeedsNothing, Sibling, Subnets, Unshareable};
 pub use self::cleanup::{Cleanup, Idle, OptOut, Owning, Sign, Use};
@@ -26,3 +27,4 @@ pub use self::mirror::{Mirror, Tally};
 pub use self::path::{Aim, Arrival, Broken, Fault, Fix, Harm, Passage, Remedy, Unseen};
 pub use self::read::Unknown;
 pub use self::run::Run;
+pub use self::teardown::{Blocker, Lapse, Teardown};

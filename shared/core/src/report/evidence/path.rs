@@ -129,6 +129,7 @@ phrases! {
         AllowForwarded => "Allow it";
         SetUpTag => "To have netmend do so, tag it";
         CleanupTag => "To have netmend delete it after the grace period, enforce cleanup and tag it";
+        TeardownTag => "To have netmend tear it down after a wait, enforce cleanup and teardown, and tag it";
         Delete => "If nothing needs it, delete it";
         EmptyAndDelete { contents: &'static str } =>
             "If nothing needs it, remove its {contents} and then delete it";

@@ -33,6 +33,11 @@ impl Unknown {
         self.to_string().trim_end_matches(UNCHANGED).trim_end().to_owned()
     }
 
+    /// Whether it is the failure of a read that a role need not be allowed.
+    pub fn is_optional(&self) -> bool {
+        matches!(self, Self::Failed { query, .. } if query.kind.is_optional())
+    }
+
     /// Why it stops a write. Reading again cannot help where the policy is the cause, so that is a
     /// refusal and not a failure.
     pub fn into_stop(self) -> Box<dyn Evidence> {

@@ -34,6 +34,11 @@ pub enum Usage {
     Used(Use),
     /// What shows it, and what must be deleted first.
     Unused(Idle, Vec<Step>),
+    /// An address on a NAT gateway that teardown deletes at that time.
+    OnDoomed {
+        gateway: ResourceId,
+        until: jiff::Timestamp,
+    },
 }
 
 impl Usage {
@@ -89,37 +94,60 @@ impl<'a> Candidate<'a> {
         // An Azure mirror is netmend's to remove. A named AWS table is the user's to keep.
         let own_mirror = made && scope.provider() == Provider::Azure;
 
-        let mut decision = match self.consent(facts, &own)? {
-            Consent::Misspelt(inherited) => inherited.map(|problem| self.decide(&problem)),
-            Consent::Keywords(_) if own_mirror && self.referenced == Some(true) => None,
-            Consent::Keywords(keywords) if own_mirror || self.is_asked_for(&keywords) => {
-                let feature = if own_mirror { Feature::Mirror } else { Feature::Cleanup };
-                let usage = |facts: &Facts<'f>, owner: &Owner| usage(facts, owner, &keywords);
-                Some(match self.asked_for(facts, made, feature, usage) {
-                    Err(outside @ Unknown::Outside { .. }) => {
-                        self.decide(outside.into_stop().as_ref())
-                    }
-                    decided => decided?,
-                })
-            }
-            Consent::Keywords(_) => self.not_asked_for(facts),
-        };
+        let consent = self.consent(facts, &own);
+        let tears_down =
+            consent.clone().and_then(|consent| self.asks_for_teardown(facts, &consent));
+        let ordinary = consent.and_then(|consent| {
+            let mut decision = match consent {
+                Consent::Misspelt(inherited) => inherited.map(|problem| self.decide(&problem)),
+                Consent::Keywords(_) if own_mirror && self.referenced == Some(true) => None,
+                Consent::Keywords(keywords) if own_mirror || self.is_asked_for(&keywords) => {
+                    let feature = if own_mirror { Feature::Mirror } else { Feature::Cleanup };
+                    let usage = |facts: &Facts<'f>, owner: &Owner| usage(facts, owner, &keywords);
+                    Some(match self.asked_for(facts, made, feature, usage) {
+                        Err(outside @ Unknown::Outside { .. }) => {
+                            self.decide(outside.into_stop().as_ref())
+                        }
+                        decided => decided?,
+                    })
+                }
+                Consent::Keywords(_) => self.not_asked_for(facts),
+            };
+            self.conclude(facts, plain_usage, decision.as_mut());
+            Ok(decision)
+        });
+        let decision = self.or_teardown(facts, tears_down.map(|asks| asks && !made), ordinary)?;
+        Ok(bad_tags(scope, id, &own).into_iter().chain(decision).collect())
+    }
 
+    /// Restarts the grace period of what is not idle, and prices what is waste.
+    fn conclude<'f>(
+        &self,
+        facts: &mut Facts<'f>,
+        usage: impl Fn(&Facts<'f>, &Owner) -> Known<Usage>,
+        decision: Option<&mut Decision>,
+    ) {
         let reason = decision.as_ref().map(|decision| decision.finding.reason);
         let is_idle =
             matches!(reason, Some(Reason::GracePeriod | Reason::Unused | Reason::RecreatedByOwner));
         // An operation on it, such as its controller's resync, is not a use.
         if !is_idle && reason != Some(Reason::Busy) {
-            facts.memory.observe(scope, id, |state| state.cleanup.restart_grace());
+            facts
+                .memory
+                .observe(self.scope, self.resource.id, |state| state.cleanup.restart_grace());
         }
-        if let Some(Decision { finding, .. }) = &mut decision {
+        if let Some(Decision { finding, .. }) = decision {
             if is_idle || finding.reason == Reason::NotRequested {
                 finding.monthly_usd = self.price(facts);
             } else if matches!(finding.reason, Reason::InUse | Reason::NotOwned) {
-                self.appraise(facts, plain_usage, finding);
+                self.appraise(facts, usage, finding);
             }
         }
-        Ok(bad_tags(scope, id, &own).into_iter().chain(decision).collect())
+    }
+
+    pub(super) fn deletion(&self) -> Step {
+        let Resource { id, uid, etag, .. } = self.resource;
+        Step::Delete { kind: self.kind, id: id.clone(), uid: uid.cloned(), etag: etag.cloned() }
     }
 
     pub fn decide(&self, evidence: &dyn Evidence) -> Decision {
@@ -154,7 +182,7 @@ impl<'a> Candidate<'a> {
         usage: impl FnOnce(&Facts<'f>, &Owner) -> Known<Usage>,
     ) -> Known<Decision> {
         let (scope, now) = (self.scope, facts.now);
-        let Resource { id, state, uid, etag, .. } = self.resource;
+        let Resource { id, state, .. } = self.resource;
         let owner = match self.owner(facts, made)? {
             Ok(owner) => owner,
             Err(refusal) => return Ok(self.decide(&refusal)),
@@ -166,6 +194,9 @@ impl<'a> Candidate<'a> {
             Usage::Used(_) if Guard::References.is_off() => (Idle::NoAssociation, Vec::new()),
             Usage::Used(by) => return Ok(self.decide(&Cleanup::Used { by })),
             Usage::Unused(idle, first) => (idle, first),
+            Usage::OnDoomed { gateway, until } => {
+                return Ok(self.after_gateway(facts, gateway, until));
+            }
         };
         if !matches!(state, State::Ready | State::Failed) {
             return Ok(self.decide(&Cleanup::Changing { state }));
@@ -186,18 +217,12 @@ impl<'a> Candidate<'a> {
         }
 
         let (grace, owning) = (facts.policy.limits.grace(self.spec.grace), owner.owning);
+        steps.push(self.deletion());
         if within(grace, since, now) && Guard::Grace.is_on() {
             let due = after(since, grace);
-            let mut decision = self.decide(&Cleanup::Waiting { idle, owning, due });
-            decision.finding.until = Some(due);
-            return Ok(decision);
+            let waiting = self.decide(&Cleanup::Waiting { idle, owning, due });
+            return Ok(waiting.awaiting(feature, steps, Some(due)));
         }
-        steps.push(Step::Delete {
-            kind: self.kind,
-            id: id.clone(),
-            uid: uid.cloned(),
-            etag: etag.cloned(),
-        });
         let since = (!grace.is_zero()).then_some(since);
         let mut decision =
             self.decide(&Cleanup::Due { idle, owning, since }).with_steps(feature, steps);

@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::candidate::Candidate;
+use super::zone;
 use crate::facts::{Facts, Known};
 use crate::guard::Guard;
 use crate::model::Kind;
 use crate::report::evidence::Tagging;
 use crate::tags::{Key, Keyword, Settings};
 
+#[derive(Clone)]
 pub enum Consent {
     /// The keywords of its own `netmend-cleanup` tag, its group's and its network's.
     Keywords(BTreeSet<Keyword>),
@@ -35,7 +37,23 @@ impl Candidate<'_> {
         let names_it = |keyword: &Keyword| match keyword {
             Keyword::Kind(kind) => *kind == self.kind,
             Keyword::LinkedDns => self.kind == Kind::Zone,
+            Keyword::Teardown => false,
         };
         self.inherits_consent || keywords.iter().any(names_it) || Guard::CleanupTag.is_off()
+    }
+
+    /// Only gateways, tables and zones have references that a cluster leaves behind.
+    pub(super) fn asks_for_teardown(&self, facts: &Facts<'_>, consent: &Consent) -> Known<bool> {
+        let Consent::Keywords(keywords) = consent else { return Ok(false) };
+        if !matches!(self.kind, Kind::Nat | Kind::Table | Kind::Zone)
+            || !self.is_asked_for(keywords)
+        {
+            return Ok(false);
+        }
+        Ok(keywords.contains(&Keyword::Teardown)
+            || Guard::TeardownTag.is_off()
+            || (self.scope.is_route53()
+                && self.referenced != Some(true)
+                && zone::all_vpcs_ask(facts, self.scope, self.resource.id, Keyword::Teardown)?))
     }
 }

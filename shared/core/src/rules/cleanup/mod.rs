@@ -10,6 +10,7 @@ mod nat;
 mod ownership;
 mod recreated;
 mod table;
+mod teardown;
 mod waste;
 mod zone;
 
@@ -32,6 +33,7 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
         | Kind::Cluster
         | Kind::Machine
         | Kind::Gateway
-        | Kind::ScalingGroup => Ok(Vec::new()),
+        | Kind::ScalingGroup
+        | Kind::SecurityGroup => Ok(Vec::new()),
     }
 }

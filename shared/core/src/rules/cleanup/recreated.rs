@@ -1,16 +1,22 @@
 //! Noticing that a live controller has made again what netmend deleted.
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::candidate::Candidate;
 use super::ownership::Owner;
 use crate::facts::{Facts, Known};
+use crate::guard::Guard;
 use crate::id::Provider;
 use crate::model::{Kind, Resource};
 use crate::owner::Tool;
-use crate::report::evidence::OptOut;
+use crate::report::evidence::{OptOut, Teardown};
+use crate::report::{Decision, Resume};
 use crate::state::{TOMBSTONE_LIFE, Tombstone};
 use crate::time::within;
+
+/// How the key of a teardown's tombstone begins. No cluster's name has a colon.
+const TORN_DOWN: &str = "teardown: ";
 
 impl Candidate<'_> {
     /// What it is to its cluster, whatever its id: its name, less any serial number, and its place.
@@ -33,14 +39,53 @@ impl Candidate<'_> {
         role: &str,
         first_seen: Timestamp,
     ) -> Known<bool> {
-        let marked = facts.memory.of(self.resource.id).cleanup.recreated.is_some();
-        let tombstone = facts.memory.tombstone(role);
-        let again = match tombstone.filter(|it| within(TOMBSTONE_LIFE, it.at, facts.now)) {
-            Some(tombstone) if !marked => self.replaces(facts, tombstone, first_seen)?,
-            Some(_) | None => marked,
-        };
         // Route 53 is in no region, so nothing there can show that a cluster is gone.
-        Ok(again && (self.scope.is_route53() || self.sign_of_life(facts, owner, [])?.is_some()))
+        Ok(self.has_come_back(facts, role, first_seen)?
+            && (self.scope.is_route53() || self.sign_of_life(facts, owner, [])?.is_some()))
+    }
+
+    /// A teardown's tombstone is a separate one, since it counts whatever the cluster's state. A Route
+    /// 53 zone's has its VPCs, so that a new cluster of an old name in a new VPC starts afresh.
+    pub(super) fn role_in_teardown(&self, facts: &Facts<'_>, owner: &Owner) -> Known<String> {
+        let mut role = format!("{TORN_DOWN}{}", self.role(owner).unwrap_or_default());
+        if self.scope.is_route53() {
+            let links = &facts.view.zone_contents(self.scope, self.resource.id)?.links;
+            links
+                .iter()
+                .map(|link| link.network.key())
+                .sorted()
+                .for_each(|vpc| role.extend([" ", vpc]));
+        }
+        Ok(role)
+    }
+
+    /// The refusal of something that has taken the place of what netmend tore down.
+    pub(super) fn returned_after_teardown(
+        &self,
+        facts: &mut Facts<'_>,
+        owner: &Owner,
+    ) -> Known<Option<Decision>> {
+        let (id, role) = (self.resource.id, self.role_in_teardown(facts, owner)?);
+        let first_seen = facts.memory.of(id).cleanup.first_seen.unwrap_or(facts.now);
+        if !self.has_come_back(facts, &role, first_seen)? || Guard::TearDownOnce.is_off() {
+            return Ok(None);
+        }
+        facts.memory.observe(self.scope, id, |state| state.cleanup.recreated = Some(role));
+        let mut decision = self
+            .decide(&Teardown::Returned { cluster: owner.name.clone(), resume: Resume::of(id) });
+        decision.finding.monthly_usd = self.price(facts);
+        Ok(Some(decision))
+    }
+
+    fn has_come_back(&self, facts: &Facts<'_>, role: &str, first_seen: Timestamp) -> Known<bool> {
+        let is_teardowns = |role: &str| role.starts_with(TORN_DOWN);
+        let marked = facts.memory.of(self.resource.id).cleanup.recreated.as_deref();
+        let marked = marked.is_some_and(|marked| is_teardowns(marked) == is_teardowns(role));
+        let tombstone = facts.memory.tombstone(role);
+        match tombstone.filter(|it| within(TOMBSTONE_LIFE, it.at, facts.now)) {
+            Some(tombstone) if !marked => self.replaces(facts, tombstone, first_seen),
+            Some(_) | None => Ok(marked),
+        }
     }
 
     fn replaces(

@@ -3,10 +3,10 @@
 use super::candidate::{Candidate, Usage};
 use super::ownership::Owner;
 use crate::facts::{Facts, Known, Subject};
-use crate::id::Scope;
-use crate::model::{Nat, Subnet, Table};
+use crate::id::{ResourceId, Scope};
+use crate::model::{Nat, State, Subnet, Table};
 use crate::owner::{self, OwnerTag};
-use crate::report::evidence::{Idle, Use};
+use crate::report::evidence::{Idle, Teardown, Use};
 use crate::rules::Decisions;
 
 pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
@@ -14,14 +14,31 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
         return Ok(Vec::new());
     };
     candidate.referenced = Some(table.main || !table.associations.is_empty());
-    candidate.judge(facts, |facts, owner, _| {
+    let mut decisions = candidate.judge(facts, |facts, owner, _| {
         let used = match referenced(facts, &subject.scope, table)? {
             Some(used) => Some(used),
             None if owner.is_netmend() => added_routes(facts, table),
             None => needed_while_alive(facts, &candidate, table, owner)?,
         };
         Ok(used.unwrap_or(Usage::idle(Idle::NoAssociation)))
-    })
+    })?;
+    for decision in decisions.iter_mut().filter(|it| it.finding.deletes()) {
+        if let Some(gateway) = half_unrouted(facts, &subject.scope, table)? {
+            decision.finding.overrule(&Teardown::KeptForUndo { gateway });
+        }
+    }
+    Ok(decisions)
+}
+
+/// A NAT gateway that is still there, though its teardown has taken a route from this table.
+fn half_unrouted(facts: &Facts<'_>, scope: &Scope, table: &Table) -> Known<Option<ResourceId>> {
+    let Some(vpc) = &table.network else { return Ok(None) };
+    let nats = facts.view.in_network::<Nat>(scope, vpc)?;
+    let mut staying = nats.iter().filter(|nat| nat.state != State::Deleting).map(|nat| &nat.id.0);
+    let has_taken_a_route = |nat: &&ResourceId| {
+        facts.memory.of(nat).teardown.removals.iter().any(|it| it.step.subject() == table.id.0)
+    };
+    Ok(staying.find(has_taken_a_route).cloned())
 }
 
 fn referenced(facts: &Facts<'_>, scope: &Scope, table: &Table) -> Known<Option<Usage>> {

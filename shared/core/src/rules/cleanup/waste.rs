@@ -23,7 +23,7 @@ impl Candidate<'_> {
             Owner { owning: Owning::NodeGroup { cluster: name.clone() }, name, maker: None };
         Ok(match self.or_named_by_a_cluster(facts, usage(facts, &owner)?)? {
             Usage::Unused(idle, _) => Some(idle),
-            Usage::Used(_) => None,
+            Usage::Used(_) | Usage::OnDoomed { .. } => None,
         })
     }
 

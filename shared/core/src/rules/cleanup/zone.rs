@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use super::candidate::{Candidate, Usage};
 use super::ownership::Owner;
 use crate::facts::{Facts, Known, Subject, all};
-use crate::id::{Provider, Scope};
+use crate::id::{Provider, ResourceId, Scope};
 use crate::model::{Kind, Link, Network, RecordSet, Subnet, Tags, Zone, ZoneContents};
 use crate::owner::{self, Ownership, Tool};
 use crate::report::evidence::{Cleanup, Idle, Unknown, Use};
@@ -14,6 +14,8 @@ use crate::rules::Decisions;
 use crate::step::Step;
 use crate::tags::{Key, Keyword, Settings};
 use crate::work::Focus;
+
+const DNS: Keyword = Keyword::Kind(Kind::Zone);
 
 /// Azure's own resolver, which answers from linked zones.
 const AZURE_DNS: IpAddr = IpAddr::V4(Ipv4Addr::new(168, 63, 129, 16));
@@ -35,15 +37,19 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
     // A public zone is never waste.
     candidate.referenced = zone.public.then_some(true);
     candidate.spec.price = candidate.spec.price.filter(|_| !zone.public);
+    let own = facts.view.settings(&zone.id.0, &zone.tags);
     let may_inherit = scope.is_route53()
         && !facts.audits
         && !zone.public
         && matches!(owner::ownership(&zone.tags), Ownership::Owned(_))
-        && !consents(&facts.view.settings(&zone.id.0, &zone.tags));
+        && !asks(&own, DNS);
     // Route 53 takes five calls a second, so a sweep reads as few zones as it can.
     let sweeps = facts.work.iter().any(|work| work.focus == Focus::All);
-    if may_inherit && (!sweeps || any_vpc_consents(facts, scope)?) {
-        let are_many = sweeps && facts.view.list::<Zone>(scope)?.len() > FEW_ZONES;
+    if may_inherit && (!sweeps || any_vpc_asks(facts, scope, DNS)?) {
+        let are_many = sweeps
+            && facts.view.list::<Zone>(scope)?.len() > FEW_ZONES
+            && !asks(&own, Keyword::Teardown)
+            && !any_vpc_asks(facts, scope, Keyword::Teardown)?;
         if let Some(count) = zone.record_count.filter(|count| are_many && *count > DEFAULT_RECORDS)
         {
             // Pricing it would take the very read that this saves.
@@ -55,8 +61,7 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
             }
             return Ok(decisions);
         }
-        candidate.inherits_consent =
-            all_vpcs_consent(facts, scope, facts.view.zone_contents(scope, &zone.id)?)?;
+        candidate.inherits_consent = all_vpcs_ask(facts, scope, &zone.id, DNS)?;
     }
     candidate.judge(facts, |facts, owner, keywords| {
         if zone.public {
@@ -76,38 +81,43 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
     })
 }
 
-fn consents(settings: &Settings) -> bool {
-    settings.cleanup.contains(&Keyword::Kind(Kind::Zone))
-        && settings.problem_with(Key::Cleanup).is_none()
+fn asks(settings: &Settings, keyword: Keyword) -> bool {
+    settings.cleanup.contains(&keyword) && settings.problem_with(Key::Cleanup).is_none()
 }
 
-fn any_vpc_consents(facts: &Facts<'_>, scope: &Scope) -> Known<bool> {
+fn any_vpc_asks(facts: &Facts<'_>, scope: &Scope, keyword: Keyword) -> Known<bool> {
     let regions = facts.policy.scopes_of(&scope.account).into_iter().filter(|it| !it.is_route53());
     let vpcs = all(regions.map(|region| facts.view.list::<Network>(&region)))?;
-    Ok(vpcs.into_iter().flatten().any(|vpc| consents(&facts.view.settings(&vpc.id.0, &vpc.tags))))
+    Ok(vpcs
+        .into_iter()
+        .flatten()
+        .any(|vpc| asks(&facts.view.settings(&vpc.id.0, &vpc.tags), keyword)))
 }
 
-/// A Route 53 zone is in no VPC, so it takes consent only from all that it serves.
-fn all_vpcs_consent(facts: &Facts<'_>, scope: &Scope, contents: &ZoneContents) -> Known<bool> {
-    let vpc_consents = |link: &Link| {
+/// A Route 53 zone is in no VPC, so it takes a keyword only from all that it serves.
+pub(super) fn all_vpcs_ask(
+    facts: &Facts<'_>,
+    scope: &Scope,
+    zone: &ResourceId,
+    keyword: Keyword,
+) -> Known<bool> {
+    let vpc_asks = |link: &Link| {
         let vpc_scope = match facts.scope_of_link(scope, link) {
             Err(Unknown::Outside { .. }) => return Ok(false),
             found => found?,
         };
-        Ok(consents(&facts.view.settings_of(&vpc_scope, Kind::Network, &link.network)?))
+        Ok(asks(&facts.view.settings_of(&vpc_scope, Kind::Network, &link.network)?, keyword))
     };
-    Ok(!contents.links.is_empty()
-        && !all(contents.links.iter().map(vpc_consents))?.contains(&false))
+    let links = &facts.view.zone_contents(scope, zone)?.links;
+    Ok(!links.is_empty() && !all(links.iter().map(vpc_asks))?.contains(&false))
 }
 
 fn describe<'r>(records: impl Iterator<Item = &'r RecordSet>) -> Vec<String> {
-    records.map(|record| format!("{} {}", record.kind, record.name)).collect()
+    records.map(ToString::to_string).collect()
 }
 
 fn route53_usage(zone: &Zone, contents: &ZoneContents) -> Usage {
-    let is_default =
-        |record: &RecordSet| record.name == "@" && matches!(record.kind.as_str(), "SOA" | "NS");
-    let records = describe(contents.records.iter().filter(|record| !is_default(record)));
+    let records = describe(contents.records.iter().filter(|record| !record.is_default()));
     match zone.linked_service.clone() {
         Some(service) => Usage::Used(Use::ManagedBy { service }),
         None if !records.is_empty() => Usage::Used(Use::Records { records }),
@@ -160,15 +170,7 @@ fn azure_usage(
             None => Idle::Unresolvable,
         },
     };
-    let unlink = |link: &Link| {
-        Some(Step::Delete {
-            kind: Kind::Link,
-            id: link.id.clone()?,
-            uid: None,
-            etag: link.etag.clone(),
-        })
-    };
-    Ok(Usage::Unused(idle, links.iter().filter_map(unlink).collect()))
+    Ok(Usage::Unused(idle, links.iter().filter_map(Step::unlink).collect()))
 }
 
 /// How anything could still resolve the zone through a linked VNet.

@@ -4,6 +4,7 @@
 mod parents;
 mod paths;
 mod pods;
+mod teardown;
 mod usage;
 
 use netmend_core::id::{Provider, ResourceId};
@@ -12,8 +13,10 @@ use netmend_core::route::{Hop, Route};
 use netmend_embedded::Estate;
 
 pub use pods::PodRoute;
+pub use teardown::DEAD;
 
-const OWNER_KEYS: [&str; 3] = [
+const OWNER_KEYS: [&str; 4] = [
+    "kubernetes.io_cluster.",
     "kubernetes.io/cluster/",
     "sigs.k8s.io/cluster-api-provider-aws/cluster/",
     "sigs.k8s.io_cluster-api-provider-azure_cluster_",

@@ -62,7 +62,10 @@ impl Oracle<'_> {
                 self.adopt(network, &mut family);
                 routes.iter().for_each(|route| self.adopt_cluster_behind(route, &mut family));
             }
-            Step::NameTable { .. } => {}
+            Step::SetNat { before, after, .. } => {
+                before.iter().chain(after).for_each(|nat| self.adopt(nat, &mut family));
+            }
+            Step::NameTable { .. } | Step::SetRecords { .. } | Step::CreateLink { .. } => {}
         }
         family
     }

@@ -63,7 +63,9 @@ impl<'a> Oracle<'a> {
             let mut peerings = peerings.into_iter().flatten();
             if !longest(table, pod).is_some_and(|(_, route)| route.via == pods.route.via) {
                 let is_lost = self.fate(subnet, table, pod) == Fate::Lost;
-                faults.extend(is_lost.then(|| format!("it does not reach {pod}")));
+                // No call reads a subnet and its table at once, so a fault lasts only on one table.
+                let on = table.map_or("no table", |table| table.id.name());
+                faults.extend(is_lost.then(|| format!("it does not reach {pod} on {on}")));
             } else if peerings.any(|it| Some(&it.remote) == nodes && it.forwarded == Some(false)) {
                 faults.push(format!("the replies of {pod} are dropped"));
             }

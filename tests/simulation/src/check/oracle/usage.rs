@@ -33,7 +33,7 @@ impl Oracle<'_> {
         ])
     }
 
-    fn asks(self, id: &ResourceId, keyword: &str) -> bool {
+    pub(super) fn asks(self, id: &ResourceId, keyword: &str) -> bool {
         self.lineage(id).iter().any(|id| self.lists(id, "netmend-cleanup", keyword))
     }
 
@@ -97,6 +97,6 @@ impl Oracle<'_> {
     }
 }
 
-fn reasons<const N: usize>(tests: [(bool, &'static str); N]) -> Vec<&'static str> {
+pub(super) fn reasons<const N: usize>(tests: [(bool, &'static str); N]) -> Vec<&'static str> {
     tests.into_iter().filter_map(|(holds, reason)| holds.then_some(reason)).collect()
 }

@@ -1,0 +1,161 @@
+//! Whether anything is left in a gone cluster's network.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::{Clearance, Leftover, Names};
+use crate::facts::index::Relation;
+use crate::facts::{Facts, Known};
+use crate::guard::Guard;
+use crate::id::{NetworkId, Provider, ResourceId, Scope};
+use crate::model::{
+    Cluster, Interface, Kind, Machine, Nat, Network, SecurityGroup, Subnet, Table, tag,
+};
+use crate::owner;
+use crate::report::evidence::{Blocker, Unknown};
+
+/// The AWS Load Balancer Controller puts its cluster's name here on the groups that it makes.
+const CONTROLLER_TAG: &str = "elbv2.k8s.aws/cluster";
+
+impl<'a> Facts<'a> {
+    pub(super) fn occupants_around(
+        &self,
+        leftover: &Leftover<'_>,
+        names: &Names<'_>,
+        networks: &[(Scope, NetworkId)],
+        found: &mut Clearance,
+    ) -> Known<()> {
+        // An Azure table or gateway serves only its own subnets. A zone serves whole networks.
+        let mut served = self.subnets_using(leftover.scope, leftover.kind, leftover.resource.id)?;
+        served.extend(leftover.earlier.iter().cloned());
+        let concerns = |subnet: &ResourceId| leftover.kind == Kind::Zone || served.contains(subnet);
+        let each = networks.iter().map(|(scope, id)| match scope.provider() {
+            Provider::Aws => self.occupants_of_vpc(scope, id, names, found),
+            Provider::Azure => self.occupants_of_subnets(scope, id, concerns, found),
+        });
+        crate::facts::all(each).map(drop)
+    }
+
+    /// Whatever can be seen to be in a gone cluster's network, for an audit, which does without what
+    /// it cannot read.
+    pub fn occupants(&self, cluster: &str, scope: &Scope, network: &NetworkId) -> Vec<Blocker> {
+        let (names, mut found) = (Names(self.view.aliases(scope, cluster)), Clearance::default());
+        crate::facts::read_ahead(match scope.provider() {
+            Provider::Aws => self.occupants_of_vpc(scope, network, &names, &mut found),
+            Provider::Azure => self.occupants_of_subnets(scope, network, |_| true, &mut found),
+        });
+        found.blockers
+    }
+
+    fn occupants_of_vpc(
+        &self,
+        scope: &Scope,
+        vpc: &NetworkId,
+        names: &Names<'_>,
+        found: &mut Clearance,
+    ) -> Known<()> {
+        let groups = self.view.in_network::<SecurityGroup>(scope, vpc);
+        let others = self.other_clusters_in(scope, vpc, names);
+        let interfaces = self.view.in_network::<Interface>(scope, vpc);
+        let machines = self.view.in_network::<Machine>(scope, vpc)?;
+
+        // An interface that waits for a Lambda function's next call is shown as available.
+        let is_used = |it: &&Interface| it.is_in_use() || it.special.as_deref() == Some("lambda");
+        let is_a_machines = |it: &&Interface| machines.iter().any(|own| it.users.contains(&own.id));
+        let interfaces = interfaces?.into_iter().filter(is_used).filter(|it| !is_a_machines(it));
+        let running = (machines.iter().map(|it| Blocker::machine(scope, it)))
+            .chain(interfaces.map(|it| Blocker::interface(scope, it)))
+            .unique_by(ToString::to_string);
+        found.blockers.extend(running.filter(|_| Guard::EmptyNetwork.is_on()));
+
+        found.blockers.extend(others?);
+        for group in groups?.into_iter().filter(|group| !group.is_default()) {
+            let mut members =
+                owner::memberships(&group.tags).chain(tag(&group.tags, CONTROLLER_TAG)).peekable();
+            let is_own = members.peek().is_some()
+                && members.all(|name| names.has(name))
+                && owner::owner_tags(&group.tags).all(|tag| tag.owned);
+            if !is_own && Guard::SecurityGroups.is_on() {
+                found.blockers.push(Blocker::security_group(scope, group));
+            }
+            found.around.insert(group.id.clone());
+        }
+        Ok(())
+    }
+
+    /// Another cluster may have no nodes yet and its control plane elsewhere. So one that says that it
+    /// uses the VPC counts whatever its state, and one with parts of its own there unless it is gone.
+    fn other_clusters_in(
+        &self,
+        scope: &Scope,
+        vpc: &NetworkId,
+        names: &Names<'_>,
+    ) -> Known<Vec<Blocker>> {
+        let (network, tables) =
+            (self.view.get::<Network>(scope, vpc), self.view.in_network::<Table>(scope, vpc));
+        let nats = self.view.in_network::<Nat>(scope, vpc);
+        let subnets = self.view.in_network::<Subnet>(scope, vpc)?;
+        let tagged = (network?.into_iter().map(|it| (&it.id.0, &it.tags)))
+            .chain(subnets.into_iter().map(|it| (&it.id.0, &it.tags)))
+            .chain(nats?.into_iter().map(|it| (&it.id.0, &it.tags)))
+            .chain(tables?.into_iter().map(|it| (&it.id.0, &it.tags)));
+        let claims =
+            tagged.flat_map(|(id, tags)| owner::owner_tags(tags).map(move |tag| (id, tag)));
+        let mut blockers = Vec::new();
+        for ((_, key), claims) in claims
+            .filter(|(_, tag)| !names.has(tag.cluster) && Guard::OtherClusters.is_on())
+            .into_group_map_by(|(_, tag)| (tag.cluster, tag.key))
+            .into_iter()
+            .sorted_by_key(|(name, _)| *name)
+        {
+            let Some((_, first)) = claims.first() else { continue };
+            let its_names = Names(self.view.aliases(scope, first.cluster));
+            let is_gone = claims.iter().all(|(_, tag)| tag.owned)
+                && self.life(&its_names, first.cluster, scope, &[])?.is_empty();
+            if !is_gone {
+                let on = claims.iter().map(|(id, _)| (*id).clone()).collect();
+                blockers.push(Blocker::other_cluster(scope, first.cluster, key, on));
+            }
+        }
+        Ok(blockers)
+    }
+
+    fn occupants_of_subnets(
+        &self,
+        scope: &Scope,
+        vnet: &NetworkId,
+        concerns: impl Fn(&ResourceId) -> bool,
+        found: &mut Clearance,
+    ) -> Known<()> {
+        // A stopped cluster and an empty scale set have no address in their subnet.
+        let (clusters, machines) =
+            (self.view.list::<Cluster>(scope), self.view.list::<Machine>(scope));
+        let mut subnets = self.view.in_network::<Subnet>(scope, vnet)?;
+        subnets.retain(|subnet| concerns(&subnet.id) && Guard::EmptyNetwork.is_on());
+        let ids: BTreeSet<_> = subnets.iter().map(|subnet| &subnet.id).collect();
+        for subnet in &subnets {
+            let occupied = subnet.occupied.ok_or_else(|| Unknown::Unreadable {
+                kind: Kind::Subnet,
+                id: subnet.id.0.clone(),
+                cause: "the snapshot does not say what is in it".to_owned(),
+            })?;
+            if occupied || !subnet.delegations.is_empty() {
+                found.blockers.push(Blocker::subnet(subnet));
+            }
+        }
+        clusters.and(machines)?;
+        let mut clusters = self.view.seen_clusters_in(scope, vnet);
+        clusters.retain(|it| {
+            it.node_subnets.is_empty() || it.node_subnets.iter().any(|id| ids.contains(id))
+        });
+        found
+            .blockers
+            .extend(clusters.iter().map(|it| Blocker::NodesOf { cluster: it.id.0.clone() }));
+        for subnet in subnets.iter().filter(|subnet| subnet.occupied == Some(false)) {
+            let sets = self.view.related::<Machine>(scope, Relation::RefersTo(subnet.id.0.clone()));
+            found.blockers.extend(sets.iter().map(|it| Blocker::machine(scope, it)));
+        }
+        Ok(())
+    }
+}

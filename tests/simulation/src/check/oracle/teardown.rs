@@ -1,0 +1,84 @@
+//! What speaks against tearing a resource down.
+
+use netmend_core::id::{Provider, ResourceId};
+use netmend_core::model::Subnet;
+use netmend_core::route::Hop;
+
+use super::usage::reasons;
+use super::{Oracle, owner};
+
+/// The cluster of the estates that ask for teardown.
+pub const DEAD: &str = "dead";
+
+impl Oracle<'_> {
+    /// `detached` is the subnets and VNets that netmend has already taken it from.
+    pub fn against_teardown(self, id: &ResourceId, detached: &[ResourceId]) -> Vec<&'static str> {
+        let estate = self.0;
+        let contents = estate.zone_contents.get(id);
+        let keyword = match (estate.nats.get(id), estate.tables.get(id), contents) {
+            (Some(_), ..) => "nat",
+            (_, Some(table), _) if !table.main => "route-table",
+            (.., Some(_)) => "dns",
+            _ => return vec!["not of a kind that is torn down"],
+        };
+        let is_own = |id: &ResourceId| self.owner(id) == Some(DEAD);
+        let links = contents.iter().flat_map(|zone| &zone.links).map(|link| &link.network.0);
+        let uses_it = |subnet: &&Subnet| {
+            subnet.nat.as_deref() == Some(id)
+                || estate.table_of(&subnet.id).is_some_and(|it| it.0 == *id)
+        };
+        let users: Vec<_> = estate.subnets.values().filter(uses_it).collect();
+        let routing = estate.tables.values().filter(|table| {
+            table.routes.iter().any(|route| matches!(&route.via, Hop::Nat(nat) if nat.0 == *id))
+        });
+        let mut owners = (routing.map(|table| &table.id.0).chain(links.clone())).chain(
+            users
+                .iter()
+                .map(|it| if id.provider() == Provider::Aws { &it.id.0 } else { &it.network.0 }),
+        );
+        let mut records = contents.iter().flat_map(|zone| &zone.records);
+
+        let mut against = reasons([
+            (!self.asks(id, keyword) || !self.asks(id, "teardown"), "not tagged for teardown"),
+            (!is_own(id), "not owned by the cluster"),
+            (self.is_alive(DEAD), "a live cluster's"),
+            (!estate.scaling_groups.is_empty(), "a hibernated cluster's"),
+            (!owners.all(is_own), "used by a stranger"),
+            (
+                records.any(|it| !["@", "api", "api-int"].contains(&&*it.name)),
+                "holding a stranger's record",
+            ),
+        ]);
+        let networks: Vec<_> = links.chain(estate.network_of(id).map(|it| &it.0)).collect();
+        if id.provider() == Provider::Aws {
+            against.extend(networks.into_iter().flat_map(|vpc| self.occupants(vpc)));
+            return against;
+        }
+        let is_served = |subnet: &&Subnet| {
+            uses_it(subnet)
+                || networks.contains(&&subnet.network.0)
+                || detached.iter().any(|it| *it == subnet.id.0 || *it == subnet.network.0)
+        };
+        let occupied =
+            estate.subnets.values().filter(is_served).any(|it| it.occupied == Some(true));
+        against.extend(occupied.then_some("serving an occupied subnet"));
+        against
+    }
+
+    fn occupants(self, vpc: &ResourceId) -> Vec<&'static str> {
+        let is_in = |id: &ResourceId| self.0.network_of(id).is_some_and(|it| it.0 == *vpc);
+        let mut groups = self.0.security_groups.values().filter(|it| is_in(&it.id));
+        let mut subnets = self.0.subnets_of(vpc);
+        reasons([
+            (
+                self.0.interfaces.values().any(|it| is_in(&it.id) && !it.available),
+                "in an occupied VPC",
+            ),
+            (groups.any(|it| owner(&it.tags) != Some(DEAD)), "beside a stranger's security group"),
+            (
+                subnets.any(|it| it.tags.contains_key("kubernetes.io/cluster/blog")),
+                "beside a second cluster",
+            ),
+        ])
+    }
+}

@@ -1,0 +1,190 @@
+//! Whether a step of a teardown was allowed, and whether people heard of one that had to stop.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use netmend_core::id::{Account, ResourceId};
+use netmend_core::model::{Kind, State, tag};
+use netmend_core::policy::Feature;
+use netmend_core::report::{Reason, Report};
+use netmend_core::route::Hop;
+use netmend_core::step::Step;
+
+use super::hindsight::{Effect, READ_BACK};
+use super::oracle::{DEAD, Oracle};
+use super::safety::unless;
+use super::{Checker, Invariant, View};
+
+/// One write of a teardown.
+pub struct Torn {
+    /// The resource that was being torn down.
+    of: ResourceId,
+    /// What it did, in words that a resource with a new id shares with the one that it replaces.
+    what: String,
+    /// Its place among the performed writes.
+    write: usize,
+}
+
+impl Oracle<'_> {
+    /// The resource whose teardown a step can only be part of.
+    pub(super) fn freed_by(self, step: &Step) -> Option<ResourceId> {
+        let freed = match step {
+            Step::SetRoutes { changes, .. } => changes.iter().find_map(|change| {
+                let Hop::Nat(nat) = &change.before.as_ref()?.via else { return None };
+                Some(nat.0.clone())
+            }),
+            Step::SetTable { before, after: None, .. } => before.as_deref().cloned(),
+            Step::SetNat { before, .. } => before.as_deref().cloned(),
+            Step::SetRecords { zone, .. } => Some(zone.0.clone()),
+            Step::Delete { kind: Kind::Link, id, .. } => id.top_level(),
+            _ => None,
+        };
+        freed.filter(|id| self.owner(id) == Some(DEAD))
+    }
+
+    /// Its `uid`, if it exists and is not being deleted.
+    fn identity(self, id: &ResourceId) -> Option<Option<String>> {
+        let (scope, kind) = self.0.home(id)?;
+        let all = self.0.resources(&scope);
+        all.find(kind, id).filter(|it| it.state != State::Deleting).map(|it| it.uid.cloned())
+    }
+}
+
+impl Checker {
+    /// The references that netmend has removed from around a resource, and that have been missing ever
+    /// since. `netmend resume` gives them up.
+    pub fn missing(&self, id: &ResourceId, by: usize) -> Vec<&Step> {
+        let writes = self.torn.iter().filter(|it| it.of == *id).map(|it| &self.performed[it.write]);
+        let now = Oracle(&self.history[self.present()].estate).identity(id);
+        let lasting = writes.filter(|write| {
+            let mut since = self.history[write.moment - 1..].iter().map(|it| &it.estate);
+            let effects = Effect::of(&write.step);
+            write.resumes == self.resumes
+                && write.moment <= by
+                && since
+                    .next()
+                    .is_some_and(|then| now.is_some() && Oracle(then).identity(id) == now)
+                && since.all(|later| effects.iter().all(|it| it.shows_in(later)))
+        });
+        lasting.map(|write| &write.step).collect()
+    }
+
+    fn objection(&self, id: &ResourceId, from: usize) -> Option<&'static str> {
+        let place = |step: &Step| match step {
+            Step::Delete { id, .. } => {
+                self.history.iter().rev().find_map(|it| Some(it.estate.link(id)?.network.0.clone()))
+            }
+            step => step.subject().id().cloned(),
+        };
+        let detached: Vec<_> = self.missing(id, from).into_iter().filter_map(place).collect();
+        self.throughout(from, |truth| truth.against_teardown(id, &detached))
+    }
+
+    /// What is wrong with a step, taken as part of the teardown of `id`.
+    pub(super) fn tearing_down(
+        &mut self,
+        view: &View,
+        at: Timestamp,
+        account: &Account,
+        (id, step): (&ResourceId, &Step),
+    ) -> Vec<(Invariant, Option<String>)> {
+        let estate = self.history[self.present()].estate.clone();
+        let (truth, subject) = (Oracle(&estate), ResourceId::new(step.subject().as_str()));
+        let around = estate.all().filter(|(.., kind)| matches!(kind, Kind::Network | Kind::Table));
+        let fresh = around.map(|(id, ..)| id.clone()).filter(|id| view.fresh.contains(id));
+        let since = view.since(truth.family(id).resources.into_iter().chain(fresh));
+
+        let (began, identity) = (at - self.policy.limits.teardown_grace, truth.identity(id));
+        let mut earlier =
+            self.history.iter().filter(|it| it.at <= began).map(|it| Oracle(&it.estate));
+        let has_waited = earlier
+            .any(|it| it.against_teardown(id, &[]).is_empty() && it.identity(id) == identity)
+            && self.seen_blocked.get(id).is_none_or(|seen| *seen <= began);
+        let held = [id, &subject].into_iter().find_map(|on| self.hold(view, since, step, on));
+        let is_first = self.torn.iter().all(|it| it.of != *id);
+        let within_limit =
+            !is_first || self.count(true, at, account, id).len() <= self.policy.limits.max_deletes;
+        let faults = vec![
+            (Invariant::Abandoned, self.objection(id, since).map(|why| format!("it is {why}"))),
+            (Invariant::Grace, unless(has_waited, "it has not been abandoned for teardown_grace")),
+            (Invariant::Held, held.map(|hold| hold.to_string())),
+            (
+                Invariant::Enforced,
+                unless(self.policy.enforces(Feature::Teardown), "the policy does not enforce it"),
+            ),
+            (Invariant::FreshRead, unless(view.fresh.contains(id), "it was not read just before")),
+            (Invariant::Limits, unless(within_limit, "past max_deletes")),
+        ];
+
+        let what = match step {
+            Step::Delete { kind, .. } if subject == *id => {
+                format!(
+                    "delete {kind} {}",
+                    estate.tags(id).and_then(|it| tag(it, "Name")).unwrap_or_default()
+                )
+            }
+            step => step.to_string(),
+        };
+        self.torn.push(Torn { of: id.clone(), what, write: self.performed.len() - 1 });
+        faults
+    }
+
+    /// A sweep has ended that met no fault, so it must have noticed what stood in the way throughout.
+    pub(super) fn swept_for_teardown(&mut self, view: &View, report: &Report) {
+        let (at, estate) =
+            (self.history[view.started].at, self.history[view.started].estate.clone());
+        for (id, ..) in estate.all().filter(|(id, ..)| Oracle(&estate).owner(id) == Some(DEAD)) {
+            let Some(why) = self.objection(id, view.started) else { continue };
+            self.seen_blocked.insert(id.clone(), at);
+            // A reference that has only just come back may yet prove to be a stale read.
+            let is_told = report.findings.iter().any(|it| {
+                it.resource == *id && matches!(it.reason, Reason::Interrupted | Reason::Busy)
+            });
+            if !is_told && !self.missing(id, view.started).is_empty() {
+                let fault =
+                    format!("{id:#} is {why} and half torn down, and the sweep does not say so");
+                self.fail(Invariant::Alerted, fault);
+            }
+        }
+    }
+
+    /// Whether any gone cluster's resource is left that teardown should have taken.
+    pub(super) fn left_behind(&self, truth: Oracle, id: &ResourceId) -> Option<String> {
+        let is_due = truth.against_teardown(id, &[]).is_empty() && !truth.is_held(id);
+        is_due.then(|| "its cluster is gone, and it is still there".into())
+    }
+
+    /// The writes that netmend made a second time, after something had undone the first.
+    pub(super) fn repeats(&self, troubled: &BTreeSet<usize>) -> Vec<(Invariant, String)> {
+        let (mut faults, mut done) = (Vec::new(), BTreeMap::new());
+        for Torn { what, write, .. } in &self.torn {
+            let write = &self.performed[*write];
+            let effects = Effect::of(&write.step);
+            let shows =
+                |moment: &super::Moment| effects.iter().all(|it| it.shows_in(&moment.estate));
+            // The clouds accept some writes a second time, and then change nothing.
+            if shows(&self.history[write.moment - 1]) {
+                continue;
+            }
+            if done.get(what) == Some(&write.resumes) {
+                faults.push((Invariant::Once, format!("{}: for the second time", write.step)));
+            }
+            let mut soon_after =
+                self.history[write.moment..].iter().take_while(|it| it.at < write.at + READ_BACK);
+            if !troubled.contains(&write.run) && soon_after.all(shows) {
+                done.insert(what, write.resumes);
+            }
+        }
+        faults
+    }
+
+    /// After `netmend undo`: these references were missing, and must be back.
+    pub fn restored(&mut self, removed: &[Step]) {
+        let estate = self.history[self.present()].estate.clone();
+        for step in
+            removed.iter().filter(|step| Effect::of(step).iter().any(|it| it.shows_in(&estate)))
+        {
+            self.fail(Invariant::Alerted, format!("{step}: undo has not taken it back"));
+        }
+    }
+}

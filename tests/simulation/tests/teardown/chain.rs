@@ -1,0 +1,131 @@
+//! A whole network at once: what a plan promises, and what a run then does.
+
+use std::time::Duration;
+
+use netmend_core::report::{Finding, Reason};
+use netmend_embedded::Rig;
+use netmend_engine::Options;
+use netmend_simulation::finish;
+
+use crate::case::{ENFORCED, GRACE, play, sweep};
+use crate::{aws, azure};
+
+const NOW: &str = "limits = { grace = '0s', address_grace = '0s', teardown_grace = '0s' }";
+
+fn estate(keywords: &str, settings: &str) -> Rig {
+    let rig =
+        Rig::sketch(&[aws::NETWORK, azure::NETWORK].concat(), &format!("{ENFORCED}\n{settings}"))
+            .unwrap();
+    play(
+        &rig,
+        &format!("tag vpc-home netmend-cleanup {keywords}; tag k8s netmend-cleanup {keywords}"),
+    );
+    rig
+}
+
+/// The gateways, zones and addresses that are left.
+fn left(rig: &Rig) -> [usize; 3] {
+    rig.world.advance(Duration::from_mins(5));
+    let estate = rig.world.estate();
+    [estate.nats.len(), estate.zones.len(), estate.addresses.len()]
+}
+
+fn promised(rig: &Rig) -> Vec<Finding> {
+    let mut findings = finish(rig.backfill(&Options::plan())).findings;
+    findings.retain(|it| it.deletes() || !it.upcoming.is_empty());
+    findings
+}
+
+#[test]
+fn addresses_stay_unless_they_are_named() {
+    let rig = estate("nat route-table dns teardown", NOW);
+    let _ = sweep(&rig);
+    let _ = sweep(&rig);
+    assert_eq!(left(&rig), [0, 0, 2]);
+}
+
+#[test]
+fn the_first_plan_shows_every_deletion_that_is_coming() {
+    let rig = estate("nat route-table dns address teardown", "");
+    let promised = promised(&rig);
+    assert_eq!(promised.len(), 8, "{promised:#?}");
+    assert!(promised.iter().all(|it| it.reason == Reason::GracePeriod));
+
+    for (wait, expected) in [
+        (Duration::ZERO, [2, 2, 2]),
+        (GRACE, [0, 0, 2]),
+        (GRACE, [0, 0, 2]),
+        (5 * GRACE, [0, 0, 0]),
+    ] {
+        rig.world.advance(wait);
+        let _ = sweep(&rig);
+        assert_eq!(left(&rig), expected);
+    }
+}
+
+#[test]
+fn an_address_is_not_promised_while_its_gateway_is_held() {
+    let rig = estate("nat address teardown", "");
+    play(&rig, "tag rtb-private netmend-hold true; tag home netmend-hold true");
+    assert_eq!(promised(&rig), []);
+}
+
+#[test]
+fn with_no_waits_one_run_clears_everything() {
+    let rig = estate("nat route-table dns address teardown", NOW);
+    let options = Options { patience: Duration::from_mins(3), ..Options::apply() };
+    assert!(!finish(rig.backfill(&options)).has_failures());
+    assert_eq!(left(&rig), [0, 0, 0]);
+}
+
+#[test]
+fn an_event_is_enough_to_start_the_wait_and_to_end_it() {
+    let rig = estate("nat teardown", "");
+    for expected in [2, 0] {
+        assert!(
+            !finish(rig.deliver(&rig.world.take_events(), &Options::apply()))
+                .unwrap()
+                .has_failures()
+        );
+        assert_eq!(left(&rig)[0], expected);
+        rig.world.advance(GRACE);
+        play(&rig, "route rtb-guest 10.9.0.0/16 via igw-home; tag k8s team search");
+    }
+}
+
+#[test]
+fn a_zone_goes_once_its_network_has_been_deleted() {
+    let rig = estate("", NOW);
+    play(&rig, "tag ZHOME netmend-cleanup dns teardown; delete vpc-home");
+    play(&rig, "tag k8s netmend-cleanup dns teardown; delete a; delete b; delete home");
+    let _ = sweep(&rig);
+    assert_eq!(left(&rig), [2, 0, 2]);
+}
+
+#[test]
+fn a_large_zone_goes_in_several_calls_even_among_many_zones() {
+    let rig = estate("dns teardown", NOW);
+    for n in 0..60 {
+        // Route 53 lists by name, so all these markers come before the records that they mark.
+        play(&rig, &format!("record ZHOME cname-web{n} TXT of dead"));
+        play(
+            &rig,
+            &format!("aws.zone.ZOTHER{n} = {{ name = 'n{n}.example.com', vpc = 'vpc-corp' }}"),
+        );
+    }
+    (0..60).for_each(|n| play(&rig, &format!("record ZHOME web{n} CNAME")));
+    let _ = sweep(&rig);
+    assert_eq!(left(&rig), [2, 60, 2]);
+}
+
+#[test]
+fn a_role_that_cannot_see_security_groups_fails_only_where_teardown_is_enforced() {
+    for (enforce, fails) in [("enforce = ['cleanup']", false), (ENFORCED, true)] {
+        let mut rig = estate("nat teardown", "");
+        rig.policy = rig.world.policy(enforce).unwrap();
+        play(&rig, "fail-list security-group");
+        let (report, _) = sweep(&rig);
+        assert_eq!(report.has_failures(), fails);
+        assert!(report.findings.iter().any(|it| it.message.contains("security group list")));
+    }
+}

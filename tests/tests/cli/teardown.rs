@@ -1,0 +1,123 @@
+//! Clearing out dead clusters through a reviewed plan, and taking back a teardown that has stopped.
+
+use netmend_tests::aws::{Moto, TOOLS, Tool};
+use netmend_tests::azure::{Arm, CAPZ, Reply};
+use serde_json::json;
+
+use crate::shell::{Shell, finding};
+use crate::site::{ENFORCE, aws_section, azure_section, with_policy};
+
+const EVERYTHING: &str = "nat route-table dns address teardown";
+
+/// A shell whose policy has the lines that docs/cleanup.md gives for clearing out an estate now.
+pub fn clearing(env: impl IntoIterator<Item = (&'static str, String)>, clouds: &str) -> Shell {
+    let (_, section) = include_str!("../../../docs/cleanup.md")
+        .split_once("## Clearing out an estate now")
+        .unwrap();
+    let lines = section.split("```").nth(1).unwrap().trim_start_matches("toml");
+    let shell = Shell::new(env);
+    let ledger = url::Url::from_file_path(shell.path("ledger")).unwrap();
+    shell.write("netmend.toml", format!("version = 1\nledger = \"{ledger}\"\n{lines}\n{clouds}"));
+    shell
+}
+
+#[test]
+fn a_reviewed_plan_shows_the_whole_saving_and_clears_both_clouds() {
+    let (moto, arm) = (Moto::start(), Arm::start());
+    arm.serve_probes();
+    let asks = &[("netmend-cleanup", EVERYTHING)];
+    let on_aws =
+        TOOLS.map(|tool| moto.dead_cluster(tool, &format!("{tool:?}.ci").to_lowercase(), asks));
+    let on_azure = arm.dead_cluster(CAPZ, "ci");
+    arm.tag(&on_azure.group, "netmend-cleanup", EVERYTHING);
+    let shell =
+        clearing(moto.env().into_iter().chain(arm.env()), &(aws_section() + &azure_section()));
+
+    // Eight gateways, their addresses and five zones.
+    shell.ok("plan --out teardown.json").prints("That is $294.50 in all").prints("0.0.0.0/0 via");
+    let late = moto.dead_cluster(Tool::Eksctl, "late", asks);
+    shell.ok("apply teardown.json --yes").prints("The deletions save about $294.50");
+    for dead in &on_aws {
+        let mut all = dead.nats.iter().chain(&dead.addresses).chain([&dead.zone]);
+        assert!(!all.any(|id| moto.exists(id)));
+    }
+    assert!(![&on_azure.nat, &on_azure.address, &on_azure.zone].iter().any(|id| arm.exists(id)));
+    assert_eq!(moto.routes(&late.tables[0])["0.0.0.0/0"], late.nats[0]);
+    shell
+        .ok(&format!("undo {}", on_aws[3].zone))
+        .prints("What its teardown removed first")
+        .prints("api-int");
+}
+
+#[test]
+fn with_the_usual_waits_a_plan_shows_what_is_coming_and_approves_none_of_it() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[("netmend-cleanup", EVERYTHING)]);
+    let shell = with_policy(moto.env(), &aws_section());
+    shell.edit("netmend.toml", ENFORCE, r#"enforce = ["cleanup", "teardown"]"#);
+    let plan = shell.ok("plan --check --out early.json").prints("waiting will save about $37.00");
+    plan.prints("later: delete NAT gateway").prints(&dead.addresses[0]);
+
+    shell.edit(
+        "netmend.toml",
+        "[limits]",
+        "[limits]\nteardown_grace = \"0s\"\naddress_grace = \"0s\"",
+    );
+    shell.ok("apply early.json --yes");
+    assert_eq!(moto.proxy.writes(), [""; 0]);
+}
+
+#[test]
+fn on_aws_undo_puts_back_the_routes_and_records_of_a_cluster_that_has_woken() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[("netmend-cleanup", "nat dns teardown")]);
+    let (shell, records) = (clearing(moto.env(), &aws_section()), moto.records(&dead.zone));
+    moto.proxy.fail("DeleteNatGateway", 403, "UnauthorizedOperation");
+    moto.proxy.fail("DeleteHostedZone", 403, "AccessDenied");
+    shell.run("apply --yes").exits(1);
+    assert!(dead.tables.iter().all(|table| moto.routes(table).is_empty()));
+    assert_eq!(moto.records(&dead.zone).len(), 2);
+
+    moto.proxy.heal();
+    moto.instance(&dead.subnets[0], &[("eks:cluster-name", "ci")]);
+    let report = shell.json("apply --yes");
+    for id in [&dead.nats[0], &dead.zone] {
+        assert_eq!(finding(&report, id)["reason"], "interrupted");
+        shell.ok(&format!("undo {id} --yes")).prints(&format!("netmend resume {id}"));
+        assert_eq!(finding(&shell.json("apply --yes"), id)["reason"], "held");
+    }
+    assert!(dead.tables.iter().all(|table| moto.routes(table)["0.0.0.0/0"] == dead.nats[0]));
+    assert_eq!(moto.records(&dead.zone), records);
+}
+
+#[test]
+fn on_azure_undo_puts_back_the_subnets_and_links_of_a_cluster_that_has_woken() {
+    let arm = Arm::start();
+    arm.serve_probes();
+    let dead = arm.dead_cluster(CAPZ, "ci");
+    arm.tag(&dead.group, "netmend-cleanup", EVERYTHING);
+    let (shell, stays) =
+        (clearing(arm.env(), &azure_section()), [&dead.nat, &dead.table, &dead.zone]);
+    for id in stays {
+        arm.fail("DELETE", id, usize::MAX, Reply::error(409, "ScopeLocked", "It is locked."));
+    }
+    shell.run("apply --yes").exits(1);
+    assert!(arm.table_of(&dead.nodes).is_none() && !arm.exists(&dead.link));
+
+    arm.heal();
+    arm.set_property(
+        &dead.nodes,
+        "ipConfigurations",
+        json!([{ "id": format!("{}/nic", dead.group) }]),
+    );
+    let report = shell.json("apply --yes");
+    for id in stays {
+        assert_eq!(finding(&report, id)["reason"], "interrupted");
+        shell.ok(&format!("undo {id} --yes")).prints("Undone");
+    }
+    assert_eq!(arm.table_of(&dead.nodes), Some(dead.table));
+    assert_eq!(arm.get(&dead.nodes)["properties"]["natGateway"]["id"], dead.nat);
+    let link = arm.get(&dead.link);
+    assert_eq!(link["properties"]["virtualNetwork"]["id"], dead.vnet);
+    assert_eq!(link["tags"][format!("{CAPZ}ci")], "owned");
+}
