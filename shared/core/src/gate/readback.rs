@@ -70,6 +70,11 @@ pub fn is_done(step: &Step, seen: &Resources) -> bool {
 /// can stop half way. On either cloud, a later write can have undone a part of it.
 pub fn done_part(step: &Step, seen: &Resources) -> Option<Step> {
     match step {
+        // Its routes follow its cluster's nodes from the start, so only its tags show it.
+        Step::CreateTable { table, tags, .. } => {
+            let made = &seen.get::<Table>(table.id()?)?.tags;
+            tags.iter().all(|(key, value)| made.get(key) == Some(value)).then(|| step.clone())
+        }
         Step::SetRoutes { table, changes } => {
             let routes = &seen.get::<Table>(table.id()?)?.routes;
             let changes: Vec<_> =
@@ -77,7 +82,6 @@ pub fn done_part(step: &Step, seen: &Resources) -> Option<Step> {
             (!changes.is_empty()).then(|| Step::SetRoutes { table: table.clone(), changes })
         }
         Step::SetTable { .. }
-        | Step::CreateTable { .. }
         | Step::NameTable { .. }
         | Step::SetNat { .. }
         | Step::SetRecords { .. }
