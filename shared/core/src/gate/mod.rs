@@ -5,7 +5,6 @@
 mod breakers;
 mod holds;
 mod limits;
-mod paths;
 pub mod readback;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,7 +15,7 @@ use crate::facts::Facts;
 use crate::guard::Guard;
 use crate::id::Target;
 use crate::policy::Feature;
-use crate::report::evidence::{Note, Veto};
+use crate::report::evidence::{Evidence, Note, Veto};
 use crate::report::{Decision, Finding, Outcome, Reason, Status, Undo};
 use crate::state::Holds;
 use crate::step::Step;
@@ -39,7 +38,7 @@ pub struct Terms<'a> {
 pub(crate) fn apply(facts: &mut Facts<'_>, terms: Terms<'_>, decisions: &mut [Decision]) {
     let held = holds::check(facts, terms.holds, decisions);
     for (decision, held) in decisions.iter_mut().zip(held) {
-        if let Some(stop) = held.or_else(|| paths::check(facts, decision)) {
+        if let Some(stop) = held.or_else(|| harms_a_path(facts, decision)) {
             decision.finding.overrule(stop.as_ref());
             continue;
         }
@@ -63,6 +62,13 @@ pub(crate) fn apply(facts: &mut Facts<'_>, terms: Terms<'_>, decisions: &mut [De
         {
             finding.note(&Note::HalfDone { undo: Undo(id.clone()) });
         }
+    }
+}
+
+fn harms_a_path(facts: &Facts<'_>, decision: &Decision) -> Option<Box<dyn Evidence>> {
+    match crate::path::harm(facts, decision) {
+        Ok(harm) => Some(Box::new(harm?)),
+        Err(unknown) => Some(unknown.into_stop()),
     }
 }
 

@@ -4,6 +4,7 @@
 
 mod compare;
 mod fix;
+mod harm;
 mod planned;
 mod pods;
 mod routes;
@@ -18,6 +19,7 @@ use ipnet::IpNet;
 use serde::Serialize;
 
 pub use self::compare::Damage;
+pub use self::harm::harm;
 use self::planned::Planned;
 pub use self::pods::Pods;
 use self::routes::Routes;

@@ -11,6 +11,7 @@ use crate::facts::azure::{Routing, Source, Vnet};
 use crate::guard::Guard;
 use crate::id::TableId;
 use crate::model::{Kind, Subnet, Table};
+use crate::path::harm;
 use crate::policy::Feature;
 use crate::report::evidence::{Evidence, Sibling, Subnets, Unknown};
 use crate::report::{Decision, Outcome};
@@ -90,10 +91,11 @@ impl<'a, 's> Situation<'a, 's> {
                 })]
             }
             Action::Attach => self.attach(facts)?.into_iter().collect(),
-            Action::LetGo(user) if Guard::LettingGo.is_on() => {
-                let decision = self.decide(&Sibling::LetsGo { why: why_no_need(user) });
-                vec![decision.with_steps(Feature::Associate, vec![self.set_table(None)])]
-            }
+            Action::AttachOrLetGo(user) => match self.attach(facts)? {
+                Some(it) if !it.finding.steps.is_empty() && harm(facts, &it)?.is_none() => vec![it],
+                Some(_) | None => vec![self.let_go(user)],
+            },
+            Action::LetGo(user) if Guard::LettingGo.is_on() => vec![self.let_go(user)],
             Action::KeepOwnMirror(table) => self.keep_own_mirror(facts, table),
             Action::CopyInto(table) => self.copy_into(facts, table),
             Action::RefuseClustersTable(table, user) => {
@@ -103,6 +105,11 @@ impl<'a, 's> Situation<'a, 's> {
             }
             Action::Leave | Action::LetGo(_) => Vec::new(),
         })
+    }
+
+    fn let_go(&self, user: &Source<'a>) -> Decision {
+        let decision = self.decide(&Sibling::LetsGo { why: why_no_need(user) });
+        decision.with_steps(Feature::Associate, vec![self.set_table(None)])
     }
 
     fn has(&self, facts: &Facts<'a>) -> Has<&'s Source<'a>, &'a Table> {

@@ -46,6 +46,8 @@ pub enum Action<C, T> {
     Attach,
     /// Detach the table.
     LetGo(C),
+    /// Attach, or if that is refused, detach the table all the same.
+    AttachOrLetGo(C),
     KeepOwnMirror(T),
     /// Copy in the routes that the table agrees to, and report the others.
     CopyInto(T),
@@ -64,6 +66,7 @@ pub fn action<C, T>(has: Has<C, T>, needy: bool) -> Action<C, T> {
         (Clusters(t, c, Sole,     Theirs | Ours), _)     => Converged(t, c),
         (Clusters(_, _, Refused,  _),             _)     => Leave,
         (Clusters(_, c, Finished, Ours | MustGo), false) => LetGo(c),
+        (Clusters(_, c, Finished, MustGo),        true)  => AttachOrLetGo(c),
         (Clusters(..),                            false) => Leave,
         (Clusters(_, _, _,        Ours | MustGo), true)  => Attach,
         (Clusters(t, c, _,        Theirs),        true)  => RefuseClustersTable(t, c),
@@ -97,7 +100,10 @@ mod tests {
             | Has::Consenting(()) = has
             {
                 assert!(
-                    !matches!(action(has, needy), Action::Attach | Action::LetGo(())),
+                    !matches!(
+                        action(has, needy),
+                        Action::Attach | Action::LetGo(()) | Action::AttachOrLetGo(())
+                    ),
                     "{row:?}"
                 );
             }

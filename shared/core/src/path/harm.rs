@@ -1,23 +1,16 @@
 //! Comparing each subnet's paths before and after a change.
 
+use super::{Damage, Paths};
 use crate::facts::{Facts, Known};
 use crate::guard::Guard;
 use crate::id::{ResourceId, SubnetId};
 use crate::model::{Kind, Subnet, Table};
-use crate::path::{Damage, Paths};
-use crate::report::evidence::{Evidence, Harm, Unknown};
+use crate::report::evidence::{Harm, Unknown};
 use crate::report::{Decision, Reason};
 use crate::step::Step;
 
 /// Why the steps would harm a path that works, if its subnet has not agreed to that.
-pub fn check(facts: &Facts<'_>, decision: &Decision) -> Option<Box<dyn Evidence>> {
-    match harm(facts, decision) {
-        Ok(harm) => Some(Box::new(harm?)),
-        Err(unknown) => Some(unknown.into_stop()),
-    }
-}
-
-fn harm(facts: &Facts<'_>, decision: &Decision) -> Known<Option<Harm>> {
+pub fn harm(facts: &Facts<'_>, decision: &Decision) -> Known<Option<Harm>> {
     let Decision { scope, finding, intent, .. } = decision;
     // Refusing one of these would itself cause an outage, or block a cluster's deletion.
     // A teardown has shown that nothing is there to use a path.
