@@ -27,6 +27,12 @@ pub struct Dead {
 type Pairs = Vec<(String, String)>;
 
 impl Tool {
+    /// Only kOps names its clusters after a domain.
+    pub fn cluster_name(self) -> String {
+        let mark = if self == Self::Kops { '.' } else { '-' };
+        format!("{self:?}{mark}ci").to_lowercase()
+    }
+
     /// The tags of a resource with this role: `vpc`, `subnet`, `table`, `nat`, `group` or `zone`.
     fn tags(self, cluster: &str, role: &str) -> Pairs {
         let pair = |key: &str, value: &str| (key.to_owned(), value.to_owned());

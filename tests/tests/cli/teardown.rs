@@ -26,8 +26,7 @@ fn a_reviewed_plan_shows_the_whole_saving_and_clears_both_clouds() {
     let (moto, arm) = (Moto::start(), Arm::start());
     arm.serve_probes();
     let asks = &[("netmend-cleanup", EVERYTHING)];
-    let on_aws =
-        TOOLS.map(|tool| moto.dead_cluster(tool, &format!("{tool:?}.ci").to_lowercase(), asks));
+    let on_aws = TOOLS.map(|tool| moto.dead_cluster(tool, &tool.cluster_name(), asks));
     let on_azure = arm.dead_cluster(CAPZ, "ci");
     arm.tag(&on_azure.group, "netmend-cleanup", EVERYTHING);
     let shell =

@@ -14,8 +14,7 @@ fn each_tools_network_ends_with_no_gateway_and_no_zone_and_keeps_its_addresses_u
  {
     let moto = Moto::start();
     let asks = &[("netmend-cleanup", KEYWORDS)];
-    let dead =
-        TOOLS.map(|tool| moto.dead_cluster(tool, &format!("{tool:?}.ci").to_lowercase(), asks));
+    let dead = TOOLS.map(|tool| moto.dead_cluster(tool, &tool.cluster_name(), asks));
     let live = moto.cluster("shop", asks);
     let function = Function::deploy(&moto, ENFORCE, AT_ONCE);
 
