@@ -30,6 +30,7 @@ pub struct Function {
     engine: Engine,
     /// Without one, sweeps and backfills are done here rather than fanned out.
     bus: Option<Arc<Bus>>,
+    pub selector_keys: Vec<String>,
 }
 
 pub struct Outcome {
@@ -66,7 +67,7 @@ impl Function {
         if let Some(webhook) = Webhook::from_env(|arn| aws.secret(arn))? {
             engine = engine.with_publisher(Arc::new(webhook));
         }
-        Ok(Self { aws, engine, bus })
+        Ok(Self { selector_keys: engine.policy().selector_keys(), aws, engine, bus })
     }
 
     /// Does what all the events ask for in one run, so that those about one network coalesce.
@@ -144,7 +145,10 @@ impl Function {
             }
             for failure in failures {
                 tracing::error!(resource = %failure.resource, "{}", failure.message);
-                outcome.unfinished.extend(&askers);
+                // One account that cannot be entered is no reason to sweep all the others again.
+                if failure.scope.is_none() {
+                    outcome.unfinished.extend(&askers);
+                }
                 outcome.report.findings.push(failure);
             }
         }
@@ -155,7 +159,7 @@ impl Function {
         let end = context.deadline();
         let left = end.duration_since(std::time::SystemTime::now()).unwrap_or_default();
         Options {
-            patience: self.engine.policy().limits.settle.saturating_add(BUSY_WAIT),
+            patience: self.engine.policy().longest_settle().saturating_add(BUSY_WAIT),
             deadline: Timestamp::try_from(end - RESERVE.min(left / 2)).ok(),
             ..Options::apply()
         }

@@ -14,12 +14,12 @@ use crate::function::Function;
 pub async fn handle(function: &Function, event: LambdaEvent<Value>) -> Result<Value, Diagnostic> {
     let LambdaEvent { payload, context } = event;
     let malformed = |error| diagnostic("MalformedEvent", &error);
-    if let Some(batch) = Batch::of(&payload).map_err(malformed)? {
+    if let Some(batch) = Batch::of(&payload, &function.selector_keys).map_err(malformed)? {
         // A batch can be megabytes, and the function has 128.
         drop(payload);
         return Ok(queued(function, batch, &context).await);
     }
-    let requests = aws::decode(&payload).map_err(malformed)?;
+    let requests = aws::decode_with(&payload, &function.selector_keys).map_err(malformed)?;
     log(&aws::id(&payload), &requests);
     direct(function, &requests, &context).await
 }

@@ -5,11 +5,11 @@
 //! that no repair stands behind it.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use netmend_core::id::Scope;
+use netmend_core::id::{Provider, Scope};
 use netmend_core::work::{Focus, Work};
 use netmend_engine::{Engine, Options, Progress};
 use tokio::sync::{mpsc, oneshot};
@@ -28,21 +28,35 @@ const WAIT_FOR: Duration = Duration::from_mins(3);
 type Job = (Work, oneshot::Sender<bool>);
 
 /// The channels hold no more than the host has invocations open.
-pub struct Batches(HashMap<Scope, mpsc::UnboundedSender<Job>>);
+pub struct Batches {
+    engine: Engine,
+    outbox: Arc<Outbox>,
+    /// A subscription gets its lane with its first work, since management groups gain new ones.
+    lanes: Mutex<HashMap<Scope, mpsc::UnboundedSender<Job>>>,
+}
 
 impl Batches {
-    pub fn start(engine: &Engine, outbox: &Arc<Outbox>) -> Self {
-        let lane = |subscription| {
+    pub fn new(engine: &Engine, outbox: &Arc<Outbox>) -> Self {
+        Self { engine: engine.clone(), outbox: outbox.clone(), lanes: Mutex::default() }
+    }
+
+    fn lane(&self, scope: &Scope) -> mpsc::UnboundedSender<Job> {
+        let start = || {
             let (jobs, receiver) = mpsc::unbounded_channel();
-            tokio::spawn(run_lane(engine.clone(), outbox.clone(), receiver));
-            (Scope::azure(subscription), jobs)
+            tokio::spawn(run_lane(self.engine.clone(), self.outbox.clone(), receiver));
+            jobs
         };
-        Self(engine.policy().subscriptions().map(lane).collect())
+        let mut lanes = self.lanes.lock().unwrap_or_else(PoisonError::into_inner);
+        lanes.entry(scope.clone()).or_insert_with(start).clone()
     }
 
     /// Whether nothing is left to do, which is so for a subscription that has left the policy.
     pub async fn finish(&self, work: Work) -> bool {
-        let Some(lane) = self.0.get(&work.scope) else { return true };
+        if work.scope.provider() != Provider::Azure || !self.engine.policy().may_cover(&work.scope)
+        {
+            return true;
+        }
+        let lane = self.lane(&work.scope);
         let (tell, finished) = oneshot::channel();
         lane.send((work, tell)).is_ok() && finished.await == Ok(true)
     }

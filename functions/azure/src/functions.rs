@@ -5,10 +5,10 @@ use std::sync::Arc;
 use netmend_core::id::Provider;
 use netmend_core::text;
 use netmend_core::work::Work;
-use netmend_engine::Engine;
 use netmend_engine::event::{Request, azure};
 use netmend_engine::probe::Probe;
 use netmend_engine::selection::Selection;
+use netmend_engine::{Backfill, Engine, Metrics};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use warp::http::StatusCode;
@@ -31,7 +31,7 @@ fn queue(work: &[impl Serialize], logs: Vec<String>) -> Reply {
 
 impl Functions {
     pub fn new(engine: Engine, outbox: Arc<Outbox>) -> Self {
-        Self { batches: Batches::start(&engine, &outbox), engine, outbox }
+        Self { batches: Batches::new(&engine, &outbox), engine, outbox }
     }
 
     /// Event Grid waits only 30 seconds, so this calls nothing. It never fails either: a malformed
@@ -42,7 +42,7 @@ impl Functions {
             azure::decode(event).unwrap_or_else(|e| vec![Request::Ignored(text::chain(&e))])
         {
             match request {
-                Request::Work(work) if self.engine.policy().covers(&work.scope) => {
+                Request::Work(work) if self.engine.policy().may_cover(&work.scope) => {
                     wanted.push(json!(work))
                 }
                 Request::Probe(probe) => wanted.push(json!(probe)),
@@ -55,7 +55,15 @@ impl Functions {
 
     pub async fn sweep(&self) -> Reply {
         let selection = Selection { cloud: Some(Provider::Azure), ..Selection::default() };
-        queue(&self.engine.backfill(&selection).await.work, Vec::new())
+        let Backfill { work, failures } = self.engine.backfill(&selection).await;
+        if failures.is_empty() {
+            return queue(&work, Vec::new());
+        }
+        for failure in &failures {
+            tracing::error!(resource = %failure.resource, "{}", failure.message);
+        }
+        self.outbox.add_metrics(&Metrics { failures: failures.len(), ..Metrics::default() });
+        queue(&work, self.outbox.take())
     }
 
     /// The body is a [`Selection`]; an empty one selects everything.

@@ -1,6 +1,6 @@
 //! The command line. Its comments are the help text and `docs/reference/commands.md`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -38,9 +38,9 @@ pub struct Cli {
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {
-    /// The policy file. Otherwise NETMEND_POLICY, or ./netmend.toml
+    /// The policy file. Otherwise NETMEND_POLICY, or ./netmend.toml. hold and resume take several
     #[arg(long, global = true, value_name = "FILE")]
-    pub policy: Option<PathBuf>,
+    pub policy: Vec<PathBuf>,
     /// How to print the result. Markdown and HTML are for audit, plan, apply and event
     #[arg(long, short, global = true, value_name = "FORMAT", default_value = "text")]
     #[arg(ignore_case = true)]
@@ -48,6 +48,13 @@ pub struct Global {
     /// Also list what is in order, and every route
     #[arg(long, short, global = true)]
     pub verbose: bool,
+}
+
+impl Global {
+    /// The policy that was named, for the commands that take only one.
+    pub fn policy(&self) -> Option<&Path> {
+        self.policy.first().map(PathBuf::as_path)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -126,6 +133,7 @@ pub enum Command {
         "netmend hold --until 2h --note migration",
         "netmend hold vpc-0a1b2c3d4e5f67890 --until 2031-01-15",
         "netmend hold cluster/shop",
+        "netmend hold --policy aws.toml --policy azure.toml",
         "netmend hold aws/123456789012/eu-west-1",
     ))]
     Hold(Hold),
@@ -357,6 +365,12 @@ pub struct Permissions {
     /// AWS: also allow publishing to the function's event bus
     #[arg(long, value_name = "ARN", conflicts_with = "member")]
     pub event_bus: Option<String>,
+    /// AWS: leave out what the policy's rules cannot ask for in this account
+    #[arg(long, value_name = "ID", conflicts_with = "subscription")]
+    pub account: Option<String>,
+    /// Azure: the same for this subscription
+    #[arg(long, value_name = "ID")]
+    pub subscription: Option<String>,
 }
 
 #[derive(Debug, Args)]

@@ -1,5 +1,6 @@
 //! From the policy and the environment to an engine. Only the clouds that a command needs are set up.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,11 +12,11 @@ use netmend_core::policy::Policy;
 use netmend_core::step::Step;
 use netmend_core::text;
 use netmend_core::work::Work;
-use netmend_engine::Engine;
 use netmend_engine::cloud::{Cloud, CloudError};
 use netmend_engine::ledger::Ledger;
 use netmend_engine::selection::Selection;
 use netmend_engine::setup;
+use netmend_engine::{Backfill, Engine};
 use url::Url;
 
 use crate::args::Global;
@@ -25,7 +26,11 @@ use crate::progress::Spinner;
 pub const PROVIDERS: [Provider; 2] = [Provider::Aws, Provider::Azure];
 
 pub fn policy(global: &Global) -> Result<Policy> {
-    Ok(setup::policy(global.policy.as_deref()).map_err(|error| Usage::of(&error))?)
+    policy_at(global.policy())
+}
+
+pub fn policy_at(path: Option<&Path>) -> Result<Policy> {
+    Ok(setup::policy(path).map_err(|error| Usage::of(&error))?)
 }
 
 pub fn ledger_url(policy: &Policy) -> Result<Option<Url>> {
@@ -134,13 +139,13 @@ impl Connection {
                 clients.push((provider, Client::new(provider, &policy).await));
             }
         }
-        check_accounts(selection, &clients).await?;
         let (spinner, engine) = (Spinner::default(), Engine::new(policy));
         let reporter = spinner.clone();
         let engine = engine.with_progress(move |progress| reporter.report(progress));
         let engine = (clients.iter()).fold(engine, |engine, (provider, client)| {
             engine.with_cloud(*provider, client.cloud())
         });
+        check_accounts(selection, &engine).await?;
         Ok(Self { engine, clients, spinner })
     }
 
@@ -170,14 +175,12 @@ impl Connection {
     pub async fn out_of_reach(&self, work: &[Work]) -> Vec<Scope> {
         let mut outside = Vec::new();
         for scope in work.iter().map(|work| &work.scope).unique() {
-            let client = self.clients.iter().find(|(provider, _)| *provider == scope.provider());
-            let reached = match client.filter(|_| self.policy().covers(scope)) {
-                // The run will report a failure to list them.
-                Some((_, client)) => {
-                    client.cloud().accounts().await.map_or(true, |all| all.contains(&scope.account))
-                }
-                None => false,
-            };
+            let has_client = self.clients.iter().any(|(provider, _)| *provider == scope.provider());
+            let accounts = self.engine.known_accounts(scope.provider());
+            // The run will report a failure to list them.
+            let reached = has_client
+                && self.policy().may_cover(scope)
+                && accounts.await.map_or(true, |all| all.contains(&scope.account));
             outside.extend((!reached).then(|| scope.clone()));
         }
         outside
@@ -200,10 +203,15 @@ async fn open_ledger(url: &Url, policy: &Policy, clients: &[(Provider, Client)])
 fn check_filters(policy: &Policy, selection: &Selection) -> Result<()> {
     let regions = policy.aws.iter().flat_map(|aws| &aws.regions).map(String::as_str).collect_vec();
     let lists = [
-        ("region", &selection.regions, regions),
-        ("subscription", &selection.subscriptions, policy.subscriptions().collect()),
+        ("region", &selection.regions, regions, policy.has_all_regions()),
+        (
+            "subscription",
+            &selection.subscriptions,
+            policy.subscriptions().collect(),
+            policy.has_members(Provider::Azure),
+        ),
     ];
-    for (what, wanted, named) in lists {
+    for (what, wanted, named, _) in lists.into_iter().filter(|(.., is_open)| !is_open) {
         let is_named =
             |typed: &str| named.iter().any(|name| typed.trim().eq_ignore_ascii_case(name));
         if let Some(typed) = wanted.iter().find(|typed| !is_named(typed)) {
@@ -218,15 +226,32 @@ fn check_filters(policy: &Policy, selection: &Selection) -> Result<()> {
     Ok(())
 }
 
-/// The same for accounts, which are known only once there are credentials.
-async fn check_accounts(selection: &Selection, clients: &[(Provider, Client)]) -> Result<()> {
-    let aws = clients.iter().find(|(provider, _)| *provider == Provider::Aws);
-    for id in &selection.accounts {
-        let Some((_, aws)) = aws else { bail!(usage!("--account is for AWS, which is left out")) };
-        // The run will report a failure to list them.
-        let Ok(reached) = aws.cloud().accounts().await else { break };
-        let is_reached = reached.contains(&Account::new(Provider::Aws, id));
-        ensure!(is_reached, usage!("neither the credentials nor a role reach account {id:?}"));
+/// The same for the places that are known only once there are credentials.
+async fn check_accounts(selection: &Selection, engine: &Engine) -> Result<()> {
+    let (policy, Selection { accounts, subscriptions, regions, .. }) = (engine.policy(), selection);
+    let has_aws = policy.names(Provider::Aws) && selection.includes_cloud(Provider::Aws);
+    ensure!(accounts.is_empty() || has_aws, usage!("--account is for AWS, which is left out"));
+    for (provider, ids) in [(Provider::Aws, accounts), (Provider::Azure, subscriptions)] {
+        for id in ids {
+            // The run will report a failure to list them.
+            let Ok(reached) = engine.known_accounts(provider).await else { break };
+            let problem = match provider {
+                Provider::Aws => usage!("neither the credentials nor a role reach account {id:?}"),
+                Provider::Azure => {
+                    usage!("the policy's management groups have no subscription {id:?}")
+                }
+            };
+            ensure!(reached.contains(&Account::new(provider, id)), problem);
+        }
+    }
+    if policy.has_all_regions() && !regions.is_empty() {
+        let places = Selection { networks: Vec::new(), ..selection.clone() };
+        let Backfill { work, failures } = engine.backfill(&places).await;
+        for region in regions.iter().filter(|_| failures.is_empty()) {
+            let mut enabled = work.iter().filter_map(|work| work.scope.region.as_deref());
+            let is_enabled = enabled.any(|it| it.eq_ignore_ascii_case(region.trim()));
+            ensure!(is_enabled, usage!("no account has the region {region:?} enabled"));
+        }
     }
     Ok(())
 }

@@ -117,6 +117,10 @@ fn the_policy_page_and_schema_are_current() {
         let heading = match name.as_str() {
             "Feature" => continue,
             "PolicyTags" => "[tags]".into(),
+            "Rule" => "[rules]".into(),
+            "Match" => "rules.match".into(),
+            "Waits" => "rules.limits".into(),
+            "Organization" => "aws.organization".into(),
             name => name.to_lowercase(),
         };
         blocks.extend([format!("## `[{heading}]`"), keys(definition)]);

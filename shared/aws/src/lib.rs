@@ -7,6 +7,7 @@ mod ec2;
 mod error;
 mod http;
 mod ledger;
+mod organization;
 pub mod probe;
 mod records;
 mod retries;
@@ -55,7 +56,7 @@ impl Aws {
     /// Takes its settings from the environment and the AWS profile, and makes no network call.
     pub async fn connect(policy: &Policy) -> Result<Self, SetupError> {
         // The SDK's own chain would end by asking the instance metadata service.
-        let first = policy.aws.iter().flat_map(|aws| &aws.regions).next().cloned();
+        let first = policy.aws.iter().flat_map(policy::Aws::named_regions).next().cloned();
         let region =
             Region::new(probe::home_region().await.or(first).unwrap_or("us-east-1".into()));
         let http = Http::default();
@@ -88,6 +89,11 @@ impl Aws {
         let _ = self.own_account.set(Account::new(Provider::Aws, id));
     }
 
+    /// The region that it runs in, or is set to.
+    fn home(&self) -> &str {
+        self.config.region().map_or("us-east-1", AsRef::as_ref)
+    }
+
     async fn own_account(&self) -> Result<&Account, CloudError> {
         self.own_account.get_or_try_init(|| self.own.account(&self.config)).await
     }
@@ -99,25 +105,33 @@ impl Aws {
             Some(role) => self.roles.get(account, || self.own.assume(role, &self.config)),
             None if self.own_account().await? == account => self.own.clone(),
             None => {
-                return Err(CloudError::Denied(format!(
-                    "the credentials are not for account {}, and `aws.roles` in the policy names \
-                     no role there",
-                    account.id
-                )));
+                let policy = self.policy.as_ref().filter(|aws| !aws.excludes(account));
+                let Some(organization) = policy.and_then(|aws| aws.organization.as_ref()) else {
+                    return Err(CloudError::Denied(format!(
+                        "the credentials are not for account {}, and `aws.roles` in the policy \
+                         names no role there",
+                        account.id
+                    )));
+                };
+                let role = self.member_role(organization, account);
+                self.roles.get(account, || self.own.assume(&role, &self.config))
             }
         };
         session.credentials().await?;
         Ok(session)
     }
 
+    fn ec2(&self, session: &Session, account: &Account, region: &str) -> Arc<Ec2> {
+        self.ec2.get(&Scope::aws(&account.id, region), || {
+            let config = session.configure(&self.config).region(Region::new(region.to_owned()));
+            Arc::new(Ec2::new(&config.build(), account))
+        })
+    }
+
     async fn service(&self, scope: &Scope) -> Result<Service, CloudError> {
         let session = self.session(&scope.account).await?;
         Ok(match &scope.region {
-            Some(region) => Service::Ec2(self.ec2.get(scope, || {
-                let config =
-                    session.configure(&self.config).region(Region::new(region.to_string()));
-                Arc::new(Ec2::new(&config.build(), &scope.account))
-            })),
+            Some(region) => Service::Ec2(self.ec2(&session, &scope.account, region)),
             None => {
                 Service::Route53((self.route53).get(scope, || {
                     Arc::new(Route53::new(&session.configure(&self.config).build()))
@@ -138,6 +152,18 @@ impl Cloud for Aws {
     async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
         let others = self.policy.iter().flat_map(policy::Aws::role_accounts).collect_vec();
         Ok([self.own_account().await?.clone()].into_iter().chain(others).unique().collect())
+    }
+
+    async fn members(&self) -> Result<Vec<Account>, CloudError> {
+        match self.policy.as_ref().and_then(|aws| aws.organization.as_ref()) {
+            Some(organization) => self.active_accounts(&organization.units).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    async fn regions(&self, account: &Account) -> Result<Vec<String>, CloudError> {
+        let session = self.session(account).await?;
+        self.ec2(&session, account, self.home()).enabled_regions().await
     }
 
     async fn room(&self, scope: &Scope) {

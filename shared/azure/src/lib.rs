@@ -33,6 +33,7 @@ pub struct Azure {
     cloud: &'static Environment,
     tokens: Arc<Tokens>,
     subscriptions: Vec<Account>,
+    management_groups: Vec<String>,
     turns: write::Turns,
 }
 
@@ -99,6 +100,11 @@ impl Azure {
                 .subscriptions()
                 .map(|id| Account::new(Provider::Azure, id))
                 .collect(),
+            management_groups: policy
+                .azure
+                .iter()
+                .flat_map(|it| it.management_groups.clone())
+                .collect(),
             turns: write::Turns::default(),
         })
     }
@@ -108,6 +114,12 @@ impl Azure {
 impl Cloud for Azure {
     async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
         Ok(self.subscriptions.clone())
+    }
+
+    async fn members(&self) -> Result<Vec<Account>, CloudError> {
+        let each =
+            self.management_groups.iter().map(|group| read::subscriptions_below(&self.arm, group));
+        Ok(futures::future::try_join_all(each).await?.concat())
     }
 
     async fn room(&self, scope: &Scope) {

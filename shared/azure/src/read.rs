@@ -2,7 +2,7 @@
 
 use futures::future::try_join_all;
 use itertools::Itertools;
-use netmend_core::id::{Account, ResourceId, ZoneId};
+use netmend_core::id::{Account, Provider, ResourceId, ZoneId};
 use netmend_core::inventory::{Filter, Listing, Query};
 use netmend_core::model::{Kind, ZoneContents};
 use netmend_core::text::{self, printable};
@@ -10,7 +10,7 @@ use netmend_engine::cloud::CloudError;
 use serde_json::{Value, json};
 
 use crate::Azure;
-use crate::arm::{Arm, ArmError, Cause};
+use crate::arm::{Arm, ArmError, Cause, MANAGEMENT_GROUPS};
 use crate::decode::{self, Decoded, Decoder};
 
 /// The collections that hold a kind, below a subscription or a group.
@@ -66,6 +66,23 @@ pub async fn read(arm: &Arm, query: &Query) -> Result<Listing, CloudError> {
         _ => Err(ArmError::failure(&query.to_string(), &format!("{scope} has no such thing"))),
     };
     Ok(listing?)
+}
+
+/// The subscriptions in a management group, at any depth.
+pub async fn subscriptions_below(arm: &Arm, group: &str) -> Result<Vec<Account>, ArmError> {
+    let mut found = Vec::new();
+    let add = |item: Value| {
+        let id = item["id"].as_str().ok_or("a descendant has no id")?.to_lowercase();
+        match id.strip_prefix("/subscriptions/").map(|id| Account::new(Provider::Azure, id)) {
+            Some(subscription) if subscription.is_well_formed() => found.push(subscription),
+            None if id.starts_with(&MANAGEMENT_GROUPS.to_lowercase()) => {}
+            Some(_) | None => return Err("a descendant is no subscription and no group".to_owned()),
+        }
+        Ok(())
+    };
+    let path = format!("{MANAGEMENT_GROUPS}{group}/descendants");
+    arm.list(&path, add).await.map_err(ArmError::into_failure)?;
+    Ok(found)
 }
 
 impl Azure {

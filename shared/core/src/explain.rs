@@ -1,17 +1,20 @@
 //! Everything that netmend knows and thinks about one resource.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use crate::facts::View;
+use crate::facts::{Facts, Ruling, View};
 use crate::id::{Provider, ResourceId, Scope, Target};
 use crate::model::{Kind, Resource, Resources, Tags, tag};
 use crate::owner::{self, Tool};
-use crate::policy::Policy;
+use crate::policy::{Policy, Rule, Waits};
 use crate::report::evidence::Run;
 use crate::report::{Finding, Reason, Resume, SetTag, Status};
 use crate::snapshot::Snapshot;
+use crate::state::Memory;
 use crate::tags::{self, Key};
 use crate::text::{self, shell_word};
 use crate::work::Work;
@@ -41,6 +44,9 @@ pub struct Explanation {
     pub place: Place,
     pub owners: Vec<Owner>,
     pub tags: Vec<AppliedTag>,
+    /// The policy's rules that match it, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<AppliedRule>,
     pub referrers: Vec<Referrer>,
     /// Never empty: a resource that nobody tagged is `not-requested`.
     pub findings: Vec<Finding>,
@@ -64,6 +70,16 @@ pub struct AppliedTag {
     /// The resource itself, its network or its resource group.
     pub on: ResourceId,
     pub from_policy: bool,
+    /// The rule that gives it, if one does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AppliedRule {
+    pub name: String,
+    /// What it is the last rule to set, other than tags, as in `grace = 1h`.
+    pub sets: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -123,7 +139,10 @@ impl Snapshot {
 
     pub fn explain(&self, policy: &Policy, place: Place) -> Explanation {
         let Place { scope, kind, resource: id } = &place;
-        let view = View::new(policy, &self.inventory);
+        let book = self.book(&scope.account);
+        let facts =
+            Facts::of_snapshot(policy, &self.inventory, Memory::new(&book, None), self.taken);
+        let (view, ruling) = (&facts.view, facts.ruling(scope, id));
         let seen = self.resources(scope);
         let no_tags = Tags::new();
         let tags_of = |id: &ResourceId| find(seen, scope, id).map_or(&no_tags, |found| found.tags);
@@ -146,8 +165,19 @@ impl Snapshot {
                         value: value.clone(),
                         on: on.clone(),
                         from_policy,
+                        rule: None,
                     },
                 ));
+            }
+        }
+        // An Azure subnet has the rules of its VNet.
+        let on = id.top_level().unwrap_or_else(|| id.clone());
+        for (rule, key, value) in ruling.values.iter().rev() {
+            let is_it = |tag: &AppliedTag| tag.on == on && tag.key.trim().parse() == Ok(*key);
+            if *key == Key::Hold || !tags.iter().any(is_it) {
+                let (key, value, rule) =
+                    (key.to_string(), value.to_string(), Some(rule.name.clone()));
+                tags.push(AppliedTag { key, value, on: on.clone(), from_policy: true, rule });
             }
         }
 
@@ -168,18 +198,40 @@ impl Snapshot {
                 ..Finding::new(id, &Run::Untagged { kind: *kind })
             });
         }
-        let owners = owners(&view, scope, id, tags_of(id));
+        let owners = owners(view, scope, id, tags_of(id));
         let next = advice(seen, &place, &owners, &findings);
         Explanation {
             version: 1,
             owners,
             tags,
+            rules: applied(&ruling),
             referrers: referrers(seen, id),
             findings,
             next,
             place,
         }
     }
+}
+
+fn applied(ruling: &Ruling<'_>) -> Vec<AppliedRule> {
+    let Ruling { rules, enforce, enforcer, limits, adopter, .. } = ruling;
+    let wait = |key: &str, of: fn(&Waits) -> Option<Duration>, value| {
+        let last = rules.iter().copied().rfind(|rule| of(&rule.limits).is_some());
+        (last, format!("{key} = {}", text::duration(value)))
+    };
+    let set = [
+        (*enforcer, format!("enforce = [{}]", enforce.iter().join(", "))),
+        wait("settle", |it| it.settle, limits.settle),
+        wait("grace", |it| it.grace, limits.grace),
+        wait("address_grace", |it| it.address_grace, limits.address_grace),
+        wait("teardown_grace", |it| it.teardown_grace, limits.teardown_grace),
+        (*adopter, "adopt = true".to_owned()),
+    ];
+    let describe = |rule: &&Rule| {
+        let own = set.iter().filter(|(by, _)| by.is_some_and(|by| by.name == rule.name));
+        AppliedRule { name: rule.name.clone(), sets: own.map(|(_, what)| what.clone()).collect() }
+    };
+    rules.iter().map(describe).collect()
 }
 
 /// The clusters that own or share a resource, and how that is known.
@@ -326,7 +378,8 @@ fn advice(
             add("have a cluster's pod routes copied into it", extend(id, Key::Mirror, "CLUSTER"));
         }
     }
-    let unenforced = findings.iter().filter(|f| f.status == Some(Status::ReportOnly));
+    let unenforced =
+        findings.iter().filter(|f| f.status == Some(Status::ReportOnly) && f.rule.is_none());
     for feature in unenforced.filter_map(|finding| finding.feature).collect::<BTreeSet<_>>() {
         add("have the change made, add to the policy's list", format!("enforce = [\"{feature}\"]"));
     }

@@ -46,8 +46,8 @@ pub struct Plan {
 
 pub fn plan(input: Input<'_>) -> Plan {
     let Input { policy, inventory, book, pages, searched, now, work, terms } = input;
-    let mut facts =
-        Facts { searched, ..Facts::new(policy, inventory, Memory::new(book, pages), work, now) };
+    let mut facts = Facts::new(policy, inventory, Memory::new(book, pages), work, now);
+    facts.searched = searched;
     let Resolved { subjects, mut decisions, lookups, referrals } = facts.resolve();
     decisions.extend(rules::check_policy(&facts));
     // Networks come first, so that cleanup knows which tables they want.

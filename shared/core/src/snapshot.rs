@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::gate::Terms;
-use crate::id::{Account, Scope};
+use crate::id::{Account, Provider, Scope};
 use crate::inventory::{Filter, Inventory, Query, Read};
 use crate::model::Resources;
 use crate::plan::{self, Input};
-use crate::policy::Policy;
+use crate::policy::{Discovered, Policy};
 use crate::report::{Finding, Report};
 use crate::sealed::Sealed;
 use crate::state::{Book, Holds};
@@ -29,6 +29,9 @@ pub struct Snapshot {
     pub inventory: Inventory,
     pub books: BTreeMap<Account, Book>,
     pub holds: Holds,
+    /// What the policy's organisation, management groups and `*` came to.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub discovered: Discovered,
 }
 
 impl Sealed for Snapshot {
@@ -40,6 +43,21 @@ impl Snapshot {
     /// Whatever could be read of a scope.
     pub fn resources(&self, scope: &Scope) -> &Resources {
         self.inventory.scopes.get(scope).unwrap_or(Resources::EMPTY)
+    }
+
+    /// Tells a policy what there was to discover. Places that the snapshot's own policy named count too.
+    pub fn inform(&self, policy: &mut Policy) {
+        policy.discovered = self.discovered.clone();
+        let named = self.policy.aws.iter().flat_map(|aws| aws.named_regions());
+        for account in self.scopes.iter().map(|scope| &scope.account) {
+            if !self.policy.has_members(account.provider) && policy.has_members(account.provider) {
+                policy.discovered.members.insert(account.clone());
+            }
+            if account.provider == Provider::Aws && policy.has_all_regions() {
+                let regions = policy.discovered.regions.entry(account.clone());
+                regions.or_insert_with(|| named.clone().cloned().collect());
+            }
+        }
     }
 
     /// An account's book, in today's form.

@@ -115,8 +115,24 @@ impl Problem {
 impl Settings {
     /// Reads a resource's own tags, then the policy's for it, which replace them key by key.
     pub fn read<'a>(own: &'a Tags, from_policy: impl IntoIterator<Item = &'a Tags>) -> Self {
-        let mut settings = Self::default();
-        let mut values = settings.recognise(own);
+        Self::over([], own, from_policy)
+    }
+
+    /// The same on top of the values that rules give, of which the last for each key counts.
+    pub fn over<'a>(
+        ruled: impl IntoIterator<Item = (Key, &'a str)>,
+        own: &'a Tags,
+        from_policy: impl IntoIterator<Item = &'a Tags>,
+    ) -> Self {
+        let (mut settings, mut values) = (Self::default(), BTreeMap::new());
+        for (key, value) in ruled {
+            if key == Key::Hold {
+                settings.holds.push(value.trim().to_owned());
+            } else {
+                values.insert(key, vec![value]);
+            }
+        }
+        values.extend(settings.recognise(own));
         for tags in from_policy {
             values.extend(settings.recognise(tags));
         }
@@ -199,10 +215,14 @@ impl Settings {
     /// The value of a hold tag that is in force. A date holds until that day ends, in UTC. A value
     /// that cannot be read holds for good: whoever wrote it wanted netmend to keep away.
     pub fn hold(&self, now: Timestamp) -> Option<&str> {
-        self.holds.iter().map(String::as_str).find(|value| {
-            !value.eq_ignore_ascii_case("false") && end_time(value).is_none_or(|end| now < end)
-        })
+        self.holds.iter().map(String::as_str).find(|value| holds(value, now))
     }
+}
+
+/// Whether a hold tag with this value is in force.
+pub fn holds(value: &str, now: Timestamp) -> bool {
+    !value.trim().eq_ignore_ascii_case("false")
+        && end_time(value.trim()).is_none_or(|end| now < end)
 }
 
 /// Reads an RFC 3339 time, or a date as the end of that day in UTC.
@@ -223,7 +243,7 @@ pub fn is_ours(key: &str) -> bool {
     }
 }
 
-fn words(value: &str) -> Vec<String> {
+pub fn words(value: &str) -> Vec<String> {
     let separator = |c: char| c.is_whitespace() || c == ',';
     value.split(separator).filter(|word| !word.is_empty()).unique().map(str::to_owned).collect()
 }

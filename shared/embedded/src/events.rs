@@ -21,10 +21,10 @@ pub struct Event {
 }
 
 impl Event {
-    /// What the function of its cloud makes of it.
-    pub fn decode(&self) -> Result<Vec<Request>, EventError> {
+    /// What the function of its cloud makes of it, given the policy's selector keys.
+    pub fn decode(&self, keys: &[String]) -> Result<Vec<Request>, EventError> {
         match self.provider {
-            Provider::Aws => event::aws::decode(&self.body),
+            Provider::Aws => event::aws::decode_with(&self.body, keys),
             Provider::Azure => event::azure::decode(&self.body),
         }
     }

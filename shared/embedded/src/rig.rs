@@ -60,7 +60,11 @@ impl Rig {
 
     /// Delivers the events as one batch.
     pub async fn deliver(&self, events: &[Event], options: &Options) -> Result<Report, Mistake> {
-        Ok(self.engine().run(&Event::work(events)?, options).await.report)
+        Ok(self
+            .engine()
+            .run(&Event::work_with(events, &self.policy.selector_keys())?, options)
+            .await
+            .report)
     }
 
     /// What has been published since the last time.
@@ -72,9 +76,13 @@ impl Rig {
 impl Event {
     /// Where the real decoders say that these events point.
     pub fn work(events: &[Event]) -> Result<Vec<Work>, Mistake> {
+        Self::work_with(events, &[])
+    }
+
+    fn work_with(events: &[Event], keys: &[String]) -> Result<Vec<Work>, Mistake> {
         let mut work = Vec::new();
         for event in events {
-            let requests = event.decode().map_err(|error| Mistake(text::chain(&error)))?;
+            let requests = event.decode(keys).map_err(|error| Mistake(text::chain(&error)))?;
             work.extend(requests.into_iter().filter_map(|request| match request {
                 Request::Work(work) => Some(work),
                 _ => None,

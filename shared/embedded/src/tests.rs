@@ -237,7 +237,7 @@ fn the_real_decoders_understand_the_events() {
     ] {
         let world = world();
         world.perform("terraform", command).unwrap();
-        let requests = world.take_events().remove(0).decode().unwrap();
+        let requests = world.take_events().remove(0).decode(&[]).unwrap();
         let [Request::Work(work)] = &requests[..] else { panic!("{command}: {requests:?}") };
         let focus = match &work.focus {
             Focus::Resource { id, .. } => Some(id.clone()),

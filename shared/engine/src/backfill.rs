@@ -1,13 +1,14 @@
 //! From a selection to the work that covers it.
 
-use netmend_core::id::{Account, Provider, ResourceId, Scope};
+use netmend_core::id::{Provider, ResourceId, Scope};
 use netmend_core::inventory::{Filter, Query};
 use netmend_core::model::Kind;
 use netmend_core::report::Finding;
 use netmend_core::report::evidence::Run;
 use netmend_core::work::Work;
 
-use crate::engine::Engine;
+use crate::discovery::Need;
+use crate::engine::{Engine, a_few_at_a_time};
 use crate::selection::Selection;
 
 #[derive(Debug, Default)]
@@ -20,24 +21,22 @@ pub struct Backfill {
 }
 
 impl Engine {
-    pub(crate) async fn accounts(&self, provider: Provider) -> Result<Vec<Account>, Box<Finding>> {
-        let accounts = async { self.cloud(provider)?.accounts().await };
-        accounts.await.map_err(|error| {
-            Box::new(Finding::new(
-                provider,
-                &Run::NoAccounts { provider, cause: error.to_string() },
-            ))
-        })
-    }
-
     pub(crate) async fn scopes(&self, selection: &Selection) -> (Vec<Scope>, Vec<Finding>) {
-        let (mut scopes, mut failures) = (Vec::new(), Vec::new());
+        let (mut accounts, mut failures) = (Vec::new(), Vec::new());
         for &provider in self.clouds.keys().filter(|&&provider| selection.includes_cloud(provider))
         {
-            match self.accounts(provider).await {
-                Ok(accounts) => {
-                    scopes.extend(accounts.iter().flat_map(|a| self.policy.scopes_of(a)))
-                }
+            match self.accounts(provider, Need::Fresh).await {
+                Ok(found) => accounts.extend(found),
+                Err(failure) => failures.push(*failure),
+            }
+        }
+        accounts.retain(|account| selection.includes_account(account));
+        let regions = accounts.iter().map(|account| self.find_regions(account, Need::Fresh));
+        let regions = a_few_at_a_time(regions.collect()).await;
+        let (policy, mut scopes) = (self.informed_policy(), Vec::new());
+        for (account, found) in accounts.iter().zip(regions) {
+            match found {
+                Ok(()) => scopes.extend(policy.scopes_of(account)),
                 Err(failure) => failures.push(*failure),
             }
         }

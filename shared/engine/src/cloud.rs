@@ -12,8 +12,18 @@ pub use crate::backlog::Backlog;
 /// Implementations page, poll, keep to rate limits, and retry what is safe to retry.
 #[async_trait]
 pub trait Cloud: Send + Sync {
-    /// The accounts or subscriptions that the policy and the credentials reach.
+    /// The accounts or subscriptions that the policy names, and that of the credentials.
     async fn accounts(&self) -> Result<Vec<Account>, CloudError>;
+
+    /// The active accounts of the policy's organisation, or the subscriptions in its management groups.
+    async fn members(&self) -> Result<Vec<Account>, CloudError> {
+        Err(CloudError::Failed("this cloud has no organisation or management group".to_owned()))
+    }
+
+    /// The regions that an AWS account has enabled.
+    async fn regions(&self, _account: &Account) -> Result<Vec<String>, CloudError> {
+        Err(CloudError::Failed("this cloud cannot list its regions".to_owned()))
+    }
 
     /// Waits until the rate limits have room for work on one more network. See [`Backlog`].
     async fn room(&self, _scope: &Scope) {}

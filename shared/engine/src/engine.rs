@@ -12,6 +12,7 @@ use netmend_core::step::Step;
 
 use crate::clock::{Clock, SystemClock};
 use crate::cloud::{Cloud, CloudError};
+use crate::discovery::Discovery;
 use crate::ledger::{Ledger, LedgerError};
 use crate::notice::Publisher;
 
@@ -41,6 +42,7 @@ pub enum Progress<'a> {
 #[derive(Clone)]
 pub struct Engine {
     pub(crate) policy: Policy,
+    pub(crate) discovery: Discovery,
     pub(crate) clouds: BTreeMap<Provider, Arc<dyn Cloud>>,
     pub(crate) ledger: Option<Ledger>,
     pub(crate) clock: Arc<dyn Clock>,
@@ -52,6 +54,7 @@ impl Engine {
     pub fn new(policy: Policy) -> Self {
         Self {
             policy,
+            discovery: Discovery::default(),
             clouds: BTreeMap::new(),
             ledger: None,
             clock: Arc::new(SystemClock),

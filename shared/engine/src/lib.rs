@@ -4,6 +4,7 @@ mod backfill;
 mod backlog;
 pub mod clock;
 pub mod cloud;
+mod discovery;
 mod engine;
 pub mod event;
 pub mod ledger;

@@ -51,7 +51,7 @@ impl Engine {
         selection: &Selection,
     ) -> Result<Target, Unholdable> {
         let subscription = Scope::azure(typed.trim());
-        let target = if self.policy.covers(&subscription) {
+        let target = if self.policy.may_cover(&subscription) {
             Target::from(&subscription)
         } else {
             Target::parse(typed)
@@ -61,7 +61,9 @@ impl Engine {
         }
         let covered = match target.meaning() {
             Meaning::Cloud(provider) => self.policy.names(*provider),
-            Meaning::Account(account) => !self.policy.scopes_of(account).is_empty(),
+            Meaning::Account(account) => {
+                self.policy.may_cover(&Scope { account: account.clone(), region: None })
+            }
             Meaning::Region(scope) => self.policy.covers(scope),
             Meaning::Cluster(_) => true,
             Meaning::Resource(_) | Meaning::Nothing => {

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use itertools::Itertools;
 use jiff::Timestamp;
-use netmend_core::id::Account;
+use netmend_core::id::{Account, Scope};
 use netmend_core::inventory::Inventory;
 use netmend_core::report::{Decision, Finding, Outcome, Reason, Report, Status};
 use netmend_core::step::Step;
@@ -13,6 +14,7 @@ use netmend_core::work::{Focus, Work};
 use serde::Serialize;
 use tracing::Instrument;
 
+use crate::discovery::Need;
 use crate::engine::{Engine, Progress, a_few_at_a_time};
 use crate::reconcile::{Reconciled, reconcile};
 
@@ -89,7 +91,7 @@ impl Engine {
         };
         let mut failed = BTreeSet::new();
         let covered = |(_, work): &(usize, &Work)| {
-            self.policy.covers(&work.scope) && self.clouds.contains_key(&work.scope.provider())
+            self.policy.may_cover(&work.scope) && self.clouds.contains_key(&work.scope.provider())
         };
         let mut pending: Vec<Origins> = work
             .iter()
@@ -184,22 +186,41 @@ impl Engine {
         for origins in work {
             accounts.entry(origins.0.scope.account.clone()).or_default().push(origins);
         }
+        let mut give_up = |failure: Box<Finding>, work: Vec<Origins>| {
+            let origins = work.into_iter().flat_map(|(_, origins)| origins).collect_vec();
+            run.unfinished.extend(&origins);
+            failed.extend(origins);
+            run.report.findings.push(*failure);
+        };
         for provider in accounts.keys().map(|account| account.provider).collect::<BTreeSet<_>>() {
-            let reachable = self.accounts(provider).await;
-            accounts.retain(|account, work| match &reachable {
-                _ if account.provider != provider => true,
-                Ok(reachable) => reachable.contains(account),
-                Err(_) => {
-                    let origins = work.iter().flat_map(|(_, origins)| origins);
-                    run.unfinished.extend(origins.clone());
-                    failed.extend(origins);
-                    false
+            let scopes = accounts.values().flat_map(|work| scopes(work)).collect_vec();
+            match self.accounts(provider, Need::For(&scopes)).await {
+                Ok(reached) => {
+                    accounts.retain(|it, _| it.provider != provider || reached.contains(it))
                 }
-            });
-            run.report.findings.extend(reachable.err().map(|failure| *failure));
+                Err(failure) => {
+                    let lost = accounts.extract_if(.., |it, _| it.provider == provider);
+                    give_up(failure, lost.flat_map(|(_, work)| work).collect());
+                }
+            }
         }
+        let each = accounts.iter().map(|(account, work)| async move {
+            (account.clone(), self.find_regions(account, Need::For(&scopes(work))).await)
+        });
+        for (account, found) in a_few_at_a_time(each.collect()).await {
+            if let Err(failure) = found {
+                give_up(failure, accounts.remove(&account).unwrap_or_default());
+            }
+        }
+        let policy = self.informed_policy();
+        accounts.values_mut().for_each(|all| all.retain(|(work, _)| policy.covers(&work.scope)));
+        accounts.retain(|_, work| !work.is_empty());
         accounts
     }
+}
+
+fn scopes(work: &[Origins]) -> Vec<&Scope> {
+    work.iter().map(|(work, _)| &work.scope).collect()
 }
 
 /// A denied write is finished: delivering it again would only be denied again.

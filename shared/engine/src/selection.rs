@@ -1,6 +1,6 @@
 //! The part of the estate that a backfill or a command is about.
 
-use netmend_core::id::{Provider, ResourceId, Scope};
+use netmend_core::id::{Account, Provider, ResourceId, Scope};
 use netmend_core::is_default;
 use serde::{Deserialize, Serialize};
 
@@ -34,24 +34,27 @@ impl Selection {
             }
     }
 
+    pub fn includes_account(&self, account: &Account) -> bool {
+        let named = match account.provider {
+            Provider::Aws => &self.accounts,
+            Provider::Azure => &self.subscriptions,
+        };
+        self.includes_cloud(account.provider) && allows(named, Some(&account.id))
+    }
+
     /// Route 53 is in no region, so naming regions leaves it out.
     pub fn includes(&self, scope: &Scope) -> bool {
-        let allows = |list: &[String], name: Option<&str>| {
-            list.is_empty()
-                || list.iter().any(|item| name.is_some_and(|n| item.trim().eq_ignore_ascii_case(n)))
-        };
-        let account = Some(&*scope.account.id);
-        self.includes_cloud(scope.provider())
-            && match scope.provider() {
-                Provider::Aws => {
-                    allows(&self.accounts, account)
-                        && allows(&self.regions, scope.region.as_deref())
-                }
-                Provider::Azure => allows(&self.subscriptions, account),
-            }
+        self.includes_account(&scope.account)
+            && (scope.provider() == Provider::Azure
+                || allows(&self.regions, scope.region.as_deref()))
     }
 
     pub fn network_ids(&self) -> impl Iterator<Item = ResourceId> {
         self.networks.iter().map(|network| ResourceId::parse(network))
     }
+}
+
+fn allows(list: &[String], name: Option<&str>) -> bool {
+    list.is_empty()
+        || name.is_some_and(|name| list.iter().any(|it| it.trim().eq_ignore_ascii_case(name)))
 }

@@ -27,9 +27,11 @@ impl Engine {
         for scope in &scopes {
             accounts.entry(scope.account.clone()).or_default().push(Work::sweep(scope.clone()));
         }
+        let policy = self.informed_policy().into_owned();
         let mut snapshot = Snapshot {
             taken: self.clock.now(),
-            policy: self.policy.clone(),
+            discovered: policy.discovered.clone(),
+            policy,
             scopes,
             failures,
             inventory: Inventory::default(),

@@ -59,7 +59,7 @@ impl Engine {
         {
             // Its run was cut short, before or after the call. Only the cloud can say which.
             if entry.ending == Ending::Unknown
-                && self.policy.covers(&entry.scope)
+                && self.policy.may_cover(&entry.scope)
                 && let Some(done) = self.look(&entry.scope, &entry.step).await?
             {
                 (entry.step, entry.ending) = (done, Ending::Applied);
@@ -76,7 +76,7 @@ impl Engine {
         if entry.reason.is_none() {
             return Err(UndoError::AlreadyUndone(resource.clone()));
         }
-        if !self.policy.covers(&entry.scope) {
+        if !self.policy.may_cover(&entry.scope) {
             return Err(UndoError::OutOfScope(entry.scope.to_string()));
         }
         let step =
@@ -94,7 +94,7 @@ impl Engine {
             let Some(scope) = scope.as_ref().filter(|_| !teardown.removals.is_empty()) else {
                 continue;
             };
-            if !self.policy.covers(scope) {
+            if !self.policy.may_cover(scope) {
                 return Err(UndoError::OutOfScope(scope.to_string()));
             }
             let Some(kind) = Kind::in_scope(scope, id) else { continue };

@@ -95,7 +95,34 @@ fn add_lookalike(all: &mut Resources, number: usize) {
 
 /// `reason` is what each network must come to.
 fn run(verb: &str, networks: usize, add: fn(&mut Resources, usize), reason: &str) -> Cost {
-    let policy = format!("version = 1\nazure.subscriptions = ['{SUBSCRIPTION}']");
+    run_with("", verb, networks, add, reason)
+}
+
+/// A hundred rules of four kinds. Most match nothing, which is the dearest case: such a rule is
+/// tried against every resource twice, to decide and then to say that it matches nothing.
+fn hundred_rules() -> String {
+    let rule = |n: usize| {
+        let selectors = match n % 4 {
+            0 => format!("networks = 'spoke-{n}?'"),
+            1 => format!("clusters = ['ci-{n}-*', 'aks-{n}']"),
+            2 => format!("tags = {{ env = 'team-{n}' }}"),
+            _ => format!("resource_groups = '*-team-{n}', clusters = '*'"),
+        };
+        format!(
+            "[[rules]]\nname = 'r{n}'\nmatch = {{ {selectors} }}\nlimits.grace = '1h'\nenforce = []\nvalues.netmend-associate = '@nodes @app-gateway'\n"
+        )
+    };
+    (0..100).map(rule).collect()
+}
+
+fn run_with(
+    rules: &str,
+    verb: &str,
+    networks: usize,
+    add: fn(&mut Resources, usize),
+    reason: &str,
+) -> Cost {
+    let policy = format!("version = 1\nazure.subscriptions = ['{SUBSCRIPTION}']\n{rules}");
     let (scope, mut all, mut inventory) =
         (Scope::azure(SUBSCRIPTION), Resources::default(), Inventory::default());
     (0..networks).for_each(|number| add(&mut all, number));
@@ -105,6 +132,7 @@ fn run(verb: &str, networks: usize, add: fn(&mut Resources, usize), reason: &str
         inventory.reads.insert(Query::new(&scope, kind, Filter::All), Read::Complete);
     }
     let snapshot = Snapshot {
+        discovered: Default::default(),
         taken: jiff::Timestamp::now(),
         policy: Policy::parse(policy.as_bytes()).unwrap(),
         scopes: vec![scope],
@@ -129,6 +157,8 @@ pub fn measure() -> Vec<Row> {
     let sizes = |verb| [1000, 10_000].map(|n| run(verb, n, add_network, "missing-association"));
     let ([small, large], [audit, large_audit]) = (sizes("plan"), sizes("audit"));
     let [few, many] = [400, 4000].map(|n| run("plan", n, add_lookalike, "no-routes-needed").wall);
+    let [bare, ruled] = ["", &hundred_rules()]
+        .map(|it| run_with(it, "plan", 1000, add_network, "missing-association").wall);
     let (beside_plan, growth) = (audit.wall / small.wall, large_audit.wall / audit.wall);
     let (time, memory) = (large.wall / small.wall, large.mib / small.mib);
     vec![
@@ -136,6 +166,11 @@ pub fn measure() -> Vec<Row> {
             "1,000 networks from a snapshot",
             format!("{:.2} s, {:.0} MiB", small.wall, small.mib),
             small.wall < 1.0 && small.mib < 128.0,
+        ),
+        row(
+            "1,000 networks with 100 rules",
+            format!("{ruled:.2} s: {:.2} times as much as with none", ruled / bare),
+            ruled / bare <= 1.5,
         ),
         row(
             "10,000 networks",

@@ -146,10 +146,11 @@ impl Place {
         xml::parse(self.send("ec2", Method::POST, "/", &body).text())
     }
 
-    /// A call to SQS, EventBridge or Secrets Manager, such as `AmazonSQS.CreateQueue`.
+    /// A call to SQS, EventBridge, Organizations or Secrets Manager, such as `AmazonSQS.CreateQueue`.
     pub fn json(&self, target: &str, body: &Value) -> Value {
         let service = target.split('.').next().unwrap().to_lowercase();
         let service = service.trim_start_matches("amazon").trim_start_matches("aws");
+        let service = service.trim_end_matches("v20161128");
         let mut headers = HeaderMap::new();
         headers.insert("content-type", "application/x-amz-json-1.0".parse().unwrap());
         headers.insert("x-amz-target", target.parse().unwrap());

@@ -169,8 +169,8 @@ fn a_malformed_event_is_refused_with_its_cause() {
 fn an_unreadable_message_spoils_only_itself() {
     let bodies =
         [events::schedule().to_string(), "{".into(), "[]".into(), r#"{"backfill":{}}"#.into()];
-    let batch = Batch::of(&sqs("work", &bodies)).unwrap().unwrap();
+    let batch = Batch::of(&sqs("work", &bodies), &[]).unwrap().unwrap();
     let seen: Vec<_> = batch.messages.iter().map(|m| (&*m.id, m.requests.is_ok())).collect();
     assert_eq!(seen, [("m0", true), ("m1", false), ("m2", false), ("m3", true)]);
-    assert!(!batch.ordered && Batch::of(&sqs("work.fifo", &bodies)).unwrap().unwrap().ordered);
+    assert!(!batch.ordered && Batch::of(&sqs("work.fifo", &bodies), &[]).unwrap().unwrap().ordered);
 }

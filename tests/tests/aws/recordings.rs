@@ -156,7 +156,8 @@ fn real_envelopes_are_understood() {
 
     let batch =
         &snapshot("lambda-sqs-partial-batch")["first_invocation"]["Messages"][0]["Body"]["event"];
-    let ids = Batch::of(batch).unwrap().unwrap().messages.into_iter().map(|message| message.id);
+    let ids =
+        Batch::of(batch, &[]).unwrap().unwrap().messages.into_iter().map(|message| message.id);
     assert_eq!(sorted(ids), ["<uuid:1>", "<uuid:2>", "<uuid:3>", "<uuid:4>"]);
 }
 

@@ -23,7 +23,7 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
     if !args.yes {
         console::need_terminal("apply")?;
     }
-    if policy.enforce.is_empty() {
+    if policy.only_reports() {
         note(
             "The policy's `enforce` is empty, so no network is changed. To allow changes, list any \
              of \"associate\", \"group\", \"mirror\", \"cleanup\" and \"teardown\" there.",

@@ -23,8 +23,7 @@ pub async fn run(global: &Global, args: &Explain) -> Result<Exit> {
         None => {
             let policy = connect::policy(global)?;
             let selection = narrowed(selection, &ResourceId::parse(&args.resource), &policy);
-            let connection = Connection::with_policy(policy.clone(), &selection).await?;
-            Offline { snapshot: connection.snapshot(&selection).await, policy }
+            Connection::with_policy(policy, &selection).await?.snapshot(&selection).await.into()
         }
     };
     let explanation = snapshot.explain(&policy, snapshot.find(&args.resource).map_err(not_found)?);
@@ -54,7 +53,7 @@ fn narrowed(selection: Selection, id: &ResourceId, policy: &Policy) -> Selection
 }
 
 fn describe(explanation: &Explanation, view: &View) -> Screen {
-    let Explanation { place, owners, tags, referrers, findings, next, .. } = explanation;
+    let Explanation { place, owners, tags, rules, referrers, findings, next, .. } = explanation;
     let name = |id: &ResourceId| match Kind::of(id) {
         Some(kind) => format!("{kind} {}", view.names.full(id)),
         None => view.names.full(id),
@@ -81,10 +80,18 @@ fn describe(explanation: &Explanation, view: &View) -> Screen {
     list("Whose it is", "No cluster claims it.", owners.collect());
     let tags = tags.iter().map(|tag| {
         let on = if tag.on == place.resource { "itself".into() } else { name(&tag.on) };
-        let source = if tag.from_policy { "from the policy, for" } else { "on" };
+        let source = match &tag.rule {
+            Some(rule) => format!("from rule {rule:?}, for"),
+            None if tag.from_policy => "from the policy, for".to_owned(),
+            None => "on".to_owned(),
+        };
         vec![format!("{} = {}", tag.key, tag.value), format!("{source} {on}")]
     });
     list("Tags that apply", "None.", tags.collect());
+    if !view.policy.rules.is_empty() {
+        let rules = rules.iter().map(|rule| vec![rule.name.clone(), rule.sets.join(", ")]);
+        list("Rules that match", "None.", rules.collect());
+    }
     let referrers = referrers.iter().map(|by| vec![format!("{} {}", name(&by.resource), by.how)]);
     list("What refers to it", "Nothing that netmend reads.", referrers.collect());
 

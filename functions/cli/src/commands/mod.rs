@@ -41,6 +41,10 @@ pub async fn run(global: &Global, command: &Command) -> Result<Exit> {
             "this command prints text or json; markdown and html are for audit, plan, apply and event"
         )
     );
+    ensure!(
+        global.policy.len() < 2 || matches!(command, Command::Hold(_) | Command::Resume(_)),
+        usage!("only hold and resume take more than one --policy")
+    );
     match command {
         Command::Demo(args) => demo::run(global, args).await,
         Command::Audit(args) => audit::run(global, args).await,

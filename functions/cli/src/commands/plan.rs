@@ -8,6 +8,7 @@ use netmend_core::snapshot::SavedPlan;
 use netmend_core::text::shell_word;
 use netmend_core::work::Work;
 use netmend_engine::Options;
+use netmend_engine::selection::Selection;
 
 use super::snapshot::Offline;
 use crate::args::{Global, Plan};
@@ -20,7 +21,13 @@ use crate::render::{self, view::View};
 pub async fn run(global: &Global, args: &Plan) -> Result<Exit> {
     let draft = args.out.as_deref().map(Draft::replacing::<SavedPlan>).transpose()?;
     let selection = args.filters.selection();
-    let conclude = |view, work, at| conclude(global, args, draft, view, work, at);
+    let conclude = |mut view: View, work, at| {
+        // What a filter or a failed read leaves out may be just what a rule is for.
+        if selection == Selection::default() && !view.report.has_failures() {
+            view.unmatched = view.policy.unmatched(view.inventory);
+        }
+        conclude(global, args, draft, view, work, at)
+    };
     if let Some(path) = &args.snapshot {
         let Offline { snapshot, mut policy } = Offline::load(global, path, &selection)?;
         policy.limits.max_deletes = args.max_deletes.unwrap_or(policy.limits.max_deletes);
@@ -35,7 +42,8 @@ pub async fn run(global: &Global, args: &Plan) -> Result<Exit> {
     let at = Timestamp::now();
     let backfill = connection.spinner.during(connection.engine.backfill(&selection)).await;
     let run = connection.reconcile(&backfill, &options).await;
-    conclude(View::new(&run.report, &run.inventory, connection.policy()), backfill.work, at)
+    let policy = connection.engine.informed_policy();
+    conclude(View::new(&run.report, &run.inventory, &policy), backfill.work, at)
 }
 
 fn conclude(

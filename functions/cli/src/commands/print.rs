@@ -1,8 +1,8 @@
 //! `permissions`, `schema` and `completions`: documents for other programs.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::CommandFactory;
-use netmend_core::id::Provider;
+use netmend_core::id::{Account, Provider};
 use netmend_core::permissions::{AZURE_LEDGER_ROLE, AwsPolicy, AzureRole};
 use netmend_core::policy::Policy;
 use serde_json::Value;
@@ -15,7 +15,19 @@ use crate::exit::{Exit, usage};
 pub fn permissions(global: &Global, args: &Permissions) -> Result<Exit> {
     let mut policy = connect::policy(global)?;
     policy.ledger = connect::ledger_url(&policy)?.map(String::from);
-    let cloud = match (args.cloud, &policy.aws, &policy.azure) {
+    let account = args.account.as_deref().map(|id| Account::new(Provider::Aws, id));
+    let account =
+        account.or(args.subscription.as_deref().map(|id| Account::new(Provider::Azure, id)));
+    if let Some(account) = &account {
+        ensure!(
+            account.is_well_formed(),
+            usage!("{:?} is not an account's or a subscription's id", account.id)
+        );
+        let is_its_cloud = args.cloud.is_none_or(|cloud| cloud == account.provider);
+        ensure!(is_its_cloud, usage!("--account is for AWS, and --subscription is for Azure"));
+        policy = policy.within(account);
+    }
+    let cloud = match (args.cloud.or(account.map(|it| it.provider)), &policy.aws, &policy.azure) {
         (Some(cloud), ..) => cloud,
         (None, Some(_), None) => Provider::Aws,
         (None, None, Some(_)) => Provider::Azure,

@@ -98,10 +98,17 @@ pub struct Offline {
     pub policy: Policy,
 }
 
+impl From<Snapshot> for Offline {
+    /// One that has just been taken, whose own policy knows what was discovered.
+    fn from(snapshot: Snapshot) -> Self {
+        Self { policy: snapshot.policy.clone(), snapshot }
+    }
+}
+
 /// There may be none, unless one was asked for by name.
 fn policy_if_any(global: &Global) -> Result<Option<Policy>> {
-    let is_named = global.policy.is_some() || setup::variable("NETMEND_POLICY").is_some();
-    match setup::policy(global.policy.as_deref()) {
+    let is_named = global.policy().is_some() || setup::variable("NETMEND_POLICY").is_some();
+    match setup::policy(global.policy()) {
         Err(SetupError::NoPolicy(_)) if !is_named => Ok(None),
         policy => Ok(Some(policy.map_err(|error| Usage::of(&error))?)),
     }
@@ -128,7 +135,7 @@ impl Offline {
                 (found.policy, found.left_out)
             }
         };
-        let connection = Connection::without_ledger(policy.clone(), &selection).await?;
+        let connection = Connection::without_ledger(policy, &selection).await?;
         let connection = match connection.readable_ledger().await {
             Ok(ledger) => connection.using(ledger),
             Err(error) => {
@@ -136,15 +143,16 @@ impl Offline {
                 connection
             }
         };
-        Ok((Self { snapshot: connection.snapshot(&selection).await, policy }, remarks))
+        Ok((connection.snapshot(&selection).await.into(), remarks))
     }
 
     pub fn load(global: &Global, path: &Path, selection: &Selection) -> Result<Self> {
         let mut snapshot: Snapshot = files::load(path)?;
-        let policy = policy_if_any(global)?.unwrap_or_else(|| {
+        let mut policy = policy_if_any(global)?.unwrap_or_else(|| {
             note("There is no netmend.toml here, so the snapshot's own policy is used.");
             snapshot.policy.clone()
         });
+        snapshot.inform(&mut policy);
         snapshot.scopes.retain(|scope| selection.includes(scope) && policy.covers(scope));
         // These failures are about a whole cloud or account, which is what their id says.
         snapshot.failures.retain(|failure| {

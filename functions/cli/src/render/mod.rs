@@ -26,10 +26,16 @@ pub fn report(view: &View, format: Format, at: Timestamp) -> Result<()> {
         #[serde(flatten)]
         report: &'a Report,
         summary: &'a Totals,
+        #[serde(skip_serializing_if = "<[_]>::is_empty")]
+        unmatched: &'a [String],
     }
     match format {
         Format::Text => text::report(view).print(),
-        Format::Json => console::print_json(&Json { report: view.report, summary: &view.totals }),
+        Format::Json => console::print_json(&Json {
+            report: view.report,
+            summary: &view.totals,
+            unmatched: &view.unmatched,
+        }),
         Format::Markdown => console::print(&markdown::report(view)),
         Format::Html => console::print(&html::report(view, at)),
     }

@@ -20,6 +20,8 @@ pub struct View<'a> {
     pub names: Names<'a>,
     pub totals: Totals,
     pub verbose: bool,
+    /// A sentence for each part of the policy that matches nothing.
+    pub unmatched: Vec<String>,
     /// Findings that the terminal has just shown, and need not show again.
     pub known: BTreeSet<(&'a Target, Reason)>,
     /// The findings whose steps write each resource.
@@ -203,7 +205,17 @@ impl<'a> View<'a> {
             |finding: &'a Finding| finding.steps.iter().map(move |s| (s.subject(), finding));
         let writers = report.findings.iter().flat_map(writes).into_group_map();
         let known = BTreeSet::new();
-        Self { report, inventory, policy, names, totals, verbose: false, known, writers }
+        Self {
+            report,
+            inventory,
+            policy,
+            names,
+            totals,
+            verbose: false,
+            unmatched: Vec::new(),
+            known,
+            writers,
+        }
     }
 
     pub fn sections(&self) -> Vec<Section<'a>> {
@@ -296,16 +308,24 @@ impl<'a> View<'a> {
             remarks.push(format!("{costs} ({}).", self.policy.prices.as_of));
         }
         let with = |status| findings.iter().filter(move |f| f.status == Some(status));
+        let by_default = || with(Status::ReportOnly).filter(|f| f.rule.is_none());
         let missing: BTreeSet<Feature> =
-            with(Status::ReportOnly).filter_map(|f| f.feature).flat_map(Feature::needs).collect();
+            by_default().filter_map(|f| f.feature).flat_map(Feature::needs).collect();
         if !missing.is_empty() {
             let all = self.policy.enforce.union(&missing).map(|name| format!("\"{name}\""));
             remarks.push(format!(
                 "Report only: {} will not be made until the policy has enforce = [{}]",
-                count(with(Status::ReportOnly).count(), "change"),
+                count(by_default().count(), "change"),
                 { all }.join(", ")
             ));
         }
+        let rules = with(Status::ReportOnly).filter_map(|f| f.rule.as_ref());
+        for (changes, rule) in rules.sorted().dedup_with_count() {
+            let changes = count(changes, "change");
+            remarks
+                .push(format!("Report only: {changes} will not be made, as rule {rule:?} says."));
+        }
+        remarks.extend(self.unmatched.iter().cloned());
         if let unapproved @ 1.. = with(Status::NotApproved).count() {
             let changes = count(unapproved, "change");
             remarks.push(format!("Left alone: {changes} that the approved plan does not have."));

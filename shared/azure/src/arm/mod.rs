@@ -20,6 +20,8 @@ use crate::ConnectError;
 use crate::credential::Tokens;
 use crate::environment::Environment;
 
+pub const MANAGEMENT_GROUPS: &str = "/providers/Microsoft.Management/managementGroups/";
+
 /// Far more than a subscription can hold; it ends a list whose links never repeat and never stop.
 const MAX_PAGES: usize = 10_000;
 

@@ -38,6 +38,7 @@ const API_VERSIONS: [(&str, &str); 8] = [
     ("/resourcegroups", "2021-04-01"),
 ];
 const NETWORK_API_VERSION: &str = "2025-07-01";
+const MANAGEMENT_GROUPS_API_VERSION: &str = "2020-05-01";
 const SUBSCRIPTIONS_API_VERSION: &str = "2022-12-01";
 
 pub struct Transport {
@@ -155,10 +156,12 @@ impl Transport {
             matches!(segment, "" | "." | "..") || segment.contains(char::is_control)
         };
         let lower = format!("{}/", path.to_lowercase());
-        if !lower.starts_with("/subscriptions/") || segments.clone().any(odd) {
+        let is_group = path.starts_with(super::MANAGEMENT_GROUPS);
+        if !(is_group || lower.starts_with("/subscriptions/")) || segments.clone().any(odd) {
             return Err(ArmError::failure(path, "this is not an Azure resource id"));
         }
         let version = match API_VERSIONS.iter().find(|(provider, _)| lower.contains(provider)) {
+            _ if is_group => MANAGEMENT_GROUPS_API_VERSION,
             Some((_, NETWORK_API_VERSION)) => self.network_version.as_str(),
             Some((_, version)) => version,
             None => SUBSCRIPTIONS_API_VERSION,

@@ -87,7 +87,6 @@ impl Audit {
     }
 
     fn advise<'a>(&mut self, facts: &Facts<'a>, vpc: &Vpc<'a>) -> Known<()> {
-        let view = &facts.view;
         let mut suggest = |id: &ResourceId, advice: Advice, key, cluster| {
             let tag = Command::Tag(SetTag::new(&vpc.scope, id, key, cluster));
             self.add(
@@ -105,7 +104,7 @@ impl Audit {
             return Ok(());
         }
         for subnet in vpc.subnets.iter().filter(|subnet| vpc.association(&subnet.id).is_none()) {
-            let settings = view.settings(&subnet.id.0, &subnet.tags);
+            let settings = facts.settings(&vpc.scope, &subnet.id.0, &subnet.tags);
             if settings.associate.is_empty() && settings.route_table.is_none() {
                 let advice = Advice::OnMainTable { cluster: cluster.to_owned() };
                 suggest(&subnet.id, advice, Key::Associate, cluster);
@@ -116,7 +115,7 @@ impl Audit {
             if !vpc.pod_routes(facts, table)?.is_empty() {
                 source = source.or(owner::owner_tags(&table.tags).next());
             } else if !table.associations.is_empty()
-                && view.settings(&table.id.0, &table.tags).mirror.is_empty()
+                && facts.settings(&vpc.scope, &table.id.0, &table.tags).mirror.is_empty()
             {
                 lacking.push(table);
             }
@@ -141,7 +140,7 @@ fn clusters_by_subnet<'a>(
     let each = vpc.subnets.iter().map(|&subnet| {
         let nodes = by_subnet.get(&Some(&subnet.id)).into_iter().flatten();
         let named = nodes.flat_map(|node| owner::memberships(&node.tags)).map(one_name);
-        let asked = facts.view.settings(&subnet.id.0, &subnet.tags).associate;
+        let asked = facts.settings(&vpc.scope, &subnet.id.0, &subnet.tags).associate;
         (subnet, named.map(str::to_owned).chain(asked).collect::<BTreeSet<_>>())
     });
     Ok(each.filter(|(_, clusters)| !clusters.is_empty()).collect())

@@ -80,7 +80,7 @@ impl Audit {
             };
             let peers = network.peerings.iter().filter_map(|peering| living.get(&peering.remote));
             let mut remote = peers.flatten().flatten().filter(|it| it.needs_routes()).collect_vec();
-            let settings = facts.view.settings(&network.id.0, &network.tags);
+            let settings = facts.settings(scope, &network.id.0, &network.tags);
             // The tag outlasts a peering that has been deleted.
             for word in &settings.clusters {
                 let near = unrouted.iter().chain(&local).chain(&remote);
@@ -241,7 +241,7 @@ impl<'v, 'a> Around<'v, 'a> {
             };
             for subnet in table.associated().filter(is_siblings) {
                 let Some(vnet) = subnet.top_level().map(NetworkId) else { continue };
-                let settings = self.facts.view.settings_of(self.scope, Kind::Network, &vnet);
+                let settings = self.facts.settings_of(self.scope, Kind::Network, &vnet);
                 let managed = self.facts.memory.of(subnet).association.last_table.is_some()
                     && settings.is_ok_and(|settings| !settings.associate.is_empty());
                 let (table, cluster) = (table.id.clone(), source.name.clone());

@@ -126,7 +126,7 @@ impl<'a> Item<'_, 'a> {
     /// Adds these keywords to its `netmend-cleanup` tag.
     fn ask(&self, facts: &Facts<'a>, keywords: &[Keyword]) -> Fix {
         let Resource { id, tags, .. } = self.resource;
-        let asked = facts.view.settings(id, tags).cleanup;
+        let asked = facts.settings(self.scope, id, tags).cleanup;
         if keywords.iter().all(|keyword| asked.contains(keyword)) {
             return Fix::new(Remedy::AlreadyTagged, [Command::Plan]);
         }

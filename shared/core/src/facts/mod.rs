@@ -3,12 +3,14 @@
 //! Each fact has one definition, here, and rests on reads that are known to be complete. The rules
 //! and the gate see the inventory only through this module.
 
+mod adoption;
 pub mod azure;
 mod clusters;
 mod expiry;
 mod index;
 mod parents;
 pub mod pods;
+mod ruling;
 mod stranded;
 mod stray;
 mod subjects;
@@ -23,6 +25,7 @@ use jiff::Timestamp;
 
 pub use self::clusters::ClusterState;
 pub use self::parents::{Holder, Lineage, Parents};
+pub use self::ruling::Ruling;
 pub use self::stray::StrayEntry;
 pub use self::subjects::{Resolved, Subject};
 pub use self::teardown::{Clearance, Leftover};
@@ -53,6 +56,7 @@ pub struct Facts<'a> {
     pub searched: bool,
     /// Cleanup is only asked what is idle, whoever owns it and whatever the tags say.
     pub audits: bool,
+    rulings: ruling::Rulings<'a>,
 }
 
 impl<'a> Facts<'a> {
@@ -74,6 +78,7 @@ impl<'a> Facts<'a> {
             doomed: BTreeMap::new(),
             searched: false,
             audits: false,
+            rulings: ruling::Rulings::default(),
         }
     }
 
@@ -96,7 +101,7 @@ impl<'a> Facts<'a> {
             Provider::Aws => (Kind::Subnet, &subnet.id.0),
             Provider::Azure => (Kind::Network, &subnet.network.0),
         };
-        let has_it = self.view.settings_of(scope, kind, on)?.allow_route_change;
+        let has_it = self.settings_of(scope, kind, on)?.allow_route_change;
         Ok((!has_it).then(|| SetTag::new(scope, on, Key::AllowRouteChange, "true")))
     }
 

@@ -14,11 +14,11 @@ use crate::model::{
     Kind, Link, Nat, Network, Resource, ResourceGroup, Subnet, Table, Tags, ZoneContents,
 };
 use crate::owner;
-use crate::policy::{Aws, Feature};
+use crate::policy::Feature;
 use crate::report::Decision;
 use crate::report::evidence::Unknown;
 use crate::step::Step;
-use crate::tags::Settings;
+use crate::tags::{self, Key, Settings};
 
 /// Something that can be held, and the scope in which to look for it.
 type Node = (Scope, Target);
@@ -27,7 +27,9 @@ type Node = (Scope, Target);
 pub struct Holder {
     pub target: Target,
     pub settings: Settings,
-    /// Why its own tags could not be read.
+    /// The name of a rule that holds it.
+    pub held_by: Option<String>,
+    /// Why its own tags could not be read, or its rules not be told.
     unknown: Option<Unknown>,
 }
 
@@ -149,8 +151,21 @@ impl<'a> Facts<'a> {
             None => Ok(None),
         };
         let tags = found.as_ref().ok().and_then(|found| Some(found.as_ref()?.tags));
-        let settings = self.view.settings(target.clone(), tags.unwrap_or(&Tags::new()));
-        Holder { target: target.clone(), settings, unknown: found.err() }
+        let no_tags = Tags::new();
+        let tags = tags.unwrap_or(&no_tags);
+        let Some(id) = target.id() else {
+            let settings = self.view.tagged(target.clone(), tags);
+            return Holder { target: target.clone(), settings, held_by: None, unknown: None };
+        };
+        let ruling = self.ruling(scope, id);
+        let mut holds = ruling.values.iter().filter(|(_, key, _)| *key == Key::Hold);
+        let held_by = holds.find(|(.., value)| tags::holds(value, self.now));
+        Holder {
+            target: target.clone(),
+            settings: self.view.tagged(id, tags),
+            held_by: held_by.map(|(rule, ..)| rule.name.clone()),
+            unknown: found.err().or_else(|| ruling.unknown.clone()),
+        }
     }
 
     /// The parents that only a resource's definition, or the ledger, can tell.
@@ -178,7 +193,9 @@ impl<'a> Facts<'a> {
             Kind::Table => {
                 let clusters =
                     state.copies.sources().flat_map(|source| self.cluster_of(scope, source));
-                clusters.chain(flatten(self.made_for(scope, &resource))).collect()
+                let vnets = self.made_for(scope, &resource);
+                let vnets = vnets.map(|all| all.into_iter().map(|id| node(scope, id)).collect());
+                clusters.chain(flatten(vnets)).collect()
             }
             Kind::Address => {
                 let last = state.cleanup.last_nat.iter();
@@ -215,8 +232,7 @@ impl<'a> Facts<'a> {
         let links =
             self.view.get::<ZoneContents>(scope, zone)?.into_iter().flat_map(|zone| &zone.links);
         let linked = links.map(|link| Ok(node(&self.scope_of_link(scope, link)?, &link.network)));
-        // A hold on a VNet must not lapse because netmend itself has removed the link to it.
-        let unlinked = self.memory.of(zone).teardown.earlier();
+        let unlinked = self.memory.of(zone).cleanup.last_vnets.iter();
         let unlinked = unlinked.filter_map(|vnet| Some(Ok(node(&vnet.azure_scope()?, vnet))));
         Ok(linked.chain(unlinked).collect())
     }
@@ -313,19 +329,20 @@ impl<'a> Facts<'a> {
     }
 
     /// The VNet for which netmend made a table that nothing is attached to any more.
-    fn made_for(&self, scope: &Scope, resource: &Resource<'_>) -> Known<Vec<Node>> {
+    pub(super) fn made_for(
+        &self,
+        scope: &Scope,
+        resource: &Resource<'_>,
+    ) -> Known<Vec<&'a ResourceId>> {
         let table = self.view.seen(scope).get::<Table>(resource.id);
         let is_loose =
             table.is_some_and(|table| table.network.is_none() && table.associations.is_empty());
-        let Some(key) = self.view.settings(resource.id, resource.tags).made.filter(|_| is_loose)
+        let Some(key) = self.view.tagged(resource.id, resource.tags).made.filter(|_| is_loose)
         else {
             return Ok(Vec::new());
         };
         let networks = self.view.list::<Network>(scope)?.iter().map(|network| &network.id);
-        Ok(networks
-            .filter(|id| key.starts_with(&made_prefix(id)))
-            .map(|id| node(scope, id))
-            .collect())
+        Ok(networks.filter(|id| key.starts_with(&made_prefix(id))).map(|id| &id.0).collect())
     }
 
     /// Where a zone's linked network is. Route 53 gives a VPC's region but not its account, so one
@@ -336,12 +353,7 @@ impl<'a> Facts<'a> {
         if self.view.get::<Network>(&own, &link.network)?.is_some() {
             return Ok(own);
         }
-        let others = self
-            .policy
-            .aws
-            .iter()
-            .flat_map(Aws::role_accounts)
-            .map(|account| Scope::aws(&account.id, region));
+        let others = self.policy.role_accounts().map(|account| Scope::aws(&account.id, region));
         let found =
             all(others
                 .map(|scope| Ok(self.view.get::<Network>(&scope, &link.network)?.map(|_| scope))))?;

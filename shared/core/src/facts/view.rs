@@ -154,15 +154,9 @@ impl<'a> View<'a> {
         self.policy_tags.get(target.meaning()).map_or(&[], Vec::as_slice)
     }
 
-    /// What a resource's tags and the policy ask for it.
-    pub fn settings(&self, target: impl Into<Target>, tags: &Tags) -> Settings {
+    /// What a resource's tags and its `[[tags]]` entries ask, leaving the policy's rules out.
+    pub fn tagged(&self, target: impl Into<Target>, tags: &Tags) -> Settings {
         Settings::read(tags, self.policy_tags(&target.into()).iter().copied())
-    }
-
-    /// The same, reading the tags. A deleted resource has only what the policy says.
-    pub fn settings_of(&self, scope: &Scope, kind: Kind, id: &ResourceId) -> Known<Settings> {
-        let found = self.resource(scope, kind, id)?;
-        Ok(self.settings(id, found.map_or(&Tags::new(), |found| found.tags)))
     }
 
     /// Whatever has been read of a scope, complete or not.

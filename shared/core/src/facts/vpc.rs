@@ -45,8 +45,8 @@ impl<'a> Facts<'a> {
     }
 }
 
-fn is_mirror(facts: &Facts<'_>, table: &Table) -> bool {
-    !facts.view.settings(&table.id.0, &table.tags).mirror.is_empty()
+fn is_mirror(facts: &Facts<'_>, scope: &Scope, table: &Table) -> bool {
+    !facts.settings(scope, &table.id.0, &table.tags).mirror.is_empty()
 }
 
 impl<'a> Vpc<'a> {
@@ -95,8 +95,9 @@ impl<'a> Vpc<'a> {
         let has_name = |table: &Table| {
             tag(&table.tags, "Name").is_some_and(|name| name.to_lowercase() == lower)
         };
-        let tables =
-            pick(&|table| table.id.0 == id || (has_name(table) && !is_mirror(facts, table)));
+        let tables = pick(&|table| {
+            table.id.0 == id || (has_name(table) && !is_mirror(facts, &self.scope, table))
+        });
         Named { tables, directly: true }
     }
 
@@ -109,8 +110,8 @@ impl<'a> Vpc<'a> {
     /// is left out.
     pub fn pod_routes_of(&self, facts: &Facts<'a>, word: &str) -> Known<Vec<&'a Route>> {
         let mut tables = self.named(facts, word).tables;
-        if !tables.iter().all(|table| is_mirror(facts, table)) {
-            tables.retain(|table| !is_mirror(facts, table));
+        if !tables.iter().all(|table| is_mirror(facts, &self.scope, table)) {
+            tables.retain(|table| !is_mirror(facts, &self.scope, table));
         }
         let routes = all(tables.into_iter().map(|table| self.pod_routes(facts, table)))?;
         let routes = routes.into_iter().flatten().sorted_by_key(|route| &route.to).collect_vec();
@@ -174,7 +175,8 @@ impl<'a> Vpc<'a> {
     pub fn untagged_candidates(&self, facts: &Facts<'a>, cluster: &str) -> Known<Vec<&'a Table>> {
         let unclaimed = || {
             self.tables.iter().copied().filter(|table| {
-                owner::owner_tags(&table.tags).next().is_none() && !is_mirror(facts, table)
+                owner::owner_tags(&table.tags).next().is_none()
+                    && !is_mirror(facts, &self.scope, table)
             })
         };
         let mut written = Vec::new();

@@ -75,10 +75,12 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
     decisions.iter().map(stop).collect()
 }
 
-fn by_tag(facts: &Facts<'_>, Holder { target, settings, .. }: &Holder) -> Option<Veto> {
-    let value = settings.hold(facts.now).filter(|_| Guard::HoldTags.is_on())?;
+fn by_tag(facts: &Facts<'_>, Holder { target, settings, held_by, .. }: &Holder) -> Option<Veto> {
     let on = target.clone();
-    Some(match facts.view.settings(on.clone(), &Tags::new()).hold(facts.now) {
+    let Some(value) = settings.hold(facts.now).filter(|_| Guard::HoldTags.is_on()) else {
+        return held_by.clone().map(|rule| Veto::HeldByRule { on, rule });
+    };
+    Some(match facts.view.tagged(on.clone(), &Tags::new()).hold(facts.now) {
         Some(value) => Veto::HeldByPolicy { on, value: value.to_owned() },
         None => Veto::HeldByTag { on, value: value.to_owned() },
     })

@@ -3,20 +3,18 @@
 //! The rules say what would be right. Only this says what may be done now.
 
 mod breakers;
+mod enforce;
 mod holds;
 mod limits;
 pub mod readback;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use itertools::Itertools;
-
 use crate::facts::Facts;
 use crate::guard::Guard;
 use crate::id::Target;
-use crate::policy::Feature;
 use crate::report::evidence::{Evidence, Note, Veto};
-use crate::report::{Decision, Finding, Outcome, Reason, Status, Undo};
+use crate::report::{Decision, Outcome, Reason, Status, Undo};
 use crate::state::Holds;
 use crate::step::Step;
 use crate::time::{after, within};
@@ -49,7 +47,7 @@ pub(crate) fn apply(facts: &mut Facts<'_>, terms: Terms<'_>, decisions: &mut [De
             .or_else(|| breakers::contested(facts, decision));
         match veto {
             Some(veto) => decision.finding.overrule(&veto),
-            None if decision.finding.steps.is_empty() => caveat(facts, &mut decision.finding),
+            None if decision.finding.steps.is_empty() => caveat(facts, decision),
             None => pass(facts, terms, decision),
         }
     }
@@ -73,11 +71,11 @@ fn harms_a_path(facts: &Facts<'_>, decision: &Decision) -> Option<Box<dyn Eviden
 }
 
 /// A date for a deletion must not promise what the policy does not allow.
-fn caveat(facts: &Facts<'_>, finding: &mut Finding) {
-    let needed = finding.feature.into_iter().flat_map(Feature::needs);
-    let features = needed.filter(|it| !facts.policy.enforce.contains(it)).join(" and ");
-    if !features.is_empty() && !finding.upcoming.is_empty() {
-        finding.note(&Note::NotEnforced { features });
+fn caveat(facts: &Facts<'_>, decision: &mut Decision) {
+    if let Some(lack) =
+        enforce::lack(facts, decision).filter(|_| !decision.finding.upcoming.is_empty())
+    {
+        lack.note(&mut decision.finding);
     }
 }
 
@@ -112,10 +110,15 @@ fn out_of_scope(facts: &Facts<'_>, Decision { scope, finding, .. }: &Decision) -
     Some(Veto::OutOfScope { subject, scope: scope.clone() })
 }
 
-fn pass(facts: &Facts<'_>, terms: Terms<'_>, Decision { finding, intent, .. }: &mut Decision) {
-    let enforced = finding.feature.is_some_and(|feature| facts.policy.enforces(feature));
-    if !enforced && Guard::Enforce.is_on() {
+fn pass(facts: &Facts<'_>, terms: Terms<'_>, decision: &mut Decision) {
+    let lack = enforce::lack(facts, decision).filter(|_| Guard::Enforce.is_on());
+    let Decision { scope, finding, intent, .. } = decision;
+    if let Some(lack) = lack {
         finding.status = Some(Status::ReportOnly);
+        // The report as a whole says what the policy's own list lacks.
+        if lack.rule.is_some() {
+            lack.note(finding);
+        }
     } else if terms.approved.is_some_and(|approved| !keep_approved(&mut finding.steps, approved)) {
         finding.status = Some(Status::NotApproved);
         return;
@@ -124,7 +127,8 @@ fn pass(facts: &Facts<'_>, terms: Terms<'_>, Decision { finding, intent, .. }: &
     }
 
     let drift = intent.repairs.as_ref().and_then(|id| facts.memory.of(id).repairs.drift.as_ref());
-    let wait = facts.policy.limits.settle;
+    let ruling = finding.resource.id().map(|id| facts.ruling(scope, id));
+    let wait = ruling.map_or(facts.policy.limits.settle, |it| it.limits.settle);
     if let Some(drift) = drift.filter(|drift| within(wait, drift.since, facts.now)) {
         (finding.reason, finding.outcome, finding.status) = (Reason::Settling, Outcome::Wait, None);
         finding.until = Some(after(drift.since, wait));

@@ -11,7 +11,7 @@ pub use self::resource::{
     AddressId, AssociationId, ClusterId, GroupId, NatId, NetworkId, ResourceId, SubnetId, TableId,
     ZoneId,
 };
-pub use self::scope::{Account, Provider, Scope, ScopeError};
+pub use self::scope::{Account, Provider, Scope, ScopeError, partition};
 pub use self::source::{Origin, SourceId};
 pub use self::table_ref::TableRef;
 pub use self::target::{Meaning, Target};

@@ -97,11 +97,15 @@ impl Scope {
     /// The ARN of something in this region.
     pub fn arn(&self, service: &str, resource: &str) -> String {
         let region = self.region.as_deref().unwrap_or_default();
-        let partitions = [("cn-", "aws-cn"), ("us-gov-", "aws-us-gov"), ("eusc-", "aws-eusc")];
-        let found = partitions.into_iter().find(|(prefix, _)| region.starts_with(prefix));
-        let partition = found.map_or("aws", |(_, partition)| partition);
-        format!("arn:{partition}:{service}:{region}:{}:{resource}", self.account.id)
+        format!("arn:{}:{service}:{region}:{}:{resource}", partition(region), self.account.id)
     }
+}
+
+/// The separate AWS, such as China's, that a region is in.
+pub fn partition(region: &str) -> &'static str {
+    let partitions = [("cn-", "aws-cn"), ("us-gov-", "aws-us-gov"), ("eusc-", "aws-eusc")];
+    let found = partitions.into_iter().find(|(prefix, _)| region.starts_with(prefix));
+    found.map_or("aws", |(_, partition)| partition)
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -119,7 +119,7 @@ impl Paths<'_, '_> {
     }
 
     fn is_mirror(&self, table: &TableId) -> bool {
-        let settings = self.facts.view.settings_of(self.scope, Kind::Table, table);
+        let settings = self.facts.settings_of(self.scope, Kind::Table, table);
         settings.is_ok_and(|it| !it.mirror.is_empty() || it.made.is_some())
     }
 
@@ -152,7 +152,7 @@ impl Paths<'_, '_> {
         table: Option<&Table>,
         cluster: &str,
     ) -> (Vec<SetTag>, &'static str) {
-        let settings = self.facts.view.settings(&from.id.0, &from.tags);
+        let settings = self.facts.settings(self.scope, &from.id.0, &from.tags);
         let is_placed = table.is_some_and(|table| table.association_with(&from.id).is_some())
             || settings.route_table.is_some();
         if is_placed || !settings.associate.is_empty() {
@@ -167,7 +167,7 @@ impl Paths<'_, '_> {
 
     fn azure_tags(&self, from: &Subnet, table: Option<&Table>, pods: &Pods<'_>) -> Vec<SetTag> {
         let Ok(vnet) = self.network(&from.network) else { return Vec::new() };
-        let settings = self.facts.view.settings(&vnet.id.0, &vnet.tags);
+        let settings = self.facts.settings(self.scope, &vnet.id.0, &vnet.tags);
         let local = self.facts.sources_in(self.scope, vnet).unwrap_or_default();
         let word = match from.app_gateway {
             true => APP_GATEWAY,
@@ -191,14 +191,14 @@ impl Paths<'_, '_> {
         let is_somebodys = |table: &&Table| {
             !table.id.is_named_like_aks()
                 && owner::owner_tags(&table.tags).next().is_none()
-                && self.facts.view.settings(&table.id.0, &table.tags).made.is_none()
+                && self.facts.view.tagged(&table.id.0, &table.tags).made.is_none()
         };
         tags.extend(table.filter(is_somebodys).and_then(|it| self.mirror_tag(it, &pods.cluster)));
         tags
     }
 
     fn mirror_tag(&self, table: &Table, cluster: &str) -> Option<SetTag> {
-        let words = self.facts.view.settings(&table.id.0, &table.tags).mirror;
+        let words = self.facts.settings(self.scope, &table.id.0, &table.tags).mirror;
         self.tag_with(&table.id, Key::Mirror, &words, cluster, false)
     }
 

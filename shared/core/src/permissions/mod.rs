@@ -7,7 +7,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::policy::{Feature, Policy};
+use crate::id::Provider;
+use crate::policy::{Feature, Policy, Rule};
 
 #[cfg(test)]
 mod tests;
@@ -27,9 +28,20 @@ struct Grants {
 #[derive(Deserialize)]
 struct Grant<T> {
     #[serde(rename = "for")]
-    features: BTreeSet<Feature>,
+    needs: Vec<Need>,
     #[serde(flatten)]
     access: T,
+}
+
+/// What in a policy calls for a grant.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Need {
+    Adopt,
+    AllRegions,
+    ManagementGroups,
+    #[serde(untagged)]
+    Feature(Feature),
 }
 
 #[derive(Deserialize)]
@@ -50,6 +62,10 @@ enum Resource {
     LedgerObjects,
     #[serde(rename = "$roles")]
     Roles,
+    #[serde(rename = "$organization")]
+    Organization,
+    #[serde(rename = "$organization_role")]
+    OrganizationRole,
     #[serde(rename = "$event_bus")]
     EventBus,
     #[serde(untagged)]
@@ -73,10 +89,17 @@ fn grants() -> Grants {
         .expect("infra/permissions.json is well formed")
 }
 
-fn needed<T>(grants: Vec<Grant<T>>, policy: &Policy) -> impl Iterator<Item = T> {
-    let enforced = |feature: &Feature| policy.enforces(*feature);
+fn needed<T>(grants: Vec<Grant<T>>, policy: &Policy, cloud: Provider) -> impl Iterator<Item = T> {
+    let features = policy.features(cloud);
+    let adopts = move |rule: &Rule| rule.adopt == Some(true) && rule.selectors.reaches_cloud(cloud);
+    let has = move |need: &Need| match need {
+        Need::Feature(feature) => features.contains(feature),
+        Need::Adopt => policy.rules.iter().any(adopts),
+        Need::AllRegions => policy.has_all_regions(),
+        Need::ManagementGroups => policy.has_members(Provider::Azure),
+    };
     (grants.into_iter())
-        .filter(move |grant| grant.features.is_empty() || grant.features.iter().any(enforced))
+        .filter(move |grant| grant.needs.is_empty() || grant.needs.iter().any(&has))
         .map(|grant| grant.access)
 }
 
@@ -93,8 +116,13 @@ impl AwsPolicy {
     /// the function's event bus if its ARN is given.
     pub fn new(policy: &Policy, event_bus: Option<&str>) -> Self {
         let ledger = policy.ledger.as_deref().and_then(s3_location);
+        let organization = policy.aws.as_ref().and_then(|aws| aws.organization.as_ref());
         Self::with(policy, |resource| match resource {
             Resource::Arns(arns) => arns,
+            Resource::Organization => organization.iter().map(|_| "*".to_owned()).collect(),
+            Resource::OrganizationRole => {
+                organization.iter().map(|it| format!("arn:*:iam::*:role/{}", it.role)).collect()
+            }
             Resource::LedgerBucket => {
                 ledger.iter().map(|(bucket, _)| format!("arn:*:s3:::{bucket}")).collect()
             }
@@ -113,12 +141,14 @@ impl AwsPolicy {
             Resource::LedgerBucket
             | Resource::LedgerObjects
             | Resource::Roles
+            | Resource::Organization
+            | Resource::OrganizationRole
             | Resource::EventBus => Vec::new(),
         })
     }
 
     fn with(policy: &Policy, arns: impl Fn(Resource) -> Vec<String>) -> Self {
-        let statement = needed(grants().aws, policy)
+        let statement = needed(grants().aws, policy, Provider::Aws)
             .map(
                 |AwsGrant { statement: Statement { sid, effect, action, resource, condition } }| {
                     let condition = with_create_tags(condition, policy);
@@ -191,13 +221,20 @@ pub struct AzureRole {
 impl AzureRole {
     /// To be assigned on each subscription: a node group does not exist before its cluster.
     pub fn new(policy: &Policy) -> Self {
+        let groups = policy.azure.iter().flat_map(|azure| &azure.management_groups);
         Self {
             name: "netmend",
             is_custom: true,
             description: "What netmend needs for the features that its policy enforces.",
-            actions: needed(grants().azure, policy).flat_map(|grant| grant.actions).collect(),
+            actions: needed(grants().azure, policy, Provider::Azure)
+                .flat_map(|grant| grant.actions)
+                .collect(),
             assignable_scopes: (policy.subscriptions())
                 .map(|id| format!("/subscriptions/{id}"))
+                .chain(
+                    groups
+                        .map(|id| format!("/providers/Microsoft.Management/managementGroups/{id}")),
+                )
                 .collect(),
         }
     }

@@ -58,7 +58,7 @@ fn gateways_zones_and_addresses_can_be_deleted_only_with_cleanup() {
             "Microsoft.Network/publicIPAddresses/delete",
         ] {
             let granted = actions.iter().any(|action| action == deletion);
-            assert_eq!(granted, policy.enforces(Feature::Cleanup), "{deletion}");
+            assert_eq!(granted, policy.enforce.contains(&Feature::Cleanup), "{deletion}");
         }
     }
 }

@@ -2,18 +2,24 @@
 
 mod create_tags;
 mod function;
+mod pattern;
+mod places;
+mod rules;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::time::Duration;
 
-use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use strum::VariantNames;
 
 pub use self::function::{FunctionApp, FunctionArn};
-use crate::id::{Account, Meaning, Provider, Scope, Target};
+pub use self::pattern::{Folded, Patterns};
+pub use self::places::{Aws, Azure, Discovered, Organization};
+pub use self::rules::{Match, Rule, Waits};
+use crate::id::Target;
 use crate::model::{Grace, Prices, Tags};
 use crate::text::{self, TextError};
 
@@ -38,7 +44,7 @@ pub struct Policy {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub aws: Option<Aws>,
     /// Without this table Azure is not touched.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "places::azure", skip_serializing_if = "Option::is_none")]
     pub azure: Option<Azure>,
     /// Waiting times, and caps on how much netmend writes.
     #[serde(default)]
@@ -56,6 +62,11 @@ pub struct Policy {
     /// Tags for resources that you cannot tag, or whose tags Terraform strips.
     #[serde(default)]
     pub tags: Vec<PolicyTags>,
+    /// Tags, `enforce` and waiting times for whatever matches. Later rules win.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<Rule>,
+    #[serde(skip)]
+    pub discovered: Discovered,
 }
 
 #[derive(
@@ -93,50 +104,10 @@ impl Feature {
     pub fn needs(self) -> impl Iterator<Item = Self> {
         (self == Self::Teardown).then_some(Self::Cleanup).into_iter().chain([self])
     }
-}
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Aws {
-    /// The regions to look at, in every account.
-    #[serde(deserialize_with = "regions")]
-    pub regions: Vec<String>,
-    /// A role ARN for each account beyond that of the credentials.
-    #[serde(default, deserialize_with = "roles")]
-    pub roles: Vec<String>,
-    /// Your quota of non-propagated routes per table, for each of IPv4 and IPv6.
-    #[serde(default = "quota::<500>")]
-    pub route_quota: usize,
-    /// The ARN of the deployed function, for `doctor --deployed`. The Terraform module sets it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>")]
-    pub function: Option<FunctionArn>,
-}
-
-impl Aws {
-    /// The role to assume in an account, if the policy names one.
-    pub fn role_for(&self, account: &Account) -> Option<&str> {
-        self.roles.iter().map(String::as_str).find(|role| role_account(role) == Some(&account.id))
+    pub fn is_enforced_by(self, enforce: &BTreeSet<Self>) -> bool {
+        self.needs().all(|needed| enforce.contains(&needed))
     }
-
-    pub fn role_accounts(&self) -> impl Iterator<Item = Account> {
-        self.roles.iter().filter_map(|role| Some(Account::new(Provider::Aws, role_account(role)?)))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Azure {
-    /// The ids of the subscriptions to look at.
-    #[serde(deserialize_with = "subscriptions")]
-    pub subscriptions: Vec<String>,
-    /// Your quota of routes per table.
-    #[serde(default = "quota::<400>")]
-    pub route_quota: usize,
-    /// The resource id of the deployed function app, for `doctor --deployed`. The Terraform module sets it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(with = "Option<String>")]
-    pub function: Option<FunctionApp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -258,14 +229,20 @@ pub enum PolicyError {
 impl Policy {
     pub fn parse(bytes: &[u8]) -> Result<Self, PolicyError> {
         let source = text::decode(bytes, MAX_POLICY_BYTES)?;
-        toml::from_str(&source).map_err(|error| {
-            let before = error.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
+        let invalid = |span: Option<Range<usize>>, message: &str| {
+            let before = span.and_then(|span| source.get(..span.start)).unwrap_or_default();
             PolicyError::Invalid {
                 line: before.matches('\n').count() + 1,
                 column: before.chars().rev().take_while(|c| *c != '\n').count() + 1,
-                message: with_suggestion(error.message()),
+                message: with_suggestion(message),
             }
-        })
+        };
+        let policy: Self =
+            toml::from_str(&source).map_err(|it| invalid(it.span(), it.message()))?;
+        match policy.faulty_rule(&source) {
+            Some((span, problem)) => Err(invalid(span, &problem)),
+            None => Ok(policy),
+        }
     }
 
     /// The same for any two files that say the same, however they are laid out.
@@ -277,62 +254,6 @@ impl Policy {
     pub fn tags_for_new_table(&self, own: impl IntoIterator<Item = (String, String)>) -> Tags {
         self.create_tags.clone().into_iter().chain(own).collect()
     }
-
-    pub fn enforces(&self, feature: Feature) -> bool {
-        feature.needs().all(|needed| self.enforce.contains(&needed))
-    }
-
-    pub fn names(&self, provider: Provider) -> bool {
-        match provider {
-            Provider::Aws => self.aws.is_some(),
-            Provider::Azure => self.azure.is_some(),
-        }
-    }
-
-    /// Whether the scope in a target can exist. People put a subscription's name where its id
-    /// belongs, and a zone where a region does.
-    pub fn could_mean(&self, target: &Target) -> bool {
-        let scope = match target.meaning() {
-            Meaning::Resource(id) => id.azure_scope(),
-            Meaning::Account(account) => Some(Scope { account: account.clone(), region: None }),
-            Meaning::Region(scope) => Some(scope.clone()),
-            Meaning::Cloud(_) | Meaning::Cluster(_) | Meaning::Nothing => None,
-        };
-        scope.is_none_or(|scope| {
-            scope.is_well_formed() || (scope.provider() == Provider::Azure && self.covers(&scope))
-        })
-    }
-
-    /// Whether the policy names the region or subscription. Which AWS accounts can be reached is
-    /// known only once there are credentials.
-    pub fn covers(&self, scope: &Scope) -> bool {
-        self.scopes_of(&scope.account).contains(scope)
-    }
-
-    /// The scopes that a sweep of the account reads.
-    pub fn scopes_of(&self, account: &Account) -> Vec<Scope> {
-        match (account.provider, &self.aws) {
-            (Provider::Aws, Some(aws)) => (aws.regions.iter())
-                .map(|region| Scope::aws(&account.id, region))
-                .chain([Scope::route53(&account.id)])
-                .collect(),
-            (Provider::Aws, None) => Vec::new(),
-            (Provider::Azure, _) => {
-                (self.subscriptions()).filter(|id| **id == *account.id).map(Scope::azure).collect()
-            }
-        }
-    }
-
-    pub fn subscriptions(&self) -> impl Iterator<Item = &str> {
-        self.azure.iter().flat_map(|azure| &azure.subscriptions).map(String::as_str)
-    }
-
-    pub fn route_quota(&self, provider: Provider) -> usize {
-        match provider {
-            Provider::Aws => self.aws.as_ref().map_or(0, |aws| aws.route_quota),
-            Provider::Azure => self.azure.as_ref().map_or(0, |azure| azure.route_quota),
-        }
-    }
 }
 
 /// Serde's "unknown field" and "unknown variant" messages quote the word and then the choices.
@@ -342,7 +263,8 @@ fn with_suggestion(message: &str) -> String {
         Some(typed) if message.starts_with("unknown ") => text::suggestion(typed, quoted),
         _ => String::new(),
     };
-    format!("{}.{hint}", text::printable(message.trim_end()))
+    let stop = if message.ends_with('?') { "" } else { "." };
+    format!("{}{stop}{hint}", text::printable(message.trim_end()))
 }
 
 impl<'de> Deserialize<'de> for Feature {
@@ -350,10 +272,6 @@ impl<'de> Deserialize<'de> for Feature {
         let word = String::deserialize(from)?;
         word.trim().parse().map_err(|_| D::Error::unknown_variant(&word, Self::VARIANTS))
     }
-}
-
-fn quota<const ROUTES: usize>() -> usize {
-    ROUTES
 }
 
 fn version<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
@@ -365,45 +283,4 @@ fn version<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
 
 fn resource<'de, D: Deserializer<'de>>(from: D) -> Result<Target, D::Error> {
     Ok(Target::parse(&String::deserialize(from)?))
-}
-
-fn regions<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-    names(from, "a region such as eu-west-3")
-}
-
-fn subscriptions<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-    names(from, "a subscription id")
-}
-
-/// These become parts of host names, URLs and ledger keys.
-fn names<'de, D: Deserializer<'de>>(from: D, what: &str) -> Result<Vec<String>, D::Error> {
-    let typed = Vec::<String>::deserialize(from)?;
-    let names: Vec<_> = typed.iter().map(|name| name.trim().to_lowercase()).unique().collect();
-    let valid = |name: &str| {
-        !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
-    };
-    match names.iter().find(|name| !valid(name)) {
-        Some(name) => Err(D::Error::custom(format!("{name:?} is not {what}"))),
-        None if names.is_empty() => Err(D::Error::custom(format!("the list needs {what}"))),
-        None => Ok(names),
-    }
-}
-
-fn roles<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<String>, D::Error> {
-    let typed = Vec::<String>::deserialize(from)?;
-    let roles: Vec<_> = typed.iter().map(|role| role.trim().to_owned()).unique().collect();
-    if let Some(role) = roles.iter().find(|role| role_account(role).is_none()) {
-        let expected = "arn:aws:iam::123456789012:role/netmend";
-        return Err(D::Error::custom(format!("{role:?} is not a role ARN such as {expected}")));
-    }
-    match roles.iter().filter_map(|role| role_account(role)).duplicates().next() {
-        Some(account) => Err(D::Error::custom(format!("account {account} has more than one role"))),
-        None => Ok(roles.clone()),
-    }
-}
-
-fn role_account(arn: &str) -> Option<&str> {
-    let (prefix, _, service, _, account, name) = arn.splitn(6, ':').collect_tuple()?;
-    let numeric = account.len() == 12 && account.bytes().all(|b| b.is_ascii_digit());
-    (prefix == "arn" && service == "iam" && numeric && name.starts_with("role/")).then_some(account)
 }

@@ -64,6 +64,9 @@ pub struct Finding {
     /// The steps of a deletion that is waiting for its grace period, or for its gateway to go.
     #[serde(default, skip_serializing_if = "is_default")]
     pub upcoming: Vec<Step>,
+    /// The rule whose `enforce` leaves the feature out, if it is a rule's that does.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rule: Option<String>,
 }
 
 impl Finding {
@@ -83,6 +86,7 @@ impl Finding {
             until: None,
             monthly_usd: None,
             upcoming: Vec::new(),
+            rule: None,
         }
     }
 

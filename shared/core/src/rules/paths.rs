@@ -102,7 +102,7 @@ pub fn verify_vpc<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, decisions: &mut [Decisio
         let Some(subnet) = vpc.subnets.iter().find(|it| it.id.0 == *id) else { return Ok(None) };
         let mut found = dead_route(&paths, vpc, vpc.table_of(id)?)?;
         found = found.or(dead_end(&paths, subnet)?);
-        for cluster in facts.view.settings(id, &subnet.tags).associate {
+        for cluster in facts.settings(&vpc.scope, id, &subnet.tags).associate {
             found = found.or(to_pods(&paths, subnet, &Pods::on_aws(facts, vpc, &cluster)?)?);
         }
         Ok(found)

@@ -263,6 +263,9 @@ stored! {
         recreated: Option<String>,
         /// For an address: the NAT gateway that it was last seen on.
         last_nat: Option<LastNat>,
+        /// For an Azure zone: the VNets that it was linked to when its deletion came due. Their
+        /// holds and rules must not lapse because netmend itself removes the links.
+        last_vnets: BTreeSet<ResourceId>,
     }
 }
 

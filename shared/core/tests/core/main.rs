@@ -7,6 +7,7 @@ mod ids;
 mod layers;
 mod owners;
 mod policy;
+mod rules;
 mod tags;
 
 fn tag_map(pairs: &[(&str, &str)]) -> netmend_core::model::Tags {

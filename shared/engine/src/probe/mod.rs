@@ -110,7 +110,9 @@ impl Engine {
     /// Leaves a probe's mark. A probe is never worth delivering again, so this cannot fail.
     pub async fn answer(&self, probe: &Probe) -> Answer {
         let version = env!("CARGO_PKG_VERSION").to_owned();
-        let (policy, enforce) = (self.policy.digest(), self.policy.enforce.clone());
+        let by_rules = self.policy.rules.iter().flat_map(|rule| &rule.enforce).flatten();
+        let enforce = self.policy.enforce.iter().chain(by_rules).copied().collect();
+        let policy = self.policy.digest();
         let mut mark = Mark { version, policy, enforce, reach: None };
         let marked = async {
             let ledger = self.ledger()?;

@@ -66,7 +66,7 @@ impl<'a> Shared<'a> {
         work: &[&Work],
         options: &'a Options,
     ) -> Self {
-        let mut policy = Cow::Borrowed(&engine.policy);
+        let mut policy = engine.informed_policy();
         if let Some(max_deletes) = options.max_deletes {
             policy.to_mut().limits.max_deletes = max_deletes;
         }

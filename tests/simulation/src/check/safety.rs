@@ -98,7 +98,7 @@ impl Checker {
             Step::SetTable { .. } => &[Feature::Associate, Feature::Group, Feature::Mirror],
             _ => &[Feature::Group, Feature::Mirror],
         };
-        let enforced = features.iter().any(|feature| self.policy.enforces(*feature));
+        let enforced = features.iter().any(|feature| feature.is_enforced_by(&self.policy.enforce));
         require(Invariant::Enforced, unless(enforced, "the policy does not enforce it"));
 
         match step {

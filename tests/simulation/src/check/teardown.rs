@@ -110,7 +110,10 @@ impl Checker {
             (Invariant::Held, held.map(|hold| hold.to_string())),
             (
                 Invariant::Enforced,
-                unless(self.policy.enforces(Feature::Teardown), "the policy does not enforce it"),
+                unless(
+                    Feature::Teardown.is_enforced_by(&self.policy.enforce),
+                    "the policy does not enforce it",
+                ),
             ),
             (Invariant::FreshRead, unless(view.fresh.contains(id), "it was not read just before")),
             (Invariant::Limits, unless(within_limit, "past max_deletes")),

@@ -15,6 +15,28 @@ impl Arm {
         let shared = Arc::downgrade(&self.shared);
         self.before(move |_, call| answer(&shared.upgrade()?.settings.lock().unwrap(), call));
     }
+
+    /// Adds a management group, with these subscriptions in a group below it, until [`Arm::heal`].
+    /// Each descendant has a page of its own.
+    pub fn manage(&self, group: &str, subscriptions: &[&str]) {
+        let groups = "/providers/Microsoft.Management/managementGroups";
+        let below = json!({ "id": format!("{groups}/below"), "type": "Microsoft.Management/managementGroups" });
+        let each = subscriptions.iter().map(|id| {
+            json!({ "id": format!("/subscriptions/{id}"), "type": "Microsoft.Management/managementGroups/subscriptions" })
+        });
+        let all: Vec<_> = [below].into_iter().chain(each).collect();
+        let (path, url) = (format!("{groups}/{group}/descendants"), self.url().to_owned());
+        self.before(move |_, call| {
+            call.header("authorization").filter(|given| *given == format!("Bearer {TOKEN}"))?;
+            call.query
+                .get("api-version")
+                .filter(|it| *it == "2020-05-01" && call.is("GET", &path))?;
+            let page = call.query.get("$skiptoken").map_or(0, |it| it.parse().unwrap());
+            let next = (page + 1 < all.len())
+                .then(|| format!("{url}{path}?api-version=2020-05-01&$skiptoken={}", page + 1));
+            Some(Reply::json(200, &json!({ "value": [all[page]], "nextLink": next })))
+        });
+    }
 }
 
 fn answer(settings: &Settings, call: &Call) -> Option<Reply> {

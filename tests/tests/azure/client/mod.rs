@@ -7,8 +7,6 @@ mod writes;
 use std::sync::Arc;
 use std::time::Duration;
 
-use azure_core::credentials::{AccessToken, TokenCredential, TokenRequestOptions};
-use azure_core::time::OffsetDateTime;
 use netmend_azure_client::{Azure, ConnectError, Patience};
 use netmend_core::id::{ResourceId, Scope, SubnetId, TableId, TableRef};
 use netmend_core::inventory::{Filter, Listing, Query};
@@ -16,21 +14,7 @@ use netmend_core::model::Kind;
 use netmend_core::policy::Policy;
 use netmend_core::step::Step;
 use netmend_engine::cloud::{Cloud, CloudError};
-use netmend_tests::azure::{Arm, SUBSCRIPTION, TOKEN};
-
-#[derive(Debug)]
-struct DummyCredential;
-
-#[async_trait::async_trait]
-impl TokenCredential for DummyCredential {
-    async fn get_token(
-        &self,
-        _: &[&str],
-        _: Option<TokenRequestOptions<'_>>,
-    ) -> azure_core::Result<AccessToken> {
-        Ok(AccessToken::new(TOKEN, OffsetDateTime::now_utc() + Duration::from_hours(1)))
-    }
-}
+use netmend_tests::azure::{Arm, DummyCredential, SUBSCRIPTION};
 
 pub struct Client(Azure);
 

@@ -1,6 +1,8 @@
 use std::time::Instant;
 
-use netmend_tests::azure::{Loopback, Reply};
+use azure_core::credentials::{AccessToken, TokenCredential, TokenRequestOptions};
+use azure_core::time::OffsetDateTime;
+use netmend_tests::azure::{Loopback, Reply, TOKEN};
 use serde_json::{Value, json};
 
 use super::*;

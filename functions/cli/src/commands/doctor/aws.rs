@@ -17,7 +17,12 @@ pub async fn examine(checks: &mut Checks, aws: &Aws, account: &Account, policy: 
         Err(error) => return checks.add("credentials", Verdict::Failed, error),
     };
     checks.add("credentials", Verdict::Ok, &identity.arn);
-    let region = policy.aws.iter().flat_map(|aws| &aws.regions).next().map_or("", String::as_str);
+    let region = policy
+        .aws
+        .iter()
+        .flat_map(|aws| aws.named_regions())
+        .next()
+        .map_or("us-east-1", String::as_str);
     let mut verdicts = match aws.simulate(&identity, &AwsPolicy::member(policy), region).await {
         Ok(verdicts) => verdicts,
         Err(cause) => {

@@ -24,7 +24,10 @@ pub async fn examine(checks: &mut Checks, azure: &Azure, subscription: &Account,
         }
     }
 
-    let role = AzureRole::new(policy);
+    // Management groups are read above the subscription, and have been by now.
+    let mut policy = policy.clone();
+    policy.azure.iter_mut().for_each(|azure| azure.management_groups.clear());
+    let role = AzureRole::new(&policy);
     let (verdict, message) = match azure.missing_actions(subscription, role.actions()).await {
         Ok(missing) if missing.is_empty() => {
             let caveat = "Deny assignments and Azure Policy are not checked.";

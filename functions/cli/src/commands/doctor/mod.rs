@@ -11,8 +11,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use itertools::Itertools;
-use netmend_core::id::{Account, Provider};
-use netmend_core::policy::Feature;
+use netmend_core::id::Provider;
+use netmend_core::policy::{Feature, Rule};
 use netmend_core::state::Holds;
 use netmend_core::text::{self, count};
 use netmend_engine::ledger::LedgerError;
@@ -86,7 +86,12 @@ pub async fn run(global: &Global, args: &Doctor) -> Result<Exit> {
         for (provider, client) in &connection.clients {
             cloud(&mut checks, &connection, (*provider, client), &selection).await;
         }
-        networks::examine(checks.about("Networks"), &connection.engine.snapshot(&selection).await);
+        let snapshot = connection.engine.snapshot(&selection).await;
+        networks::examine(checks.about("Networks"), &snapshot);
+        if selection == Selection::default() && super::snapshot::gaps(&snapshot).is_empty() {
+            let unmatched = snapshot.policy.unmatched(&snapshot.inventory);
+            unmatched.iter().for_each(|it| checks.add("policy", Verdict::Warning, it));
+        }
         anyhow::Ok(())
     };
     connection.spinner.during(examine).await?;
@@ -108,8 +113,14 @@ fn enforcement(features: &BTreeSet<Feature>) -> String {
 
 async fn set_up(checks: &mut Checks, connection: &Connection) -> Result<()> {
     let policy = connection.policy();
-    let reports_only = policy.enforce.is_empty();
+    let reports_only = policy.only_reports();
     checks.add("policy", Verdict::Ok, enforcement(&policy.enforce));
+    for Rule { name, enforce, .. } in &policy.rules {
+        let said = enforce
+            .as_ref()
+            .map(|it| format!("Rule {name:?} has its own list. {}", enforcement(it)));
+        said.iter().for_each(|said| checks.add("policy", Verdict::Ok, said));
+    }
     let Some(url) = connect::ledger_url(policy)? else {
         let verdict = if reports_only { Verdict::Warning } else { Verdict::Failed };
         checks.add("ledger", verdict, LedgerError::Missing);
@@ -139,15 +150,16 @@ async fn cloud(
     (provider, client): (Provider, &Client),
     selection: &Selection,
 ) {
-    let policy = connection.policy();
-    let accounts = match client.cloud().accounts().await {
+    let accounts = match connection.engine.known_accounts(provider).await {
         Ok(accounts) => accounts,
-        Err(error) => return checks.about(provider).add("credentials", Verdict::Failed, error),
+        Err(failure) => {
+            return checks.about(provider).add("credentials", Verdict::Failed, failure.message);
+        }
     };
-    let selected =
-        |account: &&Account| policy.scopes_of(account).iter().any(|s| selection.includes(s));
-    for account in accounts.iter().filter(selected) {
+    for account in accounts.iter().filter(|account| selection.includes_account(account)) {
         checks.about(account);
+        #[cfg(any(feature = "aws", feature = "azure"))]
+        let policy = &connection.policy().within(account);
         match client {
             #[cfg(feature = "aws")]
             Client::Aws(client) => aws::examine(checks, client, account, policy).await,

@@ -27,7 +27,7 @@ const WRAPPERS: [&str; 7] =
 const MOST_WRAPPERS: usize = 16;
 
 /// Decodes the whole file before any of it is acted on.
-pub fn requests(path: &Path) -> Result<Vec<Request>> {
+pub fn requests(path: &Path, selector_keys: &[String]) -> Result<Vec<Request>> {
     let mut bytes = files::read(path, MAX_EVENT_BYTES)?;
     if bytes.starts_with(&GZIP) {
         let (packed, limit) = (std::mem::take(&mut bytes), MAX_EVENT_BYTES as u64 + 1);
@@ -44,8 +44,10 @@ pub fn requests(path: &Path) -> Result<Vec<Request>> {
     let mut requests = Vec::new();
     for (number, event) in (1..).zip(&events) {
         requests.extend(match events.len() {
-            1 => decode(event)?,
-            all => decode(event).with_context(|| format!("event {number} of {all}"))?,
+            1 => decode(event, selector_keys)?,
+            all => {
+                decode(event, selector_keys).with_context(|| format!("event {number} of {all}"))?
+            }
         });
     }
     Ok(requests)
@@ -74,7 +76,7 @@ fn queue_message(message: &Value) -> Option<Value> {
     serde_json::from_slice(&BASE64_STANDARD.decode(message["content"].as_str()?).ok()?).ok()
 }
 
-fn decode(event: &Value) -> Result<Vec<Request>, EventError> {
+fn decode(event: &Value, selector_keys: &[String]) -> Result<Vec<Request>, EventError> {
     let has = |key: &str| event.get(key).is_some();
     if has("scope") && has("focus") {
         Ok(vec![Request::Work(Work::deserialize(event)?)])
@@ -83,6 +85,6 @@ fn decode(event: &Value) -> Result<Vec<Request>, EventError> {
     } else if (has("eventType") || has("specversion")) && !has("eventName") {
         azure::decode(event)
     } else {
-        aws::decode(event)
+        aws::decode_with(event, selector_keys)
     }
 }

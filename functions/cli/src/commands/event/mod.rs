@@ -16,7 +16,9 @@ use crate::console::note;
 use crate::exit::{Exit, usage};
 
 pub async fn run(global: &Global, args: &Event) -> Result<Exit> {
-    let requests = file::requests(&args.file)
+    // A fault in the policy is reported below, after any in the file.
+    let keys = crate::connect::policy(global).map(|it| it.selector_keys()).unwrap_or_default();
+    let requests = file::requests(&args.file, &keys)
         .with_context(|| usage!("cannot use the event file {}", args.file.display()))?;
     let everywhere = Selection::default();
     let (connection, options) = if args.dry_run {

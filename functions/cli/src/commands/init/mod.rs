@@ -1,6 +1,7 @@
 //! `init`: a first policy, and the tags worth setting.
 
 pub(super) mod discover;
+mod rules;
 
 use std::path::{Path, PathBuf};
 
@@ -23,27 +24,38 @@ use crate::progress::Spinner;
 use crate::render::view::Names;
 
 pub async fn run(global: &Global, args: &Init) -> Result<Exit> {
-    let path =
-        global.policy.clone().or_else(|| setup::variable("NETMEND_POLICY").map(PathBuf::from));
+    let path = global
+        .policy()
+        .map(PathBuf::from)
+        .or_else(|| setup::variable("NETMEND_POLICY").map(PathBuf::from));
     let path = path.unwrap_or_else(|| "netmend.toml".into());
     let (regions, subscriptions) = (args.region.clone(), args.subscription.clone());
     let flags = Selection { cloud: args.cloud, regions, subscriptions, ..Selection::default() };
     let selection = Selection { cloud: args.cloud, ..Selection::default() };
 
     let written = path.symlink_metadata().is_err();
-    let (policy, mut remarks) = if written {
+    let (policy, mut remarks, unsaved) = if written {
         let draft = Draft::fresh(&path)?;
         let found = Spinner::default().during(discover::discover(Some(&path), &flags)).await?;
-        draft.save(found.text.as_bytes())?;
-        (found.policy, found.left_out)
+        (found.policy, found.left_out, Some((draft, found.text)))
     } else {
         let problem =
             usage!("{} exists, and init never overwrites a policy: edit it", path.display());
         ensure!(flags == selection, problem);
-        (setup::policy(Some(&path)).map_err(|error| crate::exit::Usage::of(&error))?, Vec::new())
+        (
+            setup::policy(Some(&path)).map_err(|error| crate::exit::Usage::of(&error))?,
+            Vec::new(),
+            None,
+        )
     };
     let snapshot = Connection::with_policy(policy, &selection).await?.snapshot(&selection).await;
     let (audit, gaps) = (snapshot.audit(&snapshot.policy), gaps(&snapshot));
+    if let Some((draft, text)) = unsaved {
+        let rules = rules::of(&audit);
+        draft.save(format!("{text}{rules}").as_bytes())?;
+        let remark = "Its rules follow from what was found. Each only reports until you fill in its own `enforce`.";
+        remarks.extend((!rules.is_empty()).then(|| remark.to_owned()));
+    }
     let exit = Exit::failed_if(!gaps.is_empty());
     remarks.extend(gaps);
 
@@ -94,7 +106,7 @@ fn describe(screen: &mut Screen, audit: &Audit, snapshot: &Snapshot) {
 
 fn next_steps(screen: &mut Screen, global: &Global, path: &Path) {
     let path = shell_word(&path.to_string_lossy());
-    let flag = if global.policy.is_some() { format!(" --policy {path}") } else { String::new() };
+    let flag = if global.policy().is_some() { format!(" --policy {path}") } else { String::new() };
     screen.heading("Next");
     screen.line("  See what is broken and what is wasted:");
     screen.command(format!("netmend audit{flag}"));

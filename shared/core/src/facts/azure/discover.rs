@@ -195,9 +195,11 @@ impl<'a> Vnet<'a, '_> {
     /// dead cluster's, so where it would displace another cluster or escape cleanup, they are checked.
     fn may_be_alive(&self, facts: &Facts<'a>, table: &'a Table, has_rival: bool) -> Known<bool> {
         let (view, scope) = (&facts.view, self.scope());
-        let group =
-            view.group_of(scope, &table.id)?.map(|group| view.settings(&group.id.0, &group.tags));
-        let mut settings = group.into_iter().chain([view.settings(&table.id.0, &table.tags)]);
+        let group = view
+            .group_of(scope, &table.id)?
+            .map(|group| facts.settings(scope, &group.id.0, &group.tags));
+        let mut settings =
+            group.into_iter().chain([facts.settings(scope, &table.id.0, &table.tags)]);
         let for_cleanup =
             settings.any(|settings| settings.cleanup.contains(&Keyword::Kind(Kind::Table)));
         if owner_of(table).is_none() || !(has_rival || for_cleanup) {

@@ -43,7 +43,7 @@ impl<'a> Facts<'a> {
     pub fn sources_in(&self, scope: &Scope, network: &'a Network) -> Known<Vec<Source<'a>>> {
         let (scope, id) = (super::view::home(scope, &network.id), network.id.0.clone());
         let subnets = self.view.in_network::<Subnet>(&scope, &network.id)?;
-        let settings = self.view.settings(&id, &network.tags);
+        let settings = self.settings(&scope, &id, &network.tags);
         let subject = Subject { scope: scope.clone(), kind: Kind::Network, id, work: Vec::new() };
         let mirrored = subnets.iter().flat_map(|it| self.mirrored_for(&scope, it)).collect();
         Vnet { subject: &subject, network, subnets, settings, mirrored }.local_sources(self)
@@ -54,7 +54,7 @@ impl<'a> Facts<'a> {
         let id = subnet.table.as_ref().filter(|_| subnet.forwards());
         // A table that cannot be read is reported by the sweep that lists it.
         let table = id.and_then(|id| self.view.get::<Table>(scope, id).ok()?);
-        table.map(|table| self.view.settings(&table.id.0, &table.tags).mirror).unwrap_or_default()
+        table.map(|table| self.settings(scope, &table.id.0, &table.tags).mirror).unwrap_or_default()
     }
 }
 
@@ -93,7 +93,7 @@ impl Vnet<'_, '_> {
     /// The name and the tag are enough to keep a mirror current after the ledger is lost.
     pub fn is_mirror_for(&self, facts: &Facts<'_>, subnet: &Subnet, table: &Table) -> bool {
         let (id, made) = self.mirror_for(subnet);
-        let tagged = facts.view.settings(&table.id.0, &table.tags).made.as_ref() == Some(&made);
+        let tagged = facts.view.tagged(&table.id.0, &table.tags).made.as_ref() == Some(&made);
         table.id == id && (tagged || facts.memory.made(&made).is_some())
     }
 
@@ -102,7 +102,7 @@ impl Vnet<'_, '_> {
     /// losing a tag does not show that a cluster is gone.
     fn cluster_of(&self, facts: &Facts<'_>, table: &Table) -> Option<String> {
         let is_named = self.sought().any(|word| is_called(&table.id, word));
-        let is_netmends = || facts.view.settings(&table.id.0, &table.tags).made.is_some();
+        let is_netmends = || facts.view.tagged(&table.id.0, &table.tags).made.is_some();
         let mut known = facts.memory.of(&self.network.id).served.clusters.iter();
         let known = known
             .find(|(id, known)| id.resource().is_none() && known.table.as_ref() == Some(&table.id));

@@ -61,7 +61,7 @@ impl<'a> Source<'a> {
             source.pods.pod_ranges = &cluster.pod_ranges;
         }
         source.own = own?;
-        source.own.retain(|table| view.settings(&table.id.0, &table.tags).made.is_none());
+        source.own.retain(|table| view.tagged(&table.id.0, &table.tags).made.is_none());
         if cluster.kubenet || cluster.state != State::Ready {
             source.choose_table(facts, vnet)?;
         }

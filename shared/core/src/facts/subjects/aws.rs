@@ -57,7 +57,12 @@ impl<'a> Facts<'a> {
         let named =
             all(named.filter(|id| id.provider() == Provider::Aws).map(|id| self.vpc_of(scope, id)));
         let seen = self.view.seen(scope).iter().filter(|(kind, _)| kinds.contains(kind));
-        let tagged = seen.filter(|(_, it)| it.tags.keys().any(|key| tags::is_ours(key)));
+        let is_ruled = |id| {
+            let ruling = self.ruling(scope, id);
+            ruling.unknown.is_some() || !ruling.values.is_empty()
+        };
+        let tagged =
+            seen.filter(|(_, it)| it.tags.keys().any(|key| tags::is_ours(key)) || is_ruled(it.id));
         Ok(tagged.filter_map(|(_, it)| it.network).chain(named?.into_iter().flatten()).collect())
     }
 

@@ -46,7 +46,8 @@ impl Facts<'_> {
         match self.view.get::<ResourceGroup>(scope, id) {
             Ok(Some(group)) => match &group.managed_by {
                 Some(cluster) => found.add(self.networks_of_cluster(scope, cluster)),
-                None if self.view.settings(id, &group.tags) == Settings::default() => {}
+                None if self.view.tagged(id, &group.tags) == Settings::default()
+                    && self.policy.rules.iter().all(|it| it.selectors.tags.is_empty()) => {}
                 None => self.sweep(scope, |member| member.group().as_deref() == Some(id), found),
             },
             Ok(None) => found.ids.extend(self.with_peers(scope, self.networks_that_remember(id))),

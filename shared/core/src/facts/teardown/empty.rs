@@ -48,7 +48,7 @@ impl<'a> Facts<'a> {
         found.blockers
     }
 
-    fn occupants_of_vpc(
+    pub(super) fn occupants_of_vpc(
         &self,
         scope: &Scope,
         vpc: &NetworkId,

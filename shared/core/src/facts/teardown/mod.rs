@@ -60,15 +60,10 @@ impl<'a> Facts<'a> {
     pub fn clearance(&self, leftover: &Leftover<'_>) -> Known<Clearance> {
         let networks = self.networks_around(leftover)?;
         let stop = |blockers| Ok(Clearance { blockers, ..Clearance::default() });
-        // Most clusters are alive, and one small read shows that.
         let names = self.names_of(leftover, &networks);
         for (scope, vpc) in networks.iter().filter(|(it, _)| it.provider() == Provider::Aws) {
-            let machines = self.view.in_network::<Machine>(scope, vpc)?;
-            let is_node = |it: &&&Machine| owner::memberships(&it.tags).any(|name| names.has(name));
-            if let Some(node) = machines.iter().find(is_node).filter(|_| Guard::Gone.is_on()) {
-                let (cluster, sign) =
-                    (leftover.cluster.into(), Sign::Exists { id: node.id.clone() });
-                return stop(vec![Blocker::Alive { cluster, sign }]);
+            if let Some(node) = self.node_in(scope, vpc, leftover.cluster, &names)? {
+                return stop(vec![node]);
             }
         }
 
@@ -81,6 +76,40 @@ impl<'a> Facts<'a> {
             blockers if blockers.is_empty() => strangers.and(occupants).map(|()| clearance),
             blockers => stop(blockers),
         }
+    }
+
+    /// What shows that a cluster is not gone, or else that its VPC is not empty.
+    pub(super) fn signs_of_use(
+        &self,
+        scope: &Scope,
+        vpc: &NetworkId,
+        cluster: &str,
+    ) -> Known<Vec<Blocker>> {
+        let (names, mut found) = (Names(self.view.aliases(scope, cluster)), Clearance::default());
+        if let Some(node) = self.node_in(scope, vpc, cluster, &names)? {
+            return Ok(vec![node]);
+        }
+        let life = self.life(&names, cluster, scope, &[(scope.clone(), vpc.clone())]);
+        let occupants = self.occupants_of_vpc(scope, vpc, &names, &mut found);
+        match life? {
+            blockers if blockers.is_empty() => occupants.map(|()| found.blockers),
+            blockers => Ok(blockers),
+        }
+    }
+
+    /// Most clusters are alive, and this one small read shows that.
+    fn node_in(
+        &self,
+        scope: &Scope,
+        vpc: &NetworkId,
+        cluster: &str,
+        names: &Names<'_>,
+    ) -> Known<Option<Blocker>> {
+        let machines = self.view.in_network::<Machine>(scope, vpc)?;
+        let is_node = |it: &&Machine| owner::memberships(&it.tags).any(|name| names.has(name));
+        let node = machines.into_iter().find(is_node).filter(|_| Guard::Gone.is_on());
+        let sign = node.map(|node| Sign::Exists { id: node.id.clone() });
+        Ok(sign.map(|sign| Blocker::Alive { cluster: cluster.to_owned(), sign }))
     }
 
     /// Whatever can be seen to use a gone cluster's resource without being that cluster's, for an audit.

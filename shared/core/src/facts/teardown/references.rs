@@ -155,7 +155,9 @@ impl<'a> Facts<'a> {
             let is_bare_main = table.main && owner::owner_tags(&table.tags).next().is_none();
             let owned =
                 network.filter(|_| is_bare_main).map_or(table.resource(), Network::resource);
-            if !self.is_owned(scope, owned, names)? {
+            let is_adopted = self.adopter(scope, Kind::Table, table.resource()).is_some()
+                && self.heir(scope, table.resource())?.is_ok_and(|heir| names.has(heir));
+            if !is_adopted && !self.is_owned(scope, owned, names)? {
                 let (scope, table, route) = (scope.clone(), table.id.clone(), route.clone());
                 let remove = Command::DeleteRoute { scope, table: table.clone(), route };
                 found.blockers.push(Blocker::ForeignRoute {
@@ -198,7 +200,9 @@ impl<'a> Facts<'a> {
             Some(vnet) => self.view.resource(scope, Kind::Network, &vnet)?,
             None => self.view.resource(scope, Kind::Subnet, subnet)?,
         };
-        if !tagged.map_or(Ok(false), |it| self.is_owned(scope, it, names))? {
+        // An adopted table is in a VPC with one cluster, whose subnets Terraform made and owns.
+        let is_adopted = self.adopter(scope, kind, resource).is_some();
+        if !tagged.map_or(Ok(false), |it| Ok(is_adopted || self.is_owned(scope, it, names)?))? {
             let table = self.view.seen(scope).get::<Table>(resource.id);
             let association = table.and_then(|it| it.association_with(subnet)?.id.clone());
             let (scope, subnet) = (scope.clone(), subnet.clone());
@@ -206,7 +210,7 @@ impl<'a> Facts<'a> {
             found.blockers.push(Blocker::ForeignSubnet { subnet, remove });
         } else if let Some(tagged) = tagged.filter(|_| kind == Kind::Table) {
             // netmend would give the subnet its table back while it was taking it away.
-            let asks = self.view.settings(tagged.id, tagged.tags);
+            let asks = self.settings(scope, tagged.id, tagged.tags);
             if !asks.associate.is_empty() || asks.route_table.is_some() {
                 found.blockers.push(Blocker::Requested { on: tagged.id.clone() });
             }

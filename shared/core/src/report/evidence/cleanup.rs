@@ -33,6 +33,8 @@ evidence! {
         Borrowed => NotOwned, "Another account owns its VPC.";
         OnlyShared { key: String, cluster: String } => NotOwned,
             "Its tag {key} says that cluster {cluster} shares it and does not own it.";
+        NotAdopted { rule: String, why: super::Lapse } => NotOwned,
+            "No cluster's tag says that it owns this, and rule {rule:?} cannot adopt it now. {why}";
         Ownerless => NotOwned,
             "No cluster's tag says that it owns this. netmend-cleanup is consent, not ownership, \
              so deleting it is left to you.";
@@ -104,6 +106,7 @@ phrases! {
     Owning {
         Netmend => "netmend made it";
         Tag { tool: Tool, cluster: String } => "{tool} cluster {cluster} owns it";
+        Adopted { cluster: String, rule: String } => "rule {rule:?} adopts it for cluster {cluster}, which is gone";
         NodeGroup { cluster: String } => "its AKS cluster {cluster} is gone";
     }
 }

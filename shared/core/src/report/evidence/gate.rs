@@ -25,6 +25,8 @@ evidence! {
         HeldByPolicy { on: Target, value: String } => Held,
             "The policy gives {on:#} {}={value:?}. Remove that from its `[[tags]]` entry to let \
              netmend act.", Key::Hold;
+        HeldByRule { on: Target, rule: String } => Held,
+            "Rule {rule:?} holds {on:#}. Remove {} from that rule to let netmend act.", Key::Hold;
         Misspelt { on: Target, problem: Problem } => BadTag,
             "Nothing is changed until this is mended on {on:#}: {problem}";
         StrayHold { resource: Target } => BadTag,
@@ -113,6 +115,8 @@ phrases! {
             "Its teardown has already removed references to it. To put them back, run `{undo}`.";
         NotEnforced { features: String } =>
             "That is only reported until the policy's `enforce` has {features}.";
+        NotEnforcedByRule { features: String, rule: String } =>
+            "That is only reported until the `enforce` of rule {rule:?} has {features}.";
         Saves { monthly_usd: f64 } => "That saves about ${monthly_usd:.2} a month.";
         ToKeep { hold: Command } => "To keep it, run `{hold}`.";
         WriteFailed { cause: String } => "The write failed: {cause}";

@@ -20,6 +20,8 @@ evidence! {
         LedgerUnread { cause: String } => IncompleteRead, "{cause}";
         NoAccounts { provider: Provider, cause: String } => IncompleteRead,
             "Could not find out which {provider} accounts to read: {cause}";
+        NoRegions { account: crate::id::Account, cause: String } => IncompleteRead,
+            "Could not find out which regions {account} has: {cause}";
         Unlisted { query: Query, cause: String } => IncompleteRead, "Could not read {query}: {cause}";
         NotQueued { cause: String } => IncompleteRead, "Could not hand the work to the event bus: {cause}";
         NoSuchNetwork => IncompleteRead,

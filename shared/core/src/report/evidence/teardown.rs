@@ -54,6 +54,9 @@ fn abandoned(owning: &Owning) -> String {
     let cluster = match owning {
         Owning::Tag { tool, cluster } => format!("{tool} cluster {cluster}"),
         Owning::NodeGroup { cluster } => format!("AKS cluster {cluster}"),
+        Owning::Adopted { cluster, rule } => {
+            format!("cluster {cluster}, for which rule {rule:?} adopts it,")
+        }
         Owning::Netmend => "cluster".to_owned(),
     };
     format!("Its {cluster} is gone, its network is empty, and nobody else refers to it")
@@ -64,6 +67,7 @@ phrases! {
     Lapse {
         Blocked { by: Vec<Blocker> } => "{}", Blocker::sentences(by);
         NotAsked => "Its tags no longer ask for a teardown, or no longer say that a cluster owns it.";
+        NoOnlyCluster => "It is not in a VPC that has the tag of exactly one cluster.";
         Stirred => "Something has changed in its network.";
         /// The policy does not enforce teardown, so the role may lack the right to look.
         Unread { why: Unknown } => "{}", why.cause();

@@ -43,7 +43,7 @@ pub fn plan<'a>(
     }
     if explicit && !attached && Guard::ForeignTable.is_on() {
         let names = facts.view.aliases(&vpc.scope, word);
-        let mirrors = facts.view.settings(&on.0, &current.tags).mirror;
+        let mirrors = facts.settings(&vpc.scope, &on.0, &current.tags).mirror;
         return say(if mirrors.iter().any(|name| names.contains(name.as_str())) {
             Associate::OnAMirror { table: on, cluster }
         } else {

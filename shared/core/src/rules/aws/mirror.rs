@@ -24,7 +24,7 @@ pub fn plan<'a>(
     vpc: &Vpc<'a>,
     table: &'a Table,
 ) -> Decisions {
-    let words = facts.view.settings(&table.id.0, &table.tags).mirror;
+    let words = facts.settings(&vpc.scope, &table.id.0, &table.tags).mirror;
     if words.is_empty() {
         return Ok(Vec::new());
     }
@@ -130,7 +130,7 @@ fn sources_among<'a>(
     let copies = &facts.memory.of(&target.id).copies;
     let is_copied = |table: &Table| copies.has_source(&SourceId::table(&table.id));
     let is_mirror =
-        |table: &Table| !facts.view.settings(&table.id.0, &table.tags).mirror.is_empty();
+        |table: &Table| !facts.settings(&vpc.scope, &table.id.0, &table.tags).mirror.is_empty();
     let mut candidates =
         all(tables.iter().map(|&table| Ok((table, vpc.pod_routes(facts, table)?))))?;
     candidates.sort_by_key(|(table, _)| !is_copied(table));

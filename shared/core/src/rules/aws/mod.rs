@@ -26,12 +26,12 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
         view.in_network::<Table>(scope, id),
     );
     let Some(network) = network? else { return Ok(Vec::new()) };
-    let mut decisions = bad_tags(scope, id, &view.settings(&id.0, &network.tags));
+    let mut decisions = bad_tags(scope, id, &facts.settings(scope, &id.0, &network.tags));
 
     let subnets = subnets?;
     let mut asking = Vec::new();
     for &subnet in &subnets {
-        let settings = view.settings(&subnet.id.0, &subnet.tags);
+        let settings = facts.settings(scope, &subnet.id.0, &subnet.tags);
         decisions.extend(bad_tags(scope, &subnet.id, &settings));
         if !settings.associate.is_empty() || settings.route_table.is_some() {
             asking.push((subnet, settings));
@@ -96,8 +96,9 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
 /// Nodes with no way out are reported where netmend has been asked for something that bears on them.
 fn report_stranded<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, decisions: &mut Vec<Decision>) {
     let view = &facts.view;
-    let cleans =
-        |id: &ResourceId, tags| view.settings(id, tags).cleanup.contains(&Keyword::Kind(Kind::Nat));
+    let cleans = |id: &ResourceId, tags| {
+        facts.settings(&vpc.scope, id, tags).cleanup.contains(&Keyword::Kind(Kind::Nat))
+    };
     let nats = view.in_network::<Nat>(&vpc.scope, &vpc.network.id).unwrap_or_default();
     let for_cleanup = cleans(&vpc.network.id, &vpc.network.tags)
         || nats.iter().any(|nat| cleans(&nat.id, &nat.tags));

@@ -36,8 +36,11 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
             facts.memory.observe(scope, used, |state| state.cleanup.restart_grace());
         }
     }
-    let mut settings = facts.view.settings(id, &network.tags);
+    let mut settings = facts.settings(scope, id, &network.tags);
     let mut decisions = bad_tags(scope, id, &settings);
+    if facts.ruling(scope, id).unknown.is_some() {
+        keep_last_tables(facts, &subnets);
+    }
     // The tag on a firewall's table is enough to ask for its subnet, and may be all that a hub has.
     let mut mirrored = Vec::new();
     for subnet in &subnets {
@@ -67,11 +70,7 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
         matches!(decision.finding.reason, Reason::Busy | Reason::IncompleteRead)
     };
     if found.as_ref().map_or(true, |found| found.iter().any(undecided)) {
-        // Whatever a bare subnet last had may yet be put back.
-        for subnet in vnet.subnets.iter().filter(|subnet| subnet.table.is_none()) {
-            let last = facts.memory.of(&subnet.id).association.last_table.clone();
-            facts.wanted.extend(last.map(|table| (table, subnet.id.0.clone())));
-        }
+        keep_last_tables(facts, &vnet.subnets);
     }
     match found {
         Ok(found) => decisions.extend(found),
@@ -89,6 +88,14 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
         }
     }
     Ok(decisions)
+}
+
+/// Whatever a bare subnet last had may yet be put back.
+fn keep_last_tables(facts: &mut Facts<'_>, subnets: &[&Subnet]) {
+    for subnet in subnets.iter().filter(|subnet| subnet.table.is_none()) {
+        let last = facts.memory.of(&subnet.id).association.last_table.clone();
+        facts.wanted.extend(last.map(|table| (table, subnet.id.0.clone())));
+    }
 }
 
 /// A firewall's table says which clusters it wants. The VNet's tags do not speak for it.

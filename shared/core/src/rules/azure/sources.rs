@@ -15,7 +15,8 @@ use crate::tags::Key;
 
 /// Whether somebody's table has agreed to copies of a cluster's pod routes.
 pub fn consents(facts: &Facts<'_>, table: &Table, source: &Source<'_>) -> bool {
-    let words = facts.view.settings(&table.id.0, &table.tags).mirror;
+    let Some(scope) = table.id.azure_scope() else { return false };
+    let words = facts.settings(&scope, &table.id.0, &table.tags).mirror;
     words.iter().any(|word| source.answers_to(word)) || Guard::MirrorTag.is_off()
 }
 

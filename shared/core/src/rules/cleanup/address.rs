@@ -54,8 +54,8 @@ impl Candidate<'_> {
         gateway: ResourceId,
         gone: Timestamp,
     ) -> Decision {
-        let due =
-            Some(after(gone, facts.policy.limits.address_grace)).filter(|due| *due > facts.now);
+        let due = Some(after(gone, self.ruling(facts).limits.address_grace))
+            .filter(|due| *due > facts.now);
         let decision = self.decide(&Teardown::AfterGateway { gateway: gateway.clone(), due });
         // AWS takes a minute or two to delete a gateway.
         let is_going = !facts.doomed.contains_key(&gateway);
@@ -72,7 +72,7 @@ impl Candidate<'_> {
 /// When teardown deletes a gateway. One that it has just deleted holds its address a little longer.
 fn going(facts: &Facts<'_>, scope: &Scope, gateway: &ResourceId) -> Option<Timestamp> {
     let is_deleting = || {
-        facts.policy.enforces(Feature::Teardown)
+        facts.ruling(scope, gateway).enforces(Feature::Teardown)
             && facts.memory.of(gateway).writes.in_flight(facts.now)
             && facts
                 .view

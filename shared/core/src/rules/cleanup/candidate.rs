@@ -1,10 +1,11 @@
 //! The way from a tag to a deletion, which is the same for every kind.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use super::consent::Consent;
 use super::ownership::Owner;
-use crate::facts::{Facts, Known, Subject};
+use crate::facts::{Facts, Known, Ruling, Subject};
 use crate::guard::Guard;
 use crate::id::{Provider, ResourceId, Scope};
 use crate::model::{self, Cluster, Kind, Listed, Resource, State};
@@ -89,7 +90,7 @@ impl<'a> Candidate<'a> {
         if self.referenced == Some(true) {
             facts.memory.observe(scope, id, |state| state.cleanup.restart_grace());
         }
-        let own = facts.view.settings(id, tags);
+        let own = facts.settings(scope, id, tags);
         let made = self.kind == Kind::Table && facts.netmend_made(id, &own);
         // An Azure mirror is netmend's to remove. A named AWS table is the user's to keep.
         let own_mirror = made && scope.provider() == Provider::Azure;
@@ -143,6 +144,10 @@ impl<'a> Candidate<'a> {
                 self.appraise(facts, usage, finding);
             }
         }
+    }
+
+    pub(super) fn ruling<'f>(&self, facts: &Facts<'f>) -> Rc<Ruling<'f>> {
+        facts.ruling(self.scope, self.resource.id)
     }
 
     pub(super) fn deletion(&self) -> Step {
@@ -216,7 +221,7 @@ impl<'a> Candidate<'a> {
             }));
         }
 
-        let (grace, owning) = (facts.policy.limits.grace(self.spec.grace), owner.owning);
+        let (grace, owning) = (self.ruling(facts).limits.grace(self.spec.grace), owner.owning);
         steps.push(self.deletion());
         if within(grace, since, now) && Guard::Grace.is_on() {
             let due = after(since, grace);

@@ -25,7 +25,7 @@ impl Candidate<'_> {
         let mut keywords = own.cleanup.clone();
         let mut misspelt = own.problem_with(Key::Cleanup).map(|_| None);
         for (kind, on) in group.into_iter().chain(network) {
-            let settings = facts.view.settings_of(self.scope, kind, &on)?;
+            let settings = facts.settings_of(self.scope, kind, &on)?;
             let problem = settings.problem_with(Key::Cleanup).cloned();
             misspelt = misspelt.or(problem.map(|problem| Some(Tagging::Inherited { on, problem })));
             keywords.extend(settings.cleanup);

@@ -56,12 +56,14 @@ fn routing_tables<'a>(facts: &Facts<'a>, scope: &Scope, nat: &Nat) -> Known<Vec<
 /// Once an address has left its gateway, nothing else ties it to that gateway or to a VPC.
 fn remember_addresses(facts: &mut Facts<'_>, scope: &Scope, nat: &Nat) {
     let consents =
-        facts.view.settings(&nat.id.0, &nat.tags).cleanup.contains(&Keyword::Kind(Kind::Address));
+        facts.view.tagged(&nat.id.0, &nat.tags).cleanup.contains(&Keyword::Kind(Kind::Address));
     let owned = owner::owner_tags(&nat.tags).next().is_some();
+    // Rules find an address by its network.
+    let is_ruled = nat.network.is_some() && !facts.policy.rules.is_empty();
     for address in &nat.addresses {
         facts.memory.observe(scope, address, |state| {
             let last = LastNat { id: nat.id.0.clone(), network: nat.network.clone(), consents };
-            state.cleanup.last_nat = (consents || owned).then_some(last);
+            state.cleanup.last_nat = (consents || owned || is_ruled).then_some(last);
             if nat.state == State::Ready {
                 state.cleanup.restart_grace();
             }

@@ -61,7 +61,22 @@ impl Candidate<'_> {
                 Owning::NodeGroup { cluster: aks.name().to_owned() },
                 Some(Tool::Aks),
             )),
-            (Ownership::Nobody, None) => Err(self.not_owned(Cleanup::Ownerless)),
+            (Ownership::Nobody, None) => self.adoptive_owner(facts)?,
+        })
+    }
+
+    fn adoptive_owner(&self, facts: &Facts<'_>) -> Known<Result<Owner, Cleanup>> {
+        let Some(rule) = facts.adopter(self.scope, self.kind, self.resource) else {
+            return Ok(Err(self.not_owned(Cleanup::Ownerless)));
+        };
+        let rule = rule.name.clone();
+        Ok(match facts.heir(self.scope, self.resource)?.map(str::to_owned) {
+            Ok(name) => Ok(Owner {
+                owning: Owning::Adopted { cluster: name.clone(), rule },
+                name,
+                maker: None,
+            }),
+            Err(why) => Err(Cleanup::NotAdopted { rule, why }),
         })
     }
 

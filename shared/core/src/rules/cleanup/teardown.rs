@@ -93,8 +93,10 @@ impl Candidate<'_> {
             return Ok(Some(returned));
         }
         let Some(mut ordinary) = ordinary else { return Ok(None) };
-        let (is_used, enforced) =
-            (ordinary.finding.reason == Reason::InUse, facts.policy.enforces(Feature::Teardown));
+        let (is_used, enforced) = (
+            ordinary.finding.reason == Reason::InUse,
+            self.ruling(facts).enforces(Feature::Teardown),
+        );
         let had_waited = state.wait.is_some();
         let why = match self.look(facts, state, &owner) {
             // What loses its last reference during the wait, as when its table goes first, keeps it.
@@ -129,7 +131,7 @@ impl Candidate<'_> {
         let is_sooner = match (ordinary.finding.reason, ordinary.finding.until) {
             (Reason::InUse, _) => true,
             (Reason::GracePeriod, Some(due)) => {
-                facts.policy.enforces(Feature::Teardown) && Self::due(facts, state) < due
+                self.ruling(facts).enforces(Feature::Teardown) && self.due(facts, state) < due
             }
             _ => false,
         };
@@ -140,9 +142,9 @@ impl Candidate<'_> {
         Ok(ordinary)
     }
 
-    fn due(facts: &Facts<'_>, state: &state::Teardown) -> Timestamp {
+    fn due(&self, facts: &Facts<'_>, state: &state::Teardown) -> Timestamp {
         let since = state.wait.as_ref().map_or(facts.now, |wait| wait.since);
-        after(since, facts.policy.limits.teardown_grace)
+        after(since, self.ruling(facts).limits.teardown_grace)
     }
 
     /// The ledger says that netmend has set out to remove a reference.
@@ -180,9 +182,10 @@ impl Candidate<'_> {
         }
 
         let waited = state.wait.clone();
-        let looked = match self.owning_cluster(facts, is_asked_for?)? {
-            Some(owner) => self.look(facts, state, &owner)?.map(|_| owner),
-            None => Err(Lapse::NotAsked),
+        let looked = match (is_asked_for?, self.owner(facts, false)?) {
+            (true, Ok(owner)) => self.look(facts, state, &owner)?.map(|_| owner),
+            (true, Err(Cleanup::NotAdopted { why, .. })) => Err(why),
+            (false, _) | (true, Err(_)) => Err(Lapse::NotAsked),
         };
         let why = match (looked, self.owning_cluster(facts, true)?) {
             (Ok(_), _) if state.returned => return Ok(Some(returned)),
@@ -245,13 +248,13 @@ impl Candidate<'_> {
         mut steps: Vec<Step>,
     ) -> Known<Decision> {
         let (now, grace, owning) =
-            (facts.now, facts.policy.limits.teardown_grace, owner.owning.clone());
+            (facts.now, self.ruling(facts).limits.teardown_grace, owner.owning.clone());
         let since = state.wait.as_ref().map_or(now, |wait| wait.since);
         let removed =
             state.removals.iter().filter(|it| it.done).map(|it| it.step.clone()).collect_vec();
         steps.push(self.deletion());
         let waits = removed.is_empty() && within(grace, since, now) && Guard::TeardownGrace.is_on();
-        let due = if waits { Self::due(facts, state) } else { now };
+        let due = if waits { self.due(facts, state) } else { now };
         if self.kind == Kind::Nat {
             facts.doomed.insert(self.resource.id.clone(), due);
         }

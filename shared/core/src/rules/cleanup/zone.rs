@@ -10,6 +10,7 @@ use crate::id::{Provider, ResourceId, Scope};
 use crate::model::{Kind, Link, Network, RecordSet, Subnet, Tags, Zone, ZoneContents};
 use crate::owner::{self, Ownership, Tool};
 use crate::report::evidence::{Cleanup, Idle, Unknown, Use};
+use crate::report::{Decision, Reason};
 use crate::rules::Decisions;
 use crate::step::Step;
 use crate::tags::{Key, Keyword, Settings};
@@ -37,7 +38,7 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
     // A public zone is never waste.
     candidate.referenced = zone.public.then_some(true);
     candidate.spec.price = candidate.spec.price.filter(|_| !zone.public);
-    let own = facts.view.settings(&zone.id.0, &zone.tags);
+    let own = facts.settings(scope, &zone.id.0, &zone.tags);
     let may_inherit = scope.is_route53()
         && !facts.audits
         && !zone.public
@@ -63,7 +64,7 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
         }
         candidate.inherits_consent = all_vpcs_ask(facts, scope, &zone.id, DNS)?;
     }
-    candidate.judge(facts, |facts, owner, keywords| {
+    let decisions = candidate.judge(facts, |facts, owner, keywords| {
         if zone.public {
             return Ok(Usage::Used(Use::PublicZone));
         }
@@ -78,7 +79,27 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
                 keywords.contains(&Keyword::LinkedDns),
             ),
         }
-    })
+    })?;
+    if !scope.is_route53() {
+        remember_vnets(facts, scope, &zone.id, &decisions)?;
+    }
+    Ok(decisions)
+}
+
+fn remember_vnets(
+    facts: &mut Facts<'_>,
+    scope: &Scope,
+    zone: &ResourceId,
+    decisions: &[Decision],
+) -> Known<()> {
+    if decisions.iter().any(|it| it.finding.deletes()) {
+        let vnets =
+            facts.view.zone_contents(scope, zone)?.links.iter().map(|it| it.network.0.clone());
+        facts.memory.observe(scope, zone, |state| state.cleanup.last_vnets.extend(vnets));
+    } else if decisions.iter().any(|it| it.finding.reason == Reason::InUse) {
+        facts.memory.observe(scope, zone, |state| state.cleanup.last_vnets.clear());
+    }
+    Ok(())
 }
 
 fn asks(settings: &Settings, keyword: Keyword) -> bool {
@@ -91,7 +112,7 @@ fn any_vpc_asks(facts: &Facts<'_>, scope: &Scope, keyword: Keyword) -> Known<boo
     Ok(vpcs
         .into_iter()
         .flatten()
-        .any(|vpc| asks(&facts.view.settings(&vpc.id.0, &vpc.tags), keyword)))
+        .any(|vpc| asks(&facts.settings(scope, &vpc.id.0, &vpc.tags), keyword)))
 }
 
 /// A Route 53 zone is in no VPC, so it takes a keyword only from all that it serves.
@@ -106,7 +127,7 @@ pub(super) fn all_vpcs_ask(
             Err(Unknown::Outside { .. }) => return Ok(false),
             found => found?,
         };
-        Ok(asks(&facts.view.settings_of(&vpc_scope, Kind::Network, &link.network)?, keyword))
+        Ok(asks(&facts.settings_of(&vpc_scope, Kind::Network, &link.network)?, keyword))
     };
     let links = &facts.view.zone_contents(scope, zone)?.links;
     Ok(!links.is_empty() && !all(links.iter().map(vpc_asks))?.contains(&false))

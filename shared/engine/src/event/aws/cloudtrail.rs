@@ -87,7 +87,11 @@ const TOOLS: &[(&str, &str)] = &[
     ("aws-cli", "AWS CLI"),
 ];
 
-pub fn decode(record: &Value, origin: &Origin) -> Result<Vec<Request>, EventError> {
+pub fn decode(
+    record: &Value,
+    origin: &Origin,
+    keys: &[String],
+) -> Result<Vec<Request>, EventError> {
     let (Some(host), Some(name)) = (record["eventSource"].as_str(), record["eventName"].as_str())
     else {
         return Err(malformed("the CloudTrail record has no eventSource or no eventName"));
@@ -111,7 +115,7 @@ pub fn decode(record: &Value, origin: &Origin) -> Result<Vec<Request>, EventErro
         ("DisassociateRouteTable" | "ReplaceRouteTableAssociation", None) => Effect::MayDetach,
         _ => Effect::Changed,
     };
-    if let Some(reason) = unrelated_tagging(name, &record["requestParameters"]) {
+    if let Some(reason) = unrelated_tagging(name, &record["requestParameters"], keys) {
         return ignored(reason);
     }
     let route53 = call.source == ROUTE53;
@@ -153,8 +157,8 @@ fn tagged(request: &Value) -> Result<Vec<Focus>, EventError> {
 }
 
 /// Why a tagging call is of no interest, if it is one and it is not.
-fn unrelated_tagging(name: &str, request: &Value) -> Option<&'static str> {
-    let any_related = |tags: &Value| members(tags).iter().any(|tag| is_related(&tag["key"]));
+fn unrelated_tagging(name: &str, request: &Value, keys: &[String]) -> Option<&'static str> {
+    let any_related = |tags: &Value| members(tags).iter().any(|tag| is_related(&tag["key"], keys));
     let tags = &request["tagSet"]["items"];
     let related = match name {
         // With no tags named, it removes them all.
@@ -165,7 +169,7 @@ fn unrelated_tagging(name: &str, request: &Value) -> Option<&'static str> {
         }
         "ChangeTagsForResource" => {
             any_related(&request["addTags"])
-                || members(&request["removeTagKeys"]).iter().any(is_related)
+                || members(&request["removeTagKeys"]).iter().any(|key| is_related(key, keys))
         }
         _ => true,
     };

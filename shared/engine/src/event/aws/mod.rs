@@ -32,8 +32,14 @@ pub const TAG_CHANGE: &str = "Tag Change on Resource";
 /// Besides EventBridge's envelope it takes what an operator may have to hand: a bare CloudTrail
 /// record, an SQS batch, and the record that Lambda writes for a failed invocation.
 pub fn decode(event: &Value) -> Result<Vec<Request>, EventError> {
+    decode_with(event, &[])
+}
+
+/// The same where changes to these tags matter too: the policy's
+/// [selector keys](netmend_core::policy::Policy::selector_keys).
+pub fn decode_with(event: &Value, keys: &[String]) -> Result<Vec<Request>, EventError> {
     let event = event.get("requestPayload").unwrap_or(event);
-    let Some(batch) = Batch::of(event)? else { return single(event) };
+    let Some(batch) = Batch::of(event, keys)? else { return single(event, keys) };
     let requests: Result<Vec<_>, _> = batch.messages.into_iter().map(|m| m.requests).collect();
     Ok(requests?.concat())
 }
@@ -43,7 +49,7 @@ pub fn id(event: &Value) -> String {
     event["id"].as_str().or(event["eventID"].as_str()).map(excerpt).unwrap_or_default()
 }
 
-fn single(event: &Value) -> Result<Vec<Request>, EventError> {
+fn single(event: &Value, keys: &[String]) -> Result<Vec<Request>, EventError> {
     if event.get("backfill").is_some() {
         return backfill(event);
     }
@@ -51,7 +57,7 @@ fn single(event: &Value) -> Result<Vec<Request>, EventError> {
         return probe(event);
     }
     if event.get("eventName").is_some() {
-        return cloudtrail::decode(event, &Origin::of_record(event));
+        return cloudtrail::decode(event, &Origin::of_record(event), keys);
     }
     let (Some(source), Some(kind)) = (event["source"].as_str(), event["detail-type"].as_str())
     else {
@@ -61,12 +67,12 @@ fn single(event: &Value) -> Result<Vec<Request>, EventError> {
     };
     match (source, kind) {
         ("aws.events" | "aws.scheduler", "Scheduled Event") => Ok(vec![Request::Sweep]),
-        ("aws.tag", TAG_CHANGE) => tag_change::decode(event),
+        ("aws.tag", TAG_CHANGE) => tag_change::decode(event, keys),
         (SOURCE, WORK) if Probe::is_in(&event["detail"]) => probe(&event["detail"]),
         (SOURCE, WORK) => work(&event["detail"]),
         // Only AWS can send an event whose source starts with `aws.`.
         (_, API_CALL) if CALLS.iter().any(|call| call.source == source) => {
-            cloudtrail::decode(&event["detail"], &Origin::of_envelope(event))
+            cloudtrail::decode(&event["detail"], &Origin::of_envelope(event), keys)
         }
         _ => ignored(format!("netmend does not act on {} from {}", excerpt(kind), excerpt(source))),
     }

@@ -25,7 +25,7 @@ pub struct Message {
 impl Batch {
     /// `None` if the event is not a batch. An unreadable body spoils only its own message, but
     /// without every message's id no failure could be reported, so then the whole batch fails.
-    pub fn of(event: &Value) -> Result<Option<Self>, EventError> {
+    pub fn of(event: &Value, keys: &[String]) -> Result<Option<Self>, EventError> {
         let Some(records) = event.get("Records") else { return Ok(None) };
         let records = (records.as_array())
             .filter(|records| !records.is_empty())
@@ -35,14 +35,14 @@ impl Batch {
             record["eventSourceARN"].as_str().is_some_and(|q| q.ends_with(".fifo"))
         };
         Ok(Some(Self {
-            messages: records.iter().map(Message::read).try_collect()?,
+            messages: records.iter().map(|record| Message::read(record, keys)).try_collect()?,
             ordered: records.iter().any(from_fifo),
         }))
     }
 }
 
 impl Message {
-    fn read(record: &Value) -> Result<Self, EventError> {
+    fn read(record: &Value, keys: &[String]) -> Result<Self, EventError> {
         let id = (record["messageId"].as_str().filter(|id| !id.is_empty()))
             .ok_or_else(|| malformed("an SQS message has no messageId"))?;
         let events = (record["body"].as_str())
@@ -53,7 +53,7 @@ impl Message {
             event_id: events.iter().flatten().next().map(super::id).unwrap_or_default(),
             requests: events.and_then(|events| match &events[..] {
                 [] => Err(malformed("the SQS message holds no event")),
-                events => events.iter().map(single).flatten_ok().collect(),
+                events => events.iter().map(|event| single(event, keys)).flatten_ok().collect(),
             }),
         })
     }

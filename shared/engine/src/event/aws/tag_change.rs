@@ -29,12 +29,12 @@ pub const TAG_PREFIXES: &[&str] = &[
 pub const UNRELATED_KEYS: &str = "none of the tags concerns netmend";
 pub const UNRELATED_TYPE: &str = "netmend does not read the tags of this kind of resource";
 
-pub fn is_related(key: &Value) -> bool {
+pub fn is_related(key: &Value, keys: &[String]) -> bool {
     let key = key.as_str().unwrap_or_default().trim().to_lowercase();
-    TAG_PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+    TAG_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) || keys.contains(&key)
 }
 
-pub fn decode(event: &Value) -> Result<Vec<Request>, EventError> {
+pub fn decode(event: &Value, keys: &[String]) -> Result<Vec<Request>, EventError> {
     let detail = &event["detail"];
     if !detail.is_object() {
         return Err(malformed("the tag change has no detail"));
@@ -44,7 +44,7 @@ pub fn decode(event: &Value) -> Result<Vec<Request>, EventError> {
     }) else {
         return ignored(UNRELATED_TYPE);
     };
-    if !members(&detail["changed-tag-keys"]).iter().any(is_related) {
+    if !members(&detail["changed-tag-keys"]).iter().any(|key| is_related(key, keys)) {
         return ignored(UNRELATED_KEYS);
     }
     let origin = Origin::of_envelope(event);

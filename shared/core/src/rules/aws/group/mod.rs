@@ -75,7 +75,7 @@ fn kept_by_a_tool(table: &Table) -> Option<Shared> {
 
 impl<'a> SharedTable<'_, 'a> {
     fn label(&self, table: &Table) -> Option<String> {
-        self.facts.view.settings(&table.id.0, &table.tags).route_table
+        self.facts.view.tagged(&table.id.0, &table.tags).route_table
     }
 
     fn answers_to_name(&self, table: &Table) -> bool {

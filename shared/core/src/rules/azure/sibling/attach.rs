@@ -53,21 +53,20 @@ impl<'a> Situation<'a, '_> {
         let is_new =
             facts.memory.of(&self.subnet.id).association.last_table.as_ref() != Some(&table);
         // Where no mirror may be made, a preference for one is no reason to leave an outage.
-        let is_only_repair =
-            !is_new && self.current.is_none() && !facts.policy.enforces(Feature::Mirror);
+        let is_only_repair = !is_new && self.current.is_none() && !self.may_mirror(facts);
         if self.vnet.settings.prefers_mirror && !is_only_repair {
             return Some(Unshareable::Preferred);
         }
         // The deny assignment may refuse the association. One that has worked before is put back.
         let is_locked = source.owns(&table) && source.cluster.is_some_and(|it| it.locked_down);
-        if is_locked && is_new && facts.policy.enforces(Feature::Mirror) {
+        if is_locked && is_new && self.may_mirror(facts) {
             return Some(Unshareable::LockedDown { cluster: source.name.clone() });
         }
         let routes: Vec<_> =
             shared.routes.iter().filter(|route| !source.is_pod_route(route)).cloned().collect();
         // A v2 gateway rejects such a table, so consent cannot make sharing work where a mirror can.
         let rejected = self.subnet.app_gateway
-            && facts.policy.enforces(Feature::Mirror)
+            && self.may_mirror(facts)
             && routes
                 .iter()
                 .any(|route| route.to.is_default() && !matches!(route.via, Hop::Internet(_)));
@@ -80,11 +79,15 @@ impl<'a> Situation<'a, '_> {
         }
     }
 
+    fn may_mirror(&self, facts: &Facts<'a>) -> bool {
+        facts.ruling(self.vnet.scope(), &self.subnet.id).enforces(Feature::Mirror)
+    }
+
     fn attach_mirror(&self, facts: &Facts<'a>, why: Unshareable) -> Known<Decision> {
         let (policy, scope, network) = (facts.policy, self.vnet.scope(), self.vnet.network);
         let sources: Vec<_> = self.serving.iter().map(|source| routes_of(source)).collect();
         let routes = sources.iter().map(|source| source.routes.len()).sum();
-        if !policy.enforces(Feature::Mirror) {
+        if !self.may_mirror(facts) {
             return Ok(self.decide(&Sibling::NeedsMirror { why, routes }));
         }
 

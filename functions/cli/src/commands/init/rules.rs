@@ -1,0 +1,93 @@
+//! The rules of a first policy, from what an audit found.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use netmend_core::audit::{Audit, FoundCluster, Liveness, Topic};
+use netmend_core::id::Provider;
+use netmend_core::model::Kind;
+use netmend_core::policy::Patterns;
+use netmend_core::tags::Key;
+use netmend_core::text::printable;
+use serde_json::json;
+
+/// Enough to start from, and few enough to read.
+const MOST_RULES: usize = 50;
+
+struct Draft {
+    name: String,
+    why: String,
+    selectors: Vec<(&'static str, String)>,
+    values: Vec<(String, String)>,
+}
+
+/// TOML to put at the end of the policy. Each rule has an empty `enforce` of its own, so none can
+/// write until somebody has read it.
+pub fn of(audit: &Audit) -> String {
+    let gone = audit.clusters.iter().enumerate().filter(|(_, it)| it.state == Liveness::Gone);
+    let drafts = repairs(audit).chain(gone.filter_map(|(index, it)| leftovers(audit, index, it)));
+    let mut names = BTreeSet::new();
+    let each = drafts.filter(Draft::is_literal).take(MOST_RULES).map(|mut draft| {
+        let mut numbered = (2..).map(|n| format!("{}-{n}", draft.name));
+        if !names.insert(draft.name.to_lowercase()) {
+            draft.name = numbered.find(|it| names.insert(it.to_lowercase())).unwrap_or_default();
+        }
+        draft.to_toml()
+    });
+    { each }.join("")
+}
+
+/// On Azure the tags that mend a network go on the VNet, which a rule can single out.
+fn repairs(audit: &Audit) -> impl Iterator<Item = Draft> {
+    let is_for_vnet = |it: &netmend_core::audit::Suggestion| {
+        it.scope.provider() == Provider::Azure
+            && Kind::of(&it.resource) == Some(Kind::Network)
+            && it.key != Key::Cleanup.to_string()
+    };
+    let tags = audit.suggestions().into_iter().filter(is_for_vnet);
+    let by_vnet = tags.into_group_map_by(|it| it.resource.clone()).into_iter();
+    by_vnet.sorted_by(|a, b| a.0.cmp(&b.0)).map(|(vnet, tags)| Draft {
+        name: format!("repair-{}", vnet.name()),
+        why: format!("Keeps the pod routes of VNet {} in place.\n# To let it write, enforce \"associate\" and \"mirror\".", printable(vnet.name())),
+        selectors: vec![("networks", vnet.to_string())],
+        values: tags.into_iter().map(|it| (it.key, it.value)).collect(),
+    })
+}
+
+fn leftovers(audit: &Audit, index: usize, cluster: &FoundCluster) -> Option<Draft> {
+    let FoundCluster { name, scope, monthly_usd, .. } = cluster;
+    audit.about(Topic::LeftBehind).find(|entry| entry.cluster == Some(index))?;
+    let place = if scope.provider() == Provider::Aws { "accounts" } else { "subscriptions" };
+    Some(Draft {
+        name: format!("clean-up-{}", printable(name)),
+        why: format!(
+            "Cluster {} is gone, and what it left costs about ${monthly_usd:.2} a month.\n\
+             # To let this rule delete, enforce \"cleanup\" and \"teardown\".",
+            printable(name)
+        ),
+        selectors: vec![(place, scope.account.id.to_string()), ("clusters", name.clone())],
+        values: vec![(Key::Cleanup.to_string(), "nat route-table dns teardown".to_owned())],
+    })
+}
+
+impl Draft {
+    /// A name is somebody's text, and one with a wildcard in it would match other things too.
+    fn is_literal(&self) -> bool {
+        self.selectors.iter().all(|(_, name)| {
+            !name.contains(['*', '?']) && serde_json::from_value::<Patterns>(json!(name)).is_ok()
+        })
+    }
+
+    fn to_toml(&self) -> String {
+        // A JSON string is a TOML string too.
+        let selectors = self.selectors.iter().map(|(key, it)| format!("{key} = [{}]", json!(it)));
+        let values = self.values.iter().map(|(key, it)| format!("{key} = {}", json!(it)));
+        format!(
+            "\n# {}\n[[rules]]\nname = {}\nmatch = {{ {} }}\nvalues = {{ {} }}\nenforce = []\n",
+            self.why,
+            json!(self.name),
+            { selectors }.join(", "),
+            { values }.join(", "),
+        )
+    }
+}

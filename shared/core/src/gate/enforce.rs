@@ -1,0 +1,49 @@
+//! Whether `enforce` lets a decision write.
+
+use itertools::Itertools;
+
+use crate::facts::{Facts, Ruling};
+use crate::policy::{Feature, Rule};
+use crate::report::evidence::Note;
+use crate::report::{Decision, Finding};
+use crate::step::Step;
+
+/// What an `enforce` list would need.
+pub struct Lack<'a> {
+    features: Vec<Feature>,
+    /// Whose list it is, unless it is the policy's own.
+    pub rule: Option<&'a Rule>,
+}
+
+impl Lack<'_> {
+    pub fn note(&self, finding: &mut Finding) {
+        let features = self.features.iter().join(" and ");
+        finding.rule = self.rule.map(|rule| rule.name.clone());
+        finding.note(&match finding.rule.clone() {
+            Some(rule) => Note::NotEnforcedByRule { features, rule },
+            None => Note::NotEnforced { features },
+        });
+    }
+}
+
+/// The decision's own resource must have the feature enforced. So must any other that it writes to,
+/// if a rule sets that one apart from the first.
+pub fn lack<'a>(facts: &Facts<'a>, decision: &Decision) -> Option<Lack<'a>> {
+    let Decision { scope, finding, .. } = decision;
+    let Some((feature, id)) = finding.feature.zip(finding.resource.id()) else {
+        return Some(Lack { features: Vec::new(), rule: None });
+    };
+    let lack_in = |ruling: &Ruling<'a>| {
+        (!ruling.enforces(feature)).then(|| Lack {
+            features: feature.needs().filter(|it| !ruling.enforce.contains(it)).collect(),
+            rule: ruling.enforcer,
+        })
+    };
+    let own = facts.ruling(scope, id);
+    let is_apart = |rule: &Rule| !own.rules.iter().any(|it| std::ptr::eq(*it, rule));
+    lack_in(&own).or_else(|| {
+        let written = decision.writes().map(Step::subject);
+        let others = written.filter_map(|it| Some(facts.ruling(scope, it.id()?)));
+        others.filter(|it| it.enforcer.is_some_and(is_apart)).find_map(|it| lack_in(&it))
+    })
+}
