@@ -73,7 +73,13 @@ resource "aws_lambda_function" "this" {
   }
 
   # A newly enforced feature gets its permissions first: netmend remembers a denied write.
-  depends_on = [aws_iam_role_policy.netmend, aws_iam_role_policy.lambda, aws_cloudwatch_log_group.function, module.ledger]
+  depends_on = [
+    aws_iam_role_policy.netmend,
+    aws_iam_role_policy.lambda,
+    aws_cloudformation_stack_set_instance.members,
+    aws_cloudwatch_log_group.function,
+    module.ledger,
+  ]
 
   lifecycle {
     precondition {

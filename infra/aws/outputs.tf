@@ -38,19 +38,20 @@ output "dead_letter_queue" {
   value       = { url = aws_sqs_queue.dead_letters.url, arn = aws_sqs_queue.dead_letters.arn, work_arn = aws_sqs_queue.work.arn }
 }
 
+output "event_regions" {
+  description = "The regions whose events reach the function. Any other region is only swept."
+  value       = local.event_regions
+}
+
+output "member_template" {
+  description = "The StackSet's CloudFormation template, as JSON. It is null without `organization`."
+  value       = one(module.template[*].json)
+}
+
 output "hub" {
   description = "The input of ./member."
-  value = {
-    name            = var.name
-    account         = local.account
-    member_accounts = var.member_accounts
-    regions         = var.regions
-    enforce         = var.enforce
-    event_bus_arn   = aws_cloudwatch_event_bus.this.arn
-    trusted_arns    = concat([local.role_arn], var.operator_arns)
-
-    create_tag_keys      = keys(var.create_tags)
-    role_path            = var.role_path
-    permissions_boundary = var.permissions_boundary
-  }
+  value = merge(local.hub, {
+    event_bus_arn = aws_cloudwatch_event_bus.this.arn
+    trusted_arns  = concat([local.role_arn], var.operator_arns)
+  })
 }

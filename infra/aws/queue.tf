@@ -5,18 +5,28 @@ resource "aws_cloudwatch_event_bus" "this" {
 }
 
 resource "aws_cloudwatch_event_bus_policy" "members" {
-  count = length(var.member_accounts) > 0 ? 1 : 0
+  count = length(var.member_accounts) > 0 || local.has_organization ? 1 : 0
 
   event_bus_name = aws_cloudwatch_event_bus.this.name
   policy = jsonencode({
     Version = "2012-10-17"
-    Statement = [{
-      Sid       = "MemberAccounts"
-      Effect    = "Allow"
-      Principal = { AWS = [for id in var.member_accounts : "arn:${local.partition}:iam::${id}:root"] }
-      Action    = "events:PutEvents"
-      Resource  = aws_cloudwatch_event_bus.this.arn
-    }]
+    Statement = concat(
+      [for ids in [var.member_accounts] : {
+        Sid       = "MemberAccounts"
+        Effect    = "Allow"
+        Principal = { AWS = [for id in ids : "arn:${local.partition}:iam::${id}:root"] }
+        Action    = "events:PutEvents"
+        Resource  = local.event_bus_arn
+      } if length(ids) > 0],
+      [for organization in data.aws_organizations_organization.this : {
+        Sid       = "Organization"
+        Effect    = "Allow"
+        Principal = "*"
+        Action    = "events:PutEvents"
+        Resource  = local.event_bus_arn
+        Condition = { StringEquals = { "aws:PrincipalOrgID" = organization.id } }
+      }],
+    )
   })
 }
 

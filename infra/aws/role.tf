@@ -83,7 +83,7 @@ resource "aws_iam_role_policy" "netmend" {
     # IAM's limit on all of a role's inline policies together.
     precondition {
       condition     = length(module.permissions.json) + length(local.lambda_policy) <= 10240
-      error_message = "${length(var.member_accounts)} member accounts do not fit in one role's IAM policy. Share them between installations with different names."
+      error_message = "${length(var.member_accounts)} member accounts do not fit in one role's IAM policy. Use organization instead, or share them between installations with different names."
     }
   }
 }

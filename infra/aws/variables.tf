@@ -9,12 +9,28 @@ variable "package" {
 }
 
 variable "regions" {
-  description = "The regions to look after, in every account."
+  description = "The regions to look after, in every account. [\"*\"] means each account's enabled regions."
   type        = set(string)
 
   validation {
-    condition     = length(var.regions) > 0 && alltrue([for region in var.regions : can(regex("^[a-z]+(-[a-z]+)+-[0-9]+$", region))])
-    error_message = "regions needs at least one name such as eu-west-3."
+    condition     = var.regions == toset(["*"]) || (length(var.regions) > 0 && alltrue([for region in var.regions : can(regex("^[a-z]+(-[a-z]+)+-[0-9]+$", region))]))
+    error_message = "regions needs at least one name such as eu-west-3, or \"*\" alone."
+  }
+}
+
+variable "event_regions" {
+  description = "With regions = [\"*\"], the regions whose events are forwarded. The others are only swept. By default it is the function's region."
+  type        = set(string)
+  default     = null
+
+  validation {
+    condition     = var.event_regions == null ? true : length(var.event_regions) > 0 && alltrue([for region in var.event_regions : can(regex("^[a-z]+(-[a-z]+)+-[0-9]+$", region))])
+    error_message = "event_regions needs at least one name such as eu-west-3."
+  }
+
+  validation {
+    condition     = var.event_regions == null || contains(var.regions, "*")
+    error_message = "event_regions goes only with regions = [\"*\"]. Regions that are named all have events."
   }
 }
 
@@ -59,9 +75,22 @@ variable "destroy_ledger" {
 }
 
 variable "enforce" {
-  description = "The features that may write: associate, group, mirror, cleanup, teardown. The others only report. Permissions follow this list."
+  description = "The features that may write: associate, group, mirror, cleanup, teardown. The others only report. A rule can have a list of its own. Permissions follow these lists."
   type        = set(string)
   default     = []
+}
+
+variable "rules" {
+  description = "The policy's [[rules]], in order, such as [{ name = \"ci\", match = { clusters = [\"ci-*\"] }, enforce = [\"cleanup\"] }]."
+  type        = any
+  default     = []
+}
+
+variable "report_only" {
+  description = "Stops every write, whatever `enforce` and the rules say, and withdraws the permissions to write."
+  type        = bool
+  default     = false
+  nullable    = false
 }
 
 variable "limits" {

@@ -105,6 +105,7 @@ resource "azurerm_function_app_flex_consumption" "this" {
   # Permissions come before the app and before each new policy: netmend remembers a denied write.
   depends_on = [
     module.role,
+    module.group_role,
     azurerm_role_assignment.host,
     azurerm_role_assignment.webhook,
     azurerm_private_endpoint.storage,
@@ -116,7 +117,7 @@ resource "azurerm_function_app_flex_consumption" "this" {
     # Linux passes a process no variable over 128 KiB, and a character can take four bytes.
     precondition {
       condition     = length(module.policy.toml) <= 32000
-      error_message = "The policy has ${length(module.policy.toml)} characters, and an app setting can carry 32,000. Move some policy_tags onto the resources, or share the subscriptions between installations with different names."
+      error_message = "The policy has ${length(module.policy.toml)} characters, and an app setting can carry 32,000. Replace some policy_tags with rules or with tags on the resources, or share the subscriptions between installations with different names."
     }
 
     precondition {

@@ -26,26 +26,33 @@ locals {
 
   looks_after_itself = contains(local.subscriptions, local.subscription)
 
-  hub = {
-    name          = var.name
-    location      = var.location
-    subscriptions = local.subscriptions
-    enforce       = var.enforce
-    principal_id  = local.identity.principal_id
+  role_hub = {
+    name              = var.name
+    subscriptions     = local.subscriptions
+    management_groups = var.management_groups
+    enforce           = module.policy.enforce
+    rules             = module.policy.rules
+    principal_id      = local.identity.principal_id
+  }
+
+  hub = merge(local.role_hub, {
+    location = var.location
     # Taken from the deployment, because Event Grid refuses a function that does not exist yet.
     function_id     = "${terraform_data.package.output}/functions/event"
     dead_letters    = { account_id = azurerm_storage_account.this["events"].id, container = azurerm_storage_container.this["dead-letters"].name }
     action_group_id = azurerm_monitor_action_group.this.id
-  }
+  })
 }
 
 module "policy" {
   source = "../modules/policy"
 
   cloud       = "azure"
-  scope       = { subscriptions = local.subscriptions }
+  scope       = { for key, ids in { subscriptions = local.subscriptions, management_groups = var.management_groups } : key => ids if length(ids) > 0 }
   ledger      = local.ledger
   enforce     = var.enforce
+  rules       = var.rules
+  report_only = var.report_only
   limits      = var.limits
   route_quota = var.route_quota
   tags        = var.policy_tags
@@ -77,7 +84,7 @@ module "role" {
   source = "./modules/role"
   count  = local.looks_after_itself ? 1 : 0
 
-  hub = { name = var.name, subscriptions = local.subscriptions, enforce = var.enforce, principal_id = local.identity.principal_id }
+  hub = local.role_hub
 }
 
 module "events" {

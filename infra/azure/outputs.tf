@@ -33,6 +33,11 @@ output "action_group_id" {
   value       = azurerm_monitor_action_group.this.id
 }
 
+output "coverage" {
+  description = "The subscriptions that have events, once ./subscription is applied in each, and those under management_groups that are only swept, as of this apply."
+  value       = { events = local.subscriptions, sweeps_only = setsubtract(local.grouped_subscriptions, local.subscriptions) }
+}
+
 output "hub" {
   description = "The input of ./subscription."
   value       = local.hub

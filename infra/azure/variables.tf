@@ -39,10 +39,17 @@ variable "network_api_version" {
 variable "subscriptions" {
   description = "The ids of the subscriptions to look after. Apply ./subscription in each but the provider's own."
   type        = set(string)
+  default     = []
+  nullable    = false
 
   validation {
-    condition     = length(var.subscriptions) > 0 && alltrue([for id in var.subscriptions : can(regex("^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", id))])
-    error_message = "subscriptions needs at least one id, as a bare GUID."
+    condition     = length(var.subscriptions) + length(var.management_groups) > 0
+    error_message = "Set subscriptions, management_groups or both."
+  }
+
+  validation {
+    condition     = alltrue([for id in var.subscriptions : can(regex("^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", id))])
+    error_message = "subscriptions takes each id as a bare GUID."
   }
 }
 
@@ -71,9 +78,22 @@ variable "memory_mb" {
 }
 
 variable "enforce" {
-  description = "The features that may write: associate, group, mirror, cleanup, teardown. The others only report. Permissions follow this list."
+  description = "The features that may write: associate, group, mirror, cleanup, teardown. The others only report. A rule can have a list of its own. Permissions follow these lists."
   type        = set(string)
   default     = []
+}
+
+variable "rules" {
+  description = "The policy's [[rules]], in order, such as [{ name = \"ci\", match = { clusters = [\"ci-*\"] }, enforce = [\"cleanup\"] }]."
+  type        = any
+  default     = []
+}
+
+variable "report_only" {
+  description = "Stops every write, whatever `enforce` and the rules say, and withdraws the permissions to write."
+  type        = bool
+  default     = false
+  nullable    = false
 }
 
 variable "limits" {

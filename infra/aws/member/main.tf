@@ -1,7 +1,7 @@
 # A further account: the role that netmend assumes there, and its events from every region.
 
 variable "hub" {
-  description = "The main module's `hub` output. It carries `enforce`, so this role follows that list."
+  description = "The main module's `hub` output. It carries `enforce` and the rules, so this role follows them."
   type = object({
     name            = string
     account         = string
@@ -15,6 +15,9 @@ variable "hub" {
     create_tag_keys      = optional(list(string), [])
     role_path            = optional(string, "/")
     permissions_boundary = optional(string)
+    all_regions          = optional(bool, false)
+    matched_tag_keys     = optional(list(string), [])
+    rules                = optional(list(object({ places = list(string), whole = bool, enforce = set(string), adopt = bool })), [])
   })
 }
 
@@ -51,6 +54,7 @@ module "forward" {
 
   name                 = var.hub.name
   regions              = var.hub.regions
+  matched_tag_keys     = var.hub.matched_tag_keys
   event_bus_arn        = var.hub.event_bus_arn
   create_trail         = var.create_trail
   role_path            = var.hub.role_path
@@ -58,10 +62,19 @@ module "forward" {
   tags                 = var.tags
 }
 
+module "features" {
+  source = "../../modules/features"
+
+  enforce = var.hub.enforce
+  rules   = var.hub.rules
+  places  = [data.aws_caller_identity.this.account_id]
+}
+
 module "permissions" {
   source = "../modules/permissions"
 
-  enforce         = var.hub.enforce
+  features        = module.features.by_place[0]
+  all_regions     = var.hub.all_regions
   create_tag_keys = var.hub.create_tag_keys
 }
 

@@ -1,5 +1,5 @@
 variable "hub" {
-  description = "The main module's `hub` output. It carries `enforce`, so this role follows that list."
+  description = "The main module's `hub` output. It carries `enforce` and the rules, so this role follows them."
   type = object({
     name            = string
     location        = string
@@ -9,6 +9,10 @@ variable "hub" {
     function_id     = string
     dead_letters    = object({ account_id = string, container = string })
     action_group_id = string
+
+    # Optional, because the value may come from the state of an older main module.
+    management_groups = optional(set(string), [])
+    rules             = optional(list(object({ places = list(string), whole = bool, enforce = set(string), adopt = bool })), [])
   })
 }
 

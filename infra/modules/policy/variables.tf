@@ -10,6 +10,18 @@ variable "enforce" {
   }
 }
 
+variable "report_only" {
+  description = "Whether to empty `enforce`, and every rule's."
+  type        = bool
+  default     = false
+}
+
+variable "organization" {
+  description = "The organization key of [aws], or null."
+  type        = object({ role = string, units = list(string), exclude = list(string) })
+  default     = null
+}
+
 variable "ledger" {
   description = "The ledger's URL."
   type        = string

@@ -4,6 +4,7 @@ use std::fs;
 use std::sync::LazyLock;
 
 use itertools::{Itertools, iproduct};
+use netmend_core::id::{Account, Provider};
 use netmend_core::permissions::AzureRole;
 use netmend_core::policy::Feature;
 use netmend_engine::event::Request;
@@ -59,6 +60,42 @@ fn the_role_is_the_one_that_netmend_prints_for_the_deployed_policy() {
         assert_eq!(granted["actions"], printed["Actions"]);
         assert_eq!(granted["data_actions"], Value::Null);
         assert_eq!(role["assignable_scopes"], printed["AssignableScopes"]);
+    }
+}
+
+#[test]
+fn a_subscription_gets_what_can_apply_in_it_and_a_group_gets_the_union() {
+    let files = [
+        ("main.tf", include_str!("fixtures/management-group.tf")),
+        ("main.tftest.hcl", include_str!("fixtures/management-group.tftest.hcl")),
+    ];
+    let plans = Terraform::init(".", &files).test_plans();
+    let (enforcing, reporting) = plans.iter().collect_tuple().unwrap();
+    let granted = |plan: &Plan| {
+        let app = plan.one("module.netmend.azurerm_function_app");
+        let policy = policy_in(&app["app_settings"]["NETMEND_POLICY_TOML"]);
+        let within = |start| {
+            let id = format!("{start}-0000-0000-0000-000000000000");
+            policy.within(&Account::new(Provider::Azure, &id))
+        };
+        let roles = [
+            ("netmend.module.role[0]", within("aaaaaaaa"), 0),
+            ("further.module.role", within("bbbbbbbb"), 1),
+            (r#"netmend.module.group_role["platform"]"#, policy.clone(), 2),
+        ];
+        roles.map(|(module, policy, place)| {
+            let role = plan.one(&format!("module.{module}.azurerm_role_definition"));
+            let assigned = plan.one(&format!("module.{module}.azurerm_role_assignment"));
+            let printed = json!(AzureRole::new(&policy));
+            assert_eq!(role["permissions"][0]["actions"], printed["Actions"], "{module}");
+            assert_eq!(role["assignable_scopes"], json!([printed["AssignableScopes"][place]]));
+            assert_eq!(assigned["scope"], printed["AssignableScopes"][place]);
+            printed["Actions"].clone()
+        })
+    };
+    assert!(granted(enforcing).iter().all_unique());
+    for actions in granted(reporting) {
+        assert!(strings(&actions).iter().all(|action| action.ends_with("/read")), "{actions}");
     }
 }
 

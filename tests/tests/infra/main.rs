@@ -10,5 +10,7 @@ mod landing_zone;
 mod package;
 mod patterns;
 mod policy;
+mod rules;
+mod stack_set;
 mod terraform;
 mod upgrade;

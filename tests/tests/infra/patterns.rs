@@ -10,7 +10,7 @@ use crate::aws::organisation;
 use crate::terraform::json_in;
 
 /// EventBridge's matching, as far as the patterns use it. moto's does not look inside lists of objects.
-fn matches(pattern: &Value, value: Option<&Value>) -> bool {
+pub fn matches(pattern: &Value, value: Option<&Value>) -> bool {
     match (pattern, value) {
         (_, Some(Value::Array(items))) => items.iter().any(|item| matches(pattern, Some(item))),
         (Value::Object(fields), _) => fields.iter().all(|(key, pattern)| match &**key {

@@ -12,7 +12,7 @@ use crate::terraform::{Terraform, json_in, policy_in};
 pub const FEATURES: [Feature; 5] =
     [Feature::Associate, Feature::Group, Feature::Mirror, Feature::Cleanup, Feature::Teardown];
 
-fn given(settings: &Value) -> Terraform {
+pub fn given(settings: &Value) -> Terraform {
     let terraform = Terraform::init(".", &[("main.tf", include_str!("fixtures/policy.tf"))]);
     terraform.set(&json!({ "settings": settings }));
     terraform

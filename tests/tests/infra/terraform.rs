@@ -155,6 +155,10 @@ impl Plan {
         self.changes().filter(|(_, change)| deletes(change)).map(|c| c.0).collect()
     }
 
+    pub fn output(&self, name: &str) -> &Value {
+        &self.0["output_changes"][name]["after"]
+    }
+
     /// The planned values of the resources whose addresses start so.
     pub fn all(&self, start: &str) -> Vec<&Value> {
         let found = self.changes().filter(|(address, _)| address.starts_with(start));

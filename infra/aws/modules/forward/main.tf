@@ -4,30 +4,25 @@ data "aws_caller_identity" "this" {}
 data "aws_partition" "this" {}
 data "aws_region" "this" {}
 
+module "patterns" {
+  source = "../patterns"
+
+  partition        = local.partition
+  matched_tag_keys = var.matched_tag_keys
+}
+
 locals {
   account   = data.aws_caller_identity.this.account_id
   partition = data.aws_partition.this.partition
 
-  # Route 53 reports in one region of each partition, whether or not netmend looks after that region.
-  route53_region = {
-    aws        = "us-east-1"
-    aws-cn     = "cn-northwest-1"
-    aws-eusc   = "eusc-de-east-1"
-    aws-iso    = "us-iso-east-1"
-    aws-iso-b  = "us-isob-east-1"
-    aws-iso-e  = "eu-isoe-west-1"
-    aws-iso-f  = "us-isof-south-1"
-    aws-us-gov = "us-gov-west-1"
-  }[local.partition]
-
   rules = merge(
     {
-      for pair in setproduct(var.regions, keys(local.regional_patterns)) :
-      join("/", pair) => { region = pair[0], name = pair[1], pattern = jsonencode(local.regional_patterns[pair[1]]) }
+      for pair in setproduct(var.regions, keys(module.patterns.regional)) :
+      join("/", pair) => { region = pair[0], name = pair[1], pattern = module.patterns.regional[pair[1]] }
     },
     {
-      for name, pattern in local.global_patterns :
-      name => { region = local.route53_region, name = name, pattern = jsonencode(pattern) }
+      for name, pattern in module.patterns.global :
+      name => { region = module.patterns.route53_region, name = name, pattern = pattern }
     },
   )
 }

@@ -8,6 +8,12 @@ variable "regions" {
   type        = set(string)
 }
 
+variable "matched_tag_keys" {
+  description = "The tags that decide whether a rule matches."
+  type        = list(string)
+  default     = []
+}
+
 variable "event_bus_arn" {
   description = "The bus that they go to."
   type        = string

@@ -4,9 +4,15 @@ terraform {
   required_version = ">= 1.9"
 }
 
-variable "enforce" {
-  description = "The features that may write."
+variable "features" {
+  description = "What can apply in the account, from the features module."
   type        = set(string)
+}
+
+variable "all_regions" {
+  description = "Whether the policy's regions are *."
+  type        = bool
+  default     = false
 }
 
 variable "resources" {
@@ -21,9 +27,6 @@ variable "create_tag_keys" {
 }
 
 locals {
-  # Teardown writes only beside cleanup.
-  enforced = setsubtract(var.enforce, contains(var.enforce, "cleanup") ? [] : ["teardown"])
-
   # netmend drops a key's outer spaces before it sets the tag.
   tag_keys = sort([for key in var.create_tag_keys : trimspace(key)])
 
@@ -34,19 +37,28 @@ locals {
     join("", [for key in local.tag_keys : ",${jsonencode(key)}"]),
   ))
 
-  statements = [
-    for grant in local.grants :
-    merge(grant.statement, {
-      Resource = try(tolist(grant.statement.Resource), var.resources[trimprefix(grant.statement.Resource, "$")], [])
-    })
-    if length(grant["for"]) == 0 || length(setintersection(grant["for"], local.enforced)) > 0
+  # all-regions holds in every account or in none, so it is settled here.
+  resolved = [
+    for grant in local.grants : {
+      needs = var.all_regions && contains(grant["for"], "all-regions") ? [] : grant["for"]
+      statement = merge(grant.statement, {
+        Resource = try(tolist(grant.statement.Resource), var.resources[trimprefix(grant.statement.Resource, "$")], [])
+      })
+    }
   ]
+
+  granted = [
+    for grant in local.resolved : grant
+    if length(grant.statement.Resource) > 0 && (length(grant.needs) == 0 || length(setintersection(grant.needs, var.features)) > 0)
+  ]
+}
+
+output "grants" {
+  description = "Each statement of the document, with the features of which it needs one. A statement with none is always there."
+  value       = local.granted
 }
 
 output "json" {
   description = "The policy document."
-  value = jsonencode({
-    Version   = "2012-10-17"
-    Statement = [for statement in local.statements : statement if length(statement.Resource) > 0]
-  })
+  value       = jsonencode({ Version = "2012-10-17", Statement = [for grant in local.granted : grant.statement] })
 }

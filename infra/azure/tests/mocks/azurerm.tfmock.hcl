@@ -4,6 +4,10 @@ mock_data "azurerm_client_config" {
   defaults = { subscription_id = "aaaaaaaa-0000-0000-0000-000000000000" }
 }
 
+mock_data "azurerm_management_group" {
+  defaults = { all_subscription_ids = ["aaaaaaaa-0000-0000-0000-000000000000", "cccccccc-0000-0000-0000-000000000000"] }
+}
+
 mock_resource "azurerm_user_assigned_identity" {
   defaults = {
     id           = "/subscriptions/aaaaaaaa-0000-0000-0000-000000000000/resourceGroups/netmend/providers/Microsoft.ManagedIdentity/userAssignedIdentities/netmend"
