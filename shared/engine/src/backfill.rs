@@ -26,6 +26,10 @@ impl Engine {
         for &provider in self.clouds.keys().filter(|&&provider| selection.includes_cloud(provider))
         {
             match self.accounts(provider, Need::Fresh).await {
+                Ok(found) if found.is_empty() && self.policy.has_members(provider) => {
+                    let cause = "the policy's groups or units have none".to_owned();
+                    failures.push(Finding::new(provider, &Run::NoAccounts { provider, cause }));
+                }
                 Ok(found) => accounts.extend(found),
                 Err(failure) => failures.push(*failure),
             }

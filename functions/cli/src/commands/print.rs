@@ -25,6 +25,8 @@ pub fn permissions(global: &Global, args: &Permissions) -> Result<Exit> {
         );
         let is_its_cloud = args.cloud.is_none_or(|cloud| cloud == account.provider);
         ensure!(is_its_cloud, usage!("--account is for AWS, and --subscription is for Azure"));
+        let is_excluded = policy.aws.iter().any(|aws| aws.excludes(account));
+        ensure!(!is_excluded, usage!("the policy excludes {account}, which needs no role"));
         policy = policy.within(account);
     }
     let cloud = match (args.cloud.or(account.map(|it| it.provider)), &policy.aws, &policy.azure) {

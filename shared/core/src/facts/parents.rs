@@ -37,6 +37,7 @@ pub struct Holder {
 #[derive(Default)]
 pub struct Lineage {
     pub holders: Vec<Rc<Holder>>,
+    scopes: BTreeSet<Scope>,
     /// What could not be read on the way. A hold may be hiding behind each.
     pub unknown: Vec<Unknown>,
 }
@@ -70,7 +71,12 @@ impl<'f, 'a> Parents<'f, 'a> {
         for source in facts.sources_of(decision) {
             start.extend(facts.cluster_of(&decision.scope, &source));
         }
-        self.walk(start, |scope, kind, id| facts.owners(scope, kind, id))
+        let mut lineage = self.walk(start, |scope, kind, id| facts.owners(scope, kind, id));
+        // A rule may protect a cluster under another of its names.
+        for scope in lineage.scopes.iter().filter(|scope| facts.has_rules_by_cluster(scope)) {
+            lineage.unknown.extend(facts.view.need_aliases(scope).err());
+        }
+        lineage
     }
 
     /// The places that a decision's resource is in. That is enough to say `held` of something that
@@ -105,6 +111,7 @@ impl<'f, 'a> Parents<'f, 'a> {
                 .entry(key)
                 .or_insert_with(|| Rc::new(self.facts.holder(&scope, &target)));
             lineage.unknown.extend(holder.unknown.clone());
+            lineage.scopes.insert(scope.clone());
             lineage.holders.push(Rc::clone(holder));
             if self.by_name && matches!(target.meaning(), Meaning::Cluster(_)) {
                 lineage.unknown.extend(self.facts.view.need_aliases(&scope).err());
@@ -304,7 +311,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The subnets whose traffic a step changes without naming them.
-    fn rerouted_by(&self, scope: &Scope, step: &Step) -> Known<Vec<Node>> {
+    pub fn rerouted_by(&self, scope: &Scope, step: &Step) -> Known<Vec<Node>> {
         let table = match step {
             Step::SetRoutes { table, .. } => table.id(),
             Step::SetTable { .. }

@@ -1,12 +1,13 @@
 //! Whether `enforce` lets a decision write.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 
 use crate::facts::{Facts, Ruling};
 use crate::policy::{Feature, Rule};
 use crate::report::evidence::Note;
 use crate::report::{Decision, Finding};
-use crate::step::Step;
 
 /// What an `enforce` list would need.
 pub struct Lack<'a> {
@@ -26,8 +27,8 @@ impl Lack<'_> {
     }
 }
 
-/// The decision's own resource must have the feature enforced. So must any other that it writes to,
-/// if a rule sets that one apart from the first.
+/// The decision's own resource must have the feature enforced. So must any other that it writes to or
+/// reroutes, if a rule sets that one apart from the first.
 pub fn lack<'a>(facts: &Facts<'a>, decision: &Decision) -> Option<Lack<'a>> {
     let Decision { scope, finding, .. } = decision;
     let Some((feature, id)) = finding.feature.zip(finding.resource.id()) else {
@@ -40,10 +41,19 @@ pub fn lack<'a>(facts: &Facts<'a>, decision: &Decision) -> Option<Lack<'a>> {
         })
     };
     let own = facts.ruling(scope, id);
-    let is_apart = |rule: &Rule| !own.rules.iter().any(|it| std::ptr::eq(*it, rule));
+    let has = |rules: &[&Rule], rule: &Rule| rules.iter().any(|it| std::ptr::eq(*it, rule));
+    let is_apart = |other: &Rc<Ruling<'a>>| {
+        other.enforcer.is_some_and(|rule| !has(&own.rules, rule))
+            || own.enforcer.is_some_and(|rule| has(&other.partial, rule))
+    };
     lack_in(&own).or_else(|| {
-        let written = decision.writes().map(Step::subject);
-        let others = written.filter_map(|it| Some(facts.ruling(scope, it.id()?)));
-        others.filter(|it| it.enforcer.is_some_and(is_apart)).find_map(|it| lack_in(&it))
+        let steps = decision.writes().filter(|_| !facts.policy.rules.is_empty());
+        let affected = steps.flat_map(|step| {
+            // The holds have already stopped a step whose subnets cannot be read.
+            let subnets = facts.rerouted_by(scope, step).into_iter().flatten().map(|(_, it)| it);
+            subnets.chain([step.subject()])
+        });
+        let others = affected.filter_map(|it| Some(facts.ruling(scope, it.id()?)));
+        others.filter(is_apart).find_map(|it| lack_in(&it))
     })
 }

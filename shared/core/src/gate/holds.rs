@@ -47,7 +47,7 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
         }
         // A finding in its grace period promises a deletion, so it must be one that could happen.
         let will_write = !finding.steps.is_empty() || !finding.upcoming.is_empty();
-        let Lineage { holders, unknown } =
+        let Lineage { holders, unknown, .. } =
             if will_write { parents.of_writes(decision) } else { parents.of_place(decision) };
 
         let by_command = |holder: &Holder| {

@@ -11,7 +11,7 @@ pub mod paths;
 use crate::facts::{Facts, Known, Subject};
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::model::Kind;
-use crate::report::evidence::Tagging;
+use crate::report::evidence::{Tagging, Unknown};
 use crate::report::{Decision, Reason};
 use crate::step::Step;
 use crate::tags::Settings;
@@ -31,11 +31,12 @@ pub fn decide(facts: &mut Facts<'_>, subject: &Subject) -> Vec<Decision> {
         decisions.unwrap_or_else(|unknown| vec![Decision::new(scope, id, &unknown)]);
     // A rule that cannot be told may ask for something, so silence would not mean that all is well.
     if let Some(unknown) = facts.ruling(scope, id).unknown.clone()
+        && !matches!(unknown, Unknown::Outside { .. })
         && !decisions.iter().any(|it| it.finding.resource == *id && it.finding.is_failure())
     {
         decisions
             .retain(|it| it.finding.resource != *id || it.finding.reason == Reason::Interrupted);
-        decisions.push(Decision::new(scope, id, unknown.into_stop().as_ref()));
+        decisions.push(Decision::new(scope, id, &unknown));
     }
     for decision in &mut decisions {
         decision.work.clone_from(work);

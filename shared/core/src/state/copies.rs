@@ -165,3 +165,25 @@ impl Section for Copies {
 
     fn resume(&mut self) {}
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::id::TableId;
+
+    #[test]
+    fn any_of_several_unfinished_writes_may_be_the_one_that_landed() {
+        let source = SourceId::table(&TableId::new("rtb-1"));
+        let via =
+            |host| Route::new("10.244.0.0/24".to_owned().into(), Hop::Ip([10, 1, 0, host].into()));
+        let mut copies = Copies::default();
+        for host in [4, 5, 6] {
+            copies.intend(&[(source.clone(), via(host))], Timestamp::UNIX_EPOCH);
+        }
+        let are_copies = |copies: &Copies| [4, 5, 6, 7].map(|host| copies.includes(&via(host)));
+        assert_eq!(are_copies(&copies), [true, true, true, false]);
+
+        copies.compare(&[via(6)], |_| true, false, Timestamp::UNIX_EPOCH);
+        assert_eq!(are_copies(&copies), [false, false, true, false]);
+    }
+}

@@ -266,6 +266,10 @@ stored! {
         /// For an Azure zone: the VNets that it was linked to when its deletion came due. Their
         /// holds and rules must not lapse because netmend itself removes the links.
         last_vnets: BTreeSet<ResourceId>,
+        /// For an address: its last NAT gateway was only shared with a cluster.
+        was_shared: bool,
+        /// The names of the rules that protected it because of its network.
+        guardians: BTreeSet<String>,
     }
 }
 

@@ -78,6 +78,9 @@ fn a_shared_tag_on_the_resource_wins() {
     play(&rig, "tag nat-gw kubernetes.io/cluster/ci-17 shared");
     let (report, writes) = sweep(&rig);
     assert_eq!((about(&report, "nat-gw").reason, writes), (Reason::NotOwned, names("")));
+    play(&rig, "delete nat-gw");
+    rig.world.advance(Duration::from_mins(5));
+    assert_eq!(sweep(&rig).1, names(""));
 
     let rig = with(&[RULE]);
     play(&rig, "tag rtb-private kubernetes.io/cluster/ci-17 shared");

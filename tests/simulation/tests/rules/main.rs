@@ -5,6 +5,7 @@ mod adopt;
 mod discovery;
 mod matching;
 mod properties;
+mod protection;
 
 use std::collections::BTreeSet;
 

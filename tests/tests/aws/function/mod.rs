@@ -6,6 +6,7 @@ mod delivery;
 mod group;
 mod organisation;
 mod plain_moto;
+mod rules;
 mod teardown;
 
 use std::ops::Deref;

@@ -7,6 +7,7 @@ mod handler;
 mod ledger;
 mod mirror;
 mod refusals;
+mod rules;
 mod teardown;
 
 use netmend_core::permissions::AzureRole;
@@ -40,6 +41,10 @@ impl Deployment {
             "version = 1\nenforce = {enforce:?}\n\
              [azure]\nsubscriptions = ['{SUBSCRIPTION}', '{OTHER_SUBSCRIPTION}']\n[limits]\n{limits}"
         );
+        Self::of(policy, more_env)
+    }
+
+    fn of(policy: String, more_env: impl IntoIterator<Item = (&'static str, String)>) -> Self {
         let role = AzureRole::new(&Policy::parse(policy.as_bytes()).unwrap());
         let (arm, ledger) = (Arm::start(), TempDir::new().unwrap());
         arm.set(|settings| {

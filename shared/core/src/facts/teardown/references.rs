@@ -245,6 +245,8 @@ impl<'a> Facts<'a> {
             let remove = Command::Unlink { zone: zone.id.clone(), link: Box::new(link.clone()) };
             if !is_own || is_anothers {
                 found.blockers.push(Blocker::ForeignLink { network: link.network.clone(), remove });
+            } else if network.is_none() && scope.is_route53() && self.policy.leaves_members_out() {
+                found.blockers.push(Blocker::MayBeExcluded { network: link.network.clone() });
             } else if network.is_none() && scope.is_route53() {
                 unknown.push(Blocker::UnknownLink { network: link.network.clone(), remove });
             }

@@ -106,8 +106,11 @@ phrases! {
         UnknownLink { network: NetworkId, remove: Command } =>
             "It is linked to {network:#}, which is deleted or is in an account outside the policy.{}",
             if_unneeded(remove);
+        MayBeExcluded { network: NetworkId } =>
+            "It is linked to {network:#}, which is deleted or is in an account of the organisation \
+             that the policy leaves out. If it is deleted, delete the zone yourself.";
         Requested { on: ResourceId } =>
-            "{on:#} asks netmend for a route table. Remove its {} or {} tag first.",
+            "{on:#} asks netmend for a route table. Remove its {} or {}, whether a tag or a rule gives it.",
             Key::Associate, Key::RouteTable;
         Used { by: Use } => "{by}.";
     }

@@ -90,6 +90,12 @@ impl<'a> Candidate<'a> {
         if self.referenced == Some(true) {
             facts.memory.observe(scope, id, |state| state.cleanup.restart_grace());
         }
+        let ruling = self.ruling(facts);
+        if ruling.unknown.is_none() && ruling.guardians != facts.memory.of(id).cleanup.guardians {
+            facts
+                .memory
+                .observe(scope, id, |state| state.cleanup.guardians.clone_from(&ruling.guardians));
+        }
         let own = facts.settings(scope, id, tags);
         let made = self.kind == Kind::Table && facts.netmend_made(id, &own);
         // An Azure mirror is netmend's to remove. A named AWS table is the user's to keep.

@@ -60,10 +60,12 @@ fn remember_addresses(facts: &mut Facts<'_>, scope: &Scope, nat: &Nat) {
     let owned = owner::owner_tags(&nat.tags).next().is_some();
     // Rules find an address by its network.
     let is_ruled = nat.network.is_some() && !facts.policy.rules.is_empty();
+    let is_shared = matches!(owner::ownership(&nat.tags), owner::Ownership::Shared(_));
     for address in &nat.addresses {
         facts.memory.observe(scope, address, |state| {
             let last = LastNat { id: nat.id.0.clone(), network: nat.network.clone(), consents };
             state.cleanup.last_nat = (consents || owned || is_ruled).then_some(last);
+            state.cleanup.was_shared = is_ruled && is_shared;
             if nat.state == State::Ready {
                 state.cleanup.restart_grace();
             }
