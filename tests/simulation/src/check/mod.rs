@@ -82,6 +82,8 @@ pub struct View {
     /// When the run got its policy.
     deployed: usize,
     started: usize,
+    /// The time at which it started, which can be long after that moment began.
+    start_time: Timestamp,
     /// The moment that the latest read of each resource showed.
     seen: BTreeMap<ResourceId, usize>,
     /// What it has read since it last wrote something else.
@@ -170,8 +172,14 @@ impl Checker {
         self.history.len() - 1
     }
 
-    pub fn view(&self, run: usize) -> View {
-        View { run, deployed: self.present(), started: self.present(), ..View::default() }
+    pub fn view(&self, run: usize, start_time: Timestamp) -> View {
+        View {
+            run,
+            start_time,
+            deployed: self.present(),
+            started: self.present(),
+            ..View::default()
+        }
     }
 
     pub fn observe(&mut self, at: Timestamp, estate: Arc<Estate>) {

@@ -134,8 +134,9 @@ impl Checker {
 
     /// A sweep has ended that met no fault, so it must have noticed what stood in the way throughout.
     pub(super) fn swept_for_teardown(&mut self, view: &View, report: &Report) {
-        let (at, estate) =
-            (self.history[view.started].at, self.history[view.started].estate.clone());
+        // A run beside it may have begun a wait on a stale read, which this one did not see.
+        let at = view.start_time - std::time::Duration::from_mins(2);
+        let estate = self.history[view.started].estate.clone();
         for (id, ..) in estate.all().filter(|(id, ..)| Oracle(&estate).owner(id) == Some(DEAD)) {
             let Some(why) = self.objection(id, view.started) else { continue };
             self.seen_blocked.insert(id.clone(), at);

@@ -126,13 +126,15 @@ impl Driver {
             1 => r#""group", "mirror", "cleanup""#,
             _ => EVERYTHING,
         };
+        // A script is about a wait, and must not be cut short by a limit or a fault.
+        let is_scripted = !plot.script.is_empty();
         let settings = format!(
             "enforce = [{enforce}]\nlimits = {{ settle = '{}s', grace = '{}m', address_grace = '25m', \
              teardown_grace = '{}m', max_deletes = {}, max_changes = {}, max_repairs = {} }}",
             rng.u8(..2) * 30,
-            rng.u8(..3).min(1) * 15,
-            rng.u8(..2) * 10,
-            rng.usize(1..=6),
+            rng.u8(..3).min(u8::from(!plot.has_no_grace)) * 15,
+            if is_scripted { 20 } else { rng.u8(..2) * 10 },
+            if is_scripted { 6 } else { rng.usize(1..=6) },
             rng.usize(2..=12),
             rng.usize(1..=3),
         );
@@ -143,7 +145,7 @@ impl Driver {
             checker: Checker::new(policy.clone(), outside, world.now(), world.estate()),
             world: world.clone(),
             rng: rng.fork(),
-            fault_rate: [0, 20, 50, 120][rng.usize(..4)],
+            fault_rate: if is_scripted { 0 } else { [0, 20, 50, 120][rng.usize(..4)] },
             points: 0,
             crash_at: trial.crash_at,
             runs: BTreeMap::new(),
@@ -188,7 +190,9 @@ impl Driver {
 
     /// Bursts of activity, with idle minutes between them.
     fn storm(&mut self) -> Result<(), Mistake> {
+        let mut script = std::mem::take(&mut self.plot.script).into_iter();
         for _ in 0..self.rng.u8(3..=5) {
+            script.next().iter().for_each(|next| self.act(next));
             for _ in 0..self.rng.u8(..3) {
                 self.disturb()?;
             }
@@ -326,7 +330,7 @@ impl Driver {
             .with_publisher(Arc::new(wire.clone()))
             .with_clock(Arc::new(wire));
         let mut stage = lock(&self.stage);
-        let view = stage.checker.view(run);
+        let view = stage.checker.view(run, self.rig.world.now());
         stage.runs.insert(run, Run { view, ..Run::default() });
         stage.count(if self.workers.is_empty() { "runs" } else { "runs beside another" });
         if self.workers.len() + 1 == usize::from(CROWD) {

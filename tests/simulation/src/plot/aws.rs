@@ -174,6 +174,10 @@ pub fn several_vpcs(author: &mut Author) {
     }
     let tags = NAMES.map(|name| format!("tag vpc-{name} netmend-cleanup route-table"));
     author.may("terraform", &[&tags.join("; ")]);
+    if author.rng.bool() {
+        author.plot.openings.push(("terraform", tags.join("; ")));
+        author.plot.has_no_grace = true;
+    }
     author.may_hold(&["vpc-a", "rtb-b1"]);
     author.plot.always_crowded = true;
 }

@@ -10,7 +10,7 @@ use netmend_embedded::EVERYTHING;
 use crate::hold::PATTERN;
 use aws::{aws_leftovers, capa, group, several_vpcs, two_regions, vpc, zonal_tables};
 use azure::{aks, azure_leftovers, central_dns, vnet};
-use teardown::{dead_vnet, dead_vpc};
+use teardown::{dead_vnet, dead_vpc, flickering};
 
 /// One seed's starting point.
 #[derive(Default)]
@@ -21,6 +21,8 @@ pub struct Plot {
     pub openings: Vec<Move>,
     /// Who may do what during the storm.
     pub moves: Vec<Move>,
+    /// What is done before each burst of the storm in turn, whatever else happens.
+    pub script: Vec<Move>,
     /// What the other writers finish once the storm is over.
     pub endings: Vec<Move>,
     /// The resources, scopes and clusters that an operator may hold.
@@ -32,6 +34,8 @@ pub struct Plot {
     pub seen_before: bool,
     /// Every burst of the storm runs many functions at once.
     pub always_crowded: bool,
+    /// Deletions are due at first sight, so that functions reach the limit together.
+    pub has_no_grace: bool,
     /// What is unusual about the estate, for the tally.
     pub twists: Vec<&'static str>,
 }
@@ -52,7 +56,8 @@ pub fn plot(rng: &mut Rng) -> Plot {
         26 => &[vpc, two_regions],
         27..29 => &[several_vpcs],
         29..31 => &[capa],
-        31..36 => &[dead_vpc],
+        31..35 => &[dead_vpc],
+        35 => &[dead_vpc, flickering],
         _ => &[dead_vnet],
     };
     themes.iter().for_each(|theme| theme(&mut author));

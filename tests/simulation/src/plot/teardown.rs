@@ -100,6 +100,15 @@ pub fn dead_vpc(author: &mut Author) {
     ]);
 }
 
+/// The cluster wakes once its wait has begun, and falls asleep again two bursts later.
+pub fn flickering(author: &mut Author) {
+    let node = r#"aws.i.node = { vpc = "vpc-dead", owner = "capa dead", subnet = "subnet-a" }"#;
+    let plot = &mut author.plot;
+    plot.script = [node, node, "delete i-node"].map(|it| ("installer", it.to_owned())).into();
+    (plot.openings, plot.moves) = Default::default();
+    (plot.seen_before, plot.always_crowded) = (true, true);
+}
+
 pub fn dead_vnet(author: &mut Author) {
     const OWN: &str = r#"group = "dead", owner = "capz dead""#;
     let asks = keywords(author, "dead");
