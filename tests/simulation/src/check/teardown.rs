@@ -100,6 +100,9 @@ impl Checker {
         let has_waited = earlier
             .any(|it| it.against_teardown(id, &[]).is_empty() && it.identity(id) == identity)
             && self.seen_blocked.get(id).is_none_or(|seen| *seen <= began);
+        // Two functions can both send the deletion. The first was judged, and the second changes nothing.
+        let is_going = estate.nats.get(id).is_some_and(|nat| nat.state == State::Deleting);
+        let has_waited = has_waited || (step.is_delete() && is_going);
         let held = [id, &subject].into_iter().find_map(|on| self.hold(view, since, step, on));
         let is_first = self.torn.iter().all(|it| it.of != *id);
         let within_limit =
