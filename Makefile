@@ -32,8 +32,8 @@ soak: ## The simulation, over 100,000 seeds.
 guards: ## Disable each safety guard in turn and see the simulation catch it.
 	scripts/guards
 
-fuzz: ## Fuzz the parsers.
-	scripts/fuzz
+fuzz: ## Fuzz the parsers. ARGS=600 gives each ten minutes.
+	scripts/fuzz $(ARGS)
 
 bench: ## Release benchmarks, beside Cloud Custodian.
 	scripts/bench

@@ -61,11 +61,11 @@ resource "aws_cloudwatch_metric_alarm" "silence" {
   tags                = var.tags
 }
 
-# A tripped breaker waits for a person, so its notice goes where alarms go.
+# A tripped breaker and a broken path each wait for a person, so their notices go where alarms go.
 resource "aws_cloudwatch_event_rule" "breaker" {
   name           = "${var.name}-breaker"
   event_bus_name = aws_cloudwatch_event_bus.this.name
-  event_pattern  = jsonencode({ source = ["netmend"], detail-type = ["netmend breaker"], account = [local.account] })
+  event_pattern  = jsonencode({ source = ["netmend"], detail-type = ["netmend breaker", "netmend broken"], account = [local.account] })
   tags           = var.tags
 }
 

@@ -70,6 +70,11 @@ locals {
       description = "netmend stopped at a limit, and waits for a person."
       query       = "${local.notices} and line['kind'] == 'breaker'"
     }
+    broken = {
+      severity    = 1
+      description = "Traffic is being lost, and netmend cannot mend that."
+      query       = "${local.notices} and line['kind'] == 'broken'"
+    }
     errors = {
       severity    = 2
       description = "A function could not start, ran out of time or left work unfinished."

@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use lambda_runtime::{Context, Error};
 use netmend_aws::{Aws, Bus};
-use netmend_core::id::Provider;
+use netmend_core::id::{Meaning, Provider};
 use netmend_core::report::evidence::Run;
 use netmend_core::report::{Finding, Report};
 use netmend_core::work::{Focus, Work};
@@ -43,6 +43,11 @@ pub struct Outcome {
     pub answers: Vec<Answer>,
 }
 
+/// Whether a failure keeps every account from its sweep, so that it is worth trying again at once.
+pub fn stops_a_cloud(finding: &Finding) -> bool {
+    finding.is_failure() && matches!(finding.resource.meaning(), Meaning::Cloud(_))
+}
+
 impl Function {
     pub async fn from_env() -> Result<Self, Error> {
         let policy = setup::policy(None)?;
@@ -51,7 +56,9 @@ impl Function {
         }
         let aws = Arc::new(Aws::connect(&policy).await?);
         let ledger = setup::ledger_url(&policy)?;
-        let mut engine = Engine::new(policy).with_cloud(Provider::Aws, aws.clone());
+        let actor = setup::actor("Lambda function", "AWS_LAMBDA_FUNCTION_NAME");
+        let mut engine =
+            Engine::new(policy).with_cloud(Provider::Aws, aws.clone()).with_actor(actor);
         if let Some(url) = ledger {
             let is_folder = url.scheme() == "file";
             engine = engine.with_ledger(if is_folder {
@@ -133,6 +140,7 @@ impl Function {
         }
         for (selection, askers) in backfills {
             let Backfill { work, mut failures } = self.engine.backfill(selection).await;
+            self.engine.record_unlisted(&failures).await;
             match &self.bus {
                 None => here.extend(work.into_iter().map(|work| (work, askers.clone()))),
                 Some(bus) => match bus.fan_out(&work).await {
@@ -146,7 +154,7 @@ impl Function {
             for failure in failures {
                 tracing::error!(resource = %failure.resource, "{}", failure.message);
                 // One account that cannot be entered is no reason to sweep all the others again.
-                if failure.scope.is_none() {
+                if stops_a_cloud(&failure) {
                     outcome.unfinished.extend(&askers);
                 }
                 outcome.report.findings.push(failure);

@@ -9,7 +9,7 @@ use netmend_engine::event::Request;
 use netmend_engine::event::aws::{self, Batch};
 use serde_json::{Value, json};
 
-use crate::function::Function;
+use crate::function::{self, Function};
 
 pub async fn handle(function: &Function, event: LambdaEvent<Value>) -> Result<Value, Diagnostic> {
     let LambdaEvent { payload, context } = event;
@@ -19,7 +19,7 @@ pub async fn handle(function: &Function, event: LambdaEvent<Value>) -> Result<Va
         drop(payload);
         return Ok(queued(function, batch, &context).await);
     }
-    let requests = aws::decode_with(&payload, &function.selector_keys).map_err(malformed)?;
+    let requests = aws::decode(&payload, &function.selector_keys).map_err(malformed)?;
     log(&aws::id(&payload), &requests);
     direct(function, &requests, &context).await
 }
@@ -66,7 +66,7 @@ async fn direct(
     let findings = &outcome.report.findings;
     let retry = |request: &Request| match request {
         Request::Work(_) => true,
-        Request::Sweep => findings.iter().any(|finding| finding.scope.is_none()),
+        Request::Sweep => findings.iter().any(function::stops_a_cloud),
         Request::Backfill(_) | Request::Probe(_) | Request::Ignored(_) => false,
     };
     if !outcome.unfinished.is_empty() && requests.iter().any(retry) {

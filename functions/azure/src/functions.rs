@@ -62,6 +62,7 @@ impl Functions {
         for failure in &failures {
             tracing::error!(resource = %failure.resource, "{}", failure.message);
         }
+        self.engine.record_unlisted(&failures).await;
         self.outbox.add_metrics(&Metrics { failures: failures.len(), ..Metrics::default() });
         queue(&work, self.outbox.take())
     }

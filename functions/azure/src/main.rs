@@ -48,6 +48,7 @@ fn set_up() -> Result<Functions> {
     let outbox = Arc::new(Outbox::default());
     let ledger = setup::ledger_url(&policy)?;
     let mut engine = Engine::new(policy)
+        .with_actor(setup::actor("function app", "WEBSITE_SITE_NAME"))
         .with_cloud(Provider::Azure, azure.clone())
         .with_publisher(outbox.clone());
     if let Some(webhook) = Webhook::from_env(|url| azure.secret(url))? {

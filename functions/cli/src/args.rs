@@ -7,8 +7,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, ValueHint};
 use jiff::Timestamp;
 use netmend_core::id::Provider;
-use netmend_core::tags;
+use netmend_core::report::{Finding, Outcome, Reason};
+use netmend_core::text::shell_word;
+use netmend_core::time;
 use netmend_engine::selection::Selection;
+use strum::IntoEnumIterator;
 
 /// Help's closing section.
 macro_rules! examples {
@@ -23,11 +26,12 @@ macro_rules! examples {
     "netmend init     # write a policy for your estate",
     "netmend plan     # see what it would do",
     "netmend apply    # do it",
+    "netmend status   # see how things stand",
 ), "\n\nExit status:
   0  done, refusals included
   1  a read or a write failed
   2  bad usage, policy or file
-  3  `plan --check`, `audit --fail-on` or `trace` found something"))]
+  3  `plan --check`, `--fail-on` or `trace` found something, or `status` a tripped breaker"))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -41,7 +45,7 @@ pub struct Global {
     /// The policy file. Otherwise NETMEND_POLICY, or ./netmend.toml. hold and resume take several
     #[arg(long, global = true, value_name = "FILE")]
     pub policy: Vec<PathBuf>,
-    /// How to print the result. Markdown and HTML are for audit, plan, apply and event
+    /// How to print the result. Markdown and HTML are for audit, plan, apply and event. Terraform is for plan
     #[arg(long, short, global = true, value_name = "FORMAT", default_value = "text")]
     #[arg(ignore_case = true)]
     pub output: Format,
@@ -55,6 +59,14 @@ impl Global {
     pub fn policy(&self) -> Option<&Path> {
         self.policy.first().map(PathBuf::as_path)
     }
+
+    /// What a printed command needs at its end, to use the same policies.
+    pub fn policy_flags(&self) -> String {
+        self.policy
+            .iter()
+            .map(|path| format!(" --policy {}", shell_word(&path.to_string_lossy())))
+            .collect()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -64,6 +76,7 @@ pub enum Format {
     #[value(alias = "md")]
     Markdown,
     Html,
+    Terraform,
 }
 
 #[derive(Debug, Subcommand)]
@@ -98,6 +111,8 @@ pub enum Command {
         "netmend plan --network spoke --out reviewed.json",
         "netmend plan --output html > plan.html",
         "netmend plan --snapshot estate.json --check",
+        "netmend plan --fail-on contested,no-path,bad-tag",
+        "netmend plan --output terraform > associations.tf",
     ))]
     Plan(Plan),
     /// Make the changes that the policy enforces
@@ -122,8 +137,11 @@ pub enum Command {
     /// Save the estate, to plan and explain later without credentials
     #[command(after_help = examples!("netmend snapshot --out estate.json"))]
     Snapshot(Snapshot),
-    /// List the changes that netmend has made, newest first
-    #[command(after_help = examples!("netmend history", "netmend history appgw --limit 5"))]
+    /// Show the last sweeps, holds, tripped breakers, coming deletions and savings. Reads only the ledger
+    #[command(after_help = examples!("netmend status", "netmend status --output json"))]
+    Status,
+    /// List netmend's changes, and holds and resumes, newest first
+    #[command(after_help = examples!("netmend history", "netmend history --since 7d", "netmend history appgw --limit 5"))]
     History(History),
     /// Take back a resource's last association or route change, and hold it
     #[command(after_help = examples!("netmend undo subnet-0a1b2c3d4e5f67890"))]
@@ -138,8 +156,8 @@ pub enum Command {
     ))]
     Hold(Hold),
     /// Lift a hold and reset tripped breakers
-    #[command(after_help = examples!("netmend resume", "netmend resume vpc-0a1b2c3d4e5f67890"))]
-    Resume(Target),
+    #[command(after_help = examples!("netmend resume", "netmend resume --hold-only", "netmend resume vpc-0a1b2c3d4e5f67890"))]
+    Resume(Resume),
     /// Check credentials, the ledger, permissions, locks and clusters. Tries no cloud write
     #[command(after_help = examples!("netmend doctor", "netmend doctor --cloud azure", "netmend doctor --deployed"))]
     Doctor(Doctor),
@@ -222,9 +240,12 @@ pub struct Plan {
     /// Save the plan, for `netmend apply FILE`
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
-    /// Exit with status 3 if there are changes, enforced or not
+    /// Exit with status 3 if there are changes, enforced or not, or a breaker holds one back
     #[arg(long)]
     pub check: bool,
+    /// Exit with status 3 if a finding has one of these outcomes or reasons. What is simply in use counts as ok
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Verdict::parse)]
+    pub fail_on: Vec<Verdict>,
     /// Plan from a snapshot, with no credentials and no network
     #[arg(long, value_name = "FILE")]
     pub snapshot: Option<PathBuf>,
@@ -236,6 +257,38 @@ pub struct Plan {
     pub max_changes: Option<usize>,
     #[command(flatten)]
     pub filters: Filters,
+}
+
+/// An outcome or a reason.
+#[derive(Clone, Copy, Debug)]
+pub enum Verdict {
+    Outcome(Outcome),
+    Reason(Reason),
+}
+
+impl Verdict {
+    fn parse(typed: &str) -> Result<Self, String> {
+        let outcomes = Outcome::iter().map(|it| (it.to_string(), Self::Outcome(it)));
+        let all: Vec<_> =
+            outcomes.chain(Reason::iter().map(|it| (it.to_string(), Self::Reason(it)))).collect();
+        let found = all.iter().find(|(name, _)| name.eq_ignore_ascii_case(typed.trim()));
+        found.map(|(_, verdict)| *verdict).ok_or_else(|| {
+            let hint = netmend_core::text::suggestion(
+                typed.trim(),
+                all.iter().map(|(name, _)| name.as_str()),
+            );
+            format!("it is neither an outcome (change, ok, wait, refuse) nor a reason.{hint}")
+        })
+    }
+
+    pub fn is_that_of(self, finding: &Finding) -> bool {
+        match self {
+            // What is only in use is shown as ok, so it must not fail a pipeline as a refusal.
+            Self::Outcome(outcome) if finding.healthy => outcome == Outcome::Ok,
+            Self::Outcome(outcome) => finding.outcome == outcome,
+            Self::Reason(reason) => finding.reason == reason,
+        }
+    }
 }
 
 #[derive(Debug, Args)]
@@ -283,7 +336,7 @@ pub struct Patience {
 
 #[derive(Debug, Args)]
 pub struct Explain {
-    /// An id in any letter case, an ARN, or a name that only one resource has
+    /// An id, an ARN, VNET/SUBNET, or the name of a resource, an Application Gateway or a cluster
     pub resource: String,
     /// Answer from a snapshot, with no credentials and no network
     #[arg(long, value_name = "FILE")]
@@ -305,6 +358,9 @@ pub struct Snapshot {
 pub struct History {
     /// Only the changes to this resource: an id, an ARN or a name
     pub resource: Option<String>,
+    /// Only from this time on: a duration ago (7d), a date (its start, in UTC) or an RFC 3339 time
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| time::beginning(text, Timestamp::now()))]
+    pub since: Option<Timestamp>,
     /// The most changes to list
     #[arg(long, value_name = "N", default_value_t = 50)]
     pub limit: usize,
@@ -324,11 +380,20 @@ pub struct Hold {
     #[command(flatten)]
     pub target: Target,
     /// When the hold ends: a duration (2h), a date (its end, in UTC) or an RFC 3339 time
-    #[arg(long, value_name = "TIME", value_parser = |text: &str| end_time(text, Timestamp::now()))]
+    #[arg(long, value_name = "TIME", value_parser = |text: &str| time::ending(text, Timestamp::now()))]
     pub until: Option<Timestamp>,
     /// Why, for whoever meets the hold
     #[arg(long, value_name = "TEXT")]
     pub note: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct Resume {
+    #[command(flatten)]
+    pub target: Target,
+    /// Lift the hold, and leave tripped breakers as they are
+    #[arg(long)]
+    pub hold_only: bool,
 }
 
 #[derive(Debug, Args)]
@@ -422,18 +487,6 @@ fn cloud() -> impl TypedValueParser<Value = Provider> {
     PossibleValuesParser::new(["aws", "azure"]).try_map(|name| name.parse::<Provider>())
 }
 
-fn end_time(text: &str, now: Timestamp) -> Result<Timestamp, &'static str> {
-    let text = text.trim();
-    let after = || now.checked_add(humantime::parse_duration(text).ok()?).ok();
-    // A time of day with no offset could be anybody's.
-    let is_clear = text.parse::<Timestamp>().is_ok() || !text.contains(':');
-    match tags::end_time(text).filter(|_| is_clear).or_else(after) {
-        Some(end) if end > now => Ok(end),
-        Some(_) => Err("that time has passed"),
-        None => Err("write it as 2h, 2031-01-15 or 2031-01-15T18:00:00Z"),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use clap::CommandFactory;
@@ -454,19 +507,6 @@ mod tests {
                 let parsed = Cli::command().try_get_matches_from(words).expect(line);
                 assert_eq!(parsed.subcommand_name(), Some(command.get_name()));
             }
-        }
-    }
-
-    #[test]
-    fn a_hold_ends_after_a_duration_at_a_time_or_when_a_day_does() {
-        let end = |text| end_time(text, "2030-01-01T10:00:00Z".parse().unwrap());
-        let at = |time: &str| Ok(time.parse().unwrap());
-        assert_eq!(end(" 2h "), at("2030-01-01T12:00:00Z"));
-        assert_eq!(end("2030-01-01"), at("2030-01-02T00:00:00Z"));
-        assert_eq!(end("2030-01-05T18:00:00+02:00"), at("2030-01-05T16:00:00Z"));
-        for unclear in ["01/02/2030", "2030-01-05T18:00", "soon", "", "2029-12-30", "0s", "99999y"]
-        {
-            assert!(end(unclear).is_err(), "{unclear}");
         }
     }
 }

@@ -139,7 +139,9 @@ impl Connection {
                 clients.push((provider, Client::new(provider, &policy).await));
             }
         }
-        let (spinner, engine) = (Spinner::default(), Engine::new(policy));
+        let user = if cfg!(windows) { "USERNAME" } else { "USER" };
+        let (spinner, engine) =
+            (Spinner::default(), Engine::new(policy).with_actor(setup::actor("CLI user", user)));
         let reporter = spinner.clone();
         let engine = engine.with_progress(move |progress| reporter.report(progress));
         let engine = (clients.iter()).fold(engine, |engine, (provider, client)| {

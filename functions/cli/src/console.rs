@@ -2,9 +2,11 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result, ensure};
+use netmend_core::report::{Offer, Piece};
 use netmend_core::text::printable;
 use serde::Serialize;
 
@@ -17,6 +19,9 @@ pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const RED: Style = AnsiColor::Red.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 pub const MAGENTA: Style = AnsiColor::Magenta.on_default();
+
+/// The `--policy` flags of this run. Without them, a printed command would use another ledger.
+pub static POLICY_FLAGS: OnceLock<String> = OnceLock::new();
 
 /// Text for a terminal. Everything added to it is escaped, so a name cannot forge a line or move
 /// the cursor. Its colours are dropped on the way out unless they are wanted.
@@ -49,6 +54,27 @@ impl Screen {
     /// A command to copy, alone on its line.
     pub fn command(&mut self, text: impl Display) -> &mut Self {
         self.plain("    ").styled(CYAN, text).end()
+    }
+
+    /// The same for one that may need a comment above it.
+    pub fn offer(&mut self, indent: &str, offer: &Offer) -> &mut Self {
+        if let Some(comment) = offer.comment() {
+            self.plain(indent).styled(DIM, format_args!("  {comment}")).end();
+        }
+        let flags = POLICY_FLAGS.get().filter(|_| offer.command.starts_with("netmend "));
+        let command = format_args!("{}{}", offer.command, flags.map_or("", String::as_str));
+        self.plain(indent).plain("  ").styled(CYAN, command).end()
+    }
+
+    /// Prose is left to the terminal to wrap.
+    pub fn message(&mut self, indent: &str, pieces: &[Piece]) -> &mut Self {
+        for piece in pieces {
+            match piece {
+                Piece::Prose(text) => self.plain(indent).line(text),
+                Piece::Command(offer) => self.offer(indent, offer),
+            };
+        }
+        self
     }
 
     /// One empty line, unless there is one already or nothing above.
@@ -97,6 +123,11 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 
 pub fn note(text: impl Display) {
     Screen::default().line(text).print_aside();
+}
+
+/// A note that ends in a command to copy.
+pub fn suggest(text: impl Display, command: impl Display) {
+    Screen::default().line(text).command(command).print_aside();
 }
 
 /// A reader that has gone, such as `head`, has seen all that it wanted.

@@ -9,13 +9,18 @@ pub enum Exit {
     /// A read or a write failed.
     Failed = 1,
     Usage = 2,
-    /// What the command was asked to look for is there: a change, breakage or waste.
+    /// What the command was asked to look for is there: a change, breakage, waste or a tripped breaker.
     Found = 3,
 }
 
 impl Exit {
     pub fn failed_if(failed: bool) -> Self {
         if failed { Self::Failed } else { Self::Done }
+    }
+
+    /// A failure outranks whatever was found.
+    pub fn or_found(self, found: bool) -> Self {
+        if self == Self::Done && found { Self::Found } else { self }
     }
 
     pub fn of_report(report: &Report) -> Self {

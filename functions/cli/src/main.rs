@@ -38,6 +38,7 @@ fn main() -> ExitCode {
 
 fn run(cli: &Cli) -> Result<Exit> {
     setup::logging(LogFormat::Text);
+    console::POLICY_FLAGS.get_or_init(|| cli.global.policy_flags());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(Box::pin(commands::run(&cli.global, &cli.command)))
 }

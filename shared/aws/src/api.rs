@@ -87,13 +87,14 @@ pub type Page<T, Token> = (Vec<T>, Option<Token>);
 
 /// Reads every page. The SDK's paginators would take a missing list for an empty one, and a
 /// repeated token for the end: either would pass part of a listing off as the whole.
-pub async fn pages<T, Token: Ord + Clone, Reply, Call>(
+pub async fn pages<T, Token: Ord + Clone, Reply, Error, Call>(
     action: &'static str,
     fetch: impl Fn(Option<Token>) -> Call,
     decode: impl Fn(Reply) -> Result<Page<T, Token>, Malformed>,
 ) -> Result<Vec<T>, CloudError>
 where
-    Call: Future<Output = Result<Reply, Failure>>,
+    Call: Future<Output = Result<Reply, Error>>,
+    CloudError: From<Error>,
 {
     let (mut all, mut seen, mut token) = (Vec::new(), BTreeSet::new(), None);
     loop {

@@ -9,13 +9,14 @@ use netmend_core::policy::Organization;
 use netmend_engine::cloud::CloudError;
 use serde_json::{Value, json};
 
-use crate::Aws;
+use crate::error::Malformed;
 use crate::signed::{Service, json_call};
+use crate::{Aws, api};
 
 const ORGANIZATIONS: Service = Service { id: "Organizations", name: "organizations" };
 
 fn malformed(action: &str, why: &str) -> CloudError {
-    CloudError::Failed(format!("{action}: {why}"))
+    Malformed(why.into()).in_reply_to(action)
 }
 
 impl Aws {
@@ -64,9 +65,9 @@ impl Aws {
     /// Reads every page. One can be empty and still have a successor.
     async fn list_all(
         &self,
-        action: &str,
+        action: &'static str,
         key: &str,
-        mut request: Value,
+        request: Value,
     ) -> Result<Vec<Value>, CloudError> {
         // The service has one endpoint in each partition.
         let region = match partition(self.home()) {
@@ -79,29 +80,27 @@ impl Aws {
         // It takes only a few calls a second, from the whole organisation together.
         let backoff =
             ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_jitter();
-        let (mut all, mut tokens) = (Vec::new(), BTreeSet::new());
-        loop {
-            let call = || {
-                self.post_json(
-                    action,
-                    (&ORGANIZATIONS, region),
-                    json_call("1.1", &target),
-                    &request,
-                )
-            };
-            let mut page =
-                call.retry(backoff).when(|it| matches!(it, CloudError::Failed(_))).await?;
-            let Some(Value::Array(items)) = page.get_mut(key).map(Value::take) else {
-                return Err(malformed(action, "the reply has no list"));
-            };
-            all.extend(items);
-            match page["NextToken"].as_str().filter(|token| !token.is_empty()) {
-                None => return Ok(all),
-                Some(token) if tokens.insert(token.to_owned()) => {
-                    request["NextToken"] = token.into()
-                }
-                Some(_) => return Err(malformed(action, "its pages go round in a loop")),
+        let fetch = |token: Option<String>| {
+            let (mut request, target) = (request.clone(), &target);
+            token.into_iter().for_each(|token| request["NextToken"] = token.into());
+            async move {
+                let call = || {
+                    self.post_json(
+                        action,
+                        (&ORGANIZATIONS, region),
+                        json_call("1.1", target),
+                        &request,
+                    )
+                };
+                call.retry(backoff).when(|it| matches!(it, CloudError::Failed(_))).await
             }
-        }
+        };
+        api::pages(action, fetch, |mut page: Value| {
+            let Some(Value::Array(items)) = page.get_mut(key).map(Value::take) else {
+                return Err(Malformed("it has no list".into()));
+            };
+            Ok((items, page["NextToken"].as_str().filter(|it| !it.is_empty()).map(str::to_owned)))
+        })
+        .await
     }
 }

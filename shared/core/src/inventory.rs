@@ -6,8 +6,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::guard::Guard;
-use crate::id::{GroupId, NetworkId, ResourceId, Scope};
+use crate::id::{GroupId, NetworkId, Provider, ResourceId, Scope};
 use crate::model::{Kind, Resources};
+use crate::owner;
 
 /// One read of a cloud, with all its pages.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -110,6 +111,21 @@ pub struct Inventory {
 }
 
 impl Inventory {
+    /// What people call an AWS resource, whose id says nothing. An ARM id has its name in it.
+    pub fn name_of(&self, scope: &Scope, id: &ResourceId) -> Option<&str> {
+        let seen = self.scopes.get(scope).filter(|_| scope.provider() == Provider::Aws)?;
+        seen.find(Kind::in_scope(scope, id)?, id)?.name.filter(|name| !name.is_empty())
+    }
+
+    /// Whether an AKS cluster has this name, or anything has the tag of a cluster that does.
+    pub fn has_cluster(&self, name: &str) -> bool {
+        self.scopes.values().any(|seen| {
+            let tagged = seen.iter().flat_map(|(_, it)| owner::memberships(it.tags));
+            let mut names = seen.clusters.iter().map(|it| it.id.name()).chain(tagged);
+            names.any(|it| it.eq_ignore_ascii_case(name.trim()))
+        })
+    }
+
     pub fn record(&mut self, query: Query, answer: Result<Listing, String>) {
         let read = match answer {
             Ok(Listing { resources, unreadable, .. }) => {

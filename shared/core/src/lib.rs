@@ -9,15 +9,18 @@
 //! 5. [`facts`]: what is true of clusters, routes and parents. All reading happens here.
 //! 6. [`path`]: where a packet goes.
 //! 7. `rules`: what would be right.
-//! 8. [`gate`]: what may be done now.
-//! 9. [`plan`], and [`snapshot`], [`explain`], [`audit`] and [`trace`] on top of it.
+//! 8. [`gate`]: what may be done now. `forecast`: what will be done later.
+//! 9. [`plan`], and [`snapshot`], [`explain`], [`audit`], [`trace`] and [`associations`] on top of it.
+//! 10. [`status`]: how things stand, from the ledger alone.
 
 // A default arm would let a new kind, step or reason slip past a check without anybody deciding so.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
+pub mod associations;
 pub mod audit;
 pub mod explain;
 pub mod facts;
+mod forecast;
 pub mod gate;
 pub mod guard;
 pub mod id;
@@ -34,6 +37,7 @@ mod rules;
 pub mod sealed;
 pub mod snapshot;
 pub mod state;
+pub mod status;
 pub mod step;
 pub mod tags;
 pub mod text;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use jiff::Timestamp;
 
 use crate::facts::{Facts, Resolved};
+use crate::forecast;
 use crate::gate::{self, Terms};
 use crate::inventory::{Inventory, Query};
 use crate::policy::Policy;
@@ -55,6 +56,11 @@ pub fn plan(input: Input<'_>) -> Plan {
         decisions.extend(rules::decide(&mut facts, subject));
     }
     gate::apply(&mut facts, terms, &mut decisions);
+    for Decision { scope, finding, .. } in &mut decisions {
+        let name = finding.resource.id().and_then(|id| inventory.name_of(scope, id));
+        finding.name = name.map(str::to_owned);
+    }
+    forecast::note(&mut facts, &subjects, &decisions);
     facts.expire();
 
     let (wants, pages) = (facts.view.take_wants(), facts.memory.take_missing());

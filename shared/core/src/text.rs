@@ -56,7 +56,14 @@ pub fn closest<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> O
 
 /// ` Did you mean X?`, or nothing.
 pub fn suggestion<'a>(typed: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
-    closest(typed, choices).map(|choice| format!(" Did you mean `{choice}`?")).unwrap_or_default()
+    closest(typed, choices).map(|choice| format!(" Did you mean {choice:?}?")).unwrap_or_default()
+}
+
+/// The same among the names of resources. One with other digits, such as `ci-4104` for `ci-4102`,
+/// is some other resource and no misspelling.
+pub fn name_suggestion<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    let digits = |name: &str| name.chars().filter(char::is_ascii_digit).collect::<String>();
+    suggestion(typed, names.into_iter().filter(|name| digits(name) == digits(typed)))
 }
 
 /// `1 route`, `2 routes`.
@@ -91,4 +98,10 @@ pub fn chain(error: &(dyn Error + 'static)) -> String {
 /// 32 hex digits that stand for `text` in a name or a key.
 pub fn digest(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..16])
+}
+
+/// Dollars, rounded to whole cents.
+pub fn cents(usd: f64) -> f64 {
+    // Adding zero turns the negative zero of an empty sum into an ordinary one.
+    (usd * 100.0).round() / 100.0 + 0.0
 }

@@ -238,7 +238,7 @@ impl Snapshot {
                 Ok(Err(Unseen::NoPodRoutes { cluster: word.to_owned() }))
             }
             None => {
-                let hint = text::suggestion(word, names().chain(["internet"]));
+                let hint = text::name_suggestion(word, names().chain(["internet"]));
                 Err(TraceError::NoSuchDestination { typed: typed.to_owned(), hint })
             }
         }

@@ -24,7 +24,7 @@ impl Event {
     /// What the function of its cloud makes of it, given the policy's selector keys.
     pub fn decode(&self, keys: &[String]) -> Result<Vec<Request>, EventError> {
         match self.provider {
-            Provider::Aws => event::aws::decode_with(&self.body, keys),
+            Provider::Aws => event::aws::decode(&self.body, keys),
             Provider::Azure => event::azure::decode(&self.body),
         }
     }

@@ -55,7 +55,9 @@ impl Rig {
 
     /// Runs `netmend resume` on anything that [`World::target`] knows.
     pub async fn resume(&self, name: &str) -> Result<(), Mistake> {
-        self.engine().resume(self.hold_key(name)?.as_ref()).await?;
+        self.engine()
+            .resume(self.hold_key(name)?.as_ref(), netmend_engine::Reach::HoldAndBreakers)
+            .await?;
         Ok(())
     }
 

@@ -47,6 +47,8 @@ pub struct Engine {
     pub(crate) ledger: Option<Ledger>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) publishers: Vec<Arc<dyn Publisher>>,
+    /// Who is at work, as the history says it.
+    pub(crate) actor: Option<String>,
     pub(crate) progress: Arc<dyn Fn(Progress<'_>) + Send + Sync>,
 }
 
@@ -59,6 +61,7 @@ impl Engine {
             ledger: None,
             clock: Arc::new(SystemClock),
             publishers: Vec::new(),
+            actor: None,
             progress: Arc::new(|_| {}),
         }
     }
@@ -83,6 +86,11 @@ impl Engine {
 
     pub fn with_publisher(mut self, publisher: Arc<dyn Publisher>) -> Self {
         self.publishers.push(publisher);
+        self
+    }
+
+    pub fn with_actor(mut self, actor: String) -> Self {
+        self.actor = Some(actor);
         self
     }
 

@@ -16,6 +16,7 @@ mod run;
 pub mod selection;
 pub mod setup;
 mod snapshot;
+mod status;
 mod undo;
 mod verify;
 #[cfg(feature = "webhook")]
@@ -23,6 +24,6 @@ pub mod webhook;
 
 pub use self::backfill::Backfill;
 pub use self::engine::{Engine, Progress};
-pub use self::operator::{Resumed, Unholdable};
+pub use self::operator::{Reach, Resumed, Unholdable};
 pub use self::run::{Metrics, Options, Run};
 pub use self::undo::{Undo, UndoError};

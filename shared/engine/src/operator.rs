@@ -5,9 +5,10 @@ use netmend_core::explain::FindError;
 use netmend_core::id::{Account, Meaning, ResourceId, Scope, Target};
 use netmend_core::model::Kind;
 use netmend_core::state::{Hold, Holds};
+use netmend_core::text;
 
 use crate::engine::Engine;
-use crate::ledger::LedgerError;
+use crate::ledger::{Action, LedgerError, Order};
 use crate::selection::Selection;
 
 /// Why `netmend hold` would not be honoured.
@@ -79,13 +80,17 @@ impl Engine {
             return if holdable { Ok((&id).into()) } else { Err(Unholdable::NoSuchKind(id)) };
         }
         let snapshot = self.snapshot(selection).await;
-        match snapshot.find(typed) {
-            Err(FindError::NotFound { .. } | FindError::Incomplete { .. })
-                if snapshot.has_cluster(typed) =>
-            {
-                Ok(Target::cluster(typed.trim()))
+        let cluster = snapshot.inventory.has_cluster(typed).then(|| Target::cluster(typed.trim()));
+        match (snapshot.find(typed), cluster) {
+            // Holding one table or gateway that has its cluster's name would leave the rest unheld.
+            (Ok(it), Some(cluster)) if !matches!(it.kind, Kind::Network | Kind::Cluster) => {
+                let ids = vec![it.resource, ResourceId::new(cluster.as_str())];
+                Err(FindError::Ambiguous { typed: typed.trim().to_owned(), ids }.into())
             }
-            found => Ok((&self.or_deleted(found.map(|it| it.resource), typed).await?).into()),
+            (Err(FindError::NotFound { .. } | FindError::Incomplete { .. }), Some(cluster)) => {
+                Ok(cluster)
+            }
+            (found, _) => Ok((&self.or_deleted(found.map(|it| it.resource), typed).await?).into()),
         }
     }
 
@@ -127,7 +132,25 @@ impl Engine {
                 None => holds.everything = Some(hold.clone()),
             }
         };
-        ledger.update(&*self.clock, &mut ledger.holds().await?, change).await
+        ledger.update(&*self.clock, &mut ledger.holds().await?, change).await?;
+        self.record_order(Action::Hold, target, until, note).await;
+        Ok(())
+    }
+
+    /// The order has taken effect, so it must not be reported as failed for want of its record.
+    async fn record_order(
+        &self,
+        action: Action,
+        target: Option<&Target>,
+        until: Option<Timestamp>,
+        note: &str,
+    ) {
+        let (at, by) = (self.clock.now(), self.actor.clone());
+        let order =
+            Order { at, action, resource: target.cloned(), by, until, note: note.to_owned() };
+        if let Err(error) = async { self.ledger()?.record_order(&order).await }.await {
+            tracing::warn!("{}, so the history will not show this", text::chain(&error));
+        }
     }
 
     /// Whether the ledger has a hold under this very text. Such a hold can always be lifted, even
@@ -138,20 +161,25 @@ impl Engine {
 
     /// Lifts the hold on a target and resets its breakers; or lifts the hold on everything and
     /// resets all breakers. Holds on single targets outlast the latter: each had its own reason.
-    pub async fn resume(&self, target: Option<&Target>) -> Result<Resumed, LedgerError> {
+    pub async fn resume(
+        &self,
+        target: Option<&Target>,
+        reach: Reach,
+    ) -> Result<Resumed, LedgerError> {
         let ledger = self.ledger()?;
+        let resource = target.and_then(Target::id);
+        // Breakers are on resources, so a wider target has none.
+        let accounts =
+            if reach == Reach::HoldAndBreakers && (target.is_none() || resource.is_some()) {
+                ledger.accounts().await?
+            } else {
+                Vec::new()
+            };
         let lift = |holds: &mut Holds| match target {
             Some(target) => holds.lift(target),
             None => holds.everything.take().is_some(),
         };
         let mut changed = ledger.update(&*self.clock, &mut ledger.holds().await?, lift).await?;
-        let resource = target.and_then(Target::id);
-        // Breakers are on resources, so a wider target has none.
-        let accounts = if target.is_none() || resource.is_some() {
-            ledger.accounts().await?
-        } else {
-            Vec::new()
-        };
         let could_have_it =
             |account: &&Account| resource.is_none_or(|id| id.provider() == account.provider);
         let mut unread = Vec::new();
@@ -169,8 +197,20 @@ impl Engine {
                 Err(error) => unread.push(error),
             }
         }
+        if changed {
+            let action =
+                if reach == Reach::HoldOnly { Action::ResumeHoldOnly } else { Action::Resume };
+            self.record_order(action, target, None, "").await;
+        }
         Ok(Resumed { changed, unread })
     }
+}
+
+/// What `resume` is to end.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reach {
+    HoldAndBreakers,
+    HoldOnly,
 }
 
 pub struct Resumed {

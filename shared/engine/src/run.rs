@@ -8,7 +8,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::{Account, Scope};
 use netmend_core::inventory::Inventory;
-use netmend_core::report::{Decision, Finding, Outcome, Reason, Report, Status};
+use netmend_core::report::{Decision, Finding, Reason, Report, Status};
 use netmend_core::step::Step;
 use netmend_core::work::{Focus, Work};
 use serde::Serialize;
@@ -99,7 +99,7 @@ impl Engine {
             .filter(covered)
             .map(|(n, work)| (work.clone(), vec![n]))
             .collect();
-        let mut reached = BTreeSet::new();
+        let (mut reached, mut cut_short) = (BTreeSet::new(), BTreeSet::new());
 
         // A network in another subscription is reconciled after the cluster that it mirrors, and
         // refers on to nothing.
@@ -119,6 +119,9 @@ impl Engine {
                 reached.extend(origins.iter().flat_map(|(_, all)| all.iter().copied()));
                 for Decision { finding, work, intent, .. } in reconciled.decisions {
                     run.left += usize::from(intent.is_left || finding.reason == Reason::Stuck);
+                    if intent.is_left {
+                        cut_short.extend(work.iter().flat_map(origins_of));
+                    }
                     if finding.is_failure() {
                         failed.extend(work.iter().flat_map(origins_of));
                     }
@@ -143,14 +146,20 @@ impl Engine {
         let count =
             |keep: fn(&Finding) -> bool| run.report.findings.iter().filter(|f| keep(f)).count();
         run.metrics.changes = count(|finding| finding.status == Some(Status::Applied));
-        run.metrics.refusals = count(|finding| finding.outcome == Outcome::Refuse);
+        run.metrics.refusals = count(Finding::is_refusal);
         run.metrics.failures = count(Finding::is_failure);
         let sweeps = |among: &BTreeSet<usize>| -> BTreeSet<_> {
             let work = among.iter().filter_map(|&n| work.get(n));
             work.filter(|work| work.focus == Focus::All).map(|work| &work.scope).collect()
         };
-        run.metrics.sweeps_succeeded = sweeps(&reached).difference(&sweeps(&failed)).count();
-        run.metrics.sweep_succeeded = run.metrics.sweeps_succeeded > 0;
+        let failed = sweeps(&failed);
+        let succeeded = &sweeps(&reached) - &failed;
+        run.metrics.sweeps_succeeded = succeeded.len();
+        run.metrics.sweep_succeeded = !succeeded.is_empty();
+        if options.write {
+            let finished = &succeeded - &sweeps(&cut_short);
+            self.record_sweeps(&finished, &failed, &run.report).await;
+        }
         run
     }
 

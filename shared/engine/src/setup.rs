@@ -83,6 +83,11 @@ pub fn ledger_url(policy: &Policy) -> Result<Option<Url>, SetupError> {
     Url::parse(text.trim()).ok().filter(usable).map(Some).ok_or(SetupError::Ledger(text))
 }
 
+/// Who is at work, for the history: what it is, and the name that its host has put in a variable.
+pub fn actor(what: &str, name: &str) -> String {
+    variable(name).map_or_else(|| what.to_owned(), |name| format!("{what} {}", name.trim()))
+}
+
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(ip)) => ip.is_loopback(),

@@ -21,7 +21,11 @@ use crate::verify::{self, ReadBack};
 #[serde(tag = "undo", rename_all = "kebab-case")]
 pub enum Undo {
     /// The last change, or each one that an unfinished teardown has made, with its opposite.
-    Revert { changes: Vec<(Entry, Step)> },
+    Revert {
+        changes: Vec<(Entry, Step)>,
+        /// What that teardown removed from a table, subnet or zone that has since changed or gone.
+        skipped: Vec<Entry>,
+    },
     /// The entry has the saved definition.
     Deleted { entry: Box<Entry>, lost: &'static str },
 }
@@ -45,9 +49,15 @@ pub enum UndoError {
 impl Engine {
     /// Finds the last change and checks that it still stands. It writes nothing.
     pub async fn plan_undo(&self, resource: &ResourceId) -> Result<Undo, UndoError> {
-        let changes = self.removed_references(resource).await?;
+        let (mut changes, mut skipped) = (Vec::new(), Vec::new());
+        for entry in self.removed_references(resource).await? {
+            match self.reverse(&entry).await? {
+                Some(step) => changes.push((entry, step)),
+                None => skipped.push(entry),
+            }
+        }
         if !changes.is_empty() {
-            return Ok(Undo::Revert { changes });
+            return Ok(Undo::Revert { changes, skipped });
         }
         let undoable = |entry: &Entry| {
             !matches!(entry.step, Step::CreateTable { .. } | Step::NameTable { .. })
@@ -81,12 +91,12 @@ impl Engine {
         }
         let step =
             self.reverse(&entry).await?.ok_or_else(|| UndoError::ChangedSince(resource.into()))?;
-        Ok(Undo::Revert { changes: vec![(entry, step)] })
+        Ok(Undo::Revert { changes: vec![(entry, step)], skipped })
     }
 
-    /// What a teardown has removed from around a resource that is still there, and is still missing.
-    async fn removed_references(&self, id: &ResourceId) -> Result<Vec<(Entry, Step)>, UndoError> {
-        let (ledger, mut changes) = (self.ledger()?, Vec::new());
+    /// What a teardown has removed from around a resource that is still there.
+    async fn removed_references(&self, id: &ResourceId) -> Result<Vec<Entry>, UndoError> {
+        let (ledger, mut entries) = (self.ledger()?, Vec::new());
         for account in ledger.accounts().await?.iter().filter(|it| it.provider == id.provider()) {
             let mut pages = ledger.pages(account);
             pages.load([PageId::of(id)]).await?;
@@ -109,14 +119,10 @@ impl Engine {
                         && entry.reason.is_some()
                         && entry.step.overlaps(&removal.step)
                 };
-                if let Some(entry) =
-                    ledger.whole_history(&subject, 100).await?.into_iter().find(is_it)
-                {
-                    changes.extend(self.reverse(&entry).await?.map(|step| (entry, step)));
-                }
+                entries.extend(ledger.whole_history(&subject, 100).await?.into_iter().find(is_it));
             }
         }
-        Ok(changes)
+        Ok(entries)
     }
 
     /// The opposite step, if the entry's result is still in place.
@@ -189,6 +195,7 @@ impl Engine {
         self.hold(Some(&original.held_by_undo()), None, "undone").await?;
         let mut entry = Entry {
             at: self.clock.now(),
+            by: self.actor.clone(),
             reason: None,
             message: format!("Undoes the change of {:.0}.", original.at),
             step: step.clone(),

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use itertools::Itertools;
+use netmend_core::report::Piece;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
@@ -75,7 +76,7 @@ impl Webhook {
             .ok_or("The webhook's secret must be an https URL and nothing else.".to_owned())
     }
 
-    async fn post(&self, url: &Url, lines: &[String]) -> Result<(), String> {
+    async fn post(&self, url: &Url, lines: &[Vec<String>]) -> Result<(), String> {
         let client = self.client.get_or_init(|| {
             let builder = reqwest::Client::builder().timeout(Duration::from_secs(5));
             builder.redirect(reqwest::redirect::Policy::none()).build()
@@ -93,8 +94,8 @@ impl Webhook {
     }
 
     /// Names are users' text, so each service gets the form in which it reads no markup.
-    fn message(url: &Url, lines: &[String]) -> Value {
-        let lines = lines.iter().map(|line| line.chars().take(CHARACTERS).collect::<String>());
+    fn message(url: &Url, lines: &[Vec<String>]) -> Value {
+        let lines = lines.iter().flatten().cloned();
         let host = url.host_str().unwrap_or_default();
         if [".office.com", ".logic.azure.com", ".powerplatform.com"]
             .iter()
@@ -134,8 +135,11 @@ impl Publisher for Webhook {
             notices.iter().sorted_by_key(|notice| notice.kind == NoticeKind::Change).collect_vec();
         let (listed, counted) =
             notices.split_at(if notices.len() > IN_FULL + 1 { IN_FULL } else { notices.len() });
-        let lines =
-            listed.iter().map(|notice| notice.summary()).chain(summary(counted)).collect_vec();
+        let lines = listed
+            .iter()
+            .map(|notice| lines_of(notice))
+            .chain(summary(counted).map(|line| vec![line]))
+            .collect_vec();
         for (sent, batch) in lines.chunks(PER_MESSAGE).enumerate() {
             if let Err(cause) = self.post(&url, batch).await {
                 tracing::warn!(cause, "the webhook did not take a message");
@@ -150,6 +154,24 @@ impl Publisher for Webhook {
     }
 }
 
+/// A notice, with each command on a line of its own. Only prose is ever cut short: part of a command
+/// could do something else.
+fn lines_of(notice: &Notice) -> Vec<String> {
+    let (mut room, mut lines) = (CHARACTERS, Vec::new());
+    for piece in notice.pieces() {
+        let more = match piece {
+            Piece::Prose(text) if room > 0 => vec![text.chars().take(room).collect()],
+            Piece::Command(offer) if offer.command.len() <= room => {
+                offer.comment().into_iter().chain([offer.command.clone()]).collect()
+            }
+            Piece::Prose(_) | Piece::Command(_) => break,
+        };
+        room = room.saturating_sub(more.iter().map(|line: &String| line.chars().count()).sum());
+        lines.extend(more);
+    }
+    lines
+}
+
 /// One line that stands for many notices.
 fn summary(notices: &[&Notice]) -> Option<String> {
     let counts = notices
@@ -160,5 +182,5 @@ fn summary(notices: &[&Notice]) -> Option<String> {
     let counts =
         counts.map(|(count, (kind, reason))| format!("{count} {kind} ({reason})")).join(", ");
     let total = notices.iter().map(|notice| 1 + notice.left_out).sum::<usize>();
-    (total > 0).then(|| format!("netmend left out {total} more notices: {counts}. The logs and `netmend history` have them all."))
+    (total > 0).then(|| format!("netmend left out {total} more notices: {counts}. The logs and netmend history have them all."))
 }

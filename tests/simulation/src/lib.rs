@@ -1,4 +1,4 @@
-//! A seeded simulation of the real engine among other writers and faults. `docs/safety.md` says
+//! A seeded simulation of the real engine among other writers and faults. `docs/simulation.md` says
 //! what it shows.
 
 mod check;

@@ -13,14 +13,14 @@ use crate::support::assert_says;
 
 #[track_caller]
 pub fn work(event: &Value) -> Work {
-    match &decode(event).unwrap()[..] {
+    match &decode(event, &[]).unwrap()[..] {
         [Request::Work(work)] => work.clone(),
         other => panic!("{other:?}"),
     }
 }
 
 pub fn is_ignored(event: &Value) -> bool {
-    matches!(decode(event).unwrap()[..], [Request::Ignored(_)])
+    matches!(decode(event, &[]).unwrap()[..], [Request::Ignored(_)])
 }
 
 pub fn on(kind: Kind, id: &str) -> Focus {
@@ -97,7 +97,7 @@ fn tags_count_only_with_a_related_key_on_a_related_resource() {
 
     let all =
         json!({"resourcesSet": {"items": [{"resourceId": "vpc-1"}, {"resourceId": "nat-1"}]}});
-    assert_eq!(decode(&call("ec2", "DeleteTags", all.clone())).unwrap().len(), 2);
+    assert_eq!(decode(&call("ec2", "DeleteTags", all.clone()), &[]).unwrap().len(), 2);
     assert!(is_ignored(&call("elasticloadbalancing", "DeleteTags", all)));
 }
 
@@ -159,9 +159,9 @@ fn a_malformed_event_is_refused_with_its_cause() {
         (relayed("aws/1/eu-west-3"), "not an account id"),
         (relayed("azure/one"), "not for AWS"),
     ] {
-        assert_says(decode(&event).unwrap_err(), &[cause]);
+        assert_says(decode(&event, &[]).unwrap_err(), &[cause]);
     }
-    let long = decode(&route("é".repeat(100_000).into())).unwrap_err();
+    let long = decode(&route("é".repeat(100_000).into()), &[]).unwrap_err();
     assert!(long.to_string().len() < 400);
 }
 

@@ -151,7 +151,7 @@ fn real_envelopes_are_understood() {
     let letter = &mut letter["receive_message_result"]["Messages"][0]["Body"];
     letter["requestPayload"] = schedule.clone();
     for event in [&schedule, letter] {
-        assert_eq!(decode(event).unwrap(), [Request::Sweep]);
+        assert_eq!(decode(event, &[]).unwrap(), [Request::Sweep]);
     }
 
     let batch =

@@ -1,35 +1,12 @@
-//! `explain`, `history`, `undo`, `hold` and `resume`.
+//! `history`, `undo`, `hold` and `resume`.
 
 use netmend_tests::aws::{ACCOUNT, REGION};
+use serde_json::json;
 
-use crate::shell::finding;
+use crate::shell::{Ran, finding};
 use crate::site::{Site, name};
 
 on_both_clouds! {
-    fn explain_gives_owner_tags_referrers_decision_and_next_step(site) {
-        let nat = site.ok(&format!("explain {}", site.nat.to_uppercase()));
-        let nat = nat.prints("cluster shop").prints("netmend-cleanup = nat").prints("on itself");
-        nat.prints("unused").prints(&format!("netmend hold {}", site.nat));
-        site.use_nat();
-        let used = site.json(&format!("explain {}", site.nat));
-        assert_eq!(used["referrers"].as_array().unwrap().len(), 1);
-        assert_eq!(finding(&used, &site.nat)["reason"], "in-use");
-        site.ok(&format!("explain {}", site.subnet_name)).prints("missing-association");
-        site.assert_untouched();
-    }
-
-    fn explain_refuses_a_name_that_nothing_or_several_things_have(site) {
-        site.run(&format!("explain {}x", site.subnet_name)).exits(2).says("Did you mean");
-        let twin = site.add_network();
-        if site.cloud == "aws" {
-            site.moto().tag(&twin, &[("Name", site.subnet_name)]);
-        }
-        for command in ["explain", "hold", "undo --yes"] {
-            site.run(&format!("{command} {}", site.subnet_name)).exits(2).says(&twin).says(&site.subnet);
-        }
-        assert_eq!(site.files("ledger").len(), 0);
-    }
-
     fn history_lists_the_writes_newest_first(site) {
         site.ok("history").prints("no change");
         site.ok("apply --yes");
@@ -39,6 +16,27 @@ on_both_clouds! {
         let entries = site.json("history --limit 2")["entries"].as_array().unwrap().clone();
         assert_eq!(entries.len(), 2);
         assert!(entries[0]["reason"].is_null() && entries[0]["step"]["after"].is_null());
+    }
+
+    fn history_says_who_did_what_to_which_name_and_what_it_saves(site) {
+        let as_user = |line: &str| Ran::from(site.command(line).env("USER", "pipeline").output().unwrap()).exits(0);
+        as_user("hold --note 'the migration'");
+        as_user("resume --hold-only");
+        as_user("apply --yes");
+        let text = site.ok("history --since 1h").prints(site.subnet_name).prints("by CLI user pipeline");
+        let text = text.prints("[saves $32.85/month]").prints("everything (the migration)");
+        let order = ["missing-association", "resume --hold-only", "the migration"];
+        assert!(order.map(|part| text.out.find(part).unwrap()).is_sorted(), "{}", text.out);
+
+        let all = site.json("history --since 1h");
+        assert_eq!(all["saved_monthly_usd"], 32.85);
+        assert_eq!([&all["holds"][0]["action"], &all["holds"][1]["action"]], ["resume-hold-only", "hold"]);
+        // A look back starts at its moment, and includes it.
+        let newest = all["entries"][0]["at"].as_str().unwrap();
+        let last = site.json(&format!("history --since {newest}"));
+        assert_eq!((&last["entries"], &last["holds"]), (&json!([all["entries"][0]]), &json!([])));
+        site.ok("history --since 0s").prints("no change since");
+        site.run("history --since 01/02/2026").exits(2).says("7d");
     }
 
     fn undo_asks_takes_the_change_back_and_holds_until_resumed(site) {
@@ -93,7 +91,7 @@ on_both_clouds! {
         site.ok("apply --yes");
         assert!(site.is_mended() && site.has_nat());
         let resume = format!("resume {}", site.nat.to_uppercase());
-        assert_eq!(site.json(&resume)["holds"], serde_json::json!([]));
+        assert_eq!(site.json(&resume)["holds"], json!([]));
         site.ok(&resume).prints("no hold");
         site.ok("apply --yes");
         assert!(!site.has_nat());
@@ -107,7 +105,7 @@ on_both_clouds! {
         for target in spellings {
             site.ok(&format!("hold {target}"));
             assert_eq!(finding(&site.json("plan"), &site.subnet)["reason"], "held", "{target}");
-            assert_eq!(site.json(&format!("resume {target}"))["holds"], serde_json::json!([]));
+            assert_eq!(site.json(&format!("resume {target}"))["holds"], json!([]));
         }
         assert_eq!(finding(&site.json("plan"), &site.subnet)["reason"], "missing-association");
     }
@@ -131,28 +129,41 @@ on_both_clouds! {
     }
 
     fn resume_resets_a_tripped_breaker(site) {
-        site.edit("netmend.toml", "[limits]", "[limits]\nmax_repairs = 1");
-        let reasons = [(); 3].map(|()| {
-            let reason = finding(&site.json("apply --yes"), &site.subnet)["reason"].clone();
-            if site.is_mended() {
-                site.detach_subnet();
-            }
-            reason
-        });
-        assert_eq!(reasons, ["missing-association", "missing-association", "contested"]);
+        site.contest();
         site.ok("resume").prints("Resumed");
         site.ok("apply --yes");
         assert!(site.is_mended());
     }
+
+    fn the_command_that_hold_prints_lifts_the_hold_and_leaves_the_breaker(site) {
+        site.contest();
+        for target in ["", &site.subnet, &site.network] {
+            let held = site.ok(&format!("hold {target}"));
+            let lift = held.out.lines().find_map(|line| line.trim().strip_prefix("netmend ")).unwrap();
+            assert!(lift.starts_with("resume --hold-only"), "{lift}");
+            assert_eq!(site.json(lift)["holds"], json!([]));
+            site.ok(lift).prints("had no hold");
+            assert_eq!(finding(&site.json("apply --yes"), &site.subnet)["reason"], "contested");
+        }
+        assert!(!site.is_mended());
+    }
 }
 
 #[test]
-fn explain_takes_an_arn_and_answers_for_what_nobody_tagged() {
+fn a_table_with_its_clusters_name_is_not_held_in_the_clusters_place() {
     let site = Site::aws();
-    let plain = site.moto().subnet(&site.network, "10.0.101.0/24", 'a', &[]);
-    let explained = site.ok(&format!("explain arn:aws:ec2:{REGION}:{ACCOUNT}:subnet/{plain}"));
-    let explained = explained.prints("No cluster claims it").prints("not-requested");
-    explained.prints(&format!("--resources {plain} --tags 'Key=netmend-associate,Value=shop'"));
+    site.moto().tag(&site.table, &[("Name", "shop")]);
+    site.run("hold shop").exits(2).says(&site.table).says("cluster/shop");
+    assert_eq!(site.files("ledger").len(), 0);
+}
+
+#[test]
+fn a_cluster_with_another_number_is_never_suggested() {
+    let site = Site::aws();
+    site.moto().cluster("ci-4104", &[]);
+    let refusal = site.run("hold ci-4102").exits(2).err;
+    assert!(!refusal.contains("ci-4104"), "{refusal}");
+    site.run("hold cu-4104").exits(2).says("Did you mean \"ci-4104\"");
 }
 
 #[test]

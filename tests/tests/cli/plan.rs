@@ -1,9 +1,11 @@
 //! `plan`, and the formats that it prints.
 
+use itertools::Itertools;
+use netmend_tests::aws::ACCOUNT;
 use netmend_tests::azure::{Arm, OTHER_SUBSCRIPTION, Reply, SUBSCRIPTION};
 
 use crate::shell::finding;
-use crate::site::{ENFORCE, Site, azure_section, name, with_policy};
+use crate::site::{ENFORCE, Peer, Site, azure_section, name, with_policy};
 
 on_both_clouds! {
     fn plan_shows_before_and_after_and_writes_nothing(site) {
@@ -27,6 +29,39 @@ on_both_clouds! {
         site.ok("plan --verbose").prints("  converged");
     }
 
+    fn check_is_not_green_over_a_contested_subnet(site) {
+        site.contest();
+        site.run("plan --check").exits(3).prints("netmend plan --output terraform\n").omits("`");
+    }
+
+    fn fail_on_takes_outcomes_and_reasons(site) {
+        for (list, status) in [("change", 3), ("unused", 3), ("'Wait, MISSING-association'", 3), ("refuse,wait,held", 0)] {
+            site.run(&format!("plan --fail-on {list}")).exits(status);
+        }
+        site.run("plan --fail-on contestd").exits(2).says("contested");
+        site.ok("hold");
+        site.run("plan --fail-on refuse").exits(3);
+        site.hide_nats();
+        site.run("plan --fail-on held").exits(1);
+    }
+
+    fn a_gateway_that_is_simply_in_use_is_a_refusal_only_in_json(site) {
+        site.use_nat();
+        site.ok("plan --fail-on refuse").omits("refused").omits("! NAT gateway");
+        site.ok("plan -o markdown").omits("refused");
+        site.ok("plan --verbose").prints(name(&site.nat));
+        let report = site.json("plan");
+        let nat = finding(&report, &site.nat);
+        assert_eq!([&nat["outcome"], &nat["reason"]], ["refuse", "in-use"]);
+        assert_eq!(report["summary"]["refused"], 1);
+        site.run("plan --fail-on in-use").exits(3);
+    }
+
+    fn a_report_only_deletion_is_not_promised_as_a_saving(site) {
+        site.edit("netmend.toml", ENFORCE, r#"enforce = ["associate"]"#);
+        site.ok("plan").prints("only reported would save about $32.85").omits("The deletions save");
+    }
+
     fn a_failed_read_exits_with_1_and_still_prints_one_object(site) {
         site.hide_nats();
         let report = site.run("plan --check --output json").exits(1).json();
@@ -47,6 +82,31 @@ on_both_clouds! {
     fn report_only_says_what_to_enforce(site) {
         site.edit("netmend.toml", ENFORCE, r#"enforce = ["cleanup"]"#);
         site.ok("plan").prints("[report only]").prints(ENFORCE);
+    }
+}
+
+#[test]
+fn a_gateway_that_its_live_cluster_will_make_again_says_so() {
+    let site = Site::azure();
+    site.ok("plan").prints("make it again");
+    let Peer::Azure(arm, _, capz) = &site.peer else { panic!() };
+    arm.remove(&capz.machine);
+    site.ok("audit").prints("shop-node-natgw-1").omits("make it again");
+}
+
+#[test]
+fn an_aws_command_stands_alone_under_its_account() {
+    let site = Site::aws();
+    site.moto().tag(&site.nat, &[("netmend-cleanup", "dns")]);
+    for command in ["audit".to_owned(), format!("explain {}", site.nat)] {
+        let out = site.ok(&command).omits("`").out;
+        let pairs = out.lines().map(str::trim).tuple_windows();
+        let commands = pairs.filter(|(_, line)| line.contains("aws ec2 ")).collect_vec();
+        assert!(!commands.is_empty(), "{out}");
+        for (above, line) in commands {
+            assert!(line.starts_with("aws ec2 "), "{out}");
+            assert_eq!(above, format!("# in AWS account {ACCOUNT}"));
+        }
     }
 }
 

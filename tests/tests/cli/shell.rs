@@ -84,8 +84,13 @@ impl Shell {
     /// Runs it on a pseudo-terminal. If it asks, `answer` is called and its result typed.
     pub fn on_terminal(&self, line: &str, answer: impl FnOnce() -> &'static str) -> Ran {
         let netmend = shell_word(process::binary("netmend").to_str().unwrap());
+        self.in_terminal(&format!("{netmend} {line}"), answer)
+    }
+
+    /// The same for any shell script.
+    pub fn in_terminal(&self, script: &str, answer: impl FnOnce() -> &'static str) -> Ran {
         let mut command = self.program("script");
-        command.args(["-qec", &format!("{netmend} {line}"), "/dev/null"]).env("TERM", "xterm");
+        command.args(["-qec", script, "/dev/null"]).env("TERM", "xterm");
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut keys, mut screen) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
         let (mut seen, mut byte) = (Vec::new(), [0]);

@@ -7,7 +7,7 @@ use netmend_tests::aws::{self, Moto, REGION, events};
 use netmend_tests::azure::{Arm, Capz, SUBSCRIPTION, Spoke, subnet};
 use serde_json::{Value, json};
 
-use crate::shell::Shell;
+use crate::shell::{Shell, finding};
 
 pub struct Site {
     shell: Shell,
@@ -154,6 +154,16 @@ impl Site {
             Peer::Aws(moto, _) => drop(moto.disassociate(&self.subnet)),
             Peer::Azure(arm, ..) => arm.attach(&self.subnet, None),
         }
+    }
+
+    /// Somebody keeps taking the table away, until the breaker trips.
+    pub fn contest(&self) {
+        self.edit("netmend.toml", "[limits]", "[limits]\nmax_repairs = 1");
+        for _ in 0..2 {
+            self.ok("apply --yes");
+            self.detach_subnet();
+        }
+        assert_eq!(finding(&self.json("apply --yes"), &self.subnet)["reason"], "contested");
     }
 
     /// Somebody puts the subnet on a table of theirs, which is returned.

@@ -56,6 +56,12 @@ fn with_the_usual_waits_a_plan_shows_what_is_coming_and_approves_none_of_it() {
     shell.edit("netmend.toml", ENFORCE, r#"enforce = ["cleanup", "teardown"]"#);
     let plan = shell.ok("plan --check --out early.json").prints("waiting will save about $37.00");
     plan.prints("later: delete NAT gateway").prints(&dead.addresses[0]);
+    shell.ok("apply --yes");
+    let due = shell.json("status")["due"].take();
+    assert!(
+        [&dead.nats[0], &dead.addresses[0]].iter().all(|id| due.to_string().contains(*id)),
+        "{due:#}"
+    );
 
     shell.edit(
         "netmend.toml",
@@ -82,11 +88,26 @@ fn on_aws_undo_puts_back_the_routes_and_records_of_a_cluster_that_has_woken() {
     let report = shell.json("apply --yes");
     for id in [&dead.nats[0], &dead.zone] {
         assert_eq!(finding(&report, id)["reason"], "interrupted");
-        shell.ok(&format!("undo {id} --yes")).prints(&format!("netmend resume {id}"));
+        shell.ok(&format!("undo {id} --yes")).prints(&format!("netmend resume --hold-only {id}"));
         assert_eq!(finding(&shell.json("apply --yes"), id)["reason"], "held");
     }
     assert!(dead.tables.iter().all(|table| moto.routes(table)["0.0.0.0/0"] == dead.nats[0]));
     assert_eq!(moto.records(&dead.zone), records);
+}
+
+#[test]
+fn undo_names_a_route_whose_table_has_gone() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[("netmend-cleanup", "nat teardown")]);
+    let shell = clearing(moto.env(), &aws_section());
+    moto.proxy.fail("DeleteNatGateway", 403, "UnauthorizedOperation");
+    shell.run("apply --yes").exits(1);
+    moto.disassociate(&dead.subnets[1]);
+    moto.ec2("DeleteRouteTable", &[("RouteTableId", &dead.tables[1])]);
+
+    let undone = shell.ok(&format!("undo {} --yes", dead.nats[0])).prints("Undone but for 1 step");
+    assert!(undone.out.split_once("Not put back").unwrap().1.contains(&dead.tables[1]));
+    assert_eq!(moto.routes(&dead.tables[0])["0.0.0.0/0"], dead.nats[0]);
 }
 
 #[test]

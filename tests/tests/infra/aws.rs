@@ -110,6 +110,10 @@ impl<'a> Installation<'a> {
         terraform
             .set(&json!({ "regions": [REGION], "create_trail": false, "enforce": ["associate"] }));
         terraform.apply();
+        // The guides read these.
+        policy_in(&terraform.run(&["output", "-raw", "policy"]).into());
+        assert_eq!(terraform.run(&["output", "-raw", "region"]), REGION);
+        assert!(terraform.output("dead_letter_queue")["url"].is_string());
 
         let plan = terraform.plan();
         // The bucket takes only TLS, which moto does not speak here.

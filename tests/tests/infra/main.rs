@@ -9,6 +9,7 @@ mod azure_scripts;
 mod landing_zone;
 mod package;
 mod patterns;
+mod permanent;
 mod policy;
 mod rules;
 mod stack_set;

@@ -115,7 +115,7 @@ fn the_rules_pass_what_netmend_acts_on_and_drop_the_rest() {
 
     let mut verdicts = Vec::new();
     for event in candidates() {
-        let acted_on = decode(&event).unwrap().iter().any(|r| matches!(r, Request::Work(_)));
+        let acted_on = decode(&event, &[]).unwrap().iter().any(|r| matches!(r, Request::Work(_)));
         let passed_in = (rules.iter().filter(|(_, pattern)| matches(pattern, Some(&event))))
             .map(|(region, _)| region.as_str().unwrap())
             .collect_vec();
@@ -143,5 +143,5 @@ fn the_rules_pass_what_netmend_acts_on_and_drop_the_rest() {
 fn is_network_untagging(event: &Value) -> bool {
     let mut event = event.clone();
     event["detail"]["requestParameters"]["tagSet"] = json!({});
-    matches!(decode(&event).unwrap()[0], Request::Work(_))
+    matches!(decode(&event, &[]).unwrap()[0], Request::Work(_))
 }

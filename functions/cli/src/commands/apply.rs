@@ -25,7 +25,7 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
     }
     if policy.only_reports() {
         note(
-            "The policy's `enforce` is empty, so no network is changed. To allow changes, list any \
+            "The policy's enforce list is empty, so no network is changed. To allow changes, list any \
              of \"associate\", \"group\", \"mirror\", \"cleanup\" and \"teardown\" there.",
         );
     }
@@ -45,7 +45,11 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
             ensure!(outside.is_empty(), problem);
             Backfill { work, failures: Vec::new() }
         }
-        None => connection.spinner.during(connection.engine.backfill(&selection)).await,
+        None => {
+            let backfill = connection.spinner.during(connection.engine.backfill(&selection)).await;
+            connection.engine.record_unlisted(&backfill.failures).await;
+            backfill
+        }
     };
     if args.yes {
         connection.check_clock().await?;
@@ -76,10 +80,8 @@ fn conclude(global: &Global, run: &Run, view: &View) -> Result<Exit> {
     if run.left == 0 {
         return Ok(exit);
     }
-    note(format!(
-        "Stopped with {} left to make. Run `netmend apply` again.",
-        text::count(run.left, "change")
-    ));
+    let left = text::count(run.left, "change");
+    note(format!("Stopped with {left} left to make. To go on, run the same command again."));
     Ok(Exit::Failed)
 }
 

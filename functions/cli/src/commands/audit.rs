@@ -30,8 +30,5 @@ pub async fn run(global: &Global, args: &Audit) -> Result<Exit> {
         FailOn::Broken => summary.broken > 0,
         FailOn::Waste => summary.waste_monthly_usd > 0.0,
     };
-    Ok(match Exit::failed_if(!failures.is_empty()) {
-        Exit::Done if args.fail_on.iter().any(trips) => Exit::Found,
-        exit => exit,
-    })
+    Ok(Exit::failed_if(!failures.is_empty()).or_found(args.fail_on.iter().any(trips)))
 }

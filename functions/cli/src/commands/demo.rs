@@ -49,8 +49,10 @@ pub async fn run(global: &Global, args: &Demo) -> Result<Exit> {
     } else {
         screen.heading("That was the real engine, on a cloud in memory.");
         if is_tour {
-            screen.line("  `netmend demo NAME` plays any of the other stories:");
-            screen.table("    ", numbered.iter().skip(1).map(row));
+            screen
+                .line("  There are more stories:")
+                .table("    ", numbered.iter().skip(1).map(row));
+            screen.line("  To play one, give its number or its name:").command("netmend demo 2");
         } else {
             screen.line("  To play one story:").command("netmend demo --list");
         }

@@ -5,7 +5,7 @@ use netmend_core::explain::Explanation;
 use netmend_core::id::{Provider, ResourceId};
 use netmend_core::model::Kind;
 use netmend_core::policy::Policy;
-use netmend_core::report::Report;
+use netmend_core::report::{Offers, Report, pieces};
 use netmend_engine::selection::Selection;
 
 use super::not_found;
@@ -26,7 +26,7 @@ pub async fn run(global: &Global, args: &Explain) -> Result<Exit> {
             Connection::with_policy(policy, &selection).await?.snapshot(&selection).await.into()
         }
     };
-    let explanation = snapshot.explain(&policy, snapshot.find(&args.resource).map_err(not_found)?);
+    let explanation = snapshot.explain_typed(&policy, &args.resource).map_err(not_found)?;
     // What was not read may hold an owner or a user that the answer lacks.
     let gaps = gaps(&snapshot);
     gaps.iter().for_each(note);
@@ -53,16 +53,32 @@ fn narrowed(selection: Selection, id: &ResourceId, policy: &Policy) -> Selection
 }
 
 fn describe(explanation: &Explanation, view: &View) -> Screen {
-    let Explanation { place, owners, tags, rules, referrers, findings, next, .. } = explanation;
+    let Explanation { place, clusters, owners, tags, rules, referrers, findings, next, .. } =
+        explanation;
     let name = |id: &ResourceId| match Kind::of(id) {
         Some(kind) => format!("{kind} {}", view.names.full(id)),
         None => view.names.full(id),
     };
     let mut screen = Screen::default();
-    screen.styled(BOLD, format_args!("{} {}", place.kind, view.names.full(&place.resource)));
-    screen.plain("  ").styled(DIM, &place.scope).end();
-    if place.resource.provider() == Provider::Azure {
-        screen.styled(DIM, &place.resource).end();
+    if clusters.is_empty() {
+        screen.styled(BOLD, format_args!("{} {}", place.kind, view.names.full(&place.resource)));
+        screen.plain("  ").styled(DIM, &place.scope).end();
+        if place.resource.provider() == Provider::Azure {
+            screen.styled(DIM, &place.resource).end();
+        }
+    }
+    for cluster in clusters {
+        screen.styled(BOLD, format_args!("{} cluster {}", cluster.tool, cluster.name));
+        screen.plain(format_args!("  {}  ", cluster.state)).styled(DIM, &cluster.scope).end();
+        screen.message("  ", &pieces(&cluster.message, &cluster.blockers.offers()));
+    }
+    screen.heading("Decision");
+    findings.iter().for_each(|finding| text::finding(&mut screen, view, finding));
+    if !next.is_empty() {
+        screen.heading("What you can do");
+    }
+    for advice in next {
+        screen.line(format!("  To {}:", advice.to)).offer("  ", &advice.offer);
     }
 
     let mut list = |heading: &str, otherwise: &str, rows: Vec<Vec<String>>| {
@@ -73,6 +89,11 @@ fn describe(explanation: &Explanation, view: &View) -> Screen {
             screen.table("  ", rows)
         };
     };
+    let referrers = referrers.iter().map(|by| vec![format!("{} {}", name(&by.resource), by.how)]);
+    if !clusters.is_empty() {
+        list("Its resources", "Nothing that netmend reads.", referrers.collect());
+        return screen;
+    }
     let owners = owners.iter().map(|owner| {
         let how = if owner.owned { "owned by" } else { "shared with" };
         vec![format!("{how} {} cluster {}", owner.tool, owner.cluster), owner.evidence.clone()]
@@ -92,16 +113,7 @@ fn describe(explanation: &Explanation, view: &View) -> Screen {
         let rules = rules.iter().map(|rule| vec![rule.name.clone(), rule.sets.join(", ")]);
         list("Rules that match", "None.", rules.collect());
     }
-    let referrers = referrers.iter().map(|by| vec![format!("{} {}", name(&by.resource), by.how)]);
     list("What refers to it", "Nothing that netmend reads.", referrers.collect());
 
-    screen.heading("Decision");
-    findings.iter().for_each(|finding| text::finding(&mut screen, view, finding));
-    if !next.is_empty() {
-        screen.heading("What you can do");
-    }
-    for advice in next {
-        screen.line(format!("  To {}:", advice.to)).command(&advice.command);
-    }
     screen
 }

@@ -12,6 +12,7 @@ mod init;
 mod plan;
 pub mod print;
 mod snapshot;
+mod status;
 mod trace;
 mod undo;
 
@@ -36,6 +37,10 @@ pub async fn run(global: &Global, command: &Command) -> Result<Exit> {
         Command::Audit(_) | Command::Plan(_) | Command::Apply(_) | Command::Event(_)
     );
     ensure!(
+        global.output != Format::Terraform || matches!(command, Command::Plan(_)),
+        usage!("only plan prints terraform")
+    );
+    ensure!(
         has_report || matches!(global.output, Format::Text | Format::Json),
         usage!(
             "this command prints text or json; markdown and html are for audit, plan, apply and event"
@@ -55,6 +60,7 @@ pub async fn run(global: &Global, command: &Command) -> Result<Exit> {
         Command::Event(args) => event::run(global, args).await,
         Command::Explain(args) => explain::run(global, args).await,
         Command::Snapshot(args) => snapshot::run(global, args).await,
+        Command::Status => status::run(global).await,
         Command::History(args) => history::run(global, args).await,
         Command::Undo(args) => undo::run(global, args).await,
         Command::Hold(args) => hold::hold(global, args).await,

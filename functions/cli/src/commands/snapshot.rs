@@ -22,7 +22,7 @@ use crate::console::{self, Screen, note};
 use crate::exit::{Exit, Usage, usage};
 use crate::files::{self, Draft};
 use crate::progress::Spinner;
-use crate::render::view::Names;
+use crate::render::names::Names;
 
 pub async fn run(global: &Global, args: &args::Snapshot) -> Result<Exit> {
     let draft = args.out.as_deref().map(Draft::replacing::<Snapshot>).transpose()?;
@@ -48,7 +48,7 @@ pub async fn run(global: &Global, args: &args::Snapshot) -> Result<Exit> {
         let (resources, scopes) = (count(resources, "resource"), text::list(scopes));
         Screen::default()
             .line(format!("Saved {resources} of {scopes}. To plan with no credentials:"))
-            .line(format!("  netmend plan --snapshot {}", shell_word(&path)))
+            .command(format!("netmend plan --snapshot {}", shell_word(&path)))
             .print()?;
     }
     Ok(Exit::failed_if(!gaps.is_empty()))

@@ -9,7 +9,7 @@ use super::snapshot::{Offline, gaps};
 use crate::args::{Format, Global, Trace};
 use crate::console::{self, Screen, note};
 use crate::exit::{Exit, Usage};
-use crate::render::{self, view::Names};
+use crate::render::{self, names::Names};
 
 pub async fn run(global: &Global, args: &Trace) -> Result<Exit> {
     let (Offline { snapshot, policy }, remarks) =

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use netmend_core::id::ResourceId;
-use netmend_core::report::Resume;
+use netmend_core::report::{Command, Offer, pieces};
 use netmend_core::step::Step;
+use netmend_core::text::count;
 use netmend_engine::ledger::Entry;
 use netmend_engine::selection::Selection;
 use netmend_engine::{Undo, UndoError};
@@ -14,7 +15,7 @@ use crate::args::{self, Format, Global};
 use crate::connect::Connection;
 use crate::console::{self, Screen};
 use crate::exit::{Exit, Usage};
-use crate::render::view::Names;
+use crate::render::names::Names;
 use crate::render::{edits, text};
 
 #[derive(Serialize)]
@@ -39,64 +40,75 @@ pub async fn run(global: &Global, args: &args::Undo) -> Result<Exit> {
         UndoError::NoHistory(_) | UndoError::OutOfScope(_) => Err(Usage::of(&error).into()),
         error => Err(anyhow::Error::new(error)),
     };
-    let mut screen = Screen::default();
-    let (entry, (result, message)) =
-        match connection.spinner.during(connection.engine.plan_undo(&resource)).await {
-            Err(error) => (None, refuse(error)?),
-            Ok(Undo::Deleted { entry, lost }) => {
-                definition(&mut screen, &entry)?;
-                (Some(*entry), ("deleted", format!("A deletion cannot be undone. {lost}")))
+    let (mut screen, mut lift) = (Screen::default(), None);
+    let (entry, (result, message)) = match connection
+        .spinner
+        .during(connection.engine.plan_undo(&resource))
+        .await
+    {
+        Err(error) => (None, refuse(error)?),
+        Ok(Undo::Deleted { entry, lost }) => {
+            definition(&mut screen, &entry)?;
+            (Some(*entry), ("deleted", format!("A deletion cannot be undone. {lost}")))
+        }
+        Ok(Undo::Revert { changes, skipped }) => {
+            let mut preview = preview(&changes, &skipped, global.verbose);
+            if args.yes {
+                screen = std::mem::take(&mut preview);
+            } else {
+                console::need_terminal("undo")?;
+                preview.print_aside();
             }
-            Ok(Undo::Revert { changes }) => {
-                let mut preview = preview(&changes, global.verbose);
-                if args.yes {
-                    screen = std::mem::take(&mut preview);
-                } else {
-                    console::need_terminal("undo")?;
-                    preview.print_aside();
-                }
-                let outcome = if args.yes || console::confirm("Undo it?")? {
-                    connection.check_clock().await?;
-                    let undone = connection.spinner.during(async {
-                        for (entry, step) in &changes {
-                            connection.engine.undo(entry, step).await?;
-                        }
-                        Ok(())
-                    });
-                    undone.await.map(|()| ("undone", held(&changes))).or_else(refuse)?
-                } else {
-                    ("declined", "Nothing was changed.".into())
+            let outcome = if args.yes || console::confirm("Undo it?")? {
+                connection.check_clock().await?;
+                let undone = connection.spinner.during(async {
+                    for (entry, step) in &changes {
+                        connection.engine.undo(entry, step).await?;
+                    }
+                    Ok(())
+                });
+                let held = changes.first().map(|(entry, _)| entry.held_by_undo());
+                let command = Command::Lift(held);
+                let but = match skipped.len() {
+                    0 => String::new(),
+                    some => format!(" but for {}", count(some, "step")),
                 };
-                (changes.into_iter().next().map(|(entry, _)| entry), outcome)
-            }
-        };
+                let message = format!(
+                    "Undone{but}, and held so that the next event does not redo it. To lift the hold: {command}"
+                );
+                lift = Some(Offer::anywhere(command));
+                undone.await.map(|()| ("undone", message)).or_else(refuse)?
+            } else {
+                ("declined", "Nothing was changed.".into())
+            };
+            (changes.into_iter().next().map(|(entry, _)| entry), outcome)
+        }
+    };
     if global.output == Format::Json {
         console::print_json(&Answer { version: 1, resource, result, message, entry })?;
     } else {
-        screen.gap().line(message).print()?;
+        screen.gap().message("", &pieces(&message, lift.as_slice())).print()?;
     }
     Ok(Exit::Done)
 }
 
-fn preview(changes: &[(Entry, Step)], verbose: bool) -> Screen {
+fn preview(changes: &[(Entry, Step)], skipped: &[Entry], verbose: bool) -> Screen {
     let mut screen = Screen::default();
-    changes.iter().for_each(|(entry, _)| describe(&mut screen, entry, verbose));
+    changes.iter().for_each(|(entry, _)| describe(&mut screen, entry, None, verbose));
     screen.heading("To undo it");
     for (entry, step) in changes {
-        let edits = edits::of_step(step, &entry.held_by_undo(), &Names::default(), verbose);
+        let edits = edits::of_step(step, &entry.held_by_undo(), &Names::of_entry(entry), verbose);
         text::edits(&mut screen, &edits);
     }
+    if !skipped.is_empty() {
+        screen.heading("Not put back, because its table, subnet or zone has changed or gone");
+    }
+    skipped.iter().for_each(|entry| describe(&mut screen, entry, None, verbose));
     screen
 }
 
-fn held(changes: &[(Entry, Step)]) -> String {
-    let resume = changes.first().map(|(entry, _)| Resume(entry.held_by_undo()).to_string());
-    let resume = resume.unwrap_or_default();
-    format!("Undone, and held so that the next event does not redo it. To lift the hold: {resume}")
-}
-
 fn definition(screen: &mut Screen, entry: &Entry) -> Result<()> {
-    describe(screen, entry, false);
+    describe(screen, entry, None, false);
     let mut show = |heading: &str, json: String| {
         screen.heading(heading);
         json.lines().for_each(|line| _ = screen.line(line));

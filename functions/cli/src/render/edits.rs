@@ -6,7 +6,8 @@ use netmend_core::route::{Route, RouteChange};
 use netmend_core::step::Step;
 use netmend_core::text::count;
 
-use super::view::{Mark, Names};
+use super::names::Names;
+use super::view::Mark;
 
 /// How many routes of one step are listed before the rest are folded.
 const ROUTES_SHOWN: usize = 5;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use netmend_core::report::Finding;
+use netmend_core::report::{Finding, Piece};
 use netmend_core::text::{count, printable};
 
 use super::picture::Atlas;
@@ -17,8 +17,7 @@ const SOURCES: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src
 
 /// `at` is when the estate was read.
 pub fn report(view: &View, at: Timestamp) -> String {
-    let mut sections = view.sections();
-    sections.sort_by_key(|section| section.findings.first().map(|first| Mark::of(first)));
+    let sections = view.sections();
     let atlas = Atlas::new(view);
     let totals = &view.totals;
     let body = html! {
@@ -140,7 +139,21 @@ fn finding(view: &View, finding: &Finding) -> Markup {
                     }
                 }
             }
-            p { (printable(&finding.message)) }
+            (message(&finding.pieces()))
+        }
+    }
+}
+
+pub fn message(pieces: &[Piece]) -> Markup {
+    html! {
+        @for piece in pieces {
+            @match piece {
+                Piece::Prose(text) => p { (printable(text)) },
+                Piece::Command(offer) => pre.command {
+                    @if let Some(comment) = offer.comment() { (comment) "\n" }
+                    (printable(&offer.command))
+                },
+            }
         }
     }
 }

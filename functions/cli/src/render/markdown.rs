@@ -1,6 +1,7 @@
 //! The report for a pull request.
 
 use itertools::Itertools;
+use netmend_core::report::Piece;
 use netmend_core::text::printable;
 
 use super::edits::Edit;
@@ -18,9 +19,13 @@ pub fn report(view: &View) -> String {
                 blocks.push(format!("### {}\n\n{}", prose(&section.title), prose(&section.place)));
             }
             let badges = view.badges(finding).iter().map(|b| format!(", {}", prose(b))).join("");
-            let (subject, message) = (prose(&view.subject(finding)), prose(&finding.message));
+            let (subject, message) =
+                (prose(&view.subject(finding)), message("  ", &finding.pieces()));
             let (outcome, reason) = (finding.outcome, finding.reason);
-            blocks.push(format!("- **{subject}** ({outcome}: `{reason}`{badges}). {message}"));
+            blocks.push(format!(
+                "- **{subject}** ({outcome}: `{reason}`{badges}). {}",
+                message.trim_start()
+            ));
             let edits = view.edits(finding, view.verbose);
             if !edits.is_empty() {
                 blocks.push(format!("  ```diff\n{}  ```", edits.iter().map(diff_line).join("")));
@@ -28,6 +33,21 @@ pub fn report(view: &View) -> String {
         }
     }
     blocks.join("\n\n") + "\n"
+}
+
+/// Every command starts with a program's name, so none can close its fence.
+pub fn message(indent: &str, pieces: &[Piece]) -> String {
+    let block = |piece: &Piece| match piece {
+        Piece::Prose(text) => format!("{indent}{}", prose(text)),
+        Piece::Command(offer) => {
+            let lines = offer.comment().into_iter().chain([printable(&offer.command).into_owned()]);
+            format!(
+                "{indent}```sh\n{indent}{}\n{indent}```",
+                { lines }.join(&format!("\n{indent}"))
+            )
+        }
+    };
+    pieces.iter().map(block).join("\n\n")
 }
 
 /// Every line has a sign or a word before any name, so no name can close the fence.

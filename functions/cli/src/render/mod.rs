@@ -5,8 +5,12 @@ mod diagram;
 pub mod edits;
 mod html;
 mod markdown;
+pub mod names;
 mod picture;
+pub mod status;
+pub mod terraform;
 pub mod text;
+mod totals;
 pub mod trace;
 pub mod view;
 
@@ -17,7 +21,8 @@ use serde::Serialize;
 
 use crate::args::Format;
 use crate::console;
-use view::{Totals, View};
+use totals::Totals;
+use view::View;
 
 /// Prints a report. `at` is when the estate was read.
 pub fn report(view: &View, format: Format, at: Timestamp) -> Result<()> {
@@ -30,7 +35,7 @@ pub fn report(view: &View, format: Format, at: Timestamp) -> Result<()> {
         unmatched: &'a [String],
     }
     match format {
-        Format::Text => text::report(view).print(),
+        Format::Text | Format::Terraform => text::report(view).print(),
         Format::Json => console::print_json(&Json {
             report: view.report,
             summary: &view.totals,

@@ -49,8 +49,7 @@ pub fn finding(screen: &mut Screen, view: &View, finding: &Finding) {
     }
     screen.end();
     edits(screen, &view.edits(finding, view.verbose));
-    // Left to the terminal to wrap, so that a command in it can be copied.
-    screen.plain("      ").line(&finding.message);
+    screen.message("      ", &finding.pieces());
 }
 
 pub fn edits(screen: &mut Screen, edits: &[Edit]) {

@@ -3,7 +3,7 @@
 use netmend_core::path::Verdict;
 use netmend_core::trace::{NOT_EXAMINED, Traced};
 
-use super::view::Names;
+use super::names::Names;
 use crate::console::{BOLD, CYAN, DIM, GREEN, RED, Screen};
 
 pub fn describe(screen: &mut Screen, traced: &Traced, names: &Names) {
@@ -21,7 +21,7 @@ pub fn describe(screen: &mut Screen, traced: &Traced, names: &Names) {
     screen.styled(style.bold(), traced.verdict).styled(BOLD, ": ").line(&traced.ending);
     if let Some(fix) = &traced.fix {
         screen.line(format!("{fix:#}"));
-        fix.commands.iter().for_each(|command| _ = screen.command(command));
+        fix.commands.iter().for_each(|command| _ = screen.offer("  ", &command.offer()));
     }
     screen.styled(DIM, NOT_EXAMINED).end();
 }

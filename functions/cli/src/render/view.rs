@@ -8,10 +8,11 @@ use netmend_core::inventory::Inventory;
 use netmend_core::policy::{Feature, Policy};
 use netmend_core::report::{Finding, Outcome, Reason, Report, Status};
 use netmend_core::step::Step;
-use netmend_core::text::count;
-use serde::Serialize;
+use netmend_core::text::{cents, count};
 
 use super::edits::{self, Edit};
+use super::names::Names;
+use super::totals::Totals;
 
 pub struct View<'a> {
     pub report: &'a Report,
@@ -55,6 +56,7 @@ impl Mark {
         let deletes = |step: &Step| step.is_delete() && step.subject() == finding.resource;
         match finding.outcome {
             _ if finding.is_failure() => Self::Failed,
+            _ if finding.healthy => Self::Ok,
             Outcome::Change if finding.steps.iter().any(deletes) => Self::Delete,
             Outcome::Change => Self::Change,
             Outcome::Wait => Self::Wait,
@@ -76,126 +78,18 @@ impl Mark {
     }
 }
 
-/// Findings counted. Each is in exactly one of the counts.
-#[derive(Debug, Default, Serialize)]
-pub struct Totals {
-    pub to_change: usize,
-    pub to_delete: usize,
-    pub changed: usize,
-    pub deleted: usize,
-    pub waiting: usize,
-    pub refused: usize,
-    pub failed: usize,
-    pub ok: usize,
-    /// What the deletions save, in US dollars a month.
-    pub monthly_saving_usd: f64,
-    /// What the unused resources that stay, for now or for good, cost.
-    pub monthly_idle_usd: f64,
-    /// The part of that which goes once its wait is over.
-    pub monthly_upcoming_usd: f64,
-}
-
-impl Totals {
-    fn of(report: &Report) -> Self {
-        let mut totals = Self::default();
-        for finding in &report.findings {
-            let mark = Mark::of(finding);
-            *match (mark, finding.status == Some(Status::Applied)) {
-                (Mark::Failed, _) => &mut totals.failed,
-                (Mark::Delete, true) => &mut totals.deleted,
-                (Mark::Delete, false) => &mut totals.to_delete,
-                (Mark::Change | Mark::Add, true) => &mut totals.changed,
-                (Mark::Change | Mark::Add, false) => &mut totals.to_change,
-                (Mark::Wait, _) => &mut totals.waiting,
-                (Mark::Refuse, _) => &mut totals.refused,
-                (Mark::Ok, _) => &mut totals.ok,
-            } += 1;
-            let sum = match mark {
-                Mark::Delete if finding.status != Some(Status::NotApproved) => {
-                    &mut totals.monthly_saving_usd
-                }
-                _ => &mut totals.monthly_idle_usd,
-            };
-            let add =
-                |sum: f64| ((sum + finding.monthly_usd.unwrap_or(0.0)) * 100.0).round() / 100.0;
-            *sum = add(*sum);
-            if !finding.upcoming.is_empty() {
-                totals.monthly_upcoming_usd = add(totals.monthly_upcoming_usd);
-            }
-        }
-        totals
-    }
-
-    /// The counts that are not zero, in words.
-    pub fn parts(&self) -> impl Iterator<Item = (Mark, usize, &'static str)> {
-        [
-            (Mark::Change, self.changed, "changed"),
-            (Mark::Delete, self.deleted, "deleted"),
-            (Mark::Change, self.to_change, "to change"),
-            (Mark::Delete, self.to_delete, "to delete"),
-            (Mark::Wait, self.waiting, "waiting"),
-            (Mark::Refuse, self.refused, "refused"),
-            (Mark::Failed, self.failed, "failed"),
-            (Mark::Ok, self.ok, "ok"),
-        ]
-        .into_iter()
-        .filter(|(_, number, _)| *number > 0)
-    }
-
-    pub fn headline(&self) -> &'static str {
-        if self.changed + self.deleted > 0 {
-            "Applied"
-        } else if self.to_change + self.to_delete > 0 {
-            "Plan"
-        } else if self.failed > 0 {
-            "Incomplete"
-        } else {
-            "No changes"
-        }
-    }
-
-    /// `1 to change, 2 refused.`
-    pub fn sentence(&self) -> String {
-        let parts = self.parts().map(|(_, number, what)| format!("{number} {what}")).join(", ");
-        if parts.is_empty() {
-            "no netmend- tag asks for anything here.".into()
-        } else {
-            parts + "."
-        }
-    }
-}
-
-/// What people call resources: AWS `Name` tags and zone names.
-#[derive(Default)]
-pub struct Names<'a>(HashMap<&'a ResourceId, &'a str>);
-
-impl<'a> Names<'a> {
-    pub fn of(inventory: &'a Inventory) -> Self {
-        let on_aws = inventory.scopes.iter().filter(|(scope, _)| scope.provider() == Provider::Aws);
-        let resources = on_aws.flat_map(|(_, all)| all.named());
-        Self(
-            resources
-                .filter_map(|(_, it)| Some((it.id, it.name.filter(|name| !name.is_empty())?)))
-                .collect(),
-        )
-    }
-
-    pub fn short<'b>(&'b self, target: &'b Target) -> &'b str {
-        target.id().and_then(|id| self.0.get(id).copied()).unwrap_or(target.name())
-    }
-
-    /// The same as [`full`](Self::full), but an Azure subnet has its VNet's name before its own.
-    pub fn in_network(&self, id: &ResourceId) -> String {
-        let vnet = id.top_level().filter(|vnet| vnet != id);
-        vnet.map_or_else(|| self.full(id), |vnet| format!("{vnet:#}/{id:#}"))
-    }
-
-    /// AWS names are not unique, so the id stays beside them.
-    pub fn full(&self, target: impl Into<Target>) -> String {
-        let target = target.into();
-        let name = target.id().and_then(|id| self.0.get(id));
-        name.map_or_else(|| target.name().into(), |name| format!("{name} ({target})"))
-    }
+/// Sorts findings so that what needs a person comes first: failures, then breakers and lost traffic,
+/// then whatever else was asked for and will not happen.
+pub fn urgency(finding: &Finding) -> (u8, Mark) {
+    let mark = Mark::of(finding);
+    let is_as_meant = matches!(finding.reason, Reason::Held | Reason::InUse | Reason::NotOwned);
+    let rank = match mark {
+        Mark::Failed => 0,
+        Mark::Refuse if finding.reason.alarm().is_some() => 1,
+        Mark::Refuse if !is_as_meant => 2,
+        Mark::Delete | Mark::Change | Mark::Add | Mark::Wait | Mark::Refuse | Mark::Ok => 3,
+    };
+    (rank, mark)
 }
 
 impl<'a> View<'a> {
@@ -218,6 +112,7 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The most pressing first.
     pub fn sections(&self) -> Vec<Section<'a>> {
         let mut groups = BTreeMap::<_, Vec<_>>::new();
         for finding in &self.report.findings {
@@ -229,7 +124,7 @@ impl<'a> View<'a> {
             groups.entry(key).or_default().push(finding);
         }
         let sections = groups.into_iter().map(|((scope, group, _, network), mut findings)| {
-            findings.sort_by_key(|finding| Mark::of(finding));
+            findings.sort_by_key(|finding| urgency(finding));
             let place = scope.map(Scope::to_string).unwrap_or_default();
             let (title, place) = match (network, group) {
                 (Some(id), Some(group)) => {
@@ -241,12 +136,14 @@ impl<'a> View<'a> {
             };
             Section { network, title, place, findings }
         });
-        sections.collect()
+        sections
+            .sorted_by_key(|section| section.findings.first().map(|first| urgency(first)))
+            .collect()
     }
 
     /// What is in order is only counted, unless it costs money.
     pub fn shows(&self, finding: &Finding) -> bool {
-        self.verbose || finding.outcome != Outcome::Ok || finding.monthly_usd.is_some()
+        self.verbose || Mark::of(finding) != Mark::Ok || finding.monthly_usd.is_some()
     }
 
     /// `subnet appgw`, `delete NAT gateway old`
@@ -267,6 +164,7 @@ impl<'a> View<'a> {
             Status::Applied => Some("done"),
             Status::Failed => Some("failed"),
         });
+        let status = status.or(finding.unenforced.then_some("report only"));
         let cost = finding.monthly_usd.map(|usd| format!("${usd:.2}/month"));
         status.map(String::from).into_iter().chain(cost).collect()
     }
@@ -294,13 +192,19 @@ impl<'a> View<'a> {
     pub fn remarks(&self) -> Vec<String> {
         let findings = &self.report.findings;
         let mut remarks = Vec::new();
-        let Totals { monthly_saving_usd: saving, monthly_upcoming_usd: later, .. } = self.totals;
-        let idle = self.totals.monthly_idle_usd - later;
+        let totals = &self.totals;
+        let saving = cents(totals.monthly_saving_usd - totals.monthly_report_only_usd);
+        let later = cents(totals.monthly_upcoming_usd - totals.monthly_upcoming_report_only_usd);
+        let reported = totals.monthly_report_only_usd + totals.monthly_upcoming_report_only_usd;
+        let idle = cents(totals.monthly_idle_usd - totals.monthly_upcoming_usd);
         let costs = [
             (saving > 0.0).then(|| format!("The deletions save about ${saving:.2} a month")),
             (later > 0.0)
                 .then(|| format!("Deletions that are waiting will save about ${later:.2} a month")),
             (saving > 0.0 && later > 0.0).then(|| format!("That is ${:.2} in all", saving + later)),
+            (reported > 0.0).then(|| {
+                format!("Deletions that are only reported would save about ${reported:.2} a month")
+            }),
             (idle > 0.0).then(|| format!("Unused resources that stay cost ${idle:.2} a month")),
         ];
         let costs = costs.into_iter().flatten().join(". ");
@@ -333,7 +237,7 @@ impl<'a> View<'a> {
         let by_reason = [
             (
                 Reason::GracePeriod,
-                "A grace period is started by apply or a function, never by plan.",
+                "The wait before a deletion starts with netmend apply or a deployed function, never with a plan.",
             ),
             (
                 Reason::IncompleteRead,

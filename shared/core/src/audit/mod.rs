@@ -16,11 +16,12 @@ use crate::facts::Facts;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::policy::Policy;
 use crate::report::evidence::{Doubt, Evidence, Fix};
-use crate::report::{Command, Decision, Finding, SetTag};
+use crate::report::{Command, Decision, Finding, Offer, SetTag};
 use crate::rules::paths::Breakage;
 use crate::snapshot::Snapshot;
 use crate::state::Memory;
 use crate::tags::Key;
+use crate::text::cents;
 
 /// Which question an entry answers, the most pressing first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,7 +82,8 @@ pub struct Suggestion {
     pub value: String,
     pub why: String,
     /// The shell command that sets it.
-    pub command: String,
+    #[serde(flatten)]
+    pub offer: Offer,
 }
 
 /// A resource in a network.
@@ -122,11 +124,6 @@ impl Snapshot {
     }
 }
 
-fn cents(usd: f64) -> f64 {
-    // Adding zero turns the negative zero of an empty sum into an ordinary one.
-    (usd * 100.0).round() / 100.0 + 0.0
-}
-
 impl Audit {
     pub fn about(&self, topic: Topic) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(move |entry| entry.topic == topic)
@@ -147,14 +144,14 @@ impl Audit {
         let mut tags = Vec::new();
         for entry in self.entries.iter().filter(|entry| entry.topic != Topic::BlocksDeletion) {
             for command in entry.fix.iter().flat_map(|fix| &fix.commands) {
-                if let Command::Tag(tag @ SetTag { scope, id, key, value }) = command {
+                if let Command::Tag(SetTag { scope, id, key, value }) = command {
                     tags.push(Suggestion {
                         scope: scope.clone(),
                         resource: id.clone(),
                         key: key.to_string(),
                         value: value.clone(),
                         why: entry.evidence.clone(),
-                        command: tag.to_string(),
+                        offer: command.offer(),
                     });
                 }
             }

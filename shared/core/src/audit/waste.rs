@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 
 use super::clusters::Census;
-use super::{Audit, Liveness, Topic, cents};
+use super::{Audit, Liveness, Topic};
 use crate::facts::{Facts, Subject, Tie};
 use crate::id::{Provider, ResourceId, Scope};
 use crate::model::{Cleanup, Kind, Nat, Resource, Resources, State, Zone, ZoneContents};
@@ -14,6 +14,7 @@ use crate::report::evidence::{Fix, Note, Remedy, Waste};
 use crate::report::{Command, Decision, Reason, SetTag, WayOut};
 use crate::rules;
 use crate::tags::{Key, Keyword};
+use crate::text::cents;
 
 /// A resource of a kind that cleanup knows.
 #[derive(Clone, Copy)]

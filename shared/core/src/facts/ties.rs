@@ -30,8 +30,7 @@ impl<'a> Facts<'a> {
             return Some(Tie { cluster: tag.cluster, tool: tag.maker(), owned: tag.owned });
         }
         let group = self.view.group_of(scope, resource.id).ok().flatten();
-        let manager = group.and_then(|group| group.managed_by.as_ref());
-        if let Some(aks) = manager.filter(|id| Kind::of(id) == Some(Kind::Cluster)) {
+        if let Some(aks) = group.and_then(|group| group.cluster()) {
             return Some(Tie { cluster: aks.name(), tool: Tool::Aks, owned: true });
         }
         let inherited = match self.gateway_of(scope, resource.id) {

@@ -5,7 +5,7 @@ use crate::facts::Facts;
 use crate::guard::Guard;
 use crate::id::{Provider, ResourceId};
 use crate::report::evidence::{PermanentFix, Veto};
-use crate::report::{Decision, Reason, Resume};
+use crate::report::{Command, Decision, Reason, Resume};
 use crate::state::DENIED_PAUSE;
 use crate::step::Step;
 use crate::time::{after, within};
@@ -21,6 +21,7 @@ pub fn denied(facts: &Facts<'_>, Decision { finding, .. }: &Decision) -> Option<
     (again && within(DENIED_PAUSE, denial.at, facts.now)).then(|| Veto::RecentlyDenied {
         cause: denial.cause.clone(),
         retry: after(denial.at, DENIED_PAUSE),
+        apply: Command::Apply(None),
     })
 }
 
@@ -64,10 +65,11 @@ pub fn contested(facts: &mut Facts<'_>, decision: &Decision) -> Option<Veto> {
 }
 
 fn permanent_fix(undone: &ResourceId, steps: &[Step]) -> PermanentFix {
+    let print = Command::PrintTerraform;
     match (undone.provider(), steps.iter().find_map(Step::attaches).cloned()) {
-        (Provider::Azure, Some(table)) => PermanentFix::AzureAssociation { table },
+        (Provider::Azure, Some(table)) => PermanentFix::AzureAssociation { table, print },
         (Provider::Aws, Some(table)) => {
-            PermanentFix::AwsAssociation { subnet: undone.clone(), table }
+            PermanentFix::AwsAssociation { subnet: undone.clone(), table, print }
         }
         (_, None) => PermanentFix::Routes,
     }

@@ -8,7 +8,7 @@ use crate::guard::Guard;
 use crate::id::{Account, Meaning};
 use crate::model::Tags;
 use crate::report::evidence::{Evidence, Stray, Veto};
-use crate::report::{Decision, Finding, Reason};
+use crate::report::{Command, Decision, Finding, Reason};
 use crate::state::{Hold, Holds};
 use crate::tags::Key;
 
@@ -35,6 +35,7 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
             Reason::NotRequested
                 | Reason::BadTag
                 | Reason::IncompleteRead
+                | Reason::NoPath
                 | Reason::Blackhole
                 | Reason::NoEgress
                 | Reason::Interrupted
@@ -43,7 +44,11 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
             return None;
         }
         if let Some(Hold { until, note, .. }) = everything {
-            return Some(Box::new(Veto::AllHeld { until: *until, note: note.clone() }));
+            return Some(Box::new(Veto::AllHeld {
+                until: *until,
+                note: note.clone(),
+                lift: Command::Lift(None),
+            }));
         }
         // A finding in its grace period promises a deletion, so it must be one that could happen.
         let will_write = !finding.steps.is_empty() || !finding.upcoming.is_empty();
@@ -52,7 +57,8 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
 
         let by_command = |holder: &Holder| {
             let &(on, Hold { until, note, .. }) = commands.get(holder.target.meaning())?;
-            Some(Veto::HeldByCommand { on: on.clone(), until: *until, note: note.clone() })
+            let lift = Command::Lift(Some(on.clone()));
+            Some(Veto::HeldByCommand { on: on.clone(), until: *until, note: note.clone(), lift })
         };
         let held =
             holders.iter().find_map(|holder| by_command(holder).or_else(|| by_tag(facts, holder)));

@@ -76,6 +76,7 @@ fn caveat(facts: &Facts<'_>, decision: &mut Decision) {
         enforce::lack(facts, decision).filter(|_| !decision.finding.upcoming.is_empty())
     {
         lack.note(&mut decision.finding);
+        decision.finding.unenforced = true;
     }
 }
 

@@ -66,6 +66,12 @@ impl ResourceId {
         (self.key().split('/').nth(5) == Some("providers")).then(|| self.first_segments(8))?
     }
 
+    /// Its name, after that of what it is part of: `VNET/SUBNET` for an Azure subnet.
+    pub fn in_parent(&self) -> String {
+        let parent = self.top_level().filter(|parent| parent != self);
+        parent.map_or_else(|| self.name().to_owned(), |parent| format!("{parent:#}/{self:#}"))
+    }
+
     fn first_segments(&self, count: usize) -> Option<ResourceId> {
         let segments: Vec<_> = self.as_str().split('/').take(count + 1).collect();
         (segments.len() == count + 1 && segments.iter().skip(1).all(|s| !s.is_empty()))

@@ -4,10 +4,12 @@ use std::fmt;
 
 use itertools::Itertools;
 
+use super::offer::{Offer, Offers};
 use crate::id::{
     AssociationId, NatId, NetworkId, Provider, ResourceId, Scope, TableId, Target, ZoneId,
 };
 use crate::model::{Kind, Link, RecordSet, Service};
+use crate::policy::Limit;
 use crate::route::{Destination, Route};
 use crate::tags::Key;
 use crate::text::shell_word;
@@ -87,6 +89,10 @@ impl fmt::Display for Undo {
 pub enum Command {
     Tag(SetTag),
     Plan,
+    /// `netmend apply`, with one of the policy's limits raised.
+    Apply(Option<(Limit, usize)>),
+    Doctor,
+    PrintTerraform,
     Explain(ResourceId),
     /// AWS: gives a table a default route, or re-points the one that it has.
     DefaultRoute {
@@ -114,6 +120,8 @@ pub enum Command {
         id: ResourceId,
     },
     Hold(Target),
+    /// Lifts the hold on a target or on everything, and leaves the breakers.
+    Lift(Option<Target>),
     Remove {
         scope: Scope,
         what: Removable,
@@ -127,10 +135,12 @@ pub enum Command {
     },
     Undelegate(ResourceId),
     Unlink {
+        scope: Scope,
         zone: ZoneId,
         link: Box<Link>,
     },
     DeleteRecord {
+        scope: Scope,
         zone: ZoneId,
         record: Box<RecordSet>,
     },
@@ -171,6 +181,59 @@ fn az_delete(id: &str) -> String {
 impl Command {
     pub fn remove(scope: &Scope, what: Removable) -> Self {
         Self::Remove { scope: scope.clone(), what }
+    }
+
+    pub fn offer(&self) -> Offer {
+        let scope = match self {
+            Self::Tag(SetTag { scope, .. })
+            | Self::DefaultRoute { scope, .. }
+            | Self::DeleteRoute { scope, .. }
+            | Self::Delete { scope, .. }
+            | Self::Remove { scope, .. }
+            | Self::Detach { scope, .. }
+            | Self::Unlink { scope, .. }
+            | Self::DeleteRecord { scope, .. }
+            | Self::ShowInterface { scope, .. } => Some(scope),
+            Self::Plan
+            | Self::Apply(_)
+            | Self::Doctor
+            | Self::PrintTerraform
+            | Self::Explain(_)
+            | Self::Peer { .. }
+            | Self::AllowForwarded { .. }
+            | Self::Hold(_)
+            | Self::Lift(_)
+            | Self::Undelegate(_)
+            | Self::ShowSubnet(_) => None,
+        };
+        // An `az` command has its subscription in its ids.
+        let account =
+            scope.filter(|it| it.provider() == Provider::Aws).map(|it| it.account.clone());
+        Offer { command: self.to_string(), account }
+    }
+}
+
+impl Offers for Command {
+    fn offers(&self) -> Vec<Offer> {
+        vec![self.offer()]
+    }
+}
+
+impl Offers for SetTag {
+    fn offers(&self) -> Vec<Offer> {
+        Command::Tag(self.clone()).offers()
+    }
+}
+
+impl Offers for Resume {
+    fn offers(&self) -> Vec<Offer> {
+        vec![Offer::anywhere(self)]
+    }
+}
+
+impl Offers for Undo {
+    fn offers(&self) -> Vec<Offer> {
+        vec![Offer::anywhere(self)]
     }
 }
 
@@ -224,6 +287,19 @@ impl fmt::Display for Command {
         f.write_str(&match self {
             Self::Tag(tag) => tag.to_string(),
             Self::Plan => "netmend plan".to_owned(),
+            Self::Apply(None) => "netmend apply".to_owned(),
+            Self::Apply(Some((Limit::Deletes, most))) => {
+                format!("netmend apply --max-deletes {most}")
+            }
+            Self::Apply(Some((Limit::Changes, most))) => {
+                format!("netmend apply --max-changes {most}")
+            }
+            Self::Doctor => "netmend doctor".to_owned(),
+            Self::PrintTerraform => "netmend plan --output terraform".to_owned(),
+            Self::Lift(None) => "netmend resume --hold-only".to_owned(),
+            Self::Lift(Some(target)) => {
+                format!("netmend resume --hold-only {}", shell_word(target.as_str()))
+            }
             Self::Explain(id) => format!("netmend explain {}", word(id)),
             Self::DefaultRoute { scope, table, replaces, via } => {
                 let call = ec2(scope, if *replaces { "replace-route" } else { "create-route" });
@@ -283,7 +359,7 @@ impl fmt::Display for Command {
                 let call = ec2(scope, "describe-network-interfaces");
                 format!("{call} --network-interface-ids {}", word(id))
             }
-            Self::Unlink { zone, link } => match (&link.id, &link.region) {
+            Self::Unlink { zone, link, .. } => match (&link.id, &link.region) {
                 (Some(id), _) => az_delete(id.as_str()),
                 (None, region) => {
                     let region = region.as_deref().unwrap_or_default();
@@ -292,10 +368,10 @@ impl fmt::Display for Command {
                     format!("{call} --hosted-zone-id {} --vpc {vpc}", word(zone))
                 }
             },
-            Self::DeleteRecord { zone, record } if zone.provider() == Provider::Azure => {
+            Self::DeleteRecord { zone, record, .. } if zone.provider() == Provider::Azure => {
                 az_delete(&format!("{zone}/{}/{}", record.kind, record.name))
             }
-            Self::DeleteRecord { zone, record } => {
+            Self::DeleteRecord { zone, record, .. } => {
                 let change =
                     serde_json::json!({"Action": "DELETE", "ResourceRecordSet": record.data});
                 let batch = shell_word(&serde_json::json!({ "Changes": [change] }).to_string());

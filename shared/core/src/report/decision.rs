@@ -39,6 +39,8 @@ pub struct Intent {
     pub removed: Vec<Step>,
     /// The NAT gateway that must go before this address can.
     pub follows: Option<ResourceId>,
+    /// When that address is to go. The finding's `until` is only when to look again.
+    pub due: Option<Timestamp>,
     /// Nothing stood in its way, but the run has ended without it.
     pub is_left: bool,
 }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Fix, Note};
+use super::offer::{Offer, Offers, Piece, pieces};
 use super::reason::{Outcome, Reason};
 use crate::id::{NetworkId, Scope, Target};
 use crate::is_default;
@@ -67,6 +68,18 @@ pub struct Finding {
     /// The rule whose `enforce` leaves the feature out, if it is a rule's that does.
     #[serde(default, skip_serializing_if = "is_default")]
     pub rule: Option<String>,
+    /// What people call an AWS resource: its `Name` tag, or a zone's name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    /// The commands that are in the message.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub commands: Vec<Offer>,
+    /// It is a refusal only because cleanup has looked at something that is in use, as it should be.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub healthy: bool,
+    /// The policy will only report the `upcoming` steps when their wait is over.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unenforced: bool,
 }
 
 impl Finding {
@@ -87,6 +100,10 @@ impl Finding {
             monthly_usd: None,
             upcoming: Vec::new(),
             rule: None,
+            name: None,
+            commands: evidence.offers(),
+            healthy: false,
+            unenforced: false,
         }
     }
 
@@ -94,9 +111,11 @@ impl Finding {
     pub fn overrule(&mut self, evidence: &dyn Evidence) {
         self.reason = evidence.reason();
         self.outcome = self.reason.outcome();
-        self.message = evidence.to_string();
+        (self.message, self.commands, self.healthy) =
+            (evidence.to_string(), evidence.offers(), false);
         self.steps.clear();
         self.upcoming.clear();
+        self.unenforced = false;
         self.status = None;
         self.until = None;
     }
@@ -106,11 +125,29 @@ impl Finding {
         // A message can end in a cloud's own words, which may have no full stop.
         let stop = if self.message.ends_with(['.', '?']) { "" } else { "." };
         self.message = format!("{}{stop} {note}", self.message);
+        self.commands.extend(note.offers());
+        self.healthy &= self.commands.is_empty();
     }
 
     /// Ends the message with what would mend it.
     pub fn offer(&mut self, fix: &Fix) {
         self.message = format!("{} {fix}", self.message);
+        self.commands.extend(fix.commands.offers());
+    }
+
+    /// The message, with its commands set apart.
+    pub fn pieces(&self) -> Vec<Piece<'_>> {
+        pieces(&self.message, &self.commands)
+    }
+
+    /// Whether netmend declines something that somebody has asked for.
+    pub fn is_refusal(&self) -> bool {
+        self.outcome == Outcome::Refuse && !self.healthy
+    }
+
+    /// Whether the policy keeps its steps from being made, now or after their wait.
+    pub fn is_report_only(&self) -> bool {
+        self.status == Some(Status::ReportOnly) || self.unenforced
     }
 
     pub fn deletes(&self) -> bool {
@@ -141,6 +178,12 @@ impl Evidence for Finding {
     }
 }
 
+impl Offers for Finding {
+    fn offers(&self) -> Vec<Offer> {
+        self.commands.clone()
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
@@ -168,7 +211,8 @@ impl Report {
         self.findings.iter().any(Finding::is_failure)
     }
 
+    /// A change that a breaker holds back is still needed, though its finding has no steps.
     pub fn has_pending_changes(&self) -> bool {
-        self.findings.iter().any(Finding::is_pending)
+        self.findings.iter().any(|finding| finding.is_pending() || finding.reason.is_breaker())
     }
 }

@@ -2,8 +2,20 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::notice::NoticeKind;
+
 #[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumIter,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -107,6 +119,28 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether netmend has stopped trying, and a person must look.
+    pub fn is_breaker(self) -> bool {
+        self == Self::Denied || self.alarm() == Some(NoticeKind::Breaker)
+    }
+
+    /// The notice that it calls for by itself.
+    pub fn alarm(self) -> Option<NoticeKind> {
+        use Reason::*;
+        match self {
+            Denied | IncompleteRead => Some(NoticeKind::Failure),
+            Contested | RecreatedByOwner | Interrupted | OverLimit | Stuck => {
+                Some(NoticeKind::Breaker)
+            }
+            NoPath | Blackhole | NoEgress => Some(NoticeKind::Broken),
+            Abandoned | MissingAssociation | Ungrouped | MissingRoute | StaleRoute | Unused
+            | ClusterLeaving | Converged | NoRoutesNeeded | NotRequested | Settling | Busy
+            | GracePeriod | Held | BadTag | NotOwned | InUse | ForeignTable | RouteImpact
+            | CrossScope | SeveralClusters | Ambiguous | PodRangeOverlap | ReservedSubnet
+            | RouteQuota | OwnerWouldRevert => None,
+        }
+    }
+
     pub fn outcome(self) -> Outcome {
         use Reason::*;
         match self {

@@ -150,6 +150,7 @@ impl Attempt<'_> {
                 mark_filled(book, after.as_ref());
                 self.change(book, Some(subnet), |state| {
                     state.association.last_table = after.as_ref().and_then(TableRef::id).cloned();
+                    state.association.last_set = state.association.last_table.clone();
                     state.association.attached.retain(|table, _| Some(table) == after.as_ref());
                     state.association.waiting = None;
                     state.repairs.drift = None;
@@ -245,6 +246,7 @@ pub fn record_undo(book: &mut Book, scope: &Scope, about: &Target, step: &Step, 
         Step::SetTable { after, .. } => {
             state.association.last_table = after.as_ref().and_then(TableRef::id).cloned();
             state.association.attached.clear();
+            state.association.last_set = None;
             state.repairs.drift = None;
         }
         Step::SetRoutes { changes, .. } => {

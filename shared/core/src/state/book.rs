@@ -82,6 +82,14 @@ impl Book {
         }
     }
 
+    /// Resets the `contested`, `denied` and `stuck` breakers, and no others.
+    pub(crate) fn forget_setbacks(&mut self) {
+        for state in self.resources.values_mut() {
+            state.repairs.resume();
+            state.writes.resume();
+        }
+    }
+
     /// Resets the breakers of one resource, or of all: `contested`, `recreated-by-owner`, `interrupted`, `denied`, `stuck`
     /// and the mark on a leaving cluster. What the window has spent stays spent.
     pub fn resume(&mut self, resource: Option<&ResourceId>) {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::copies::Copies;
+use super::forecast::Forecast;
 use super::section::Section;
 use super::sections::{Association, Cleanup, Deletion, Repairs, Served, Watchers, Writes};
 use super::teardown::Teardown;
@@ -55,6 +56,7 @@ sections! {
     cleanup: Cleanup,
     watchers: Watchers,
     teardown: Teardown,
+    forecast: Forecast,
 }
 
 impl ResourceState {

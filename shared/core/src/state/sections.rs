@@ -50,7 +50,11 @@ pub struct Busy {
 impl Writes {
     /// The cloud's last answer to a write with this aim, if it has been busy too often to pass.
     pub fn stuck(&self, aim: &str) -> Option<&Busy> {
-        self.busy.as_ref().filter(|busy| busy.answer.aim == aim && busy.times >= STUCK_AFTER)
+        self.stuck_at_all().filter(|busy| busy.answer.aim == aim)
+    }
+
+    pub fn stuck_at_all(&self) -> Option<&Busy> {
+        self.busy.as_ref().filter(|busy| busy.times >= STUCK_AFTER)
     }
 
     /// Whether a write was recorded so recently that reads may not show it yet.
@@ -80,6 +84,8 @@ stored! {
         node_of: Option<SourceId>,
         /// The tables that netmend attached, and when.
         attached: BTreeMap<TableRef, Timestamp>,
+        /// The table that netmend last gave it, even if it only put that back.
+        last_set: Option<TableId>,
         /// Since when `max_changes` has kept it waiting.
         waiting: Option<Timestamp>,
     }

@@ -1,5 +1,6 @@
 //! One entry for every write, made before it and completed after it.
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use jiff::Timestamp;
@@ -10,6 +11,7 @@ use netmend_core::model::{Kind, Resources};
 use netmend_core::report::Reason;
 use netmend_core::sealed::Sealed;
 use netmend_core::state::PageId;
+use netmend_core::status::Deleted;
 use netmend_core::step::Step;
 use netmend_core::text;
 use serde::{Deserialize, Serialize};
@@ -39,6 +41,12 @@ pub struct Entry {
     /// The references that its teardown had removed before this step.
     #[serde(default, skip_serializing_if = "is_default")]
     pub removed: Vec<Step>,
+    /// The function or the person that made the write.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by: Option<String>,
+    /// What the AWS resources in it were called at the time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub names: BTreeMap<ResourceId, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -75,6 +83,9 @@ fn folder(about: &Target) -> String {
 /// Version 1 keys do not have this.
 const IN: &str = ".in-";
 
+/// In the key of a deletion, so that the savings are added up without reading every entry.
+const DELETES: &str = ".deletes";
+
 /// How the key of an entry in a network ends, so that one network's history is found by listing.
 fn network_mark(network: Option<&ResourceId>) -> String {
     format!(
@@ -84,14 +95,40 @@ fn network_mark(network: Option<&ResourceId>) -> String {
 }
 
 impl Entry {
-    /// A new key. File names sort by time, and within one process by order too.
+    /// A new key.
     pub fn key(&self) -> String {
-        static SEQUENCE: AtomicU32 = AtomicU32::new(0);
-        let (time, sequence) = (self.at.as_nanosecond(), SEQUENCE.fetch_add(1, Ordering::Relaxed));
         let folder = folder(&self.step.subject());
         let network = network_mark(self.network.as_deref());
-        format!("{folder}/{time:020}-{sequence:08x}-{:08x}{network}", fastrand::u32(..))
+        let deletes = if self.step.is_delete() { DELETES } else { "" };
+        format!("{folder}/{}{deletes}{network}", new_name(self.at))
     }
+
+    /// What it has deleted, other than a part of something.
+    pub fn deleted(&self) -> Option<Deleted> {
+        let Step::Delete { kind, id, .. } = &self.step else { return None };
+        let place = self.before.find(*kind, id).and_then(|it| it.subnet.zip(it.name));
+        let role =
+            place.map_or(id.key().to_owned(), |(subnet, name)| format!("{kind} {subnet} {name}"));
+        let deleted = Deleted { scope: self.scope.clone(), kind: *kind, id: id.clone(), role };
+        (self.ending == Ending::Applied && kind.spec().cleanup.is_some()).then_some(deleted)
+    }
+}
+
+/// File names sort by time, and within one process by order too.
+pub(super) fn new_name(at: Timestamp) -> String {
+    static SEQUENCE: AtomicU32 = AtomicU32::new(0);
+    let sequence = SEQUENCE.fetch_add(1, Ordering::Relaxed);
+    format!("{:020}-{sequence:08x}-{:08x}", at.as_nanosecond(), fastrand::u32(..))
+}
+
+/// File names start with their time.
+pub(super) fn is_since(since: Timestamp, key: &str) -> bool {
+    key.rsplit('/').next() >= Some(&format!("{:020}", since.as_nanosecond().max(0)))
+}
+
+pub(super) fn leave_out(error: LedgerError) -> Result<(), LedgerError> {
+    tracing::warn!("{}, so it is left out", text::chain(&error));
+    Ok(())
 }
 
 impl Ledger {
@@ -124,11 +161,22 @@ impl Ledger {
         about: Option<&ResourceId>,
         limit: usize,
     ) -> Result<Vec<Entry>, LedgerError> {
-        let skip = |error: LedgerError| {
-            tracing::warn!("{}, so it is left out", text::chain(&error));
-            Ok(())
-        };
-        self.entries(about, limit, skip).await
+        self.history_since(Timestamp::UNIX_EPOCH, about, limit).await
+    }
+
+    pub async fn history_since(
+        &self,
+        since: Timestamp,
+        about: Option<&ResourceId>,
+        limit: usize,
+    ) -> Result<Vec<Entry>, LedgerError> {
+        self.entries(about, limit, |key| is_since(since, key), leave_out).await
+    }
+
+    /// Every entry that may be of a deletion. Version 1 keys do not say.
+    pub async fn deletions(&self) -> Result<Vec<Entry>, LedgerError> {
+        self.entries(None, usize::MAX, |key| key.contains(DELETES) || !key.contains(IN), leave_out)
+            .await
     }
 
     /// The same for whoever acts on the last of them, and so must not miss it.
@@ -137,13 +185,14 @@ impl Ledger {
         of: &ResourceId,
         limit: usize,
     ) -> Result<Vec<Entry>, LedgerError> {
-        self.entries(Some(of), limit, Err).await
+        self.entries(Some(of), limit, |_| true, Err).await
     }
 
     async fn entries(
         &self,
         about: Option<&ResourceId>,
         limit: usize,
+        is_wanted: impl Fn(&str) -> bool,
         on_damage: fn(LedgerError) -> Result<(), LedgerError>,
     ) -> Result<Vec<Entry>, LedgerError> {
         let network = about.filter(|id| Kind::of(id) == Some(Kind::Network));
@@ -155,6 +204,7 @@ impl Ledger {
         // Version 1 keys do not say, so those are all read.
         let mark = network_mark(network);
         keys.retain(|key| network.is_none() || key.ends_with(&mark) || !key.contains(IN));
+        keys.retain(|key| is_wanted(key));
         keys.sort_by(|a, b| b.rsplit('/').next().cmp(&a.rsplit('/').next()));
         let mut entries = Vec::new();
         for keys in keys.chunks(limit.clamp(1, 16)) {

@@ -6,10 +6,13 @@
 //! | `books/CLOUD/ACCOUNT.json` | the cover of one account's [book](Pages) | its own |
 //! | `pages/CLOUD/ACCOUNT/PAGE.json` | one page of that book | those that it needs |
 //! | `history/RESOURCE/TIME.json` | one write, with the state before it | only to settle one |
+//! | `sweeps/SCOPE.json` | how the last sweep of a scope went | by a sweep |
+//! | `orders/TIME.json` | one `netmend hold` or `netmend resume` | no |
 //! | `probes/ID.json` | the mark of a [probe](crate::probe) | no |
 
 mod caps;
 mod history;
+mod orders;
 mod pages;
 mod store;
 
@@ -17,14 +20,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use netmend_core::id::{Account, Scope};
 use netmend_core::sealed::{SealError, Sealed};
-use netmend_core::state::{Book, Holds};
+use netmend_core::state::{Book, Holds, Sweeps};
 use object_store::ObjectStore;
 use object_store::memory::InMemory;
 use object_store::prefix::PrefixStore;
 use url::Url;
 
 pub use self::history::{Ending, Entry};
+pub use self::orders::{Action, Order};
 pub use self::pages::Pages;
 pub use self::store::{Bucket, Expect, Store, StoreError, Stored, Version};
 use crate::clock::Clock;
@@ -104,11 +109,48 @@ impl Ledger {
     pub async fn books(&self) -> Result<Vec<Book>, LedgerError> {
         let mut books = Vec::new();
         for account in self.accounts().await? {
-            let mut pages = self.pages(&account);
-            pages.load_all().await?;
-            books.push(pages.into_book());
+            books.push(self.book(&account).await?);
         }
         Ok(books)
+    }
+
+    pub async fn book(&self, account: &Account) -> Result<Book, LedgerError> {
+        let mut pages = self.pages(account);
+        pages.load_all().await?;
+        Ok(pages.into_book())
+    }
+
+    pub async fn sweeps(&self, scope: &Scope) -> Result<Document<Sweeps>, LedgerError> {
+        self.load(format!("sweeps/{scope}.json")).await
+    }
+
+    /// The same, but a damaged one starts afresh. No decision rests on it, and it
+    /// would otherwise fail `status` for good.
+    pub(crate) async fn sweeps_to_write(
+        &self,
+        scope: &Scope,
+    ) -> Result<Document<Sweeps>, LedgerError> {
+        match self.sweeps(scope).await {
+            Err(LedgerError::Format {
+                key,
+                source:
+                    SealError::Text(_)
+                    | SealError::Truncated
+                    | SealError::Foreign { .. }
+                    | SealError::Edited(_),
+            }) => {
+                let value = Sweeps::default();
+                let version = Some(self.put(&key, &value, Expect::Anything).await?);
+                Ok(Document { value, key, version })
+            }
+            read => read,
+        }
+    }
+
+    /// The scopes that have such a record.
+    pub async fn swept_scopes(&self) -> Result<Vec<Scope>, LedgerError> {
+        let scope = |key: &str| key.strip_prefix("sweeps/")?.strip_suffix(".json")?.parse().ok();
+        Ok(self.list("sweeps").await?.iter().filter_map(|found| scope(&found.key)).collect())
     }
 
     pub async fn holds(&self) -> Result<Document<Holds>, LedgerError> {

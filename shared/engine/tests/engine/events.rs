@@ -56,7 +56,7 @@ fn a_damaged_event_is_refused_or_names_a_place_of_the_kind_that_it_claims() {
         pointers(&event, String::new(), &mut all);
         *event.pointer_mut(part.get::<String>(&all)).unwrap() = damage;
         let decoded = match provider {
-            Provider::Aws => event::aws::decode(&event),
+            Provider::Aws => event::aws::decode(&event, &[]),
             Provider::Azure => event::azure::decode(&event),
         };
         for request in decoded.into_iter().flatten() {

@@ -6,6 +6,7 @@ use netmend_core::report::Reason;
 use netmend_core::state::{Hold, Holds};
 use netmend_embedded::World;
 use netmend_engine::Options;
+use netmend_engine::Reach;
 use netmend_engine::clock::SystemClock;
 use netmend_engine::ledger::Ledger;
 
@@ -122,7 +123,7 @@ async fn one_damaged_file_hides_nothing_else() {
         std::fs::write(path, "").unwrap();
     }
     assert_eq!(folder(scratch.path()).history(None, 100).await.unwrap().len(), 4);
-    let resumed = site.engine.resume(None).await.unwrap();
+    let resumed = site.engine.resume(None, Reach::HoldAndBreakers).await.unwrap();
     assert_eq!((resumed.changed, resumed.unread.len()), (true, 1));
     assert!(site.apply().await.contains(&Reason::MissingAssociation));
 }

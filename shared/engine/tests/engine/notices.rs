@@ -2,13 +2,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use netmend_core::report::Piece;
+use netmend_engine::Options;
 use netmend_engine::notice::{Notice, Publisher};
 
 use crate::{ENFORCE, SPOKE, Site};
 
 #[derive(Default)]
 struct Inbox {
-    heard: Mutex<Vec<String>>,
+    heard: Mutex<Vec<Notice>>,
     down: AtomicBool,
 }
 
@@ -22,8 +24,7 @@ impl Publisher for Inbox {
         if self.down.load(Ordering::Relaxed) {
             return notices.to_vec();
         }
-        let line = |notice: &Notice| format!("{} {}", notice.kind, notice.finding.reason);
-        self.heard.lock().unwrap().extend(notices.iter().map(line));
+        self.heard.lock().unwrap().extend_from_slice(notices);
         Vec::new()
     }
 }
@@ -36,8 +37,13 @@ impl Listener {
         Self(Site { engine: site.engine.with_publisher(inbox.clone()), ..site }, inbox)
     }
 
-    /// What three sweeps in a row have to say.
     async fn news(&self) -> Vec<String> {
+        let line = |notice: &Notice| format!("{} {}", notice.kind, notice.finding.reason);
+        self.notices().await.iter().map(line).collect()
+    }
+
+    /// What three sweeps in a row have to say.
+    async fn notices(&self) -> Vec<Notice> {
         for _ in 0..3 {
             self.0.apply().await;
         }
@@ -86,4 +92,37 @@ async fn what_a_publisher_missed_reaches_it_later_and_once() {
     assert_eq!(listener.news().await, [""; 0]);
     listener.1.down.store(false, Ordering::Relaxed);
     assert_eq!(listener.news().await, ["change missing-association"]);
+}
+
+#[tokio::test]
+async fn a_notice_says_where_what_by_what_name_at_what_cost_and_what_to_do() {
+    let sketch = "[aws]\nvpc.v = { range = '10.0.0.0/16', tags.netmend-cleanup = 'nat' }\n\
+                  nat.a = { owner = 'kubernetes shop', tags.Name = 'egress-a' }";
+    for (grace, command) in [("1d", "netmend hold nat-a"), ("0s", "netmend undo nat-a")] {
+        let listener = Listener::new(sketch, &format!("{ENFORCE}\nlimits.grace = '{grace}'"));
+        let notices = listener.notices().await;
+        let [Piece::Prose(prose), Piece::Command(offer)] = &notices[0].pieces()[..] else {
+            panic!("{notices:#?}")
+        };
+        let scope = notices[0].finding.scope.as_ref().unwrap().to_string();
+        for part in ["NAT gateway egress-a (nat-a)", "in VPC vpc-v", &scope, "$32.85 a month"] {
+            assert!(prose.contains(part), "no {part} in {prose}");
+        }
+        assert_eq!(offer.command, command);
+    }
+}
+
+#[tokio::test]
+async fn what_is_simply_in_use_does_not_feed_the_refusals_metric_but_a_hold_does() {
+    let site = Site::new(
+        "[aws]\nvpc.v = { range = '10.0.0.0/16', tags.netmend-cleanup = 'nat route-table' }\n\
+         nat.a = { owner = 'kubernetes shop' }\n\
+         rtb.t = { owner = 'kubernetes shop', routes = ['0.0.0.0/0 via nat-a'] }\n\
+         subnet.s = { range = '10.0.0.0/24', table = 'rtb-t' }\n\
+         nat.b = { owner = 'kubernetes shop', tags.netmend-hold = 'true' }",
+        ENFORCE,
+    );
+    let run = site.sweep(&Options::apply()).await;
+    let healthy = run.report.findings.iter().filter(|it| it.healthy).count();
+    assert_eq!((healthy, run.metrics.refusals), (2, 1), "{:#?}", run.report);
 }

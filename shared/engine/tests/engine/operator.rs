@@ -3,6 +3,7 @@ use std::time::Duration;
 use netmend_core::report::{Reason, Status};
 use netmend_core::sealed::Sealed;
 use netmend_core::snapshot::Snapshot;
+use netmend_engine::Reach;
 use netmend_engine::clock::Clock;
 use netmend_engine::selection::Selection;
 use netmend_engine::{Options, Undo, UndoError};
@@ -11,7 +12,7 @@ use crate::{ENFORCE, SPOKE, Site};
 
 async fn undo(site: &Site, name: &str) -> Result<(), UndoError> {
     match site.engine.plan_undo(&site.id(name)).await? {
-        Undo::Revert { changes } => site.engine.undo(&changes[0].0, &changes[0].1).await,
+        Undo::Revert { changes, .. } => site.engine.undo(&changes[0].0, &changes[0].1).await,
         Undo::Deleted { .. } => panic!("{name} was not deleted"),
     }
 }
@@ -25,7 +26,13 @@ async fn an_undone_change_is_not_redone_until_resume() {
     assert_eq!(site.table_of("gateway"), None);
     assert!(matches!(undo(&site, "gateway").await, Err(UndoError::AlreadyUndone(_))));
 
-    assert!(site.engine.resume(Some(&(&site.id("gateway")).into())).await.unwrap().changed);
+    assert!(
+        site.engine
+            .resume(Some(&(&site.id("gateway")).into()), Reach::HoldAndBreakers)
+            .await
+            .unwrap()
+            .changed
+    );
     site.apply().await;
     assert_eq!(site.table_of("gateway"), site.table_of("nodes"));
 }
@@ -45,7 +52,7 @@ async fn a_hold_ends_by_itself_and_outlasts_resuming_everything() {
     let site = Site::new(SPOKE, ENFORCE);
     let until = site.world.now() + Duration::from_hours(1);
     site.engine.hold(Some(&(&site.id("spoke")).into()), Some(until), "").await.unwrap();
-    site.engine.resume(None).await.unwrap();
+    site.engine.resume(None, Reach::HoldAndBreakers).await.unwrap();
     assert_eq!(site.apply().await, [Reason::Held, Reason::Held]);
     site.world.advance(Duration::from_hours(1));
     assert!(site.apply().await.contains(&Reason::MissingAssociation));

@@ -28,7 +28,7 @@ use hindsight::Performed;
 use oracle::Oracle;
 use teardown::Torn;
 
-/// What must hold. `docs/safety.md` states each.
+/// What must hold. `docs/simulation.md` states each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Invariant {

@@ -22,7 +22,7 @@ impl Driver {
                 checker.missing(id, checker.present()).into_iter().cloned().collect()
             };
             let engine = self.rig.engine();
-            if let Ok(Undo::Revert { changes }) = finish(engine.plan_undo(id)) {
+            if let Ok(Undo::Revert { changes, .. }) = finish(engine.plan_undo(id)) {
                 for (entry, step) in &changes {
                     finish(engine.undo(entry, step)).map_err(|error| Mistake(error.to_string()))?;
                 }

@@ -160,7 +160,7 @@ impl Case {
                 "{}",
                 finding.message
             );
-            let Undo::Revert { changes } = finish(engine.plan_undo(&id)).unwrap() else {
+            let Undo::Revert { changes, .. } = finish(engine.plan_undo(&id)).unwrap() else {
                 panic!("{context}")
             };
             changes.iter().for_each(|(entry, step)| finish(engine.undo(entry, step)).unwrap());

@@ -35,7 +35,9 @@ fn a_table_outlasts_a_gateway_that_cannot_be_deleted_so_that_undo_works() {
     aws::TABLE.assert_stays(&rig, Reason::InUse, "its gateway is half done");
 
     let undo = finish(rig.engine().plan_undo(&rig.world.id("nat-gw").unwrap()));
-    assert!(matches!(undo, Ok(Undo::Revert { changes }) if changes.len() == aws::NAT.references));
+    assert!(
+        matches!(undo, Ok(Undo::Revert { changes, .. }) if changes.len() == aws::NAT.references)
+    );
 }
 
 #[test]

@@ -5,13 +5,17 @@ use netmend_aws::{Aws, probe};
 use netmend_core::id::Account;
 use netmend_core::permissions::AwsPolicy;
 use netmend_core::policy::Policy;
+use netmend_core::report::Offer;
 
 use super::{Checks, Verdict};
 
 /// A role from before audits lacks this, and goes on working.
 const OPTIONAL: &str = "autoscaling:DescribeAutoScalingGroups";
 
+const PERMISSIONS: &str = "netmend permissions --cloud aws";
+
 pub async fn examine(checks: &mut Checks, aws: &Aws, account: &Account, policy: &Policy) {
+    let offer = &[Offer::anywhere(PERMISSIONS)];
     let identity = match aws.identity(account).await {
         Ok(identity) => identity,
         Err(error) => return checks.add("credentials", Verdict::Failed, error),
@@ -28,9 +32,9 @@ pub async fn examine(checks: &mut Checks, aws: &Aws, account: &Account, policy: 
         Err(cause) => {
             let message = format!(
                 "IAM's simulator could not be asked ({cause}). Allow iam:SimulatePrincipalPolicy and \
-                 iam:GetRole, or compare with `netmend permissions --cloud aws`."
+                 iam:GetRole. Or compare the role with what this prints: {PERMISSIONS}"
             );
-            return checks.add("permissions", Verdict::Unchecked, message);
+            return checks.offer("permissions", Verdict::Unchecked, message, offer);
         }
     };
     if verdicts.remove(OPTIONAL) == Some(probe::Verdict::Denied) {
@@ -48,8 +52,9 @@ pub async fn examine(checks: &mut Checks, aws: &Aws, account: &Account, policy: 
             format!("IAM's simulator denies nothing in {region}."),
         ),
         denied => {
-            let message = format!("IAM denies {denied}. See `netmend permissions --cloud aws`.");
-            checks.add("permissions", Verdict::Failed, message);
+            let message =
+                format!("IAM denies {denied}. To see what netmend needs, run: {PERMISSIONS}");
+            checks.offer("permissions", Verdict::Failed, message, offer);
         }
     }
     let conditional = those(probe::Verdict::Conditional);

@@ -6,6 +6,7 @@ use netmend_core::id::Account;
 use netmend_core::model::Kind;
 use netmend_core::permissions::AzureRole;
 use netmend_core::policy::Policy;
+use netmend_core::report::Offer;
 
 use super::{Checks, Verdict};
 
@@ -28,21 +29,22 @@ pub async fn examine(checks: &mut Checks, azure: &Azure, subscription: &Account,
     let mut policy = policy.clone();
     policy.azure.iter_mut().for_each(|azure| azure.management_groups.clear());
     let role = AzureRole::new(&policy);
-    let (verdict, message) = match azure.missing_actions(subscription, role.actions()).await {
+    match azure.missing_actions(subscription, role.actions()).await {
         Ok(missing) if missing.is_empty() => {
-            let caveat = "Deny assignments and Azure Policy are not checked.";
-            (Verdict::Ok, format!("Roles on the subscription grant every action. {caveat}"))
+            let message = "Roles on the subscription grant every action. Deny assignments and \
+                           Azure Policy are not checked.";
+            checks.add("permissions", Verdict::Ok, message);
         }
         Ok(missing) => {
-            let advice = "See `netmend permissions --cloud azure`.";
-            (
-                Verdict::Failed,
-                format!("No role on the subscription grants {}. {advice}", missing.join(", ")),
-            )
+            let print = "netmend permissions --cloud azure";
+            let message = format!(
+                "No role on the subscription grants {}. To see what netmend needs, run: {print}",
+                missing.join(", ")
+            );
+            checks.offer("permissions", Verdict::Failed, message, &[Offer::anywhere(print)]);
         }
-        Err(error) => (Verdict::Unchecked, error.to_string()),
-    };
-    checks.add("permissions", verdict, message);
+        Err(error) => checks.add("permissions", Verdict::Unchecked, error),
+    }
 
     match azure.locks(subscription).await {
         Ok(mut locks) => {

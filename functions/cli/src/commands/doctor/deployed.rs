@@ -58,16 +58,17 @@ pub async fn examine(
                 let work = engine.backfill(selection).await.work.into_iter();
                 let ours = work.map(|work| work.scope).filter(|it| it.provider() == *provider);
                 report(checks, mark, policy, (selection, ours.collect()));
-                // A probe passes a damaged book or a hold, and real work does not.
+                // A probe passes a damaged book, and real work does not.
                 if let Err(error) = engine.ledger()?.books().await {
                     checks.add("books", Verdict::Failed, text::chain(&error));
                 }
-                checks.warn_of(&engine.ledger()?.holds().await?.value);
             }
             Err(Stopped { stage: Some(stage), cause }) => checks.add(stage, Verdict::Failed, cause),
             Err(Stopped { stage: None, cause }) => checks.add("probe", Verdict::Failed, cause),
         }
     }
+    // A probe also passes a hold and a tripped breaker.
+    super::status::examine(checks.about("Status"), connection, selection, Verdict::Warning).await;
     Ok(())
 }
 

@@ -6,6 +6,7 @@ mod aws;
 mod azure;
 mod deployed;
 mod networks;
+mod status;
 
 use std::collections::BTreeSet;
 
@@ -13,14 +14,13 @@ use anyhow::Result;
 use itertools::Itertools;
 use netmend_core::id::Provider;
 use netmend_core::policy::{Feature, Rule};
-use netmend_core::state::Holds;
+use netmend_core::report::{Offer, pieces};
 use netmend_core::text::{self, count};
 use netmend_engine::ledger::LedgerError;
 use netmend_engine::selection::Selection;
 use serde::Serialize;
 use serde_json::json;
 
-use super::hold::Held;
 use crate::args::{Doctor, Format, Global};
 use crate::connect::{self, Broken, Client, Connection};
 use crate::console::{self, BOLD, CYAN, GREEN, RED, Screen, YELLOW};
@@ -44,6 +44,8 @@ struct Check {
     check: String,
     result: Verdict,
     message: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    commands: Vec<Offer>,
 }
 
 #[derive(Default)]
@@ -59,14 +61,20 @@ impl Checks {
     }
 
     fn add(&mut self, check: impl ToString, result: Verdict, message: impl ToString) {
-        let (check, message) = (check.to_string(), message.to_string());
-        self.all.push(Check { subject: self.subject.clone(), check, result, message });
+        self.offer(check, result, message, &[]);
     }
 
-    fn warn_of(&mut self, holds: &Holds) {
-        for held in Held::all(holds) {
-            self.add("holds", Verdict::Warning, format!("Held: {held}"));
-        }
+    /// Adds a check whose message has commands in it.
+    fn offer(
+        &mut self,
+        check: impl ToString,
+        result: Verdict,
+        message: impl ToString,
+        commands: &[Offer],
+    ) {
+        let (check, message, commands) =
+            (check.to_string(), message.to_string(), commands.to_vec());
+        self.all.push(Check { subject: self.subject.clone(), check, result, message, commands });
     }
 }
 
@@ -82,7 +90,7 @@ pub async fn run(global: &Global, args: &Doctor) -> Result<Exit> {
         if args.deployed {
             return deployed::examine(&mut checks, &connection, &selection, args.wait).await;
         }
-        set_up(checks.about("Set-up"), &connection).await?;
+        set_up(checks.about("Set-up"), &connection, &selection).await?;
         for (provider, client) in &connection.clients {
             cloud(&mut checks, &connection, (*provider, client), &selection).await;
         }
@@ -111,7 +119,7 @@ fn enforcement(features: &BTreeSet<Feature>) -> String {
     }
 }
 
-async fn set_up(checks: &mut Checks, connection: &Connection) -> Result<()> {
+async fn set_up(checks: &mut Checks, connection: &Connection, selection: &Selection) -> Result<()> {
     let policy = connection.policy();
     let reports_only = policy.only_reports();
     checks.add("policy", Verdict::Ok, enforcement(&policy.enforce));
@@ -129,16 +137,16 @@ async fn set_up(checks: &mut Checks, connection: &Connection) -> Result<()> {
     let tried = async {
         let ledger = connection.engine.ledger()?;
         ledger.check().await?;
-        ledger.check_clock(&netmend_engine::clock::SystemClock).await?;
-        ledger.holds().await
+        ledger.check_clock(&netmend_engine::clock::SystemClock).await
     };
     match tried.await {
         Err(error) => {
             checks.add("ledger", Verdict::Failed, format!("{url}: {}", text::chain(&error)))
         }
-        Ok(holds) => {
+        Ok(()) => {
             checks.add("ledger", Verdict::Ok, format!("{url} can be read and written."));
-            checks.warn_of(&holds.value);
+            status::examine(checks.about("Status"), connection, selection, Verdict::Unchecked)
+                .await;
         }
     }
     Ok(())
@@ -170,20 +178,26 @@ async fn cloud(
     }
 }
 
+/// What needs a person comes first, and is not repeated below.
 fn describe(checks: &[Check]) -> Screen {
     let mut screen = Screen::default();
-    for group in checks.chunk_by(|a, b| a.subject == b.subject) {
-        screen.heading(&group[0].subject);
-        for Check { check, result, message, .. } in group {
+    let pressing = |check: &Check| check.result.min(Verdict::Unchecked);
+    let sorted = checks.iter().sorted_by_key(|check| pressing(check));
+    for (subject, group) in
+        &sorted.chunk_by(|check| (pressing(check) == Verdict::Unchecked, &check.subject))
+    {
+        screen.heading(subject.1);
+        for Check { check, result, message, commands, .. } in group {
             let style = match result {
                 Verdict::Failed => RED,
                 Verdict::Warning => YELLOW,
                 Verdict::Unchecked => CYAN,
                 Verdict::Ok => GREEN,
             };
-            screen
-                .styled(style, format_args!("  {result:<11}"))
-                .line(format!("{check:<17}{message}"));
+            let pieces = pieces(message, commands);
+            let (first, rest) = pieces.split_at(pieces.len().min(1));
+            screen.styled(style, format_args!("  {result:<11}")).plain(format_args!("{check:<17}"));
+            screen.message("", first).message(&" ".repeat(30), rest);
         }
     }
     let totals = checks.iter().map(|check| check.result).sorted().dedup_with_count();

@@ -9,7 +9,7 @@ use netmend_core::text::count;
 
 use super::{Checks, Verdict};
 use crate::commands::snapshot::{gaps, optional_gaps};
-use crate::render::view::Names;
+use crate::render::names::Names;
 
 pub fn examine(checks: &mut Checks, snapshot: &Snapshot) {
     let (audit, gaps) = (snapshot.audit(&snapshot.policy), gaps(snapshot));
@@ -28,7 +28,9 @@ pub fn examine(checks: &mut Checks, snapshot: &Snapshot) {
     let about = |id: &ResourceId, message: &str| format!("{}: {message}", names.in_network(id));
     let found = |topic, keep: fn(Reason) -> bool| {
         let findings = audit.about(topic).map(|entry| &entry.finding).filter(|it| keep(it.reason));
-        findings.filter_map(|it| Some(about(it.resource.id()?, &it.message))).collect_vec()
+        findings
+            .filter_map(|it| Some((about(it.resource.id()?, &it.message), &it.commands)))
+            .collect_vec()
     };
     let has = |provider| snapshot.scopes.iter().any(|scope| scope.provider() == provider);
     let topics = [
@@ -60,7 +62,9 @@ pub fn examine(checks: &mut Checks, snapshot: &Snapshot) {
         if warnings.is_empty() && doubts.is_empty() {
             checks.add(topic, Verdict::Ok, all_well);
         }
-        warnings.iter().for_each(|warning| checks.add(topic, Verdict::Warning, warning));
+        warnings.iter().for_each(|(warning, commands)| {
+            checks.offer(topic, Verdict::Warning, warning, commands)
+        });
         doubts.iter().for_each(|doubt| checks.add(topic, Verdict::Unchecked, doubt));
     }
 }

@@ -85,6 +85,6 @@ fn decode(event: &Value, selector_keys: &[String]) -> Result<Vec<Request>, Event
     } else if (has("eventType") || has("specversion")) && !has("eventName") {
         azure::decode(event)
     } else {
-        aws::decode_with(event, selector_keys)
+        aws::decode(event, selector_keys)
     }
 }

@@ -5,6 +5,7 @@ mod file;
 
 use anyhow::{Context, Result};
 use itertools::Itertools;
+use netmend_core::policy::Policy;
 use netmend_engine::event::Request;
 use netmend_engine::selection::Selection;
 use netmend_engine::{Backfill, Options};
@@ -13,21 +14,22 @@ use super::{finish, view};
 use crate::args::{Event, Global};
 use crate::connect::Connection;
 use crate::console::note;
-use crate::exit::{Exit, usage};
+use crate::exit::{Exit, Usage, usage};
 
 pub async fn run(global: &Global, args: &Event) -> Result<Exit> {
     // A fault in the policy is reported below, after any in the file.
-    let keys = crate::connect::policy(global).map(|it| it.selector_keys()).unwrap_or_default();
+    let policy = crate::connect::policy(global);
+    let keys = policy.as_ref().map(Policy::selector_keys).unwrap_or_default();
     let requests = file::requests(&args.file, &keys)
         .with_context(|| usage!("cannot use the event file {}", args.file.display()))?;
     let everywhere = Selection::default();
-    let (connection, options) = if args.dry_run {
-        (Connection::open(global, &everywhere).await?, Options::plan())
+    let connection = Connection::with_policy(policy?, &everywhere).await?;
+    let options = if args.dry_run {
+        Options::plan()
     } else {
-        let connection = Connection::with_ledger(global, &everywhere).await?;
+        connection.engine.ledger().map_err(|error| Usage::of(&error))?;
         connection.check_clock().await?;
-        let options = Options { patience: args.patience.wait, ..Options::apply() };
-        (connection, options)
+        Options { patience: args.patience.wait, ..Options::apply() }
     };
 
     let (mut all, mut ignored) = (Backfill::default(), Vec::new());

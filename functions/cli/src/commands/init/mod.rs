@@ -21,7 +21,7 @@ use crate::console::{self, BOLD, DIM, Screen};
 use crate::exit::{Exit, usage};
 use crate::files::Draft;
 use crate::progress::Spinner;
-use crate::render::view::Names;
+use crate::render::names::Names;
 
 pub async fn run(global: &Global, args: &Init) -> Result<Exit> {
     let path = global
@@ -42,18 +42,14 @@ pub async fn run(global: &Global, args: &Init) -> Result<Exit> {
         let problem =
             usage!("{} exists, and init never overwrites a policy: edit it", path.display());
         ensure!(flags == selection, problem);
-        (
-            setup::policy(Some(&path)).map_err(|error| crate::exit::Usage::of(&error))?,
-            Vec::new(),
-            None,
-        )
+        (crate::connect::policy_at(Some(&path))?, Vec::new(), None)
     };
     let snapshot = Connection::with_policy(policy, &selection).await?.snapshot(&selection).await;
     let (audit, gaps) = (snapshot.audit(&snapshot.policy), gaps(&snapshot));
     if let Some((draft, text)) = unsaved {
         let rules = rules::of(&audit);
         draft.save(format!("{text}{rules}").as_bytes())?;
-        let remark = "Its rules follow from what was found. Each only reports until you fill in its own `enforce`.";
+        let remark = "Its rules follow from what was found. Each only reports until you fill in its own enforce list.";
         remarks.extend((!rules.is_empty()).then(|| remark.to_owned()));
     }
     let exit = Exit::failed_if(!gaps.is_empty());
@@ -97,21 +93,26 @@ fn describe(screen: &mut Screen, audit: &Audit, snapshot: &Snapshot) {
     screen.table("  ", rows).heading("Tags worth setting");
     let suggestions = audit.suggestions();
     if suggestions.is_empty() {
-        screen.line("  None. `netmend explain RESOURCE` gives the tags for any one resource.");
+        screen
+            .line("  None. To see the tags for any one resource, run:")
+            .command("netmend explain RESOURCE");
     }
     for tag in &suggestions {
-        screen.line(format!("  {}: {}", names.full(&tag.resource), tag.why)).command(&tag.command);
+        screen
+            .line(format!("  {}: {}", names.full(&tag.resource), tag.why))
+            .offer("  ", &tag.offer);
     }
 }
 
 fn next_steps(screen: &mut Screen, global: &Global, path: &Path) {
     let path = shell_word(&path.to_string_lossy());
-    let flag = if global.policy().is_some() { format!(" --policy {path}") } else { String::new() };
+    let flag = global.policy_flags();
     screen.heading("Next");
     screen.line("  See what is broken and what is wasted:");
     screen.command(format!("netmend audit{flag}"));
     screen.line("  Set the tags that you want, and see what netmend would do:");
     screen.command(format!("netmend plan{flag}"));
-    screen.line(format!("  Then list the features that may write under `enforce` in {path}, and:"));
+    screen
+        .line(format!("  Then list the features that may write under enforce in {path}, and run:"));
     screen.command(format!("netmend apply{flag}"));
 }

@@ -11,7 +11,7 @@ use netmend_core::tags::Key;
 use netmend_core::text::printable;
 use serde_json::json;
 
-/// Enough to start from, and few enough to read.
+/// The most rules that a first policy gets, so that it stays readable.
 const MOST_RULES: usize = 50;
 
 struct Draft {

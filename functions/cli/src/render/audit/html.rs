@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use netmend_core::text::printable;
 
 use super::{AuditView, Row, Section};
-use crate::render::html::{SECTIONS_OPEN, page};
+use crate::render::html::{SECTIONS_OPEN, message, page};
 use crate::render::time;
 use crate::render::view::Mark;
 
@@ -39,9 +39,9 @@ fn section(section: &Section, open: bool) -> Markup {
         details open[open] {
             summary {
                 h2 { (printable(&section.title)) }
-                span.place.quiet { (printable(section.about.as_deref().unwrap_or_default())) }
                 span.badge.(section.mark) { (section.rows.len()) }
             }
+            @if let Some(about) = &section.about { (message(&about.pieces())) }
             @for item in &section.rows { (row(item, section.mark)) }
         }
     }
@@ -54,10 +54,7 @@ fn row(row: &Row, mark: Mark) -> Markup {
             @if let Some(reason) = row.reason { span.badge { (reason) } }
             @if let Some(cost) = &row.cost { span.badge.plain { (cost) } }
             p.place.quiet { (printable(&row.place)) }
-            p { (printable(row.text)) @if let Some(fix) = row.fix { " " (format!("{fix:#}")) } }
-            @for command in row.fix.iter().flat_map(|fix| &fix.commands) {
-                pre { (printable(&command.to_string())) }
-            }
+            (message(&row.message))
         }
     }
 }

@@ -10,14 +10,14 @@ use jiff::Timestamp;
 use netmend_core::audit::{Audit, Entry, Liveness, Summary, Topic, Unsure};
 use netmend_core::id::{Provider, Scope};
 use netmend_core::policy::Policy;
-use netmend_core::report::Reason;
-use netmend_core::report::evidence::Fix;
+use netmend_core::report::{Offer, Offers, Piece, Reason, pieces};
 use netmend_core::snapshot::Snapshot;
 use netmend_core::text::{count, list};
 use netmend_core::trace::NOT_EXAMINED;
 use serde_json::json;
 
-use super::view::{Mark, Names};
+use super::names::Names;
+use super::view::Mark;
 use crate::args::Format;
 use crate::console;
 
@@ -35,9 +35,19 @@ pub struct AuditView<'a> {
 
 struct Section<'a> {
     title: String,
-    about: Option<String>,
+    /// Which dead cluster it is about, if it is about one.
+    about: Option<Message>,
     mark: Mark,
     rows: Vec<Row<'a>>,
+}
+
+/// Prose, and the commands that are in it.
+struct Message(String, Vec<Offer>);
+
+impl Message {
+    fn pieces(&self) -> Vec<Piece<'_>> {
+        pieces(&self.0, &self.1)
+    }
 }
 
 struct Row<'a> {
@@ -46,14 +56,13 @@ struct Row<'a> {
     place: String,
     reason: Option<Reason>,
     cost: Option<String>,
-    text: &'a str,
-    fix: Option<&'a Fix>,
+    message: Vec<Piece<'a>>,
 }
 
 pub fn print(view: &AuditView, format: Format) -> Result<()> {
     let Audit { entries, clusters, unknown } = view.audit;
     match format {
-        Format::Text => text::report(view).print(),
+        Format::Text | Format::Terraform => text::report(view).print(),
         Format::Markdown => console::print(&markdown::report(view)),
         Format::Html => console::print(&html::report(view)),
         Format::Json => console::print_json(&json!({
@@ -102,9 +111,9 @@ impl<'a> AuditView<'a> {
                 cluster.name,
                 monthly(cluster.monthly_usd)
             ),
-            about: Some(format!(
-                "{} cluster in {}. {}",
-                cluster.tool, cluster.scope, cluster.message
+            about: Some(Message(
+                format!("{} cluster in {}. {}", cluster.tool, cluster.scope, cluster.message),
+                cluster.blockers.offers(),
             )),
             mark: Mark::Change,
             rows: entries.into_iter().map(|entry| self.row(entry)).collect(),
@@ -122,7 +131,7 @@ impl<'a> AuditView<'a> {
         sections.filter(|section| !section.rows.is_empty()).collect()
     }
 
-    fn row(&self, Entry { finding, evidence, fix, .. }: &'a Entry) -> Row<'a> {
+    fn row(&self, Entry { finding, .. }: &'a Entry) -> Row<'a> {
         let name = finding.resource.id().map(|id| self.names.in_network(id)).unwrap_or_default();
         let vpc = finding.network.as_ref().filter(|id| id.provider() == Provider::Aws);
         let within = vpc.map(|vpc| self.names.short(&(&vpc.0).into()).to_owned());
@@ -133,8 +142,7 @@ impl<'a> AuditView<'a> {
             place: finding.scope.iter().map(Scope::to_string).chain(within).chain(group).join("/"),
             reason: Some(finding.reason),
             cost: finding.monthly_usd.map(monthly),
-            text: evidence,
-            fix: fix.as_ref(),
+            message: finding.pieces(),
         }
     }
 
@@ -146,8 +154,7 @@ impl<'a> AuditView<'a> {
             place,
             reason: None,
             cost: None,
-            text: message,
-            fix: None,
+            message: pieces(message, &[]),
         }
     }
 

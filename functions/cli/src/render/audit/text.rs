@@ -11,9 +11,10 @@ pub fn report(view: &AuditView) -> Screen {
 }
 
 pub fn describe(screen: &mut Screen, view: &AuditView) {
+    view.failures.iter().for_each(|failure| _ = screen.styled(RED, failure).end());
     for section in view.sections() {
         screen.heading(&section.title);
-        section.about.iter().for_each(|about| _ = screen.plain("  ").line(about));
+        section.about.iter().for_each(|about| _ = screen.message("  ", &about.pieces()));
         for row in section.rows {
             screen.plain("  ").styled(BOLD, &row.subject);
             if let Some(reason) = row.reason {
@@ -24,15 +25,10 @@ pub fn describe(screen: &mut Screen, view: &AuditView) {
             if section.about.is_none() {
                 screen.styled(DIM, format_args!("  {}", row.place));
             }
-            let fix = row.fix.map(|fix| format!(" {fix:#}")).unwrap_or_default();
-            screen.end().plain("    ").line(format!("{}{fix}", row.text));
-            for command in row.fix.iter().flat_map(|fix| &fix.commands) {
-                screen.plain("  ").command(command);
-            }
+            screen.end().message("    ", &row.message);
         }
     }
     screen.gap();
-    view.failures.iter().for_each(|failure| _ = screen.styled(RED, failure).end());
     screen.styled(BOLD, format_args!("{}: ", view.headline())).line(view.sentence());
     view.footnotes().iter().for_each(|note| _ = screen.styled(DIM, note).end());
 }

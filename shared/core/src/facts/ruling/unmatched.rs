@@ -7,7 +7,6 @@ use crate::facts::Facts;
 use crate::id::{Meaning, Scope};
 use crate::inventory::Inventory;
 use crate::model::Resources;
-use crate::owner;
 use crate::policy::{Policy, PolicyTags};
 use crate::state::{Book, Memory};
 
@@ -50,11 +49,7 @@ fn is_found(entry: &PolicyTags, inventory: &Inventory) -> bool {
             crate::model::Kind::in_scope(scope, id)
                 .is_some_and(|kind| seen.find(kind, id).is_some())
         }),
-        Meaning::Cluster(name) => has(&|_, seen| {
-            let tagged = seen.iter().flat_map(|(_, it)| owner::memberships(it.tags));
-            let mut names = seen.clusters.iter().map(|it| it.id.name()).chain(tagged);
-            names.any(|it| it.eq_ignore_ascii_case(name))
-        }),
+        Meaning::Cluster(name) => inventory.has_cluster(name),
         Meaning::Cloud(provider) => has(&|scope, _| scope.provider() == *provider),
         Meaning::Account(account) => has(&|scope, _| scope.account == *account),
         Meaning::Region(region) => has(&|scope, _| scope == region),

@@ -233,7 +233,9 @@ impl<'a> Facts<'a> {
         found.records = contents.records.len();
         let records = strangers(zone, &contents.records, names);
         found.blockers.extend(
-            records.filter(|_| Guard::OwnRecords.is_on()).map(|it| Blocker::record(zone, it)),
+            records
+                .filter(|_| Guard::OwnRecords.is_on())
+                .map(|it| Blocker::record(scope, zone, it)),
         );
         let mut unknown = Vec::new();
         for link in &contents.links {
@@ -242,7 +244,11 @@ impl<'a> Facts<'a> {
             let is_own =
                 network.map_or(Ok(true), |it| self.is_owned(&home, it.resource(), names))?;
             let is_anothers = owner::owner_tags(&link.tags).any(|tag| !names.has(tag.cluster));
-            let remove = Command::Unlink { zone: zone.id.clone(), link: Box::new(link.clone()) };
+            let remove = Command::Unlink {
+                scope: scope.clone(),
+                zone: zone.id.clone(),
+                link: Box::new(link.clone()),
+            };
             if !is_own || is_anothers {
                 found.blockers.push(Blocker::ForeignLink { network: link.network.clone(), remove });
             } else if network.is_none() && scope.is_route53() && self.policy.leaves_members_out() {

@@ -1,6 +1,7 @@
 //! Azure resource groups.
 
 use crate::id::{GroupId, ResourceId};
+use crate::model::Kind;
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
 use crate::model::spec::{OnAzure, Spec};
 
@@ -25,5 +26,12 @@ model! {
 impl Modelled for ResourceGroup {
     fn resource(&self) -> Resource<'_> {
         Resource { state: self.state, ..Resource::new(&self.id, &self.tags) }
+    }
+}
+
+impl ResourceGroup {
+    /// The AKS cluster whose node group it is.
+    pub fn cluster(&self) -> Option<&ResourceId> {
+        self.managed_by.as_ref().filter(|manager| Kind::of(manager) == Some(Kind::Cluster))
     }
 }

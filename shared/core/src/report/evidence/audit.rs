@@ -13,7 +13,7 @@ phrases! {
         Alive { sign: Sign } => "{sign}.";
         Leaving => "It is being deleted.";
         Scales { group: ResourceId } => "Nothing runs, but Auto Scaling group {group:#} can wake it.";
-        Hibernates => "Nothing runs, but Gardener hibernates its clusters so.";
+        Hibernates => "Nothing runs, but Gardener may only have hibernated it.";
         Gone => "Nothing of it runs.";
         GoneUnlessScaled =>
             "Nothing of it runs. Auto Scaling groups could not be read, so it may only be scaled \
@@ -26,7 +26,7 @@ evidence! {
     Waste {
         LeftBehind { cluster: String, owned: bool } => Abandoned,
             "Cluster {cluster} is gone, and {}.",
-            if *owned { "left this behind" } else { "this went with it, though no tag says that it owns this" };
+            if *owned { "left this behind" } else { "this was made for it, though no tag says that it owns this" };
     }
 }
 
@@ -43,8 +43,8 @@ evidence! {
         Blocks { table: TableId, cluster: String, managed: bool } => NotRequested,
             "It has {table:#}, which blocks deleting cluster {cluster} and moving it to Overlay. {}",
             if *managed {
-                "netmend lets go when it sees either begin, but the first attempt may fail. With \
-                 `mirror` enforced, it can give the subnet a table that blocks nothing."
+                "netmend detaches the table when it sees either begin, but the first attempt may fail. With \
+                 mirror in the policy's enforce list, it can give the subnet a table that blocks nothing."
             } else {
                 "netmend does not manage this subnet, so detach it first."
             };

@@ -5,7 +5,7 @@ use super::impact::Loss;
 use crate::id::{SubnetId, TableId};
 use crate::report::command::{Resume, SetTag};
 use crate::tags::Key;
-use crate::text::{list, suggestion};
+use crate::text::{list, name_suggestion};
 
 evidence! {
     Associate {
@@ -14,7 +14,7 @@ evidence! {
         OnItsMainTable { table: TableId, cluster: String } => Converged,
             "It is on the main table {table}, which is cluster {cluster}'s.";
         OnAMirror { table: TableId, cluster: String } => Converged,
-            "It is on {table}, which mirrors cluster {cluster}.";
+            "It is on {table}, which has copies of the pod routes of cluster {cluster}.";
         Lacks { table: TableId, cluster: String, zone: String } => MissingAssociation,
             "It lacks the routes of {table}, the table of cluster {cluster} for {zone}.";
         BlocksDeletion { table: TableId } => ClusterLeaving,
@@ -24,9 +24,9 @@ evidence! {
             "Cluster {cluster} is being deleted. If it is not, run `{resume}`.";
         OnAnothers { table: TableId, consent: SetTag } => ForeignTable,
             "It is on {table}, which netmend will not replace. To have the pod routes copied into \
-             that: {consent}";
+             that table, tag it: {consent}";
         WouldLose { table: String, losses: Vec<Loss>, consent: SetTag } => RouteImpact,
-            "On {table} it would {}. To accept that: {consent}", list(losses);
+            "On {table} it would {}. To accept that, set this tag: {consent}", list(losses);
         NoSingleTable { cluster: String, several: bool, public: bool, zone: String, tables: Vec<TableId> }
             => Ambiguous,
             "Cluster {cluster} has {} {} table for {zone}: {}. Choose one by giving its id in a {} \
@@ -59,7 +59,7 @@ evidence! {
 }
 
 fn hint(cluster: &str, known: &[String]) -> String {
-    let likely = suggestion(cluster, known.iter().map(String::as_str));
+    let likely = name_suggestion(cluster, known.iter().map(String::as_str));
     if likely.is_empty() {
         " If the cluster does not tag its tables, give a table's id in place of its name."
             .to_owned()
@@ -78,7 +78,8 @@ evidence! {
         Elsewhere { name: String, table: TableId } => Ungrouped,
             "It asks for table {name} and is on {table}.";
         NeedsLabel { name: String } => Ungrouped,
-            "Its table's owner would revert a new Name, so {name} goes in a tag.";
+            "The tool that owns its table would undo a new Name tag, so the name {name} goes in a \
+             netmend-route-table tag.";
         NoSuchId { name: String } => BadTag,
             "Tag {} names {name}, which is not in this VPC.", Key::RouteTable;
         SameName { name: String, tables: Vec<TableId> } => Ambiguous,
@@ -92,7 +93,7 @@ evidence! {
             name: String, winner: SubnetId, loser: SubnetId, losses: Vec<Loss>, consent: SetTag,
         } => RouteImpact,
             "The subnets that name {name} are routed differently: with the routes of {winner}, \
-             {loser} would {}. To accept that: {consent}", list(losses);
+             {loser} would {}. To accept that, set this tag: {consent}", list(losses);
         CannotCarryOver { name: String, losses: Vec<Loss> } => RouteImpact,
             "On a new table {name} it would {}, which netmend cannot carry over. Create that table \
              yourself, or name an existing one.", list(losses);

@@ -9,7 +9,7 @@ use crate::model::State;
 use crate::report::command::SetTag;
 use crate::route::Route;
 use crate::tags::Key;
-use crate::text::{count, list, names, suggestion};
+use crate::text::{count, list, name_suggestion, names};
 
 evidence! {
     /// Node subnets, and what they have in common with siblings.
@@ -54,7 +54,7 @@ evidence! {
             "VNet {vnet:#} is {state}. netmend writes only once it has succeeded.";
         NoSuchSubnet { word: String, choices: Vec<String> } => BadTag,
             "Tag {} names {word:?}, but there is no such subnet.{}",
-            Key::Associate, suggestion(word, choices.iter().map(String::as_str));
+            Key::Associate, name_suggestion(word, choices.iter().map(String::as_str));
         NoneYet => NoRoutesNeeded,
             "No requested subnet has nodes or an Application Gateway in it yet.";
     }
@@ -76,12 +76,12 @@ evidence! {
                 losses => format!(" As {} allows, it will {}.", Key::AllowRouteChange, list(losses)),
             };
         NeedsMirror { why: Unshareable, routes: usize } => why.reason(),
-            "{why}. With \"mirror\" in the policy's `enforce`, netmend would give this subnet a \
+            "{why}. With \"mirror\" in the policy's enforce list, netmend would give this subnet a \
              table of its own with {} and nothing else.", count(*routes, "pod route");
         MirrorNameTaken { why: Unshareable, mirror: TableId } => ForeignTable,
             "{why}, and somebody else's table has the name {mirror:#}. Rename or delete that.";
         MirrorWouldLose { why: Unshareable, losses: Vec<Loss>, consent: SetTag } => RouteImpact,
-            "{why}, but on a mirror it would {}. To accept that: {consent}", list(losses);
+            "{why}, but on a table of netmend's own it would {}. To accept that, set this tag: {consent}", list(losses);
         LetsGo { why: NeedsNothing } => ClusterLeaving,
             "{why}, so this subnet lets go of its table, which could not be deleted otherwise.";
         MirrorDone { why: Vec<NeedsNothing>, mirror: TableId } => ClusterLeaving,
@@ -118,7 +118,7 @@ evidence! {
 }
 
 fn hints(named: &[String], known: &[String]) -> String {
-    named.iter().map(|name| suggestion(name, known.iter().map(String::as_str))).collect()
+    named.iter().map(|name| name_suggestion(name, known.iter().map(String::as_str))).collect()
 }
 
 evidence! {

@@ -8,7 +8,7 @@ use super::declare::{evidence, phrases};
 use crate::id::{NetworkId, ResourceId};
 use crate::model::State;
 use crate::owner::Tool;
-use crate::report::command::{Resume, SetTag};
+use crate::report::command::{Command, Resume, SetTag};
 use crate::route::Route;
 use crate::text::{list, names};
 
@@ -19,25 +19,25 @@ evidence! {
             "{idle}, and {owning}.{}",
             since.map(|since| format!(" It has been unused since {since:.0}.")).unwrap_or_default();
         Waiting { idle: Idle, owning: Owning, due: Timestamp } => GracePeriod,
-            "{idle}, and {owning}. It goes after {due:.0} if it stays unused until then.";
+            "{idle}, and {owning}. netmend deletes it after {due:.0} if it stays unused until then.";
         NotAsked { cluster: String, monthly_usd: Option<f64>, consent: SetTag } => NotRequested,
-            "It is cluster {cluster}'s and looks unused{}. It stays unless you ask: {consent}",
+            "It is cluster {cluster}'s and looks unused{}. To have netmend delete it, tag it: {consent}",
             monthly_usd.map(|usd| format!(", at ${usd:.2} a month")).unwrap_or_default();
         /// All that an audit asks of cleanup.
         IdleNow { idle: Idle } => Unused, "{idle}.";
         Used { by: Use } => InUse, "{by}.";
         Changing { state: State } => Busy, "It is {state}.";
-        MadeAgain { cluster: String, advice: OptOut, resume: Resume } => RecreatedByOwner,
+        MadeAgain { cluster: String, advice: OptOut, resume: Resume, hold: Command } => RecreatedByOwner,
             "netmend deleted this once, and cluster {cluster} has made it again. {advice} Then run \
-             `{resume}`.";
+             `{resume}`. To keep it instead, run `{hold}`.";
         Borrowed => NotOwned, "Another account owns its VPC.";
         OnlyShared { key: String, cluster: String } => NotOwned,
             "Its tag {key} says that cluster {cluster} shares it and does not own it.";
         NotAdopted { rule: String, why: super::Lapse } => NotOwned,
             "No cluster's tag says that it owns this, and rule {rule:?} cannot adopt it now. {why}";
         Ownerless => NotOwned,
-            "No cluster's tag says that it owns this. netmend-cleanup is consent, not ownership, \
-             so deleting it is left to you.";
+            "No cluster's tag says that it owns this. netmend deletes only what a cluster owns, even \
+             with a netmend-cleanup tag, so deleting it is left to you.";
     }
 }
 
@@ -50,23 +50,24 @@ phrases! {
         RoutedTo { tables: Vec<ResourceId> } => "It is the target of a route in {}", names(tables);
         WayOut { subnets: Vec<ResourceId> } =>
             "Nodes in {} have no way out, and may need a route to it", names(subnets);
-        WantedBy { user: ResourceId } => "It is wanted by {user:#}";
+        WantedBy { user: ResourceId } => "The tags of {user:#} ask for it";
         NamedBy { clusters: Vec<ResourceId> } => "The definition of cluster {} names it", names(clusters);
         ManagedBy { service: String } => "{service} manages it";
         ManagedGroup { manager: ResourceId } =>
             "Its resource group is managed by {manager:#}, and is left to that";
         MainTable => "It is the VPC's main table";
-        OwnerlessTable => "It is the main table or has associations, and is no cluster's";
+        Ownerless { by: Box<Use> } => "{by}, and no cluster owns it";
         RegionalNat { gateways: Vec<ResourceId> } =>
             "It comes with regional NAT gateway {}", names(gateways);
         AddedRoutes { routes: Vec<Route> } => "Somebody else has added {}", list(routes);
         PodRoutes { cluster: String, sign: Sign } =>
             "It may hold pod routes of cluster {cluster}, which is alive: {sign}";
         LastDiscoverable { cluster: String, sign: Sign } =>
-            "It is the last table with the discovery tag of cluster {cluster}, which is alive: {sign}";
+            "It is the last table with the tag of cluster {cluster}, whose cloud controller needs one \
+             to start. The cluster is alive: {sign}";
         PublicZone => "It is a public zone, which netmend never deletes";
         Records { records: Vec<String> } => "It has records: {}", list(records);
-        RecordCount { count: usize } => "It has {count} record sets, so more than its SOA and NS";
+        RecordCount { count: usize } => "It has {count} record sets, and an empty zone has only its SOA and NS";
         ForeignRecords { cluster: String, records: Vec<String> } =>
             "It has records that are not cluster {cluster}'s: {}", list(records);
         ForeignLinks { networks: Vec<ResourceId> } =>
@@ -75,14 +76,14 @@ phrases! {
             "It is linked, and cluster {cluster} is alive ({sign}) and may find its API server \
              through it. If you know that it does not, add linked-dns to netmend-cleanup";
         LinkedVnetMissing =>
-            "Despite linked-dns, a linked VNet was not found, so its DNS servers cannot be checked";
+            "The tags allow linked-dns, but a linked VNet was not found, so its DNS servers cannot be checked";
         AzureDns { vnet: NetworkId } =>
-            "Despite linked-dns, {vnet:#} uses Azure's DNS, which answers from this zone";
+            "The tags allow linked-dns, but {vnet:#} uses Azure's DNS, which answers from this zone";
         Forwarder { vnet: NetworkId, server: IpAddr } =>
-            "Despite linked-dns, {vnet:#} uses DNS server {server}, which is inside a linked VNet \
+            "The tags allow linked-dns, but {vnet:#} uses DNS server {server}, which is inside a linked VNet \
              and may forward to this zone";
         Resolver { vnet: NetworkId, subnet: ResourceId } =>
-            "Despite linked-dns, subnet {subnet:#} of {vnet:#} is delegated to a DNS Private \
+            "The tags allow linked-dns, but subnet {subnet:#} of {vnet:#} is delegated to a DNS Private \
              Resolver, through which other networks may resolve this zone";
     }
 }
@@ -124,14 +125,14 @@ phrases! {
     OptOut {
         Capa => "With CAPA, give the cluster a VPC of your own by id, or remove that subnet from \
                  its spec.";
-        CapzZone => "With CAPZ 1.21 or later, set `networkSpec.privateDNSZone: None`.";
-        CapzGateway => "With CAPZ, set the subnet's `id`, which stops the default NAT gateway.";
-        CapzTable => "With CAPZ, name the existing table in the subnet's `routeTable`.";
-        Gardener => "With Gardener, change the networks in the shoot's `infrastructureConfig`, if \
-                     it can do without this. Otherwise hold it.";
-        Kops => "With kOps, set `egress` on the subnet in the cluster's spec, or remove that subnet.";
+        CapzZone => "With CAPZ 1.21 or later, set networkSpec.privateDNSZone to None.";
+        CapzGateway => "With CAPZ, set the subnet's id, which stops the default NAT gateway.";
+        CapzTable => "With CAPZ, name the existing table in the subnet's routeTable.";
+        Gardener => "With Gardener, change the networks in the shoot's infrastructureConfig, if \
+                     it can do without this.";
+        Kops => "With kOps, set egress on the subnet in the cluster's spec, or remove that subnet.";
         Eksctl => "With eksctl, the cluster's CloudFormation stack declares it. Take it out of the \
-                   stack, or hold it.";
-        General => "Take it out of the configuration of the tool that manages the cluster, or hold it.";
+                   stack.";
+        General => "Take it out of the configuration of the tool that manages the cluster.";
     }
 }

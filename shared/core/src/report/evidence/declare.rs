@@ -2,15 +2,17 @@
 
 use std::fmt;
 
+use crate::report::offer::Offers;
 use crate::report::reason::Reason;
 
 /// The grounds for a finding. It displays as the finding's message.
-pub trait Evidence: fmt::Display {
+pub trait Evidence: fmt::Display + Offers {
     fn reason(&self) -> Reason;
 }
 
 /// Declares an enum that displays as part of a message. After each `=>` come the arguments of
-/// `format!`, which can use the variant's fields.
+/// `format!`, which can use the variant's fields. A command must be a field, and end its sentence.
+/// Nothing else goes in backticks.
 macro_rules! phrases {
     ($(#[$doc:meta])* $name:ident {$(
         $(#[$variant_doc:meta])* $variant:ident $({ $($field:ident: $type:ty),* $(,)? })?
@@ -27,6 +29,16 @@ macro_rules! phrases {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 match self {
                     $(Self::$variant $({ $($field),* })? => write!(f, $text $(, $argument)*),)*
+                }
+            }
+        }
+
+        impl $crate::report::Offers for $name {
+            fn offers(&self) -> Vec<$crate::report::Offer> {
+                match self {
+                    $(Self::$variant $({ $($field),* })? => {
+                        [Vec::new() $($(, $crate::report::Offers::offers($field))*)?].concat()
+                    })*
                 }
             }
         }

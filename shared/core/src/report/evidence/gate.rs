@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::cleanup::OptOut;
 use super::declare::{evidence, phrases};
 use super::teardown::Lapse;
 use crate::id::{Account, ResourceId, Scope, TableRef, Target};
 use crate::inventory::Query;
-use crate::policy::Limit;
+use crate::owner::Tool;
+use crate::policy::{Limit, Limits};
 use crate::report::command::{Command, Resume, Undo};
 use crate::tags::{Key, Problem};
 use crate::text::{count, duration};
@@ -16,47 +18,62 @@ use crate::work::Writer;
 
 evidence! {
     Veto {
-        AllHeld { until: Option<Timestamp>, note: String } => Held,
-            "Everything is held{}. `netmend resume` lifts that.", terms(*until, note);
-        HeldByCommand { on: Target, until: Option<Timestamp>, note: String } => Held,
-            "{on:#} is held{}. `{}` lifts that.", terms(*until, note), Resume(on.clone());
+        AllHeld { until: Option<Timestamp>, note: String, lift: Command } => Held,
+            "Everything is held{}. To lift the hold, run `{lift}`.", terms(*until, note);
+        HeldByCommand { on: Target, until: Option<Timestamp>, note: String, lift: Command } => Held,
+            "{on:#} is held{}. To lift the hold, run `{lift}`.", terms(*until, note);
         HeldByTag { on: Target, value: String } => Held,
             "{on:#} is tagged {}={value:?}. Remove the tag to let netmend act.", Key::Hold;
         HeldByPolicy { on: Target, value: String } => Held,
-            "The policy gives {on:#} {}={value:?}. Remove that from its `[[tags]]` entry to let \
+            "The policy gives {on:#} {}={value:?}. Remove that from its [[tags]] entry to let \
              netmend act.", Key::Hold;
         HeldByRule { on: Target, rule: String } => Held,
             "Rule {rule:?} holds {on:#}. Remove {} from that rule to let netmend act.", Key::Hold;
         Misspelt { on: Target, problem: Problem } => BadTag,
-            "Nothing is changed until this is mended on {on:#}: {problem}";
+            "Nothing is changed until a tag on {on:#} is corrected. {problem}";
         StrayHold { resource: Target } => BadTag,
             "The policy has a hold on {:?}, which is no resource. netmend cannot tell what it was \
-             meant to protect, so nothing is deleted until that `[[tags]]` entry is mended.",
+             meant to protect, so nothing is deleted until that [[tags]] entry is corrected.",
             resource.as_str();
         BeyondPolicy { query: Box<Query> } => CrossScope,
             "This depends on {query}, and the policy does not name {}. A hold or a live cluster \
              there would go unseen, so nothing is changed. Add it to the policy.", query.scope;
         OutOfScope { subject: Target, scope: Scope } => CrossScope,
             "{subject} is outside {scope}, or the policy does not name that.";
-        RecentlyDenied { cause: String, retry: Timestamp } => Denied,
-            "The last write was denied: {}. The next try is after {retry:.0}; `netmend apply` \
-             tries at once.", cause.trim_end_matches('.');
+        RecentlyDenied { cause: String, retry: Timestamp, apply: Command } => Denied,
+            "The last write was denied: {}. The next try is after {retry:.0}. To try at once, run \
+             `{apply}`.", cause.trim_end_matches('.');
         AlwaysBusy { times: usize, cause: String } => Stuck,
             "The cloud has answered as busy {times} times running: {}. Look for an operation that \
-             never ended. Each sweep tries again.", cause.trim_end_matches('.');
+             never ended. netmend tries again at each scheduled sweep.", cause.trim_end_matches('.');
         InLine { account: Account, limit: Limit, allowed: usize, window: Duration } => OverLimit,
-            "It waits its turn: {limit} allows {allowed} in {account} within {}, and the oldest go \
-             first.", duration(*window);
+            "It waits its turn. The policy's {limit} allows {allowed} in {account} within {}, and \
+             the oldest go first.", duration(*window);
         Fought { writer: Option<Writer>, repairs: usize, fix: PermanentFix, resume: Resume }
             => Contested,
-            "{} keeps undoing this, and netmend has stopped after {}. {fix} Then run `{resume}`.",
-            writer.as_ref().map_or("Another writer".to_owned(), Writer::to_string),
+            "{} keeps undoing this, and netmend has stopped after {}. {fix} Once the code is \
+             fixed, run `{resume}`.",
+            writer.as_ref().map_or("Another tool or person".to_owned(), Writer::to_string),
             count(*repairs, "repair");
-        Over { account: Account, limit: Limit, total: usize, allowed: usize, window: Duration }
+        Over { account: Account, limit: Limit, total: usize, allowed: usize, window: Duration, apply: Command }
             => OverLimit,
-            "This run would make it {} in {account} within {}, and {limit} is {allowed}. If that \
-             is right, {}.",
-            count(*total, counted(*limit)), duration(*window), way_past(*limit, *total);
+            "This run would make it {} in {account} within {}, and the policy's {limit} is {allowed}. \
+             If so many are right, run `{apply}`.",
+            count(*total, counted(*limit)), duration(*window);
+    }
+}
+
+impl Veto {
+    pub fn over(account: Account, limit: Limit, total: usize, limits: &Limits) -> Self {
+        let (allowed, window) = (limits.of(limit), limits.window);
+        Self::Over {
+            account,
+            limit,
+            total,
+            allowed,
+            window,
+            apply: Command::Apply(Some((limit, total))),
+        }
     }
 }
 
@@ -72,25 +89,20 @@ fn counted(limit: Limit) -> &'static str {
     }
 }
 
-fn way_past(limit: Limit, total: usize) -> String {
-    match limit {
-        Limit::Deletes => format!("run `netmend apply --max-deletes {total}`"),
-        Limit::Changes => format!("run `netmend apply --max-changes {total}`"),
-    }
-}
-
 phrases! {
     /// How to make another writer stop undoing netmend's work.
     PermanentFix {
-        AzureAssociation { table: TableRef } =>
-            "In Terraform, add `lifecycle {{ ignore_changes = [subnet] }}` to the \
+        AzureAssociation { table: TableRef, print: Command } =>
+            "In Terraform, add lifecycle {{ ignore_changes = [subnet] }} to the \
              azurerm_virtual_network that has inline subnets, or declare an \
-             azurerm_subnet_route_table_association of this subnet with {table}.";
-        AwsAssociation { subnet: ResourceId, table: TableRef } =>
+             azurerm_subnet_route_table_association of this subnet with {table}. To print that \
+             resource, run `{print}`.";
+        AwsAssociation { subnet: ResourceId, table: TableRef, print: Command } =>
             "In Terraform, declare an aws_route_table_association of {subnet} with {table}, or add \
-             `lifecycle {{ ignore_changes = [route_table_id] }}` to the one that it has.";
+             lifecycle {{ ignore_changes = [route_table_id] }} to the one that it has. To print \
+             that resource, run `{print}`.";
         Routes =>
-            "In Terraform, add `lifecycle {{ ignore_changes = [route] }}` to the route table, or \
+            "In Terraform, add lifecycle {{ ignore_changes = [route] }} to the route table, or \
              move its inline routes to route resources.";
     }
 }
@@ -100,7 +112,7 @@ phrases! {
     Note {
         UndoneBy { writer: Writer } => "{writer} took its table away.";
         Settling { wait: Duration } =>
-            "netmend first waits {}, in case the other writer has not finished.", duration(*wait);
+            "netmend first waits {}, in case whatever changed it has not finished.", duration(*wait);
         KeepsRefusing { cause: String } =>
             "The cloud keeps refusing it, though reads do not show why: {cause}";
         Overtaken =>
@@ -108,17 +120,23 @@ phrases! {
         FoundDone => "The answer to the write was lost, and a later look found it done.";
         NotFoundDone => "The answer to the write was lost, and a later look did not find it done.";
         Idle => "It is idle.";
-        GoesWith { cluster: String } => "It goes with cluster {cluster}.";
+        GoesWith { cluster: String } => "It was made for cluster {cluster}.";
         NothingRuns => "Nothing of that cluster is running.";
         NoTeardown { why: Lapse } => "It is not torn down. {why}";
         HalfDone { undo: Undo } =>
             "Its teardown has already removed references to it. To put them back, run `{undo}`.";
         NotEnforced { features: String } =>
-            "That is only reported until the policy's `enforce` has {features}.";
+            "That is only reported until the policy's enforce list has {features}.";
         NotEnforcedByRule { features: String, rule: String } =>
-            "That is only reported until the `enforce` of rule {rule:?} has {features}.";
-        Saves { monthly_usd: f64 } => "That saves about ${monthly_usd:.2} a month.";
+            "That is only reported until the enforce list of rule {rule:?} has {features}.";
         ToKeep { hold: Command } => "To keep it, run `{hold}`.";
+        ToUndo { undo: Undo } => "To take it back, run `{undo}`.";
+        ToSeeDeleted { undo: Undo } => "To see how it was set up, run `{undo}`.";
+        ToCheck { doctor: Command } => "To check the credentials, permissions and locks, run `{doctor}`.";
+        ToLook { explain: Command } => "To see more, run `{explain}`.";
+        WillReturn { tool: Tool, cluster: String, advice: OptOut } =>
+            "While cluster {cluster} runs, {tool} is likely to make it again, and then nothing is \
+             saved. {advice}";
         WriteFailed { cause: String } => "The write failed: {cause}";
     }
 }
@@ -131,14 +149,14 @@ evidence! {
 }
 
 evidence! {
-    /// A `[[tags]]` entry that cannot do what it says.
+    /// A [[tags]] entry that cannot do what it says.
     Stray {
         NoResource { holds: bool } => BadTag,
-            "The `resource` of this `[[tags]]` entry is not the id of anything that takes netmend's \
+            "The resource of this [[tags]] entry is not the id of anything that takes netmend's \
              tags. Names and patterns do not work there: give an id or an ARN.{}",
-            if *holds { " The entry has a hold, so nothing is deleted until it is mended." } else { "" };
+            if *holds { " The entry has a hold, so nothing is deleted until it is corrected." } else { "" };
         OnlyHolds => BadTag,
-            "This `[[tags]]` entry is for an account, a region or a cluster, which takes only {}. \
+            "This [[tags]] entry is for an account, a region or a cluster, which takes only {}. \
              Its other tags do nothing.", Key::Hold;
     }
 }

@@ -26,7 +26,7 @@ evidence! {
              untagged instances are not copied.", list(routes);
         Full { table: TableId, needed: usize, quota: usize } => RouteQuota,
             "{table:#} would need {needed} routes and the quota is {quota}. Remove routes from it, \
-             or have the quota raised and set `route_quota` in the policy.";
+             or have the quota raised and set route_quota in the policy.";
         Taken { table: TableId, cluster: String, prefixes: Vec<Destination>, rival: String }
             => PodRangeOverlap,
             "{table:#} cannot route {} to cluster {cluster}, because {rival} has those addresses \

@@ -14,6 +14,7 @@ mod mirror;
 mod path;
 mod read;
 mod run;
+mod status;
 mod teardown;
 
 pub use self::audit::{Advice, Doubt, Life, Waste};
@@ -27,4 +28,5 @@ pub use self::mirror::{Mirror, Tally};
 pub use self::path::{Aim, Arrival, Broken, Fault, Fix, Harm, Passage, Remedy, Unseen};
 pub use self::read::Unknown;
 pub use self::run::Run;
+pub use self::status::Tripped;
 pub use self::teardown::{Blocker, Lapse, Teardown};

@@ -115,21 +115,23 @@ phrases! {
 phrases! {
     /// What a person can do. Commands may follow.
     Remedy {
-        Tag { enforce: &'static str } => "To have netmend mend it, enforce {enforce} and tag it";
+        Tag { enforce: &'static str } => "To have netmend mend it, add {enforce} to the policy's enforce list and tag it";
         AlreadyTagged => "The tags already ask for this. To see the change, or why it is declined";
         RepointRoute => "Point the route at a gateway that works";
         RemoveRoute => "Point the route somewhere else, or remove it";
         AddDefault => "Give the table a default route";
         AddRoute => "If it should be reachable, add a route for it";
         Peer => "Delete any peering between them that is not connected, and make both directions";
-        Sync => "A peering takes up a new address range only after `az network vnet peering sync`";
+        Sync => "A peering takes up a new address range only once it is synced. Sync it in the portal, or with the Azure CLI";
         PeerOrRemove =>
             "If that address is in another VNet, peer with it. If not, point the route somewhere \
              else, or remove it";
-        AllowForwarded => "Allow it";
+        AllowForwarded => "Allow forwarded traffic";
         SetUpTag => "To have netmend do so, tag it";
-        CleanupTag => "To have netmend delete it after the grace period, enforce cleanup and tag it";
-        TeardownTag => "To have netmend tear it down after a wait, enforce cleanup and teardown, and tag it";
+        CleanupTag => "To have netmend delete it after the grace period, add cleanup to the policy's enforce list and tag it";
+        TeardownTag =>
+            "To have netmend tear it down after a wait, add cleanup and teardown to the policy's enforce \
+             list and tag it";
         Delete => "If nothing needs it, delete it";
         EmptyAndDelete { contents: &'static str } =>
             "If nothing needs it, remove its {contents} and then delete it";
@@ -193,13 +195,13 @@ evidence! {
     Harm {
         Breaks { subnet: SubnetId, to: IpNet, fault: Fault, consent: SetTag } => RouteImpact,
             "Subnet {subnet:#} reaches {} now, and would not after this change. {fault} To accept \
-             that: {consent}", addresses(to);
+             that, set this tag: {consent}", addresses(to);
         WouldTake { subnet: SubnetId, route: Route, peer: NetworkId, consent: SetTag }
             => PodRangeOverlap,
             "The route {route} would take addresses of the peered VNet {peer:#} away from subnet \
-             {subnet:#}. Give the cluster another pod range. Or, to accept that: {consent}";
+             {subnet:#}. Give the cluster another pod range. Or, to accept that, set this tag: {consent}";
         Takes { route: Route, peer: NetworkId, consent: SetTag } => PodRangeOverlap,
             "It reaches the pods, but the route {route} takes addresses of the peered VNet {peer:#} \
-             away from it. Give the cluster another pod range. Or, to accept that: {consent}";
+             away from it. Give the cluster another pod range. Or, to accept that, set this tag: {consent}";
     }
 }

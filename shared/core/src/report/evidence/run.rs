@@ -12,11 +12,11 @@ evidence! {
         Queued => Busy, "It waits for another change in its network.";
         CloudBusy { cause: String } => Busy, "The cloud is busy: {cause}";
         Refused { cause: String } => Denied, "The write was denied: {cause}";
-        Vanished => NotRequested, "On a last look it had gone, or its tag had.";
+        Vanished => NotRequested, "When netmend looked again just before the write, it or its tag had gone.";
         Untagged { kind: Kind } => NotRequested,
             "No tag asks netmend to do anything about this {kind}.";
         NoLedger { cause: String } => IncompleteRead,
-            "Nothing more is written without the ledger: {cause}.";
+            "netmend changes nothing that it cannot record in its ledger: {cause}.";
         LedgerUnread { cause: String } => IncompleteRead, "{cause}";
         NoAccounts { provider: Provider, cause: String } => IncompleteRead,
             "Could not find out which {provider} accounts to read: {cause}";

@@ -124,7 +124,7 @@ impl Blocker {
     pub fn sentences(all: &[Self]) -> String {
         let rest = all.len().checked_sub(NAMED).filter(|rest| *rest > 0);
         let rest =
-            rest.map(|rest| format!("That leaves {} unnamed.", count(rest, "more obstacle")));
+            rest.map(|rest| format!("This list leaves out {}.", count(rest, "more obstacle")));
         all.iter().take(NAMED).map(ToString::to_string).chain(rest).join(" ")
     }
 
@@ -175,9 +175,12 @@ impl Blocker {
         }
     }
 
-    pub fn record(zone: &Zone, record: &RecordSet) -> Self {
-        let remove =
-            Command::DeleteRecord { zone: zone.id.clone(), record: Box::new(record.clone()) };
+    pub fn record(scope: &Scope, zone: &Zone, record: &RecordSet) -> Self {
+        let remove = Command::DeleteRecord {
+            scope: scope.clone(),
+            zone: zone.id.clone(),
+            record: Box::new(record.clone()),
+        };
         Self::ForeignRecord { record: record.to_string(), remove }
     }
 }

@@ -63,8 +63,8 @@ impl Candidate<'_> {
             (is_going && due.is_none()).then(|| after(facts.now, Duration::from_secs(10)));
         let feature = if is_going { Feature::Cleanup } else { Feature::Teardown };
         let mut decision = decision.awaiting(feature, vec![self.deletion()], look_again);
-        (decision.intent.follows, decision.finding.monthly_usd) =
-            (Some(gateway), self.price(facts));
+        (decision.intent.follows, decision.intent.due) = (Some(gateway), due);
+        decision.finding.monthly_usd = self.price(facts);
         decision
     }
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::consent::Consent;
 use super::ownership::Owner;
 use crate::facts::{Facts, Known, Ruling, Subject};
@@ -12,7 +14,7 @@ use crate::model::{self, Cluster, Kind, Listed, Resource, State};
 use crate::owner::{self, Ownership};
 use crate::policy::Feature;
 use crate::report::evidence::{Cleanup, Evidence, Idle, Unknown, Use};
-use crate::report::{Decision, Reason, Resume, SetTag};
+use crate::report::{Command, Decision, Reason, Resume, SetTag};
 use crate::rules::{Decisions, bad_tags};
 use crate::state::Unused;
 use crate::step::Step;
@@ -83,6 +85,7 @@ impl<'a> Candidate<'a> {
             return Ok(idle
                 .map(|idle| self.decide(&Cleanup::IdleNow { idle }))
                 .into_iter()
+                .update(|decision| self.warn_of_return(facts, &mut decision.finding))
                 .collect());
         }
         let Self { scope, resource: Resource { id, tags, .. }, .. } = *self;
@@ -146,6 +149,7 @@ impl<'a> Candidate<'a> {
         if let Some(Decision { finding, .. }) = decision {
             if is_idle || finding.reason == Reason::NotRequested {
                 finding.monthly_usd = self.price(facts);
+                self.warn_of_return(facts, finding);
             } else if matches!(finding.reason, Reason::InUse | Reason::NotOwned) {
                 self.appraise(facts, usage, finding);
             }
@@ -164,11 +168,12 @@ impl<'a> Candidate<'a> {
     pub fn decide(&self, evidence: &dyn Evidence) -> Decision {
         let mut decision = Decision::new(self.scope, self.resource.id, evidence);
         decision.finding.network = self.resource.network.cloned();
+        decision.finding.healthy = decision.finding.reason == Reason::InUse;
         decision
     }
 
     pub(super) fn price(&self, facts: &Facts<'_>) -> Option<f64> {
-        self.spec.price.map(|price| price(&facts.policy.prices))
+        facts.policy.prices.of(self.kind)
     }
 
     /// Untagged resources are many, so only a cluster's idle ones get a line.
@@ -219,11 +224,12 @@ impl<'a> Candidate<'a> {
             && self.is_recreated(facts, &owner, role, first_seen)?
         {
             facts.memory.observe(scope, id, |state| state.cleanup.recreated = Some(role.clone()));
-            let advice = self.opt_out(&owner);
+            let advice = self.opt_out(owner.maker);
             return Ok(self.decide(&Cleanup::MadeAgain {
                 cluster: owner.name,
                 advice,
                 resume: Resume::of(id),
+                hold: Command::Hold(id.into()),
             }));
         }
 

@@ -6,7 +6,7 @@ use super::candidate::Candidate;
 use crate::facts::{Facts, Known};
 use crate::guard::Guard;
 use crate::id::Scope;
-use crate::model::{Cluster, Interface, Kind, Machine, Network};
+use crate::model::{Cluster, Interface, Kind, Machine, Network, Table};
 use crate::owner::{self, Ownership, Tool};
 use crate::report::evidence::{Cleanup, Owning, Sign, Use};
 
@@ -30,7 +30,7 @@ impl Candidate<'_> {
         let (view, scope) = (&facts.view, self.scope);
         let network = self.resource.network.map(|id| view.get::<Network>(scope, id)).transpose()?;
         if network.flatten().is_some_and(|network| network.borrowed) {
-            return Ok(Err(self.not_owned(Cleanup::Borrowed)));
+            return Ok(Err(self.not_owned(facts, Cleanup::Borrowed)));
         }
         let manager =
             view.group_of(scope, self.resource.id)?.and_then(|group| group.managed_by.as_ref());
@@ -46,10 +46,10 @@ impl Candidate<'_> {
             (Ownership::Nobody | Ownership::Shared(_), _) if Guard::Ownership.is_off() && !made => {
                 Ok(owner("", Owning::NodeGroup { cluster: String::new() }, None))
             }
-            (Ownership::Shared(tag), _) => Err(self.not_owned(Cleanup::OnlyShared {
-                key: tag.key.to_owned(),
-                cluster: tag.cluster.to_owned(),
-            })),
+            (Ownership::Shared(tag), _) => Err(self.not_owned(
+                facts,
+                Cleanup::OnlyShared { key: tag.key.to_owned(), cluster: tag.cluster.to_owned() },
+            )),
             _ if made => Ok(owner("netmend", Owning::Netmend, None)),
             (Ownership::Owned(tag), _) => Ok(owner(
                 tag.cluster,
@@ -67,7 +67,7 @@ impl Candidate<'_> {
 
     fn adoptive_owner(&self, facts: &Facts<'_>) -> Known<Result<Owner, Cleanup>> {
         let Some(rule) = facts.adopter(self.scope, self.kind, self.resource) else {
-            return Ok(Err(self.not_owned(Cleanup::Ownerless)));
+            return Ok(Err(self.not_owned(facts, Cleanup::Ownerless)));
         };
         let rule = rule.name.clone();
         Ok(match facts.heir(self.scope, self.resource)?.map(str::to_owned) {
@@ -81,9 +81,17 @@ impl Candidate<'_> {
     }
 
     /// That a VPC's main table is in use says more than that no cluster owns it.
-    fn not_owned(&self, why: Cleanup) -> Cleanup {
-        let is_used_table = self.kind == Kind::Table && self.referenced == Some(true);
-        if is_used_table { Cleanup::Used { by: Use::OwnerlessTable } } else { why }
+    fn not_owned(&self, facts: &Facts<'_>, why: Cleanup) -> Cleanup {
+        let table = (self.kind == Kind::Table)
+            .then(|| facts.view.get::<Table>(self.scope, self.resource.id));
+        let by = match table.and_then(Result::ok).flatten() {
+            Some(table) if table.main => Use::MainTable,
+            Some(table) if !table.associations.is_empty() => {
+                Use::AssociatedWith { users: table.associated().cloned().collect() }
+            }
+            Some(_) | None => return why,
+        };
+        Cleanup::Used { by: Use::Ownerless { by: Box::new(by) } }
     }
 
     /// Something that shows that its cluster may still need it. `further` has the other scopes that

@@ -5,13 +5,14 @@ use jiff::Timestamp;
 
 use super::candidate::Candidate;
 use super::ownership::Owner;
+use super::waste;
 use crate::facts::{Facts, Known};
 use crate::guard::Guard;
 use crate::id::Provider;
 use crate::model::{Kind, Resource};
-use crate::owner::Tool;
-use crate::report::evidence::{OptOut, Teardown};
-use crate::report::{Decision, Resume};
+use crate::owner::{self, Ownership, Tool};
+use crate::report::evidence::{Note, OptOut, Owning, Teardown};
+use crate::report::{Decision, Finding, Reason, Resume};
 use crate::state::{TOMBSTONE_LIFE, Tombstone};
 use crate::time::within;
 
@@ -107,8 +108,29 @@ impl Candidate<'_> {
         Ok(tombstone.done || facts.view.resource(self.scope, self.kind, &tombstone.id)?.is_none())
     }
 
-    pub(super) fn opt_out(&self, owner: &Owner) -> OptOut {
-        match owner.maker {
+    /// Warns that a live controller will make it again. Only sweeps and audits read enough to check
+    /// that the cluster is alive, so the note says "while it runs".
+    pub(super) fn warn_of_return(&self, facts: &Facts<'_>, finding: &mut Finding) {
+        let Ownership::Owned(tag) = owner::ownership(self.resource.tags) else { return };
+        let (tool, cluster) = (tag.maker(), tag.cluster.to_owned());
+        let is_made_again = matches!(
+            (tool, self.kind),
+            (Tool::Capa | Tool::Capz | Tool::Gardener, Kind::Nat)
+                | (Tool::Capz, Kind::Table | Kind::Zone)
+        );
+        if !is_made_again || finding.reason == Reason::RecreatedByOwner {
+            return;
+        }
+        let owning = Owning::Tag { tool: tag.tool, cluster: cluster.clone() };
+        let owner = Owner { name: cluster.clone(), owning, maker: Some(tool) };
+        let may_read = facts.audits || waste::surveys(facts);
+        if !(may_read && self.sign_of_life(facts, &owner, []) == Ok(None)) {
+            finding.note(&Note::WillReturn { tool, cluster, advice: self.opt_out(owner.maker) });
+        }
+    }
+
+    pub(super) fn opt_out(&self, maker: Option<Tool>) -> OptOut {
+        match maker {
             Some(Tool::Capa) => OptOut::Capa,
             Some(Tool::Capz) if self.kind == Kind::Zone => OptOut::CapzZone,
             Some(Tool::Capz) if self.kind == Kind::Table => OptOut::CapzTable,

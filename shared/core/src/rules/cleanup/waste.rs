@@ -6,7 +6,7 @@ use crate::facts::{ClusterState, Facts, Known, Tie};
 use crate::model::{Kind, State};
 use crate::report::Finding;
 use crate::report::evidence::{Idle, Note, Owning};
-use crate::work::{Focus, Work};
+use crate::work::Focus;
 
 impl Candidate<'_> {
     /// What shows that nothing uses it.
@@ -35,12 +35,7 @@ impl Candidate<'_> {
         usage: impl Fn(&Facts<'f>, &Owner) -> Known<Usage>,
         finding: &mut Finding,
     ) {
-        let surveys = |work: &&Work| match work.focus {
-            Focus::All => true,
-            Focus::Resource { kind, .. } => kind == Kind::Network && work.trigger.is_none(),
-            Focus::Tagged | Focus::Routing(_) => false,
-        };
-        let Some(price) = self.price(facts).filter(|_| facts.work.iter().any(surveys)) else {
+        let Some(price) = self.price(facts).filter(|_| surveys(facts)) else {
             return;
         };
         let tie = facts.tie(self.scope, self.resource);
@@ -53,7 +48,7 @@ impl Candidate<'_> {
             _ => return,
         };
         notes.iter().flatten().for_each(|note| finding.note(note));
-        finding.monthly_usd = Some(price);
+        (finding.monthly_usd, finding.healthy) = (Some(price), false);
     }
 
     fn is_left_behind(&self, facts: &Facts<'_>, tie: Tie<'_>) -> Known<bool> {
@@ -61,4 +56,13 @@ impl Candidate<'_> {
         Ok(facts.goes_with(self.scope, self.resource.id, tie, &networks)
             && facts.state_of(tie.cluster, self.scope, &networks)? == ClusterState::Gone)
     }
+}
+
+/// Whether the run looks at whole scopes or networks, and is no answer to an event.
+pub(super) fn surveys(facts: &Facts<'_>) -> bool {
+    facts.work.iter().any(|work| match work.focus {
+        Focus::All => true,
+        Focus::Resource { kind, .. } => kind == Kind::Network && work.trigger.is_none(),
+        Focus::Tagged | Focus::Routing(_) => false,
+    })
 }

@@ -112,7 +112,7 @@ fn any_vpc_asks(facts: &Facts<'_>, scope: &Scope, keyword: Keyword) -> Known<boo
     Ok(vpcs
         .into_iter()
         .flatten()
-        .any(|vpc| asks(&facts.settings(scope, &vpc.id.0, &vpc.tags), keyword)))
+        .any(|vpc| asks(&facts.view.tagged(&vpc.id.0, &vpc.tags), keyword)))
 }
 
 /// A Route 53 zone is in no VPC, so it takes a keyword only from all that it serves.

@@ -31,13 +31,10 @@ pub const TAG_CHANGE: &str = "Tag Change on Resource";
 ///
 /// Besides EventBridge's envelope it takes what an operator may have to hand: a bare CloudTrail
 /// record, an SQS batch, and the record that Lambda writes for a failed invocation.
-pub fn decode(event: &Value) -> Result<Vec<Request>, EventError> {
-    decode_with(event, &[])
-}
-
-/// The same where changes to these tags matter too: the policy's
-/// [selector keys](netmend_core::policy::Policy::selector_keys).
-pub fn decode_with(event: &Value, keys: &[String]) -> Result<Vec<Request>, EventError> {
+///
+/// `keys` are the policy's [selector keys](netmend_core::policy::Policy::selector_keys), whose changes
+/// matter too.
+pub fn decode(event: &Value, keys: &[String]) -> Result<Vec<Request>, EventError> {
     let event = event.get("requestPayload").unwrap_or(event);
     let Some(batch) = Batch::of(event, keys)? else { return single(event, keys) };
     let requests: Result<Vec<_>, _> = batch.messages.into_iter().map(|m| m.requests).collect();

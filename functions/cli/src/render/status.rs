@@ -1,0 +1,175 @@
+//! How things stand, for a terminal.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use netmend_core::id::Target;
+use netmend_core::report::{Command, Finding};
+use netmend_core::status::{Deletion, Held, Standing, Swept};
+use netmend_core::text::{self, cents, count};
+use netmend_core::time::within;
+
+use super::names::Names;
+use super::time;
+use crate::console::{BOLD, DIM, MAGENTA, RED, Screen, YELLOW};
+
+/// The Terraform modules raise their alarm after the same silence.
+const OVERDUE: Duration = Duration::from_hours(1);
+
+/// How many lines of one list are shown without `--verbose`.
+const SHOWN: usize = 10;
+
+pub fn describe(standing: &Standing, prices: &str, verbose: bool) -> Screen {
+    let Standing { at: now, holds, breakers, problems, due, sweeps, failures, .. } = standing;
+    let (mut screen, most) = (Screen::default(), if verbose { usize::MAX } else { SHOWN });
+    let mut list = |heading: &str, total: usize, each: &dyn Fn(&mut Screen, usize)| {
+        if total > 0 {
+            each(screen.heading(heading), most);
+        }
+        if let hidden @ 1.. = total.saturating_sub(most) {
+            screen
+                .styled(DIM, format_args!("  ... and {hidden} more (--verbose lists them)"))
+                .end();
+        }
+    };
+    let lines = |all: Vec<String>, style| {
+        move |screen: &mut Screen, most| {
+            all.iter().take(most).for_each(|it| _ = screen.plain("  ").styled(style, it).end())
+        }
+    };
+    list("Not read", failures.len(), &lines(failures.clone(), RED));
+    for (heading, findings) in [("Tripped breakers", breakers), ("Met by the last sweep", problems)]
+    {
+        list(heading, findings.len(), &|screen, most| {
+            findings.iter().take(most).for_each(|it| finding(screen, it))
+        });
+    }
+    let late = late_sweeps(standing);
+    list("Sweeps that need a look", late.len(), &lines(late.clone(), YELLOW));
+    list("Due for deletion", due.len(), &|screen, most| {
+        let row = |it: &Deletion| {
+            let when =
+                if it.until <= *now { "at the next sweep".to_owned() } else { time(it.until) };
+            vec![when, subject(it), it.scope.to_string(), format!("${:.2}/month", it.monthly_usd)]
+        };
+        screen.table("  ", due.iter().take(most).map(row));
+        if let Some(first) = due.first() {
+            screen
+                .line("  To keep one, hold it. For the first, run:")
+                .offer("  ", &Command::Hold((&first.resource).into()).offer());
+        }
+    });
+    list("Holds", holds.len(), &lines(holds.iter().map(held).collect(), anstyle::Style::new()));
+    let fresh = sweeps.iter().filter(|it| is_fresh(it, *now)).collect_vec();
+    list("Last successful sweep", fresh.len(), &|screen, most| {
+        let row = |it: &&Swept| {
+            let by = it.by.iter().map(|by| format!("by {by}"));
+            [it.scope.to_string()]
+                .into_iter()
+                .chain(it.at.map(|at| ago(at, *now)))
+                .chain(by)
+                .collect()
+        };
+        screen.table("  ", fresh.iter().take(most).map(row));
+    });
+
+    let wrong = [
+        (failures.len(), "unreadable part", " of the ledger"),
+        (breakers.len(), "tripped breaker", ""),
+        (
+            problems.len() + sweeps.iter().map(|it| it.left_out).sum::<usize>(),
+            "problem",
+            " at the last sweep",
+        ),
+        (late.len(), "scope", " not swept as it should be"),
+    ];
+    let wrong = wrong.iter().filter(|(number, ..)| *number > 0);
+    let wrong = wrong.map(|(number, noun, rest)| count(*number, noun) + rest).join(", ");
+    let verdict = match wrong.as_str() {
+        _ if sweeps.is_empty() && wrong.is_empty() => "the ledger has no record of a sweep yet",
+        "" => "no breaker is tripped, and the last sweeps succeeded",
+        wrong => wrong,
+    };
+    screen.gap().styled(BOLD, "Status: ").plain(format_args!("{verdict}. "));
+    if failures.is_empty() {
+        screen
+            .line(format!("{} in force.", count(holds.len(), "hold")))
+            .line(savings(standing, prices));
+    } else {
+        screen.line("What is shown may be incomplete.");
+    }
+    screen
+}
+
+/// `subnet spoke/gateway`
+pub fn about(finding: &Finding) -> String {
+    let names = Names::only(finding.resource.id(), finding.name.as_deref());
+    let name =
+        finding.resource.id().map_or(finding.resource.to_string(), |id| names.in_network(id));
+    finding.kind.iter().map(ToString::to_string).chain([name]).join(" ")
+}
+
+fn finding(screen: &mut Screen, finding: &Finding) {
+    screen.plain("  ").styled(BOLD, about(finding)).plain("  ").styled(MAGENTA, finding.reason);
+    finding.scope.iter().for_each(|scope| _ = screen.styled(DIM, format_args!("  {scope}")));
+    screen.end().message("    ", &finding.pieces());
+}
+
+pub fn subject(Deletion { kind, resource, name, .. }: &Deletion) -> String {
+    format!("{kind} {}", Names::only(Some(resource), name.as_deref()).full(resource))
+}
+
+pub fn held(Held { resource, until, note }: &Held) -> String {
+    let what = resource.as_ref().map_or("everything", Target::as_str);
+    let note = if note.is_empty() { String::new() } else { format!(" ({note})") };
+    format!("{what}, until {}{note}", until.map_or("it is resumed".into(), time))
+}
+
+fn is_fresh(swept: &Swept, now: Timestamp) -> bool {
+    swept.failed.is_none() && swept.at.is_some_and(|at| within(OVERDUE, at, now))
+}
+
+/// A sentence for each scope whose last sweep failed, is long ago, or is not recorded.
+pub fn late_sweeps(Standing { sweeps, unswept, at: now, .. }: &Standing) -> Vec<String> {
+    let late = sweeps.iter().filter(|it| !is_fresh(it, *now)).map(
+        |Swept { scope, at, failed, .. }| {
+            let failed =
+                failed.map(|failed| format!("The last sweep failed {}. ", ago(failed, *now)));
+            let last = at.map_or("No sweep has succeeded.".to_owned(), |at| {
+                format!("The last successful sweep was {}.", ago(at, *now))
+            });
+            format!("{scope}: {}{last}", failed.unwrap_or_default())
+        },
+    );
+    late.chain(unswept.iter().map(|scope| format!("{scope}: No sweep is recorded."))).collect()
+}
+
+pub fn savings(
+    Standing { deleted, saved_monthly_usd: saved, due, holds, .. }: &Standing,
+    prices: &str,
+) -> String {
+    let coming = cents(due.iter().map(|it| it.monthly_usd).sum());
+    let coming = if due.is_empty() {
+        String::new()
+    } else {
+        format!(" What is due will save ${coming:.2} more.")
+    };
+    let savings = match deleted {
+        0 if due.is_empty() => "Nothing has been deleted, and nothing is due.".to_owned(),
+        _ => format!(
+            "Saved so far: ${saved:.2} a month, by {} ({prices}).{coming}",
+            count(*deleted, "deletion")
+        ),
+    };
+    let caveat = " What is held is not listed as due, but may be deleted as soon as its hold ends.";
+    savings + if holds.is_empty() { "" } else { caveat }
+}
+
+fn ago(then: Timestamp, now: Timestamp) -> String {
+    let minutes = u64::try_from(now.duration_since(then).as_mins()).unwrap_or_default();
+    match minutes {
+        0 => "under a minute ago".to_owned(),
+        minutes => format!("{} ago", text::duration(Duration::from_mins(minutes))),
+    }
+}

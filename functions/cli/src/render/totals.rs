@@ -1,0 +1,111 @@
+//! A report in numbers.
+
+use itertools::Itertools;
+use netmend_core::report::{Report, Status};
+use netmend_core::text::cents;
+use serde::Serialize;
+
+use super::view::Mark;
+
+/// Findings counted. Each is in exactly one of the counts from `to_change` to `ok`.
+#[derive(Debug, Default, Serialize)]
+pub struct Totals {
+    pub to_change: usize,
+    pub to_delete: usize,
+    pub changed: usize,
+    pub deleted: usize,
+    pub waiting: usize,
+    pub refused: usize,
+    pub failed: usize,
+    pub ok: usize,
+    /// The part of `refused` that is only in use, as it should be. People see it among `ok`.
+    pub healthy: usize,
+    /// What the deletions save, in US dollars a month.
+    pub monthly_saving_usd: f64,
+    /// The part of that which is only reported, and so is not saved yet.
+    pub monthly_report_only_usd: f64,
+    /// What the unused resources that stay, for now or for good, cost.
+    pub monthly_idle_usd: f64,
+    /// The part of that which goes once its wait is over.
+    pub monthly_upcoming_usd: f64,
+    /// The part of that which will only be reported.
+    pub monthly_upcoming_report_only_usd: f64,
+}
+
+impl Totals {
+    pub fn of(report: &Report) -> Self {
+        let mut totals = Self::default();
+        for finding in &report.findings {
+            let mark = Mark::of(finding);
+            totals.healthy += usize::from(finding.healthy);
+            *match (mark, finding.status == Some(Status::Applied)) {
+                _ if finding.healthy => &mut totals.refused,
+                (Mark::Failed, _) => &mut totals.failed,
+                (Mark::Delete, true) => &mut totals.deleted,
+                (Mark::Delete, false) => &mut totals.to_delete,
+                (Mark::Change | Mark::Add, true) => &mut totals.changed,
+                (Mark::Change | Mark::Add, false) => &mut totals.to_change,
+                (Mark::Wait, _) => &mut totals.waiting,
+                (Mark::Refuse, _) => &mut totals.refused,
+                (Mark::Ok, _) => &mut totals.ok,
+            } += 1;
+            let sum = match mark {
+                Mark::Delete if finding.status != Some(Status::NotApproved) => {
+                    &mut totals.monthly_saving_usd
+                }
+                _ => &mut totals.monthly_idle_usd,
+            };
+            let add = |sum: f64| cents(sum + finding.monthly_usd.unwrap_or(0.0));
+            *sum = add(*sum);
+            if mark == Mark::Delete && finding.status == Some(Status::ReportOnly) {
+                totals.monthly_report_only_usd = add(totals.monthly_report_only_usd);
+            }
+            if !finding.upcoming.is_empty() {
+                totals.monthly_upcoming_usd = add(totals.monthly_upcoming_usd);
+                if finding.is_report_only() {
+                    totals.monthly_upcoming_report_only_usd =
+                        add(totals.monthly_upcoming_report_only_usd);
+                }
+            }
+        }
+        totals
+    }
+
+    /// The counts that are not zero, in words.
+    pub fn parts(&self) -> impl Iterator<Item = (Mark, usize, &'static str)> {
+        [
+            (Mark::Change, self.changed, "changed"),
+            (Mark::Delete, self.deleted, "deleted"),
+            (Mark::Change, self.to_change, "to change"),
+            (Mark::Delete, self.to_delete, "to delete"),
+            (Mark::Wait, self.waiting, "waiting"),
+            (Mark::Refuse, self.refused - self.healthy, "refused"),
+            (Mark::Failed, self.failed, "failed"),
+            (Mark::Ok, self.ok + self.healthy, "ok"),
+        ]
+        .into_iter()
+        .filter(|(_, number, _)| *number > 0)
+    }
+
+    pub fn headline(&self) -> &'static str {
+        if self.changed + self.deleted > 0 {
+            "Applied"
+        } else if self.to_change + self.to_delete > 0 {
+            "Plan"
+        } else if self.failed > 0 {
+            "Incomplete"
+        } else {
+            "No changes"
+        }
+    }
+
+    /// `1 to change, 2 refused.`
+    pub fn sentence(&self) -> String {
+        let parts = self.parts().map(|(_, number, what)| format!("{number} {what}")).join(", ");
+        if parts.is_empty() {
+            "no netmend- tag asks for anything here.".into()
+        } else {
+            parts + "."
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! A cluster that is known only by the tags on its resources.
+
+use itertools::Itertools;
+
+use super::{Advice, Explanation, Place, Referrer};
+use crate::id::{ResourceId, Target};
+use crate::model::{Kind, Resource};
+use crate::owner;
+use crate::policy::Policy;
+use crate::report::evidence::Run;
+use crate::report::{Command, Finding};
+use crate::snapshot::Snapshot;
+
+impl Snapshot {
+    /// Every cluster of a name, as a hold on that name would cover them all.
+    pub(super) fn explain_cluster(&self, policy: &Policy, name: &str) -> Option<Explanation> {
+        let is_it = |other: &str| other.eq_ignore_ascii_case(name);
+        let mut clusters = self.audit(policy).clusters;
+        clusters.retain(|it| is_it(&it.name));
+        let first = clusters.first()?;
+        let target = Target::cluster(&first.name);
+        let place = Place {
+            scope: first.scope.clone(),
+            kind: Kind::Cluster,
+            resource: ResourceId::new(target.as_str()),
+        };
+
+        let refers = |(kind, it): (Kind, Resource<'_>)| {
+            let tags = owner::owner_tags(it.tags).filter(|tag| is_it(tag.cluster));
+            let how = match tags.map(|tag| tag.owned).min() {
+                Some(true) => "belongs to it",
+                Some(false) => "is shared with it",
+                None => (kind == Kind::Cluster && is_it(it.id.name())).then_some("is it")?,
+            };
+            Some(Referrer { resource: it.id.clone(), how })
+        };
+        let all = self.inventory.scopes.values().flat_map(|seen| seen.named());
+        let referrers = all.filter_map(refers).sorted().collect_vec();
+
+        let mut findings = self.plan(policy).findings;
+        findings.retain(|finding| {
+            let is_there = |id: &ResourceId| clusters.iter().any(|it| it.networks.contains(id));
+            referrers.iter().any(|it| finding.resource == it.resource)
+                || finding.network.as_deref().is_some_and(is_there)
+                || (finding.is_failure() && finding.kind.is_none())
+        });
+        if findings.is_empty() {
+            findings.push(Finding::new(target.clone(), &Run::Untagged { kind: Kind::Cluster }));
+        }
+        let hold = Advice {
+            to: "keep netmend away from it".to_owned(),
+            offer: Command::Hold(target).offer(),
+        };
+        let (owners, tags, rules) = Default::default();
+        Some(Explanation {
+            version: 1,
+            place,
+            clusters,
+            owners,
+            tags,
+            rules,
+            referrers,
+            findings,
+            next: vec![hold],
+        })
+    }
+}

@@ -1,0 +1,23 @@
+//! A tripped breaker, as far as the ledger alone can describe it.
+
+use super::declare::evidence;
+use crate::report::command::{Command, Resume, Undo};
+use crate::work::Writer;
+
+evidence! {
+    Tripped {
+        Fought { writer: Option<Writer>, explain: Command, resume: Resume } => Contested,
+            "{} keeps undoing netmend's work here, and netmend has stopped repairing it. To see how \
+             to end that, run `{explain}`. Then run `{resume}`.",
+            writer.as_ref().map_or("Another tool or person".to_owned(), Writer::to_string);
+        CameBack { explain: Command, resume: Resume } => RecreatedByOwner,
+            "Something has put back what netmend deleted here, so netmend has stopped. To see how to \
+             end that, run `{explain}`. Then run `{resume}`.";
+        HalfTornDown { undo: Undo, resume: Resume } => Interrupted,
+            "Its teardown has stopped half way, and traffic that needs it may be lost. To put back \
+             what was removed, run `{undo}`. To leave it as it is, run `{resume}`.";
+        Refused { cause: String, doctor: Command } => Denied,
+            "The last write was denied: {}. To check the permissions and locks, run `{doctor}`.",
+            cause.trim_end_matches('.');
+    }
+}

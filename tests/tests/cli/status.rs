@@ -1,0 +1,164 @@
+//! `status`, and `doctor`'s view of it.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::shell::Shell;
+use crate::site::{ENFORCE, Peer, Site, name};
+
+fn wait_a_day(site: &Site) {
+    site.edit("netmend.toml", r#"grace = "0s""#, r#"grace = "24h""#);
+}
+
+fn due(site: &Site) -> Vec<Value> {
+    site.json("status")["due"].as_array().unwrap().clone()
+}
+
+on_both_clouds! {
+    fn it_does_not_call_an_empty_ledger_healthy_and_a_plan_is_no_sweep(site) {
+        site.ok("plan");
+        site.ok("status").prints("no record of a sweep").omits("succeeded");
+        assert_eq!(site.json("status")["sweeps"], json!([]));
+        assert_eq!(site.files("ledger").len(), 0);
+    }
+
+    fn it_gives_sweeps_holds_and_savings_with_no_credentials(site) {
+        site.ok("apply --yes");
+        site.ok(&format!("hold {} --note 'the migration'", site.network));
+        let elsewhere = Shell::new([]);
+        elsewhere.write("netmend.toml", site.read("netmend.toml"));
+        let status = elsewhere.json("status");
+        let swept: Timestamp = status["sweeps"][0]["at"].as_str().unwrap().parse().unwrap();
+        assert!(swept <= Timestamp::now());
+        assert_eq!(status["holds"][0]["resource"], *site.network);
+        assert_eq!((&status["breakers"], &status["due"]), (&json!([]), &json!([])));
+        assert_eq!(status["saved_monthly_usd"], 32.85);
+        elsewhere.ok("status").prints("the migration").prints("$32.85 a month").prints("no breaker is tripped");
+    }
+
+    fn it_says_what_is_due_and_when_until_that_is_held_or_used(site) {
+        wait_a_day(site);
+        let earliest = Timestamp::now() + SignedDuration::from_mins(24 * 60 - 1);
+        site.ok("apply --yes");
+        let [only] = &due(site)[..] else { panic!("{:?}", due(site)) };
+        assert_eq!((&only["resource"], &only["monthly_usd"]), (&json!(site.nat), &json!(32.85)));
+        assert!(only["until"].as_str().unwrap().parse::<Timestamp>().unwrap() > earliest);
+        assert_eq!(site.json("status")["saved_monthly_usd"], 0.0);
+        site.ok("status").prints(name(&site.nat)).prints(&format!("\n    netmend hold {}\n", site.nat));
+
+        site.ok(&format!("hold {}", site.nat));
+        assert_eq!(due(site).len(), 0);
+        site.ok(&format!("resume {}", site.nat));
+        site.ok("apply --yes");
+        assert_eq!(due(site).len(), 1);
+        site.use_nat();
+        site.ok("apply --yes");
+        assert_eq!(due(site).len(), 0);
+    }
+
+    fn what_is_only_reported_is_not_due(site) {
+        wait_a_day(site);
+        site.edit("netmend.toml", ENFORCE, r#"enforce = ["associate"]"#);
+        site.ok("apply --yes").prints("only reported would save").omits("will save");
+        assert_eq!(due(site).len(), 0);
+    }
+
+    fn a_printed_command_names_the_policy_that_was_used(site) {
+        wait_a_day(site);
+        std::fs::rename(site.path("netmend.toml"), site.path("prod.toml")).unwrap();
+        site.ok("apply --yes --policy prod.toml");
+        let hold = format!("hold {} --policy prod.toml", site.nat);
+        site.ok("status --policy prod.toml").prints(&format!("netmend {hold}\n"));
+        site.ok(&hold).prints(&format!("--hold-only {} --policy prod.toml\n", site.nat));
+    }
+
+    fn a_tripped_breaker_comes_first_and_exits_with_3_until_it_is_resumed(site) {
+        site.contest();
+        let status = site.run("status -o json").exits(3).json();
+        assert_eq!([&status["breakers"][0]["resource"], &status["breakers"][0]["reason"]], [&*site.subnet, "contested"]);
+        let text = site.run("status").exits(3).prints(site.subnet_name).prints("1 tripped breaker").omits("`");
+        assert!(text.out.starts_with("Tripped breakers"), "{}", text.out);
+        let doctor = site.ok("doctor").out;
+        assert!(doctor.lines().take(3).any(|line| line.contains("warning") && line.contains("contested")), "{doctor}");
+
+        site.ok("resume");
+        site.ok("status");
+        site.ok("doctor").omits("contested");
+    }
+
+    fn a_limit_is_a_breaker_too(site) {
+        site.edit("netmend.toml", "[limits]", "[limits]\nmax_deletes = 0");
+        site.ok("apply --yes");
+        site.run("status").exits(3).prints("over-limit");
+        site.ok("apply --yes --max-deletes 1");
+        site.ok("status");
+    }
+
+    fn a_sweep_that_fails_does_not_reset_a_limit(site) {
+        site.edit("netmend.toml", "[limits]", "[limits]\nmax_deletes = 0");
+        site.ok("apply --yes");
+        site.hide_nats();
+        site.run("apply --yes").exits(1);
+        site.run("status").exits(3).prints("over-limit");
+    }
+
+    fn a_failed_sweep_is_not_taken_for_a_successful_one(site) {
+        wait_a_day(site);
+        site.ok("apply --yes");
+        let before = site.json("status");
+        site.hide_nats();
+        site.run("apply --yes").exits(1);
+        let after = site.json("status");
+        assert_eq!(after["sweeps"][0]["at"], before["sweeps"][0]["at"]);
+        assert!(after["sweeps"][0]["failed"].is_string(), "{after:#}");
+        assert_eq!(after["problems"][0]["reason"], "incomplete-read");
+        site.ok("status").prints("The last sweep failed").omits("sweeps succeeded");
+        site.run("doctor").prints("The last sweep failed");
+    }
+
+    fn a_run_over_one_network_is_no_sweep(site) {
+        site.ok(&format!("apply --yes --network {}", site.network));
+        assert_eq!(site.json("status")["sweeps"], json!([]));
+    }
+}
+
+#[test]
+fn a_damaged_part_of_the_ledger_fails_it_and_hides_no_other() {
+    let site = Site::azure();
+    site.contest();
+    site.files("ledger/sweeps").iter().for_each(|file| std::fs::write(file, "{").unwrap());
+    site.run("status").exits(1).prints("cut short").prints("contested").omits("nothing is due");
+    site.ok("apply --yes");
+    site.run("status").exits(3).omits("cut short");
+}
+
+#[test]
+fn a_sweep_that_cannot_even_sign_in_is_a_failed_one() {
+    let site = Site::aws();
+    site.ok("apply --yes");
+    site.moto().proxy.fail("GetCallerIdentity", 403, "InvalidClientTokenId");
+    site.run("apply --yes").exits(1);
+    site.ok("status").prints("InvalidClientTokenId").prints("The last sweep failed");
+}
+
+#[test]
+fn a_gateway_that_comes_back_saves_nothing_and_then_its_price_only_once() {
+    let site = Site::aws();
+    let Peer::Aws(moto, cluster) = &site.peer else { panic!() };
+    moto.tag(&site.nat, &[("Name", "egress")]);
+    site.ok("apply --yes");
+    let tags =
+        [("Name", "egress"), ("kubernetes.io/cluster/shop", "owned"), ("netmend-cleanup", "nat")];
+    let again = moto.nat(&cluster.public_subnet, &moto.address(&[]), &tags);
+    site.ok("apply --yes").prints("recreated-by-owner").prints(&format!("netmend hold {again}"));
+    assert_eq!(site.run("status -o json").exits(3).json()["saved_monthly_usd"], 0.0);
+
+    site.ok(&format!("hold {again}"));
+    site.ok("status");
+    site.ok(&format!("resume {again}"));
+    site.ok("apply --yes");
+    assert!(!moto.exists(&again));
+    for command in ["status", "history"] {
+        assert_eq!(site.json(command)["saved_monthly_usd"], 32.85, "{command}");
+    }
+}
