@@ -41,7 +41,7 @@ fn section(section: &Section, open: bool) -> Markup {
                 h2 { (printable(&section.title)) }
                 span.badge.(section.mark) { (section.rows.len()) }
             }
-            @if let Some(about) = &section.about { (message(&about.pieces())) }
+            @if let Some(about) = &section.about { div.about { (message(&about.pieces())) } }
             @for item in &section.rows { (row(item, section.mark)) }
         }
     }
@@ -51,8 +51,8 @@ fn row(row: &Row, mark: Mark) -> Markup {
     html! {
         article class=(mark) data-id=(printable(row.id)) {
             h3 title=(printable(row.id)) { (printable(&row.subject)) }
-            @if let Some(reason) = row.reason { span.badge { (reason) } }
-            @if let Some(cost) = &row.cost { span.badge.plain { (cost) } }
+            @if let Some(reason) = row.reason { " " span.badge { (reason) } }
+            @if let Some(cost) = &row.cost { " " span.badge.plain { (cost) } }
             p.place.quiet { (printable(&row.place)) }
             (message(&row.message))
         }
