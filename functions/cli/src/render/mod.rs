@@ -3,10 +3,13 @@
 pub mod audit;
 mod diagram;
 pub mod edits;
+mod effects;
 mod html;
 mod markdown;
 pub mod names;
+mod overview;
 mod picture;
+mod standing;
 pub mod status;
 pub mod terraform;
 pub mod text;

@@ -1,23 +1,26 @@
 //! What the picture of a network shows: clusters, their subnets, those subnets' tables, and the
 //! gateways that the tables lead to.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use maud::Markup;
-use netmend_core::id::{NetworkId, ResourceId, TableId, TableRef, Target};
-use netmend_core::model::{Nat, Resources, Subnet, Table};
+use netmend_core::id::{NetworkId, Provider, ResourceId, TableId, Target};
+use netmend_core::model::{Kind, Nat, Resources, Subnet, Table};
 use netmend_core::owner::{self, Tool};
-use netmend_core::report::Outcome;
 use netmend_core::route::Hop;
 use netmend_core::step::Step;
 use netmend_core::text::count;
 
-use super::diagram::{Column, Diagram, Node};
+use super::diagram::{Column, Diagram, Line, Node};
+use super::effects::{Effects, Move};
+use super::standing::Standing;
 use super::view::{Mark, Section, View};
 
-/// A picture with more subnets than this leaves out the uneventful ones.
+/// A picture has every subnet that is written, and fills up to this many with others.
 const SUBNETS_SHOWN: usize = 16;
+/// However many are written, there is room for this many others, such as the cluster's own.
+const CONTEXT: usize = 3;
 
 /// The inventory, indexed once for all the pictures.
 pub struct Atlas<'a> {
@@ -29,9 +32,7 @@ pub struct Atlas<'a> {
     attached: HashMap<&'a ResourceId, &'a TableId>,
     /// AKS clusters, by node subnet; or by node group, where AKS made the VNet.
     managed: HashMap<&'a ResourceId, Vec<&'a str>>,
-    marks: HashMap<Target, Mark>,
-    /// Each subnet's table before and after.
-    moves: HashMap<&'a ResourceId, [Option<TableRef>; 2]>,
+    effects: Effects<'a>,
 }
 
 impl<'a> Atlas<'a> {
@@ -48,30 +49,6 @@ impl<'a> Atlas<'a> {
             let group = cluster.node_subnets.is_empty().then_some(&cluster.node_group.0);
             homes.chain(group).map(|home| (home, cluster.id.name()))
         });
-        let (mut marks, mut moves) = (HashMap::new(), HashMap::new());
-        let mut mark = |id, mark: Mark| {
-            marks.entry(id).and_modify(|old: &mut Mark| *old = mark.min(*old)).or_insert(mark);
-        };
-        for finding in view.report.findings.iter().filter(|f| f.outcome != Outcome::Ok) {
-            mark(finding.resource.clone(), Mark::of(finding));
-            for step in finding.steps.iter().filter(|_| !finding.is_failure()) {
-                match step {
-                    Step::SetTable { subnet, before, after, .. } => {
-                        moves.insert(
-                            &subnet.0,
-                            [before.as_ref().map(TableRef::from), after.clone()],
-                        );
-                    }
-                    Step::CreateTable { .. } => mark(step.subject(), Mark::Add),
-                    Step::Delete { .. } => mark(step.subject(), Mark::Delete),
-                    Step::SetRoutes { .. }
-                    | Step::NameTable { .. }
-                    | Step::SetNat { .. }
-                    | Step::SetRecords { .. }
-                    | Step::CreateLink { .. } => mark(step.subject(), Mark::Change),
-                }
-            }
-        }
         Self {
             view,
             subnets: scopes().flat_map(|all| &all.subnets).into_group_map_by(|s| &s.network),
@@ -79,47 +56,67 @@ impl<'a> Atlas<'a> {
             nats: scopes().flat_map(|all| &all.nats).map(|nat| (&nat.id.0, nat)).collect(),
             attached: attached.collect(),
             managed: managed.into_group_map(),
-            marks,
-            moves,
+            effects: Effects::of(view.report),
         }
     }
 
+    /// The marks that boxes can have.
+    pub fn standings(&self) -> impl Iterator<Item = Standing> {
+        self.effects.marks.values().map(|(standing, _)| *standing)
+    }
+
+    /// The kinds of line that the pictures have.
+    pub fn lines(&self) -> impl Iterator<Item = Line> {
+        let tables = self.subnets.values().flatten().map(|subnet| self.tables_of(subnet));
+        let moves = tables.chain(self.effects.nat_moves.values().cloned());
+        moves.flat_map(|it| it.lines().filter_map(|(_, line)| line).collect_vec())
+    }
+
     pub fn draw(&self, section: &Section) -> Option<Markup> {
-        let network = section.network?;
         let mut diagram = Diagram::default();
-        let all = self.subnets.get(network).map_or(&[][..], Vec::as_slice);
+        let all = self.subnets_of(section);
+        let written = all.iter().filter(|subnet| self.effects.is_written(&subnet.id.0)).count();
         let dull = |subnet: &&&'a Subnet| {
-            (!self.marks.contains_key(&(&subnet.id.0).into()), self.clusters_in(subnet).is_empty())
+            let (id, no_cluster) = (&subnet.id.0, self.clusters_in(subnet).is_empty());
+            (!self.effects.is_written(id), !self.effects.marks.contains_key(&id.into()), no_cluster)
         };
-        let shown = all.iter().sorted_by_cached_key(dull).take(SUBNETS_SHOWN);
-        // Subnets that end up on one table stand together, so that few lines cross.
-        let shown = shown.map(|subnet| (self.tables_of(subnet), subnet));
-        for (tables, subnet) in shown.sorted_by_key(|([before, after], _)| {
-            (after.clone().or(before.clone()), before.clone())
-        }) {
-            self.subnet(&mut diagram, subnet, tables);
+        let most = SUBNETS_SHOWN.max(written + CONTEXT);
+        let shown = all.iter().sorted_by_cached_key(dull).take(most).collect_vec();
+        // Subnets that end up on one table stand together, so that few lines cross. The sort is
+        // stable, so what changes stays first.
+        let ends = shown.iter().map(|subnet| self.tables_of(subnet).after).collect_vec();
+        let places = ends.iter().map(|end| ends.iter().position(|other| other == end));
+        for (_, subnet) in places.zip(shown).sorted_by_key(|(place, _)| *place) {
+            self.subnet(&mut diagram, subnet);
         }
-        if let hidden @ 1.. = all.len().saturating_sub(SUBNETS_SHOWN) {
-            let (name, caption) = (count(hidden, "more subnet"), "not drawn".into());
-            diagram.add(Node {
-                column: Column::Subnets,
-                key: String::new(),
-                name,
-                caption,
-                mark: None,
-            });
+        if let hidden @ 1.. = all.len().saturating_sub(most) {
+            let name = count(hidden, "more subnet");
+            diagram.add(Node::plain(Column::Subnets, &name, "unchanged, and not drawn"));
         }
         // What nothing leads to is often the point: an unused table or gateway.
-        for id in
-            section.findings.iter().filter_map(|finding| finding.resource.id()).take(SUBNETS_SHOWN)
-        {
-            if self.tables.contains_key(id) {
-                self.table(&mut diagram, &id.into());
-            } else if self.nats.contains_key(id) {
-                diagram.add(self.node(Column::Gateways, id, "NAT gateway"));
-            }
+        for finding in &section.findings {
+            let (Some(id), Some(kind)) = (finding.resource.id(), finding.kind) else { continue };
+            match kind {
+                _ if !self.effects.is_written(id) => continue,
+                Kind::Subnet | Kind::Network => continue,
+                Kind::Table => self.table(&mut diagram, &id.into()),
+                Kind::Nat => self.nat(&mut diagram, &id.into()),
+                _ => diagram.add(self.node(Column::Gateways, id, &kind.to_string())),
+            };
         }
-        diagram.svg(&format!("Clusters, subnets, route tables and gateways of {}", section.title))
+        diagram
+            .figure(&format!("Clusters, subnets, route tables and gateways of {}", section.title))
+    }
+
+    /// Azure's gateways and tables are in no network, so theirs are the subnets that let go of them.
+    fn subnets_of(&self, section: &Section) -> Vec<&'a Subnet> {
+        if let Some(network) = section.network {
+            return self.subnets.get(network).cloned().unwrap_or_default();
+        }
+        let steps = section.findings.iter().flat_map(|it| it.steps.iter().chain(&it.upcoming));
+        let written: HashSet<Target> = steps.map(Step::subject).collect();
+        let all = self.subnets.values().flatten().copied().filter(|_| !written.is_empty());
+        all.filter(|it| written.contains(&(&it.id.0).into())).sorted_by_key(|it| &it.id).collect()
     }
 
     fn clusters_in(&self, subnet: &'a Subnet) -> Vec<(&'a str, Tool)> {
@@ -134,39 +131,49 @@ impl<'a> Atlas<'a> {
         tag.map(|tag| (tag.cluster, tag.tool)).into_iter().collect()
     }
 
-    fn tables_of(&self, subnet: &'a Subnet) -> [Option<TableRef>; 2] {
+    fn tables_of(&self, subnet: &'a Subnet) -> Move {
         let now = subnet.table.as_ref().or(self.attached.get(&subnet.id.0).copied());
-        let main = self.attached.get(&subnet.network.0).copied();
-        let unmoved = [now, now].map(|table| table.map(TableRef::from));
-        self.moves
-            .get(&subnet.id.0)
-            .cloned()
-            .unwrap_or(unmoved)
-            .map(|table| table.or(main.map(TableRef::from)))
+        let stay = || Move::stay(now.map(|table| (&table.0).into()));
+        let Move { before, after, is_real } =
+            self.effects.table_moves.get(&subnet.id.0).cloned().unwrap_or_else(stay);
+        let main = || self.attached.get(&subnet.network.0).map(|table| (&table.0).into());
+        Move { before: before.or_else(main), after: after.or_else(main), is_real }
     }
 
-    fn subnet(&self, diagram: &mut Diagram, subnet: &'a Subnet, tables: [Option<TableRef>; 2]) {
+    fn subnet(&self, diagram: &mut Diagram, subnet: &'a Subnet) {
         let role = if subnet.app_gateway { "App Gateway" } else { "subnet" };
         let range = subnet.ranges.first().map(ToString::to_string).unwrap_or_default();
         let parts = [if subnet.zone.is_empty() { role } else { &subnet.zone }, &range];
-        let node = diagram.add(self.node(Column::Subnets, &subnet.id.0, parts.join("  ").trim()));
+        let node = diagram.add(self.node(Column::Subnets, &subnet.id.0, parts.join(" ").trim()));
         for (name, tool) in self.clusters_in(subnet) {
-            let (key, name, caption) = (name.into(), name.into(), format!("{tool} cluster"));
             let cluster =
-                diagram.add(Node { column: Column::Clusters, key, name, caption, mark: None });
+                diagram.add(Node::plain(Column::Clusters, name, &format!("{tool} cluster")));
             diagram.join(cluster, node, None);
         }
-        let moved = tables[0] != tables[1];
-        for (table, mark) in tables.into_iter().zip([Mark::Delete, Mark::Add]) {
-            if let Some(table) = table {
-                let table = self.table(diagram, &table.target());
-                diagram.join(node, table, moved.then_some(mark));
-            }
+        for (table, line) in self.tables_of(subnet).lines() {
+            let table = self.table(diagram, table);
+            diagram.join(node, table, line);
         }
-        if let Some(nat) = &subnet.nat {
-            let nat = diagram.add(self.node(Column::Tables, &nat.0, "NAT gateway"));
-            diagram.join(node, nat, None);
+        let stay = Move::stay(subnet.nat.as_deref().map(Target::from));
+        for (nat, line) in self.effects.nat_moves.get(&subnet.id.0).unwrap_or(&stay).lines() {
+            let nat = self.nat(diagram, nat);
+            diagram.join(node, nat, line);
         }
+    }
+
+    /// On Azure a subnet leads straight to its gateway, which leaves a column for the addresses.
+    fn nat(&self, diagram: &mut Diagram, id: &Target) -> usize {
+        if id.id().is_none_or(|id| id.provider() == Provider::Aws) {
+            return diagram.add(self.node(Column::Gateways, id.clone(), "NAT gateway"));
+        }
+        let node = diagram.add(self.node(Column::Tables, id.clone(), "NAT gateway"));
+        let nat = id.id().and_then(|id| self.nats.get(id));
+        for address in nat.iter().flat_map(|nat| &nat.addresses) {
+            let address = self.node(Column::Gateways, &address.0, &Kind::Address.to_string());
+            let address = diagram.add(address);
+            diagram.join(node, address, None);
+        }
+        node
     }
 
     fn table(&self, diagram: &mut Diagram, id: &Target) -> usize {
@@ -194,8 +201,18 @@ impl<'a> Atlas<'a> {
     }
 
     fn node(&self, column: Column, id: impl Into<Target>, caption: &str) -> Node {
-        let id = &id.into();
-        let (key, name) = (id.key().into(), self.view.names.short(id).into());
-        Node { column, key, name, caption: caption.into(), mark: self.marks.get(id).copied() }
+        let target = &id.into();
+        let mark = self.effects.marks.get(target).map(|&(standing, part)| {
+            let is_put_off = part == Mark::Delete && !standing.is_real();
+            (
+                standing,
+                format!("{}{}", if is_put_off { "deletion: " } else { "" }, standing.label()),
+            )
+        });
+        // An Azure name is unique within its group, or within its VNet.
+        let group =
+            target.id().and_then(|id| Some(format!("{:#}/{}", id.group()?, id.in_parent())));
+        let (key, id) = (target.key().into(), group.unwrap_or_else(|| target.as_str().into()));
+        Node { key, id, mark, ..Node::plain(column, self.view.names.short(target), caption) }
     }
 }

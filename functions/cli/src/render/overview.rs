@@ -1,0 +1,96 @@
+//! The top of the plan's page: its totals, its legend and its filters.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+use netmend_core::text::cents;
+
+use super::picture::Atlas;
+use super::standing::{Standing, is_deletion, tally};
+use super::view::View;
+
+/// A run that failed in part must not pass for one that went well.
+pub fn headline(view: &View) -> String {
+    let totals = &view.totals;
+    let writes = totals.changed + totals.deleted + totals.to_change + totals.to_delete;
+    let failures = if totals.failed > 0 && writes > 0 { ", with failures" } else { "" };
+    format!("{}{failures}", totals.headline())
+}
+
+/// `1 to change, 2 report only.`
+pub fn sentence(view: &View) -> String {
+    if view.report.findings.is_empty() {
+        return view.totals.sentence();
+    }
+    let parts = tally(&view.report.findings).into_iter();
+    parts.map(|(number, standing)| format!("{number} {}", standing.label())).join(", ") + "."
+}
+
+pub fn tiles(view: &View) -> Markup {
+    let totals = &view.totals;
+    let reported = totals.monthly_report_only_usd;
+    let saved = if totals.deleted > 0 { "is saved" } else { "will be saved" };
+    let savings = [
+        ("saving", "add", cents(totals.monthly_saving_usd - reported), saved),
+        ("later", "waiting", totals.monthly_upcoming_usd, "after a wait"),
+        ("unsaved", "report-only", reported, "if it were enforced"),
+    ];
+    html! {
+        ul.tiles {
+            @for (number, standing) in tally(&view.report.findings) {
+                li class=(standing) { b { (number) } " " (standing.label()) }
+            }
+            @for (id, class, usd, what) in savings {
+                @if usd > 0.0 {
+                    li id=(id) class=(class) { b { (format!("${usd:.2}")) } " a month " (what) }
+                }
+            }
+        }
+    }
+}
+
+/// Explains the marks that this page has, and no others.
+pub fn legend(view: &View, atlas: &Atlas) -> Markup {
+    let findings = &view.report.findings;
+    let standings = findings.iter().map(Standing::of).chain(atlas.standings());
+    html! {
+        ul #legend .quiet aria-label="Legend" {
+            @for standing in standings.sorted().dedup() {
+                li { (standing.badge()) " " (standing.meaning()) }
+            }
+            @for line in atlas.lines().sorted().dedup() {
+                li { (line.sample()) " " (line.meaning()) }
+            }
+            @if findings.iter().any(|finding| !view.edits(finding, false).is_empty()) {
+                li { span.signs { "+ - ~" } " A step adds, removes or changes something." }
+            }
+            @if findings.iter().any(|finding| finding.upcoming.len() > 1) {
+                li { span.signs { "*" } " This step follows a wait." }
+            }
+        }
+    }
+}
+
+/// Hidden until the script runs, since some viewers allow none.
+pub fn filters(view: &View) -> Markup {
+    let findings = &view.report.findings;
+    html! {
+        nav #filters hidden {
+            input #search type="search" placeholder="Filter by name, id or text" aria-label="Filter";
+            select #outcome aria-label="Outcome" {
+                option value="" { "Any outcome" }
+                @for (_, standing) in tally(findings) {
+                    option value=(standing) { (standing.label()) }
+                }
+                @if findings.iter().any(is_deletion) { option value="deletion" { "any deletion" } }
+            }
+            select #reason aria-label="Reason" {
+                option value="" { "Any reason" }
+                @for reason in findings.iter().map(|f| f.reason).sorted().dedup() { option { (reason) } }
+            }
+            button #expand type="button" { "Expand all" }
+            button #collapse type="button" { "Collapse all" }
+            output #count .quiet {}
+        }
+        p #filtered hidden {}
+    }
+}
