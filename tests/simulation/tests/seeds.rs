@@ -1,5 +1,7 @@
 //! The seeded simulation. `NETMEND_SEED=N scripts/soak` prints one seed's trace.
 
+use std::process::Command;
+
 use netmend_simulation::{Survey, Trial};
 
 /// Unoptimised, so only a few. `make test` runs thousands more through `scripts/soak`.
@@ -59,4 +61,16 @@ fn a_seed_plays_the_same_way_every_time() {
             assert_eq!(first.split("history/").next(), second.split("history/").next());
         }
     }
+}
+
+#[test]
+fn one_seed_is_replayed_with_or_without_a_crash() {
+    let replay = |variables: &[(&str, &str)]| {
+        let mut program = Command::new(env!("CARGO_BIN_EXE_netmend-simulation"));
+        let output = program.env_clear().envs(variables.iter().copied()).output().unwrap();
+        assert!(output.status.success() && !output.stdout.is_empty(), "{output:?}");
+        output.stdout
+    };
+    let seed = ("NETMEND_SEED", "42");
+    assert_ne!(replay(&[seed]), replay(&[seed, ("NETMEND_CRASH_AT", "7")]));
 }

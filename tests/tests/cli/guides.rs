@@ -24,6 +24,7 @@ enum Excuse {
 
 use Excuse::{Build, Test, Unreachable};
 
+/// The same commands for Azure need a real subscription. Its example is only validated.
 const ON_MOTO: Excuse = Test("infra/aws.rs", "an_association_that_terraform_removes_is_put_back");
 
 /// The first entry whose text is in a command excuses it.
@@ -35,10 +36,6 @@ const EXCUSED: &[(&str, Excuse)] = &[
     ("terraform init", ON_MOTO),
     ("terraform apply", ON_MOTO),
     ("terraform output", ON_MOTO),
-    (
-        "create-tags ...",
-        Test("cli/first_run.rs", "five_commands_lead_from_init_to_a_first_association"),
-    ),
     (
         "doctor --deployed",
         Test("cli/deployed/aws.rs", "a_sound_deployment_says_what_it_runs_and_what_it_can_read"),
@@ -54,7 +51,10 @@ const EXCUSED: &[(&str, Excuse)] = &[
     ("cargo install", Test("infra/package.rs", "the_cli_works_from_cargo_install")),
     ("make ", Build),
     ("cargo test", Build),
-    ("scripts/soak", Build),
+    (
+        "scripts/soak",
+        Test("../simulation/tests/seeds.rs", "one_seed_is_replayed_with_or_without_a_crash"),
+    ),
 ];
 
 fn pages() -> Vec<PathBuf> {
@@ -81,8 +81,8 @@ fn excuse(command: &str) -> Option<&'static Excuse> {
 struct Reader {
     shell: Shell,
     policy: String,
-    /// The manual's ids, and this estate's.
-    ids: [(&'static str, String); 3],
+    /// What is typed in place of the manual's ids, and of a flag that would never end.
+    swaps: [(&'static str, String); 4],
     _peers: (Moto, Arm),
 }
 
@@ -142,12 +142,19 @@ impl Reader {
         ] {
             std::os::unix::fs::symlink(program, shell.path("bin").join(name)).unwrap();
         }
-        let ids = [
+        for made_by_terraform in [
+            "logs create-log-group --log-group-name /aws/lambda/netmend",
+            r#"cloudformation create-stack-set --stack-set-name netmend-members --template-body '{"Resources":{}}'"#,
+        ] {
+            shell.in_terminal(&format!("bin/aws {made_by_terraform}"), || "").exits(0);
+        }
+        let swaps = [
+            (" --follow", String::new()),
             ("vpc-767ee6521add804f3", cluster.vpc),
             ("subnet-0a1b2c3d", ingress),
             ("123456789012", netmend_tests::aws::ACCOUNT.to_owned()),
         ];
-        Self { shell, policy, ids, _peers: (moto, arm) }
+        Self { shell, policy, swaps, _peers: (moto, arm) }
     }
 
     fn follow(&self, block: &[String]) {
@@ -158,7 +165,7 @@ impl Reader {
                 std::fs::remove_file(self.shell.path("netmend.toml")).unwrap();
             }
             let typed = self
-                .ids
+                .swaps
                 .iter()
                 .fold(command.clone(), |it, (theirs, ours)| it.replace(theirs, ours));
             let script = format!(

@@ -29,20 +29,29 @@ fn assert_leads_with(shell: &Shell, command: &str, wrong: [&str; 3]) {
 #[test]
 fn on_aws() {
     let moto = Moto::start();
-    let asks = [("netmend-cleanup", "nat route-table address")];
+    let asks = [("netmend-cleanup", "nat route-table")];
     let clusters: Vec<_> = (0..30).map(|n| moto.cluster(&format!("team-{n}"), &asks)).collect();
     let [.., first, _, second, _, _] = &clusters[..] else { panic!() };
-    let unrouted =
-        moto.subnet(&first.vpc, "10.0.100.0/24", 'a', &[("netmend-associate", "team-25")]);
-    moto.instance(&unrouted, &[("kubernetes.io/cluster/team-25", "owned")]);
+    let (dead_end, address) = (moto.table(&first.vpc, &[]), moto.address(&[]));
+    let gone = moto.nat(&first.public_subnet, &address, &[]);
+    moto.route(&dead_end, "0.0.0.0/0", &gone);
+    let cut_off =
+        moto.subnet(&first.vpc, "10.0.100.0/24", 'a', &[("netmend-route-table", &dead_end)]);
+    moto.associate(&cut_off, &dead_end);
+    // Unlike AWS, moto leaves a deleted gateway's interface behind.
+    let described = moto.ec2("DescribeNatGateways", &[("NatGatewayId.1", &gone)]).to_string();
+    let interface = described.split('"').find(|it| it.starts_with("eni-")).unwrap();
+    moto.ec2("DeleteNatGateway", &[("NatGatewayId", &gone)]);
+    moto.ec2("DeleteNetworkInterface", &[("NetworkInterfaceId", interface)]);
+    moto.ec2("ReleaseAddress", &[("AllocationId", &address)]);
     let owned = [("kubernetes.io/cluster/team-27", "owned")];
     let idle = moto.nat(&second.public_subnet, &moto.address(&[]), &owned);
-    let spare = moto.address(&[("kubernetes.io/cluster/team-29", "owned"), asks[0]]);
+    let spare =
+        moto.address(&[("kubernetes.io/cluster/team-29", "owned"), ("netmend-cleanup", "address")]);
 
     let shell = with_policy(moto.env(), &aws_section());
-    for command in ["plan", "audit"] {
-        assert_leads_with(&shell, command, [&unrouted, &idle, &spare]);
-    }
+    assert_leads_with(&shell, "plan", [&cut_off, &idle, &spare]);
+    assert_leads_with(&shell, "audit", [&dead_end, &idle, &spare]);
 }
 
 #[test]

@@ -90,7 +90,9 @@ impl Shell {
     /// The same for any shell script.
     pub fn in_terminal(&self, script: &str, answer: impl FnOnce() -> &'static str) -> Ran {
         let mut command = self.program("script");
-        command.args(["-qec", script, "/dev/null"]).env("TERM", "xterm");
+        command
+            .args(["-qec", script, "/dev/null"])
+            .envs([("TERM", "xterm"), ("SHELL", "/bin/bash")]);
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut keys, mut screen) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
         let (mut seen, mut byte) = (Vec::new(), [0]);
