@@ -3,35 +3,62 @@
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
+
 use crate::facts::{Facts, Subject};
+use crate::gate;
+use crate::id::ResourceId;
 use crate::report::{Decision, Finding, Reason, Status};
 use crate::state::Due;
 
-pub fn note(facts: &mut Facts<'_>, subjects: &[Subject], decisions: &[Decision]) {
-    let telling = decisions.iter().filter(|it| is_coming(&it.finding) || is_unchanged(&it.finding));
-    let by_id: HashMap<_, _> =
-        telling.filter_map(|it| Some((it.finding.resource.id()?, it))).collect();
-    for Subject { scope, id, .. } in subjects.iter().filter(|it| it.kind.spec().cleanup.is_some()) {
-        let decision = by_id.get(id);
-        if decision.is_some_and(|it| is_unchanged(&it.finding)) {
-            continue;
-        }
-        let due = decision.filter(|it| !it.finding.is_report_only()).and_then(|it| {
-            let Finding { until, name, network, .. } = &it.finding;
-            Some(Due {
-                until: it.intent.due.or(*until)?,
-                name: name.clone(),
-                network: network.clone(),
-            })
-        });
-        if facts.memory.of(id).forecast.due != due {
-            facts.memory.observe(scope, id, |state| state.forecast.due = due);
+/// When each deletion that the policy enforces would be made, if the gate let it through.
+pub struct Dates(HashMap<ResourceId, Timestamp>);
+
+impl Dates {
+    pub fn before_the_gate(facts: &Facts<'_>, decisions: &[Decision]) -> Self {
+        let date = |it: &Decision| {
+            let id = it.finding.resource.id()?;
+            let until = if it.finding.reason == Reason::GracePeriod {
+                it.intent.due.or(it.finding.until)?
+            } else {
+                // Its wait is over. Keeping the stored date spares a write to the ledger.
+                let stored = || facts.memory.of(id).forecast.due.as_ref().map(|due| due.until);
+                it.finding.deletes().then(|| stored().map_or(facts.now, |it| it.min(facts.now)))?
+            };
+            gate::is_enforced(facts, it).then(|| (id.clone(), until))
+        };
+        Self(decisions.iter().filter_map(date).collect())
+    }
+
+    pub fn note(self, facts: &mut Facts<'_>, subjects: &[Subject], decisions: &[Decision]) {
+        let findings = decisions.iter().map(|it| &it.finding);
+        let telling = findings.filter(|it| is_coming(it) || is_unchanged(it));
+        let by_id: HashMap<_, _> = telling.filter_map(|it| Some((it.resource.id()?, it))).collect();
+        for Subject { scope, id, .. } in
+            subjects.iter().filter(|it| it.kind.spec().cleanup.is_some())
+        {
+            let finding = by_id.get(id);
+            if finding.is_some_and(|it| is_unchanged(it)) {
+                continue;
+            }
+            let due = finding.zip(self.0.get(id)).map(|(finding, until)| Due {
+                until: *until,
+                name: finding.name.clone(),
+                network: finding.network.clone(),
+                held: finding.reason == Reason::Held,
+            });
+            if facts.memory.of(id).forecast.due != due {
+                facts.memory.observe(scope, id, |state| state.forecast.due = due);
+            }
         }
     }
 }
 
+/// A hold in the ledger comes with the command that lifts it. The ledger shows when such a hold
+/// ends, which it cannot for a hold in a tag.
 fn is_coming(finding: &Finding) -> bool {
     finding.reason == Reason::GracePeriod
+        || (finding.reason == Reason::Held && !finding.commands.is_empty())
 }
 
 /// Whether to keep the stored date: the deletion is under way or put off, or a read failed.

@@ -55,12 +55,13 @@ pub fn plan(input: Input<'_>) -> Plan {
     for subject in &subjects {
         decisions.extend(rules::decide(&mut facts, subject));
     }
+    let dates = forecast::Dates::before_the_gate(&facts, &decisions);
     gate::apply(&mut facts, terms, &mut decisions);
     for Decision { scope, finding, .. } in &mut decisions {
         let name = finding.resource.id().and_then(|id| inventory.name_of(scope, id));
         finding.name = name.map(str::to_owned);
     }
-    forecast::note(&mut facts, &subjects, &decisions);
+    dates.note(&mut facts, &subjects, &decisions);
     facts.expire();
 
     let (wants, pages) = (facts.view.take_wants(), facts.memory.take_missing());

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::id::{Meaning, NetworkId, ResourceId, Scope, Target};
+use crate::id::{Meaning, NetworkId, Provider, ResourceId, Scope, Target};
 use crate::model::Kind;
 use crate::policy::Policy;
 use crate::report::evidence::{Evidence, Tripped, Veto};
@@ -141,13 +141,29 @@ impl Standing {
         };
         let tripped = states.iter().flat_map(|(scope, id, state)| breakers(scope, id, state));
         let tripped = tripped.filter(|it| !is_settled(it)).map(named);
-        let limits = trouble().filter(|it| it.reason == Reason::OverLimit).cloned();
+        let limits = trouble().filter(|it| it.reason == Reason::OverLimit);
+        // A person may have raised the limit since, in a run that was no sweep. An ARM id can be
+        // used again, so only an AWS id shows that.
+        let limits = limits
+            .filter(|it| {
+                !deleted
+                    .iter()
+                    .any(|gone| it.resource == gone.id && gone.id.provider() == Provider::Aws)
+            })
+            .cloned();
         let is_problem = |it: &&Finding| {
             (it.is_failure() && !it.reason.is_breaker())
                 || it.reason.alarm() == Some(NoticeKind::Broken)
         };
 
-        let due = states.iter().filter_map(|(scope, id, state)| deletion(policy, scope, id, state));
+        // The ids alone may not show which hold was stopping it, so it is back only once all have ended.
+        let is_free = |it: &ResourceState| {
+            holds.is_empty() || it.forecast.due.as_ref().is_some_and(|due| !due.held)
+        };
+        let due = states
+            .iter()
+            .filter(|(.., state)| is_free(state))
+            .filter_map(|(scope, id, state)| deletion(policy, scope, id, state));
         let due =
             due.filter(|it| !holds.iter().any(|held| held.stops(it))).sorted_by_key(|it| it.until);
 
@@ -232,7 +248,7 @@ fn deletion(
     id: &ResourceId,
     state: &ResourceState,
 ) -> Option<Deletion> {
-    let Due { until, name, network } = state.forecast.due.clone()?;
+    let Due { until, name, network, .. } = state.forecast.due.clone()?;
     let kind = Kind::in_scope(scope, id)?;
     let monthly_usd = policy.prices.of(kind).unwrap_or_default();
     Some(Deletion {

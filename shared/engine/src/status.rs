@@ -101,7 +101,7 @@ impl Engine {
             ledger.update(&*self.clock, &mut ledger.sweeps_to_write(scope).await?, change).await
         };
         let scopes = succeeded.iter().chain(failed).chain(limited).copied().sorted().dedup();
-        let each: Vec<_> = scopes.map(|scope| record(scope)).collect();
+        let each: Vec<_> = scopes.map(&record).collect();
         for error in a_few_at_a_time(each).await.into_iter().filter_map(Result::err) {
             tracing::warn!(error = ?text::chain(&error), "could not record a sweep");
         }

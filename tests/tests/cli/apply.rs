@@ -24,7 +24,7 @@ on_both_clouds! {
             site.on_terminal("apply", || answer).prints("1 to delete").prints("Nothing was changed");
         }
         site.edit("netmend.toml", ENFORCE, "");
-        site.ok("apply --yes").prints(ENFORCE).says("`enforce` is empty");
+        site.ok("apply --yes").prints(ENFORCE).says("enforce list is empty");
         site.edit("netmend.toml", "ledger = ", &format!("{ENFORCE}\n# "));
         site.run("apply --yes").exits(2).says("NETMEND_LEDGER");
         site.assert_untouched();

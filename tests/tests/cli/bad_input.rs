@@ -81,7 +81,8 @@ fn a_damaged_ledger_file_is_refused_by_name_and_nothing_is_written() {
         let good = std::fs::read_to_string(&path).unwrap();
         let file = path.file_name().unwrap().to_str().unwrap();
         let commands = match good.contains("history entry") {
-            _ if !good.contains("spoke-1") => continue,
+            // No decision rests on the records of holds and sweeps.
+            _ if !good.contains("spoke-1") || good.contains("\"record of ") => continue,
             true => ["history", &undo],
             false => ["apply --yes", "resume"],
         };
@@ -145,7 +146,7 @@ fn one_bad_event_stops_its_whole_file_before_any_call() {
 #[test]
 fn a_slip_in_the_policy_or_a_filter_is_not_a_clean_plan() {
     let site = Site::aws();
-    site.run("plan --region eu-west-2").exits(2).says("Did you mean `eu-west-3`");
+    site.run("plan --region eu-west-2").exits(2).says("Did you mean \"eu-west-3\"");
     site.run("plan --account 999999999999").exits(2).says("999999999999");
     site.run("plan --cloud azure").exits(2).says("every cloud");
     site.run("plan --network nowhere").exits(1).prints("No network");
@@ -156,7 +157,7 @@ fn a_slip_in_the_policy_or_a_filter_is_not_a_clean_plan() {
     site.run("apply plan.json --yes").exits(2).says("eu-west-3");
     site.edit("netmend.toml", "enforce", "enfroce");
     let refusal = site.run("apply --yes -o json").exits(2).says("line 3, column 1").json();
-    assert!(refusal["error"].as_str().unwrap().contains("Did you mean `enforce`"));
+    assert!(refusal["error"].as_str().unwrap().contains("Did you mean \"enforce\""));
     site.assert_untouched();
 }
 

@@ -52,7 +52,8 @@ on_both_clouds! {
         if site.cloud == "aws" {
             simulate(site.moto(), "");
         }
-        site.ok("doctor").prints("can be read and written").omits("failed").omits("unchecked");
+        site.ok("doctor").prints("can be read and written").omits("failed").prints(" 1 unchecked");
+        assert!(results(site, 0, "sweeps").starts_with("unchecked"));
         site.ok("hold --note freeze");
         assert!(results(site, 0, "holds").contains("freeze"));
         site.hide_nats();

@@ -160,10 +160,10 @@ fn a_table_with_its_clusters_name_is_not_held_in_the_clusters_place() {
 #[test]
 fn a_cluster_with_another_number_is_never_suggested() {
     let site = Site::aws();
-    site.moto().cluster("ci-4104", &[]);
+    site.moto().cluster("ci-4104", &[("Name", "ci-4104")]);
     let refusal = site.run("hold ci-4102").exits(2).err;
     assert!(!refusal.contains("ci-4104"), "{refusal}");
-    site.run("hold cu-4104").exits(2).says("Did you mean \"ci-4104\"");
+    site.run("hold ingres").exits(2).says("Did you mean \"ingress\"");
 }
 
 #[test]

@@ -31,7 +31,7 @@ on_both_clouds! {
 
     fn check_is_not_green_over_a_contested_subnet(site) {
         site.contest();
-        site.run("plan --check").exits(3).prints("netmend plan --output terraform\n").omits("`");
+        site.run("plan --check").exits(3).says("1 contested").prints("netmend plan --output terraform\n").omits("`");
     }
 
     fn fail_on_takes_outcomes_and_reasons(site) {

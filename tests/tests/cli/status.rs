@@ -17,7 +17,7 @@ fn due(site: &Site) -> Vec<Value> {
 on_both_clouds! {
     fn it_does_not_call_an_empty_ledger_healthy_and_a_plan_is_no_sweep(site) {
         site.ok("plan");
-        site.ok("status").prints("no record of a sweep").omits("succeeded");
+        site.ok("status").says("check that this is the right ledger").omits("succeeded");
         assert_eq!(site.json("status")["sweeps"], json!([]));
         assert_eq!(site.files("ledger").len(), 0);
     }
@@ -48,10 +48,30 @@ on_both_clouds! {
 
         site.ok(&format!("hold {}", site.nat));
         assert_eq!(due(site).len(), 0);
-        site.ok(&format!("resume {}", site.nat));
         site.ok("apply --yes");
+        site.ok(&format!("resume {}", site.nat));
         assert_eq!(due(site).len(), 1);
         site.use_nat();
+        site.ok("apply --yes");
+        assert_eq!(due(site).len(), 0);
+    }
+
+    fn what_a_hold_has_kept_past_its_wait_is_due_as_soon_as_the_hold_is_lifted(site) {
+        site.ok("hold cluster/shop");
+        site.ok("apply --yes");
+        site.ok("status").prints("as soon as its hold ends").omits("Due for deletion");
+        site.ok("resume cluster/shop");
+        site.ok("status").prints("at the next sweep").prints(name(&site.nat));
+        assert!(site.has_nat());
+    }
+
+    fn what_a_tag_holds_is_not_due(site) {
+        wait_a_day(site);
+        site.ok("apply --yes");
+        match &site.peer {
+            Peer::Aws(moto, _) => moto.tag(&site.nat, &[("netmend-hold", "true")]),
+            Peer::Azure(arm, ..) => arm.tag(&site.nat, "netmend-hold", "true"),
+        }
         site.ok("apply --yes");
         assert_eq!(due(site).len(), 0);
     }
@@ -109,8 +129,8 @@ on_both_clouds! {
         site.hide_nats();
         site.run("apply --yes").exits(1);
         let after = site.json("status");
-        assert_eq!(after["sweeps"][0]["at"], before["sweeps"][0]["at"]);
-        assert!(after["sweeps"][0]["failed"].is_string(), "{after:#}");
+        let [was, is] = [&before, &after].map(|it| it["sweeps"].as_array().unwrap().last().unwrap());
+        assert!(is["at"] == was["at"] && is["failed"].is_string(), "{after:#}");
         assert_eq!(after["problems"][0]["reason"], "incomplete-read");
         site.ok("status").prints("The last sweep failed").omits("sweeps succeeded");
         site.run("doctor").prints("The last sweep failed");
@@ -130,6 +150,15 @@ fn a_damaged_part_of_the_ledger_fails_it_and_hides_no_other() {
     site.run("status").exits(1).prints("cut short").prints("contested").omits("nothing is due");
     site.ok("apply --yes");
     site.run("status").exits(3).omits("cut short");
+}
+
+#[test]
+fn a_limit_is_over_once_a_person_has_made_the_deletion() {
+    let site = Site::aws();
+    site.edit("netmend.toml", "[limits]", "[limits]\nmax_deletes = 0");
+    site.ok("apply --yes");
+    site.ok(&format!("apply --yes --max-deletes 1 --network {}", site.network));
+    site.ok("status").omits("over-limit");
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn netmend(env: Vec<(&'static str, String)>, cloud: &str) -> impl Fn(&str) -> St
     let folder = TempDir::new().unwrap();
     let ledger = url::Url::from_file_path(folder.path().join("ledger")).unwrap();
     let policy = format!(
-        "version = 1\nledger = '{ledger}'\nenforce = ['associate']\nlimits.settle = '0s'\n{cloud}"
+        "version = 1\nledger = '{ledger}'\nenforce = ['associate', 'mirror']\nlimits.settle = '0s'\n{cloud}"
     );
     std::fs::write(folder.path().join("netmend.toml"), policy).unwrap();
     move |line| {

@@ -74,6 +74,7 @@ fn on_azure_nothing_is_deleted_and_no_name_or_place_changes() {
     assert_eq!(
         created.map(|(address, _)| address).collect_vec(),
         [
+            r#"module.netmend.azurerm_monitor_scheduled_query_rules_alert_v2.this["broken"]"#,
             "module.netmend.terraform_data.host_storage",
             "module.netmend.terraform_data.smart_detection"
         ]

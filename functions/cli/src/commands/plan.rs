@@ -108,8 +108,17 @@ fn print_terraform(
 }
 
 fn exit(args: &Plan, report: &Report) -> Exit {
-    let is_asked_about = |finding| args.fail_on.iter().any(|it| it.is_that_of(finding));
-    Exit::of_report(report).or_found(
-        (args.check && report.has_pending_changes()) || report.findings.iter().any(is_asked_about),
-    )
+    let findings = || report.findings.iter();
+    let pending = findings().filter(|it| args.check && it.is_still_needed()).collect_vec();
+    let asked_about = findings()
+        .filter(|it| args.fail_on.iter().any(|verdict| verdict.is_that_of(it)))
+        .collect_vec();
+    for (flag, found) in [("--check", &pending), ("--fail-on", &asked_about)] {
+        let reasons = found.iter().map(|it| it.reason).sorted().dedup_with_count();
+        let reasons = reasons.map(|(number, reason)| format!("{number} {reason}")).join(", ");
+        if !found.is_empty() {
+            console::note(format!("{flag} fails, because of these findings: {reasons}."));
+        }
+    }
+    Exit::of_report(report).or_found(!pending.is_empty() || !asked_about.is_empty())
 }

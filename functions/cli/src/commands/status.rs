@@ -4,7 +4,7 @@ use anyhow::Result;
 use netmend_engine::selection::Selection;
 
 use crate::args::{Format, Global};
-use crate::connect::Connection;
+use crate::connect::{self, Connection};
 use crate::exit::Exit;
 use crate::{console, render};
 
@@ -12,6 +12,13 @@ pub async fn run(global: &Global) -> Result<Exit> {
     let everywhere = Selection::default();
     let connection = Connection::with_ledger(global, &everywhere).await?;
     let standing = connection.spinner.during(connection.engine.status(&everywhere)).await?;
+    if let Some(url) =
+        connect::ledger_url(connection.policy())?.filter(|_| standing.sweeps.is_empty())
+    {
+        console::note(format!(
+            "No sweep is recorded in {url}. If you expected one, check that this is the right ledger."
+        ));
+    }
     if global.output == Format::Json {
         console::print_json(&standing)?;
     } else {

@@ -11,13 +11,10 @@ use super::edits::{self, Edit};
 use super::overview;
 use super::picture::Atlas;
 use super::standing::{Standing, is_deletion, tally};
-use super::view::{Mark, Section, View, urgency};
+use super::view::{Mark, ROUTINE, Section, View, urgency};
 
 /// Beyond this many sections the page opens as an index, one line for each.
 pub const SECTIONS_OPEN: usize = 12;
-
-/// The lowest rank of [`urgency`], which has all that needs no person.
-const ROUTINE: u8 = 3;
 
 /// The page loads nothing, whatever ends up in it.
 const SOURCES: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
@@ -32,7 +29,7 @@ pub fn report(view: &View, at: Timestamp) -> String {
     let sentence = overview::sentence(view);
     let body = html! {
         header {
-            h1 { "netmend " span { (overview::headline(view)) } }
+            h1 { "netmend " span { (view.totals.headline()) } }
             p.quiet { "The estate as of " (super::time(at)) }
             (overview::tiles(view))
             @if sections.is_empty() { p { "Nothing to show: " (sentence) } }

@@ -2,19 +2,11 @@
 
 use itertools::Itertools;
 use maud::{Markup, html};
-use netmend_core::text::cents;
 
 use super::picture::Atlas;
 use super::standing::{Standing, is_deletion, tally};
+use super::totals::Savings;
 use super::view::View;
-
-/// A run that failed in part must not pass for one that went well.
-pub fn headline(view: &View) -> String {
-    let totals = &view.totals;
-    let writes = totals.changed + totals.deleted + totals.to_change + totals.to_delete;
-    let failures = if totals.failed > 0 && writes > 0 { ", with failures" } else { "" };
-    format!("{}{failures}", totals.headline())
-}
 
 /// `1 to change, 2 report only.`
 pub fn sentence(view: &View) -> String {
@@ -27,12 +19,12 @@ pub fn sentence(view: &View) -> String {
 
 pub fn tiles(view: &View) -> Markup {
     let totals = &view.totals;
-    let reported = totals.monthly_report_only_usd;
+    let Savings { now, later, if_enforced } = totals.savings();
     let saved = if totals.deleted > 0 { "is saved" } else { "will be saved" };
     let savings = [
-        ("saving", "add", cents(totals.monthly_saving_usd - reported), saved),
-        ("later", "waiting", totals.monthly_upcoming_usd, "after a wait"),
-        ("unsaved", "report-only", reported, "if it were enforced"),
+        ("saving", "add", now, saved),
+        ("later", "waiting", later, "after a wait"),
+        ("unsaved", "report-only", if_enforced, "if it were enforced"),
     ];
     html! {
         ul.tiles {

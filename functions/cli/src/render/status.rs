@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use netmend_core::id::Target;
+use netmend_core::id::{Scope, Target};
 use netmend_core::report::{Command, Finding};
 use netmend_core::status::{Deletion, Held, Standing, Swept};
 use netmend_core::text::{self, cents, count};
@@ -39,7 +39,8 @@ pub fn describe(standing: &Standing, prices: &str, verbose: bool) -> Screen {
         }
     };
     list("Not read", failures.len(), &lines(failures.clone(), RED));
-    for (heading, findings) in [("Tripped breakers", breakers), ("Met by the last sweep", problems)]
+    for (heading, findings) in
+        [("Tripped breakers", breakers), ("Problems in the last sweep", problems)]
     {
         list(heading, findings.len(), &|screen, most| {
             findings.iter().take(most).for_each(|it| finding(screen, it))
@@ -65,11 +66,7 @@ pub fn describe(standing: &Standing, prices: &str, verbose: bool) -> Screen {
     list("Last successful sweep", fresh.len(), &|screen, most| {
         let row = |it: &&Swept| {
             let by = it.by.iter().map(|by| format!("by {by}"));
-            [it.scope.to_string()]
-                .into_iter()
-                .chain(it.at.map(|at| ago(at, *now)))
-                .chain(by)
-                .collect()
+            [place(&it.scope)].into_iter().chain(it.at.map(|at| ago(at, *now))).chain(by).collect()
         };
         screen.table("  ", fresh.iter().take(most).map(row));
     });
@@ -126,6 +123,10 @@ pub fn held(Held { resource, until, note }: &Held) -> String {
     format!("{what}, until {}{note}", until.map_or("it is resumed".into(), time))
 }
 
+fn place(scope: &Scope) -> String {
+    if scope.is_route53() { format!("{scope} (Route 53)") } else { scope.to_string() }
+}
+
 fn is_fresh(swept: &Swept, now: Timestamp) -> bool {
     swept.failed.is_none() && swept.at.is_some_and(|at| within(OVERDUE, at, now))
 }
@@ -139,24 +140,28 @@ pub fn late_sweeps(Standing { sweeps, unswept, at: now, .. }: &Standing) -> Vec<
             let last = at.map_or("No sweep has succeeded.".to_owned(), |at| {
                 format!("The last successful sweep was {}.", ago(at, *now))
             });
-            format!("{scope}: {}{last}", failed.unwrap_or_default())
+            format!("{}: {}{last}", place(scope), failed.unwrap_or_default())
         },
     );
-    late.chain(unswept.iter().map(|scope| format!("{scope}: No sweep is recorded."))).collect()
+    late.chain(unswept.iter().map(|scope| format!("{}: No sweep is recorded.", place(scope))))
+        .collect()
 }
 
 pub fn savings(
     Standing { deleted, saved_monthly_usd: saved, due, holds, .. }: &Standing,
     prices: &str,
 ) -> String {
-    let coming = cents(due.iter().map(|it| it.monthly_usd).sum());
+    let due_usd = cents(due.iter().map(|it| it.monthly_usd).sum());
     let coming = if due.is_empty() {
         String::new()
     } else {
-        format!(" What is due will save ${coming:.2} more.")
+        format!(" What is due will save ${due_usd:.2} more.")
     };
     let savings = match deleted {
         0 if due.is_empty() => "Nothing has been deleted, and nothing is due.".to_owned(),
+        0 => format!(
+            "Nothing has been deleted yet. What is due will save ${due_usd:.2} a month ({prices})."
+        ),
         _ => format!(
             "Saved so far: ${saved:.2} a month, by {} ({prices}).{coming}",
             count(*deleted, "deletion")

@@ -32,6 +32,13 @@ pub struct Totals {
     pub monthly_upcoming_report_only_usd: f64,
 }
 
+/// In US dollars a month. Each deletion is in one of these.
+pub struct Savings {
+    pub now: f64,
+    pub later: f64,
+    pub if_enforced: f64,
+}
+
 impl Totals {
     pub fn of(report: &Report) -> Self {
         let mut totals = Self::default();
@@ -72,36 +79,46 @@ impl Totals {
     }
 
     /// The counts that are not zero, in words.
-    pub fn parts(&self) -> impl Iterator<Item = (Mark, usize, &'static str)> {
+    fn parts(&self) -> impl Iterator<Item = (usize, &'static str)> {
         [
-            (Mark::Change, self.changed, "changed"),
-            (Mark::Delete, self.deleted, "deleted"),
-            (Mark::Change, self.to_change, "to change"),
-            (Mark::Delete, self.to_delete, "to delete"),
-            (Mark::Wait, self.waiting, "waiting"),
-            (Mark::Refuse, self.refused - self.healthy, "refused"),
-            (Mark::Failed, self.failed, "failed"),
-            (Mark::Ok, self.ok + self.healthy, "ok"),
+            (self.changed, "changed"),
+            (self.deleted, "deleted"),
+            (self.to_change, "to change"),
+            (self.to_delete, "to delete"),
+            (self.waiting, "waiting"),
+            (self.refused - self.healthy, "refused"),
+            (self.failed, "failed"),
+            (self.ok + self.healthy, "ok"),
         ]
         .into_iter()
-        .filter(|(_, number, _)| *number > 0)
+        .filter(|(number, _)| *number > 0)
     }
 
+    /// A run that failed in part must not pass for one that went well.
     pub fn headline(&self) -> &'static str {
-        if self.changed + self.deleted > 0 {
-            "Applied"
-        } else if self.to_change + self.to_delete > 0 {
-            "Plan"
-        } else if self.failed > 0 {
-            "Incomplete"
-        } else {
-            "No changes"
+        match (self.changed + self.deleted, self.to_change + self.to_delete, self.failed) {
+            (1.., _, 0) => "Applied",
+            (1.., _, 1..) => "Applied, with failures",
+            (0, 1.., 0) => "Plan",
+            (0, 1.., 1..) => "Plan, with failures",
+            (0, 0, 0) => "No changes",
+            (0, 0, 1..) => "Incomplete",
+        }
+    }
+
+    pub fn savings(&self) -> Savings {
+        Savings {
+            now: cents(self.monthly_saving_usd - self.monthly_report_only_usd),
+            later: cents(self.monthly_upcoming_usd - self.monthly_upcoming_report_only_usd),
+            if_enforced: cents(
+                self.monthly_report_only_usd + self.monthly_upcoming_report_only_usd,
+            ),
         }
     }
 
     /// `1 to change, 2 refused.`
     pub fn sentence(&self) -> String {
-        let parts = self.parts().map(|(_, number, what)| format!("{number} {what}")).join(", ");
+        let parts = self.parts().map(|(number, what)| format!("{number} {what}")).join(", ");
         if parts.is_empty() {
             "no netmend- tag asks for anything here.".into()
         } else {

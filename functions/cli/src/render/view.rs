@@ -12,7 +12,7 @@ use netmend_core::text::{cents, count};
 
 use super::edits::{self, Edit};
 use super::names::Names;
-use super::totals::Totals;
+use super::totals::{Savings, Totals};
 
 pub struct View<'a> {
     pub report: &'a Report,
@@ -78,6 +78,9 @@ impl Mark {
     }
 }
 
+/// The last rank of [`urgency`], which has all that needs no person.
+pub const ROUTINE: u8 = 3;
+
 /// Sorts findings so that what needs a person comes first: failures, then breakers and lost traffic,
 /// then whatever else was asked for and will not happen.
 pub fn urgency(finding: &Finding) -> (u8, Mark) {
@@ -87,7 +90,7 @@ pub fn urgency(finding: &Finding) -> (u8, Mark) {
         Mark::Failed => 0,
         Mark::Refuse if finding.reason.alarm().is_some() => 1,
         Mark::Refuse if !is_as_meant => 2,
-        Mark::Delete | Mark::Change | Mark::Add | Mark::Wait | Mark::Refuse | Mark::Ok => 3,
+        Mark::Delete | Mark::Change | Mark::Add | Mark::Wait | Mark::Refuse | Mark::Ok => ROUTINE,
     };
     (rank, mark)
 }
@@ -193,9 +196,7 @@ impl<'a> View<'a> {
         let findings = &self.report.findings;
         let mut remarks = Vec::new();
         let totals = &self.totals;
-        let saving = cents(totals.monthly_saving_usd - totals.monthly_report_only_usd);
-        let later = cents(totals.monthly_upcoming_usd - totals.monthly_upcoming_report_only_usd);
-        let reported = totals.monthly_report_only_usd + totals.monthly_upcoming_report_only_usd;
+        let Savings { now: saving, later, if_enforced: reported } = totals.savings();
         let idle = cents(totals.monthly_idle_usd - totals.monthly_upcoming_usd);
         let costs = [
             (saving > 0.0).then(|| format!("The deletions save about ${saving:.2} a month")),
@@ -237,7 +238,7 @@ impl<'a> View<'a> {
         let by_reason = [
             (
                 Reason::GracePeriod,
-                "The wait before a deletion starts with netmend apply or a deployed function, never with a plan.",
+                "A wait is counted from when netmend apply or a deployed function first saw the resource unused. A plan does not start it.",
             ),
             (
                 Reason::IncompleteRead,

@@ -8,7 +8,7 @@ use super::clusters::Census;
 use super::{Audit, Liveness, Topic};
 use crate::facts::{Facts, Subject, Tie};
 use crate::id::{Provider, ResourceId, Scope};
-use crate::model::{Cleanup, Kind, Nat, Resource, Resources, State, Zone, ZoneContents};
+use crate::model::{Kind, Nat, Resource, Resources, State, Zone, ZoneContents};
 use crate::owner::{self, Ownership};
 use crate::report::evidence::{Fix, Note, Remedy, Waste};
 use crate::report::{Command, Decision, Reason, SetTag, WayOut};
@@ -22,7 +22,6 @@ struct Item<'s, 'a> {
     scope: &'s Scope,
     seen: &'a Resources,
     kind: Kind,
-    spec: Cleanup,
     resource: Resource<'a>,
 }
 
@@ -35,8 +34,8 @@ impl Audit {
         seen: &'a Resources,
     ) {
         let needed = self.gateways_in_fixes();
-        for (kind, resource) in seen.iter().filter(|(_, it)| it.state != State::Deleting) {
-            let Some(spec) = kind.spec().cleanup else { continue };
+        let cleanable = seen.iter().filter(|(kind, _)| kind.spec().cleanup.is_some());
+        for (kind, resource) in cleanable.filter(|(_, it)| it.state != State::Deleting) {
             let gateway = facts.gateway_of(scope, resource.id).map_or(resource.id, |it| &it.id);
             if needed.contains(gateway) {
                 continue;
@@ -45,7 +44,7 @@ impl Audit {
             let is_public = seen.get::<Zone>(resource.id).is_some_and(|zone| zone.public);
             // A table costs nothing, so only one that cleanup would take is worth a line.
             if !is_public && (is_owned || kind != Kind::Table) {
-                self.appraise(facts, census, Item { scope, seen, kind, spec, resource });
+                self.appraise(facts, census, Item { scope, seen, kind, resource });
             }
         }
     }
@@ -61,12 +60,12 @@ impl Audit {
     }
 
     fn appraise<'a>(&mut self, facts: &mut Facts<'a>, census: &Census, item: Item<'_, 'a>) {
-        let Item { scope, kind, spec, resource, .. } = item;
+        let Item { scope, kind, resource, .. } = item;
         let subject =
             Subject { scope: scope.clone(), kind, id: resource.id.clone(), work: Vec::new() };
         let mut decisions = rules::decide(facts, &subject).into_iter();
         let idle = decisions.find(|decision| decision.finding.reason == Reason::Unused);
-        let price = spec.price.map(|price| price(&facts.policy.prices));
+        let price = facts.policy.prices.of(kind);
         if idle.is_none() && price.is_none() {
             return;
         }
@@ -128,7 +127,10 @@ impl<'a> Item<'_, 'a> {
     fn ask(&self, facts: &Facts<'a>, keywords: &[Keyword]) -> Fix {
         let Resource { id, tags, .. } = self.resource;
         let asked = facts.settings(self.scope, id, tags).cleanup;
-        if keywords.iter().all(|keyword| asked.contains(keyword)) {
+        let vpc = self.resource.network.filter(|it| it.provider() == Provider::Aws);
+        let inherited = vpc.and_then(|vpc| facts.settings_of(self.scope, Kind::Network, vpc).ok());
+        let inherited = inherited.map(|it| it.cleanup).unwrap_or_default();
+        if keywords.iter().all(|keyword| asked.contains(keyword) || inherited.contains(keyword)) {
             return Fix::new(Remedy::AlreadyTagged, [Command::Plan]);
         }
         let wanted = Keyword::all().filter(|(it, _)| asked.contains(it) || keywords.contains(it));

@@ -93,6 +93,12 @@ impl Snapshot {
     /// Explains a resource, an Application Gateway's subnet or a cluster, whichever is meant.
     pub fn explain_typed(&self, policy: &Policy, typed: &str) -> Result<Explanation, FindError> {
         let not_found = match self.find(typed) {
+            Ok(place) if place.kind == Kind::Cluster => {
+                return Ok(match self.explain_cluster(policy, place.resource.name()) {
+                    Some(cluster) => Explanation { place, ..cluster },
+                    None => self.explain(policy, place),
+                });
+            }
             Ok(place) => return Ok(self.explain(policy, place)),
             Err(ambiguous @ FindError::Ambiguous { .. }) => return Err(ambiguous),
             Err(error @ (FindError::NotFound { .. } | FindError::Incomplete { .. })) => error,

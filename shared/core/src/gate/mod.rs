@@ -63,6 +63,11 @@ pub(crate) fn apply(facts: &mut Facts<'_>, terms: Terms<'_>, decisions: &mut [De
     }
 }
 
+/// Whether the policy lets a decision write, now or once its wait is over.
+pub(crate) fn is_enforced(facts: &Facts<'_>, decision: &Decision) -> bool {
+    enforce::lack(facts, decision).is_none()
+}
+
 fn harms_a_path(facts: &Facts<'_>, decision: &Decision) -> Option<Box<dyn Evidence>> {
     match crate::path::harm(facts, decision) {
         Ok(harm) => Some(Box::new(harm?)),

@@ -56,7 +56,8 @@ impl Paths<'_, '_> {
             }
             Fault::NoDefault { .. } if from.has_only_ipv6() => Fix::new(Remedy::AddDefault, []),
             Fault::NoDefault { table } if trace.passes_a_nat() => {
-                self.default_route(table, false, WayOut::InternetGateway)
+                let fix = self.default_route(table, false, WayOut::InternetGateway);
+                Fix { remedy: Remedy::AddDefaultForNat, ..fix }
             }
             Fault::NoDefault { table } => self.add_default(&from.network, table),
             Fault::Loop { nat } => {
@@ -66,13 +67,14 @@ impl Paths<'_, '_> {
                 self.default_route(&self.table_of(subnet).ok()??.id, true, WayOut::InternetGateway)
             }
             Fault::PeeringDown { here, there } => peer(here, there),
-            Fault::NotSynced { .. } => Fix::new(Remedy::Sync, []),
+            Fault::NotSynced { here, there, .. } => {
+                let peering = self.peering_id(here, there)?;
+                Fix::new(Remedy::Sync, [Command::SyncPeering(peering)])
+            }
             Fault::OtherVersion { .. } => return None,
             Fault::NotForwarded { network, remote } => {
-                let peering = self.network(network).ok()?.peering_with(remote)?;
-                let peering = peering.name.clone().unwrap_or_else(|| "NAME".to_owned());
-                let command = Command::AllowForwarded { network: network.clone(), peering };
-                Fix::new(Remedy::AllowForwarded, [command])
+                let peering = self.peering_id(network, remote)?;
+                Fix::new(Remedy::AllowForwarded, [Command::AllowForwarded(peering)])
             }
             Fault::NoRoute { .. }
             | Fault::Unrouted { .. }
@@ -116,6 +118,11 @@ impl Paths<'_, '_> {
         let (scope, table) = (self.scope.clone(), table.clone());
         let remedy = if replaces { Remedy::RepointRoute } else { Remedy::AddDefault };
         Fix::new(remedy, [Command::DefaultRoute { scope, table, replaces, via }])
+    }
+
+    fn peering_id(&self, from: &NetworkId, to: &NetworkId) -> Option<ResourceId> {
+        let name = self.network(from).ok()?.peering_with(to)?.name.as_deref().unwrap_or("NAME");
+        Some(ResourceId::new(&format!("{from}/virtualNetworkPeerings/{name}")))
     }
 
     fn is_mirror(&self, table: &TableId) -> bool {

@@ -74,9 +74,10 @@ impl<'a> Paths<'_, 'a> {
                 (system(prefix, "a peering"), self.cross(packet, peering))
             }
             Some((prefix, Next::Internet)) => (system(prefix, "Internet"), Ok(packet.leave())),
-            Some((prefix, Next::None)) => {
-                (system(prefix, "None"), Ok(Fault::Unrouted { subnet, to }.into()))
-            }
+            Some((prefix, Next::None)) => (
+                system(prefix, "None, which drops the traffic"),
+                Ok(Fault::Unrouted { subnet, to }.into()),
+            ),
             None => {
                 let table = routes.table.clone().unwrap_or_else(|| TableId::new(""));
                 let fault = match goal {

@@ -110,10 +110,8 @@ pub enum Command {
         from: NetworkId,
         to: NetworkId,
     },
-    AllowForwarded {
-        network: NetworkId,
-        peering: String,
-    },
+    AllowForwarded(ResourceId),
+    SyncPeering(ResourceId),
     Delete {
         scope: Scope,
         kind: Kind,
@@ -200,7 +198,8 @@ impl Command {
             | Self::PrintTerraform
             | Self::Explain(_)
             | Self::Peer { .. }
-            | Self::AllowForwarded { .. }
+            | Self::AllowForwarded(_)
+            | Self::SyncPeering(_)
             | Self::Hold(_)
             | Self::Lift(_)
             | Self::Undelegate(_)
@@ -338,9 +337,10 @@ impl fmt::Display for Command {
                     word(to),
                 )
             }
-            Self::AllowForwarded { network, peering } => format!(
+            Self::SyncPeering(id) => format!("az network vnet peering sync --ids {}", word(id)),
+            Self::AllowForwarded(id) => format!(
                 "az network vnet peering update --ids {} --set allowForwardedTraffic=true",
-                shell_word(&format!("{network}/virtualNetworkPeerings/{peering}"))
+                word(id)
             ),
             Self::Hold(target) => format!("netmend hold {}", shell_word(target.as_str())),
             Self::Remove { scope, what } => what.command(scope),

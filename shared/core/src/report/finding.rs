@@ -150,6 +150,11 @@ impl Finding {
         self.status == Some(Status::ReportOnly) || self.unenforced
     }
 
+    /// A change that a breaker holds back is still needed, though its finding has no steps.
+    pub fn is_still_needed(&self) -> bool {
+        self.is_pending() || self.reason.is_breaker()
+    }
+
     pub fn deletes(&self) -> bool {
         self.steps.iter().any(Step::is_delete)
     }
@@ -209,10 +214,5 @@ impl Report {
 
     pub fn has_failures(&self) -> bool {
         self.findings.iter().any(Finding::is_failure)
-    }
-
-    /// A change that a breaker holds back is still needed, though its finding has no steps.
-    pub fn has_pending_changes(&self) -> bool {
-        self.findings.iter().any(|finding| finding.is_pending() || finding.reason.is_breaker())
     }
 }

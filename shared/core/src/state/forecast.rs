@@ -22,6 +22,9 @@ pub struct Due {
     pub name: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub network: Option<NetworkId>,
+    /// A hold in the ledger was stopping it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held: bool,
 }
 
 impl Section for Forecast {

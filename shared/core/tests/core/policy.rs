@@ -38,9 +38,9 @@ fn the_least_policy_allows_nothing_anywhere() {
 #[test]
 fn a_mistake_is_placed_and_named() {
     for (from, to, place, hint) in [
-        ("address_grace", "adress_grace", "line 8, column 1", "Did you mean `address_grace`?"),
-        ("[azure]", "[azur]", "line 4, column 2", "Did you mean `azure`?"),
-        (" Associate", "asociate", "line 2", "Did you mean `associate`?"),
+        ("address_grace", "adress_grace", "line 8, column 1", "Did you mean \"address_grace\"?"),
+        ("[azure]", "[azur]", "line 4, column 2", "Did you mean \"azure\"?"),
+        (" Associate", "asociate", "line 2", "Did you mean \"associate\"?"),
         ("version = 1", "version = 2", "line 1, column 11", "reads policy version 1, not 2"),
         ("AB-1 ", "a/../b", "line 5", "is not a subscription id"),
         ("45d", "45", "line 8", "duration"),

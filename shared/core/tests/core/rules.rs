@@ -26,7 +26,7 @@ management_groups = ["platform"]
 fn a_mistake_in_a_rule_or_a_place_has_its_line() {
     for (from, to, line, words) in [
         ("match = {}\n", "", 3, "missing field `match`"),
-        ("clusters =", "cluster =", 9, "Did you mean `clusters`?"),
+        ("clusters =", "cluster =", 9, "Did you mean \"clusters\"?"),
         (r#""first""#, r#"" CI""#, 8, "already named"),
         (r#""first""#, r#"" ""#, 4, "one line of text"),
         ("ci-*", "", 9, "cannot be empty"),

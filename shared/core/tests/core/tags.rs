@@ -55,7 +55,7 @@ fn a_slip_is_named_with_what_was_meant() {
     ] {
         let settings = read(&[(key, value)]);
         assert!(
-            settings.problems[0].to_string().ends_with(&format!("Did you mean `{meant}`?")),
+            settings.problems[0].to_string().ends_with(&format!("Did you mean \"{meant}\"?")),
             "{settings:?}"
         );
         assert!(

@@ -30,7 +30,9 @@ fn pages(ledger: &Path) -> Vec<PathBuf> {
 async fn a_plan_does_not_so_much_as_create_the_ledger() {
     let scratch = tempfile::tempdir().unwrap();
     let site = on_disk(&scratch.path().join("ledger"));
-    assert!(site.sweep(&Options::plan()).await.report.has_pending_changes());
+    assert!(
+        site.sweep(&Options::plan()).await.report.findings.iter().any(|it| it.is_still_needed())
+    );
     assert_eq!((site.cost().1, scratch.path().read_dir().unwrap().count()), (0, 0));
 }
 

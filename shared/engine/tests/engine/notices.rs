@@ -116,7 +116,7 @@ async fn a_notice_says_where_what_by_what_name_at_what_cost_and_what_to_do() {
 async fn what_is_simply_in_use_does_not_feed_the_refusals_metric_but_a_hold_does() {
     let site = Site::new(
         "[aws]\nvpc.v = { range = '10.0.0.0/16', tags.netmend-cleanup = 'nat route-table' }\n\
-         nat.a = { owner = 'kubernetes shop' }\n\
+         nat.a = {}\n\
          rtb.t = { owner = 'kubernetes shop', routes = ['0.0.0.0/0 via nat-a'] }\n\
          subnet.s = { range = '10.0.0.0/24', table = 'rtb-t' }\n\
          nat.b = { owner = 'kubernetes shop', tags.netmend-hold = 'true' }",
@@ -124,5 +124,5 @@ async fn what_is_simply_in_use_does_not_feed_the_refusals_metric_but_a_hold_does
     );
     let run = site.sweep(&Options::apply()).await;
     let healthy = run.report.findings.iter().filter(|it| it.healthy).count();
-    assert_eq!((healthy, run.metrics.refusals), (2, 1), "{:#?}", run.report);
+    assert_eq!((healthy, run.metrics.refusals), (3, 1), "{:#?}", run.report);
 }

@@ -83,7 +83,7 @@ async fn a_snapshot_plans_as_the_cloud_does() {
     let bytes = site.engine.snapshot(&Selection::default()).await.to_bytes();
     let snapshot = Snapshot::parse(&bytes).unwrap();
     let live = site.sweep(&Options::plan()).await.report;
-    assert!(live.has_pending_changes());
+    assert!(live.findings.iter().any(|it| it.is_still_needed()));
     assert_eq!(snapshot.plan(site.engine.policy()), live);
 }
 

@@ -149,10 +149,10 @@ mod azure {
             &[
                 ("172.20.0.9", "172.20.0.0/16 via its own network", Reachable),
                 ("198.51.100.9", "0.0.0.0/0 via Internet", Reachable),
-                ("10.9.9.9", "10.0.0.0/8 via None", Broken),
-                ("172.16.9.9", "172.16.0.0/12 via None", Broken),
-                ("192.168.9.9", "192.168.0.0/16 via None", Broken),
-                ("100.64.9.9", "100.64.0.0/10 via None", Broken),
+                ("10.9.9.9", "10.0.0.0/8 via None, which drops the traffic", Broken),
+                ("172.16.9.9", "172.16.0.0/12 via None, which drops the traffic", Broken),
+                ("192.168.9.9", "192.168.0.0/16 via None, which drops the traffic", Broken),
+                ("100.64.9.9", "100.64.0.0/10 via None, which drops the traffic", Broken),
             ],
         );
     }
@@ -229,9 +229,9 @@ mod azure {
         ];
         let rest = [
             ("198.51.100.9", "0.0.0.0/0 via Internet", Reachable),
-            ("10.9.9.9", "10.0.0.0/8 via None", Broken),
-            ("100.64.9.9", "100.64.0.0/10 via None", Broken),
-            ("192.168.9.9", "192.168.0.0/16 via None", Broken),
+            ("10.9.9.9", "10.0.0.0/8 via None, which drops the traffic", Broken),
+            ("100.64.9.9", "100.64.0.0/10 via None, which drops the traffic", Broken),
+            ("192.168.9.9", "192.168.0.0/16 via None, which drops the traffic", Broken),
         ];
         check(&two_networks("unused"), "Subnet2", &[&certain[..], &rest].concat());
 

@@ -98,7 +98,11 @@ fn a_finding_names_the_rule_that_keeps_it_from_writing() {
     for name in ["nat-prod", "ZBOTH"] {
         let kept = about(&report, name);
         assert_eq!((kept.status, kept.rule.as_deref()), (Some(Status::ReportOnly), Some("r1")));
-        assert!(kept.message.contains(r#"`enforce` of rule "r1" has cleanup"#), "{}", kept.message);
+        assert!(
+            kept.message.contains(r#"enforce list of rule "r1" has cleanup"#),
+            "{}",
+            kept.message
+        );
     }
 }
 

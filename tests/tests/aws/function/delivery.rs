@@ -51,7 +51,7 @@ fn a_bad_policy_or_no_credentials_says_what_to_put_right() {
     let good = format!("version = 1\nledger = '{}'\naws.regions = ['eu-west-3']", moto.ledger());
     let event = events::disassociate("rtbassoc-1");
     for (policy, causes) in [
-        (format!("{good}\nenforse = []"), &["line 4", "Did you mean `enforce`?"][..]),
+        (format!("{good}\nenforse = []"), &["line 4", r#"Did you mean \"enforce\"?"#][..]),
         (good.replace("s3://", "az://"), &["s3://"]),
         (good, &["no AWS credentials", "AWS_PROFILE"]),
     ] {

@@ -97,7 +97,7 @@ async fn a_flood_that_the_webhook_refused_arrives_later_with_a_count_of_the_rest
     app.sweep().await;
     let text = posts.try_iter().collect::<Vec<_>>().join("\n");
     assert_eq!(text.matches("netmend change").count(), 19, "{text}");
-    assert!(text.ends_with("left out 6 more notices: 6 change (missing-association). The logs and `netmend history` have them all."), "{text}");
+    assert!(text.ends_with("left out 6 more notices: 6 change (missing-association). The logs and netmend history have them all."), "{text}");
 }
 
 #[tokio::test]
@@ -165,7 +165,7 @@ async fn bad_input_names_its_cause_and_leads_to_no_call() {
 async fn a_bad_setting_fails_every_invocation_and_says_what_to_set() {
     let policy = format!("version = 1\n[azure]\nsubscriptions = ['{SUBSCRIPTION}']");
     for (key, value, cause) in [
-        ("NETMEND_POLICY_TOML", "version = 1\nenfroce = []", "Did you mean `enforce`?"),
+        ("NETMEND_POLICY_TOML", "version = 1\nenfroce = []", r#"Did you mean \"enforce\"?"#),
         ("NETMEND_POLICY_TOML", "version = 1", "[azure]"),
         ("NETMEND_AZURE_ENDPOINT", "http://management.example", "NETMEND_AZURE_ENDPOINT"),
         ("NETMEND_AZURE_CLOUD", "germany", "public, usgovernment or china"),

@@ -145,7 +145,7 @@ fn each_broken_stage_is_named() {
     assert_stops_at(&app.shell, "ledger", "another ledger");
 
     app.redeploy(&format!("enforse = []\n{}", app.policy), &[]);
-    assert_stops_at(&app.shell, "worker", "Did you mean `enforce`?");
+    assert_stops_at(&app.shell, "worker", "Did you mean \"enforce\"?");
     app.redeploy(&app.policy, &[]);
 
     app.polls.store(false, Ordering::SeqCst);
@@ -203,9 +203,8 @@ fn a_function_that_is_held_or_cannot_use_its_bus_is_not_called_well() {
     let app = Deployment::start();
     app.redeploy(&app.policy, &[("NETMEND_EVENT_BUS", "ours".into())]);
     app.shell.run("hold --note drill").exits(0);
-    let held = checks(&app.shell, PATIENT, 0);
-    let troubles: Vec<_> = held.iter().filter(|check| !check.starts_with("ok")).collect();
-    assert!(matches!(troubles[..], [it] if it.starts_with("warning holds")), "{held:#?}");
+    let held = app.shell.ok(&format!("doctor --deployed --wait {PATIENT}")).prints("2 warnings");
+    held.prints("Held: everything").prints("no record of a sweep");
 
     app.moto.proxy.on(|call| {
         let is_functions =

@@ -111,7 +111,7 @@ fn each_broken_stage_is_named() {
     assert_stops_at(&app.shell, "ledger", "another ledger");
 
     app.redeploy("NETMEND_POLICY_TOML", "version = 1\nenforse = []");
-    assert_stops_at(&app.shell, "worker", "Did you mean `enforce`?");
+    assert_stops_at(&app.shell, "worker", "Did you mean \"enforce\"?");
     app.redeploy("NETMEND_LOG", "info");
 
     for (fault, stage, cause) in [

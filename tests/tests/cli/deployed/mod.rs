@@ -13,7 +13,7 @@ use crate::site::{aws_section, with_policy};
 const PATIENT: &str = "60s";
 const BRIEF: &str = "4s";
 
-/// Each check as `result check: message`.
+/// Each check of the deployment itself, as `result check: message`.
 #[track_caller]
 fn checks(shell: &Shell, wait: &str, status: i32) -> Vec<String> {
     let report =
@@ -23,7 +23,13 @@ fn checks(shell: &Shell, wait: &str, status: i32) -> Vec<String> {
             ["result", "check", "message"].map(|key| check[key].as_str().unwrap());
         format!("{result} {name}: {message}")
     };
-    report["checks"].as_array().unwrap().iter().map(line).collect()
+    report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it["subject"] != "Status")
+        .map(line)
+        .collect()
 }
 
 fn names(checks: &[String]) -> String {

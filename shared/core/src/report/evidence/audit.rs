@@ -10,7 +10,7 @@ use crate::route::Route;
 phrases! {
     /// The evidence for a cluster's state.
     Life {
-        Alive { sign: Sign } => "{sign}.";
+        Alive { sign: Sign } => "It is alive, because {sign}.";
         Leaving => "It is being deleted.";
         Scales { group: ResourceId } => "Nothing runs, but Auto Scaling group {group:#} can wake it.";
         Hibernates => "Nothing runs, but Gardener may only have hibernated it.";

@@ -18,8 +18,8 @@ evidence! {
         Lacks { table: TableId, cluster: String, zone: String } => MissingAssociation,
             "It lacks the routes of {table}, the table of cluster {cluster} for {zone}.";
         BlocksDeletion { table: TableId } => ClusterLeaving,
-            "Deleting {table} failed on netmend's association, so the subnet goes back to the main \
-             table.";
+            "Somebody tried to delete {table}, and netmend's association was in the way. The subnet \
+             goes back to the main table.";
         BeingDeleted { cluster: String, resume: Resume } => NoRoutesNeeded,
             "Cluster {cluster} is being deleted. If it is not, run `{resume}`.";
         OnAnothers { table: TableId, consent: SetTag } => ForeignTable,

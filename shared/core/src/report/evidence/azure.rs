@@ -15,13 +15,13 @@ evidence! {
     /// Node subnets, and what they have in common with siblings.
     Subnets {
         HasItsTable { table: TableId, cluster: String } => Converged,
-            "It has {table:#}, the table of cluster {cluster}.";
+            "It has the route table of cluster {cluster}, {table:#}.";
         NodesGetLastTable { cluster: String, table: TableId } => MissingAssociation,
-            "A node subnet of cluster {cluster} has no route table. It gets {table:#}, which was \
-             last seen on it.";
+            "A node subnet of cluster {cluster} has no route table. It gets back table \
+             {table:#}, which it had before.";
         NodesGetItsTable { cluster: String, table: TableId } => MissingAssociation,
-            "A node subnet of cluster {cluster} has no route table. It gets {table:#}, the table \
-             that the cluster writes its pod routes to.";
+            "A node subnet of cluster {cluster} has no route table. It gets table {table:#}, \
+             where the cluster writes its pod routes.";
         NodesLeftOut { cluster: String } => NotRequested,
             "Its nodes are cluster {cluster}'s, which netmend-clusters leaves out.";
         NodesNeedNothing { why: Vec<NeedsNothing> } => NoRoutesNeeded,
@@ -33,8 +33,8 @@ evidence! {
             "Somebody removed its table. Cluster {cluster} has no machines left and its node \
              subnets are empty, so they are probably deleting it, and the table is not put back.";
         HasAnothers { table: TableId, clusters: String, consent: SetTag } => ForeignTable,
-            "It has {table:#}, which netmend will not replace. To have the pod routes copied into \
-             that, add {clusters} to its {} tag: {consent}", Key::Mirror;
+            "It has table {table:#}, which netmend will not replace. To have the pod routes copied \
+             into that table, add {clusters} to its {} tag: {consent}", Key::Mirror;
         ClusterChanging { cluster: String } => Busy,
             "Cluster {cluster} is changing and has no route table at present.";
         NoKnownTable { cluster: String } => Ambiguous,
@@ -64,7 +64,7 @@ evidence! {
     /// A subnet without nodes that must reach pods.
     Sibling {
         Lacks { cluster: String, table: TableId, routes: usize } => MissingAssociation,
-            "It cannot reach the pods of cluster {cluster} without {table:#}, which has {}.",
+            "It cannot reach the pods of cluster {cluster} without table {table:#}, which has {}.",
             count(*routes, "pod route");
         /// `lets_go` says that the mirror replaces a table which the cluster needs to delete.
         GetsMirror { why: Unshareable, routes: usize, lets_go: bool, losses: Vec<Loss> }
@@ -83,7 +83,8 @@ evidence! {
         MirrorWouldLose { why: Unshareable, losses: Vec<Loss>, consent: SetTag } => RouteImpact,
             "{why}, but on a table of netmend's own it would {}. To accept that, set this tag: {consent}", list(losses);
         LetsGo { why: NeedsNothing } => ClusterLeaving,
-            "{why}, so this subnet lets go of its table, which could not be deleted otherwise.";
+            "{why}, so netmend takes its table off this subnet. Azure cannot delete a table that a \
+             subnet still has.";
         MirrorDone { why: Vec<NeedsNothing>, mirror: TableId } => ClusterLeaving,
             "{}, so netmend empties and detaches its own table {mirror:#}.", list(why);
         HasAClustersTable { table: TableId, owner: String, needed: Vec<String> } => ForeignTable,
@@ -126,16 +127,16 @@ evidence! {
     /// allows no mirror.
     Unshareable {
         Several { clusters: Vec<String> } => SeveralClusters,
-            "It needs the tables of several clusters ({}) and can take one", list(clusters);
-        Elsewhere { table: TableId } => CrossScope, "{table:#} is in another subscription or region";
+            "It needs the routes of several clusters ({}) and can have only one table", list(clusters);
+        Elsewhere { table: TableId } => CrossScope, "Table {table:#} is in another subscription or region";
         Doomed { why: NeedsNothing, table: TableId } => RouteImpact,
             "{why}, which deletes {table:#} and is blocked while this subnet has it";
         OtherRoutes { table: TableId, routes: Vec<Route> } => RouteImpact,
-            "{table:#} would also give it {}", list(routes);
+            "Table {table:#} would also route {}", list(routes);
         Preferred => RouteImpact, "Its VNet is tagged {}=mirror", Key::Prefer;
         LockedDown { cluster: String } => RouteImpact,
             "The node resource group of cluster {cluster} is locked down";
-        BgpOff { table: TableId } => RouteImpact, "{table:#} would turn BGP route propagation off";
+        BgpOff { table: TableId } => RouteImpact, "Table {table:#} would turn BGP route propagation off";
     }
 }
 

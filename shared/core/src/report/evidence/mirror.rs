@@ -11,25 +11,25 @@ use crate::text::{count, list};
 evidence! {
     Mirror {
         Current { table: TableId, routes: usize, sources: Vec<String>, left_out: Vec<Route> } => Converged,
-            "{table:#} mirrors {} of {}.{}", count(*routes, "pod route"), list(sources), not_copied(left_out);
+            "Table {table:#} has copies of {} of {}.{}", count(*routes, "pod route"), list(sources), not_copied(left_out);
         Behind { table: TableId, sources: Vec<String>, tally: Tally }
             => if tally.added > 0 { MissingRoute } else { StaleRoute },
-            "{table:#} is behind the pod routes of {}: {tally}.", list(sources);
+            "Table {table:#} is not up to date with the pod routes of {}: {tally}.", list(sources);
         Left { table: TableId, sources: Vec<String>, tally: Tally } => ClusterLeaving,
-            "{table:#} no longer needs the pod routes of {}: {tally}.", list(sources);
+            "Table {table:#} no longer needs the pod routes of {}: {tally}.", list(sources);
         InTheWay { table: TableId, routes: Vec<Route> } => RouteImpact,
-            "{table:#} already has {}, which netmend did not write and will not change. Remove \
+            "Table {table:#} already has {}, which netmend did not write and will not change. Remove \
              that to let the pod routes in.", list(routes);
         Doubted { table: TableId, routes: Vec<Route> } => Ambiguous,
             "{table:#} has copies of {}, whose next hops do not have the cluster's tag. If those are \
              nodes, tag them. If not, remove the copies. Until then they stay, and new routes to \
              untagged instances are not copied.", list(routes);
         Full { table: TableId, needed: usize, quota: usize } => RouteQuota,
-            "{table:#} would need {needed} routes and the quota is {quota}. Remove routes from it, \
+            "Table {table:#} would need {needed} routes and the quota is {quota}. Remove routes from it, \
              or have the quota raised and set route_quota in the policy.";
         Taken { table: TableId, cluster: String, prefixes: Vec<Destination>, rival: String }
             => PodRangeOverlap,
-            "{table:#} cannot route {} to cluster {cluster}, because {rival} has those addresses \
+            "Table {table:#} cannot route {} to cluster {cluster}, because {rival} has those addresses \
              there. Its other pod routes are copied. Give the clusters separate pod ranges.",
             list(prefixes);
         Overlapping { cluster: String, rival: String } => PodRangeOverlap,

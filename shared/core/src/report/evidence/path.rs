@@ -120,9 +120,13 @@ phrases! {
         RepointRoute => "Point the route at a gateway that works";
         RemoveRoute => "Point the route somewhere else, or remove it";
         AddDefault => "Give the table a default route";
+        AddDefaultForNat =>
+            "That is the table of its NAT gateway's subnet, which needs a route to the VPC's internet \
+             gateway. Every other subnet on that table would become public too. If that is right, \
+             fill in the gateway's id and run";
         AddRoute => "If it should be reachable, add a route for it";
         Peer => "Delete any peering between them that is not connected, and make both directions";
-        Sync => "A peering takes up a new address range only once it is synced. Sync it in the portal, or with the Azure CLI";
+        Sync => "A peering takes up a new address range only once it is synced. Sync it";
         PeerOrRemove =>
             "If that address is in another VNet, peer with it. If not, point the route somewhere \
              else, or remove it";

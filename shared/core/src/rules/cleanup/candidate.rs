@@ -151,6 +151,8 @@ impl<'a> Candidate<'a> {
                 finding.monthly_usd = self.price(facts);
                 self.warn_of_return(facts, finding);
             } else if matches!(finding.reason, Reason::InUse | Reason::NotOwned) {
+                // Whoever owns it, something that is in use needs nobody's attention.
+                finding.healthy |= self.referenced == Some(true);
                 self.appraise(facts, usage, finding);
             }
         }
