@@ -1,5 +1,6 @@
 #![no_main]
 
+use netmend_core::model::Kind;
 use netmend_core::work::Focus;
 use netmend_engine::event::{self, Request};
 
@@ -10,7 +11,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             if let Request::Work(work) = request
                 && let Focus::Resource { kind, id } = work.focus
             {
-                assert_eq!((id.kind(), id.azure_scope()), (Some(kind), Some(work.scope)));
+                assert_eq!((Kind::of(&id), id.azure_scope()), (Some(kind), Some(work.scope)));
             }
         }
     }

@@ -3,12 +3,13 @@
 #![no_main]
 
 use netmend_core::id::{ResourceId, Scope, Target};
+use netmend_core::model::Kind;
 use netmend_core::report::{Offer, Piece, pieces};
 use netmend_core::time;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let id = ResourceId::parse(text);
-    let _ = (id.kind(), id.name(), id.in_parent(), id.azure_scope(), id.is_certain());
+    let _ = (Kind::of(&id), id.name(), id.in_parent(), id.azure_scope(), id.is_certain());
     for ancestor in [id.group().map(|group| group.0), id.top_level()].into_iter().flatten() {
         assert!(id.as_str().starts_with(ancestor.as_str()));
     }
@@ -20,7 +21,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
 
     // The first line is a message, and the others are the commands in it.
     let mut lines = text.lines();
-    let (message, offers) = (lines.next().unwrap_or_default(), Vec::from_iter(lines.map(Offer::anywhere)));
+    let (message, offers) =
+        (lines.next().unwrap_or_default(), Vec::from_iter(lines.map(Offer::anywhere)));
     for piece in pieces(message, &offers) {
         if let Piece::Command(offer) = piece {
             assert!(message.contains(&offer.command));
