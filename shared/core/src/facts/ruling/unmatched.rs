@@ -4,9 +4,9 @@ use jiff::Timestamp;
 
 use super::fit::{Fit, Traits};
 use crate::facts::Facts;
-use crate::id::{Meaning, Scope};
+use crate::id::{Meaning, Provider, Scope};
 use crate::inventory::Inventory;
-use crate::model::Resources;
+use crate::model::{Kind, Resources};
 use crate::policy::{Policy, PolicyTags};
 use crate::state::{Book, Memory};
 
@@ -20,7 +20,12 @@ impl Policy {
         for (scope, seen) in &inventory.scopes {
             let (mut here, elsewhere): (Vec<_>, _) =
                 rules.into_iter().partition(|rule| rule.selectors.reaches(&scope.account));
-            for (kind, it) in seen.iter().filter(|(kind, _)| kind.spec().takes_holds) {
+            // Azure's subnets are most of an inventory, and have the rules of their VNet.
+            let has_own_rules = |kind: Kind| {
+                kind.spec().takes_holds
+                    && (kind, scope.provider()) != (Kind::Subnet, Provider::Azure)
+            };
+            for (kind, it) in seen.iter().filter(|(kind, _)| has_own_rules(*kind)) {
                 if here.is_empty() {
                     break;
                 }
@@ -46,8 +51,7 @@ fn is_found(entry: &PolicyTags, inventory: &Inventory) -> bool {
     };
     match entry.resource.meaning() {
         Meaning::Resource(id) => has(&|scope, seen| {
-            crate::model::Kind::in_scope(scope, id)
-                .is_some_and(|kind| seen.find(kind, id).is_some())
+            Kind::in_scope(scope, id).is_some_and(|kind| seen.find(kind, id).is_some())
         }),
         Meaning::Cluster(name) => inventory.has_cluster(name),
         Meaning::Cloud(provider) => has(&|scope, _| scope.provider() == *provider),
