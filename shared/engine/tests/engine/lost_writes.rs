@@ -8,7 +8,7 @@ use netmend_core::policy::Limit;
 use netmend_core::state::IN_FLIGHT;
 use netmend_core::work::Work;
 use netmend_engine::clock::Clock;
-use netmend_engine::ledger::Ending;
+use netmend_engine::ledger::{Ending, Entry, Ledger};
 use netmend_engine::notice::NoticeKind;
 use netmend_engine::{Options, Undo, UndoError};
 
@@ -71,6 +71,25 @@ fn a_write_that_cannot_be_read_back_is_settled_by_the_next_look() {
     assert!(has_definition(plan_undo(&lab, "old0")));
     assert!(!lab.apply().report.has_failures());
     assert_eq!((endings(&lab), changes_told(&lab)), (vec![Ending::Applied], 1));
+}
+
+#[test]
+fn a_run_that_has_lost_sight_of_its_write_keeps_the_ending_that_another_has_found() {
+    let lab = leftovers(1);
+    lab.state().call_takes = SECOND;
+    lab.on_next_write(Twist::Then("fail-list nat".into()));
+    let other_run = async {
+        while lab.state().writes.is_empty() {
+            lab.sleep(SECOND / 10).await;
+        }
+        let ledger = Ledger::new(lab.store.clone());
+        let (key, _) = ledger.books().await.unwrap().remove(0).unsettled.pop_first().unwrap();
+        let entry = Entry { ending: Ending::Applied, ..ledger.entry(&key).await.unwrap().unwrap() };
+        assert!(ledger.settle(&key, &entry).await.unwrap());
+    };
+    let (run, ()) = lab.play(futures::future::join(lab.sweeping(&Options::apply()), other_run));
+    assert!(run.report.has_failures());
+    assert_eq!(endings(&lab), [Ending::Applied]);
 }
 
 #[test]
