@@ -226,10 +226,7 @@ impl Engine {
             Err(CloudError::Failed(_)) => Ending::Unknown,
             Err(refusal) => Ending::Failed(refusal.to_string()),
         };
-        // A sweep may have found out the ending that this run could not.
-        if entry.ending != Ending::Unknown {
-            ledger.record(&key, &entry).await?;
-        }
+        ledger.record_ending(&key, &entry).await?;
         let now = self.clock.now();
         let settle = |book: &mut Book| {
             book.unsettled.retain(|marked, _| *marked != key || entry.ending == Ending::Unknown);

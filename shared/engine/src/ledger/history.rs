@@ -137,6 +137,12 @@ impl Ledger {
         if Guard::RecordFirst.is_on() { recorded } else { Ok(()) }
     }
 
+    /// Stores how a recorded write has ended. An unknown ending is stored already, and another run
+    /// may since have found out the real one.
+    pub async fn record_ending(&self, key: &str, entry: &Entry) -> Result<(), LedgerError> {
+        if entry.ending == Ending::Unknown { Ok(()) } else { self.record(key, entry).await }
+    }
+
     pub async fn entry(&self, key: &str) -> Result<Option<Entry>, LedgerError> {
         Ok(self.get(key).await?.map(|(entry, _)| entry))
     }
