@@ -55,15 +55,18 @@ impl Ledger {
         stored.retain(|found| is_since(since, &found.key));
         stored.sort_by(|a, b| b.key.cmp(&a.key));
         let mut orders = Vec::new();
-        for found in stored {
-            match self.get(&found.key).await {
-                Err(error @ LedgerError::Format { .. }) => leave_out(error)?,
-                read => orders.extend(read?.map(|(order, _)| order).filter(&is_wanted)),
+        for some in stored.chunks(limit.clamp(1, 16)) {
+            for read in futures::future::join_all(some.iter().map(|it| self.get(&it.key))).await {
+                match read {
+                    Err(error @ LedgerError::Format { .. }) => leave_out(error)?,
+                    read => orders.extend(read?.map(|(order, _)| order).filter(&is_wanted)),
+                }
             }
             if orders.len() >= limit {
                 break;
             }
         }
+        orders.truncate(limit);
         Ok(orders)
     }
 }
