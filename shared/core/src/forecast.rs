@@ -31,8 +31,8 @@ impl Dates {
     }
 
     pub fn note(self, facts: &mut Facts<'_>, subjects: &[Subject], decisions: &[Decision]) {
-        let findings = decisions.iter().map(|it| &it.finding);
-        let telling = findings.filter(|it| is_coming(it) || is_unchanged(it));
+        let telling = decisions.iter().filter(|it| is_coming(it) || is_unchanged(&it.finding));
+        let telling = telling.map(|it| &it.finding);
         let by_id: HashMap<_, _> = telling.filter_map(|it| Some((it.resource.id()?, it))).collect();
         for Subject { scope, id, .. } in
             subjects.iter().filter(|it| it.kind.spec().cleanup.is_some())
@@ -54,11 +54,9 @@ impl Dates {
     }
 }
 
-/// A hold in the ledger comes with the command that lifts it. The ledger shows when such a hold
-/// ends, which it cannot for a hold in a tag.
-fn is_coming(finding: &Finding) -> bool {
-    finding.reason == Reason::GracePeriod
-        || (finding.reason == Reason::Held && !finding.commands.is_empty())
+/// The ledger shows when a hold of its own ends, which it cannot for a hold in a tag.
+fn is_coming(Decision { finding, intent, .. }: &Decision) -> bool {
+    finding.reason == Reason::GracePeriod || intent.held_by_command
 }
 
 /// Whether to keep the stored date: the deletion is under way or put off, or a read failed.

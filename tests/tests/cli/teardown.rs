@@ -73,6 +73,29 @@ fn with_the_usual_waits_a_plan_shows_what_is_coming_and_approves_none_of_it() {
 }
 
 #[test]
+fn a_half_done_teardown_is_due_when_a_command_stops_holding_it_and_never_under_a_tag() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[("netmend-cleanup", EVERYTHING)]);
+    let shell = clearing(moto.env(), &aws_section());
+    moto.proxy.fail("DeleteNatGateway", 403, "UnauthorizedOperation");
+    shell.run("apply --yes").exits(1);
+    let due = || {
+        let status = shell.run("status -o json").json();
+        let due = status["due"].as_array().unwrap().clone();
+        [&dead.nats[0], &dead.addresses[0]].map(|id| due.iter().any(|it| it["resource"] == **id))
+    };
+
+    shell.ok(&format!("hold {}", dead.nats[0]));
+    shell.ok("apply --yes");
+    shell.ok(&format!("resume --hold-only {}", dead.nats[0]));
+    assert!(due()[0]);
+
+    moto.tag(&dead.nats[0], &[("netmend-hold", "true")]);
+    shell.ok("apply --yes").prints("netmend undo");
+    assert_eq!(due(), [false; 2]);
+}
+
+#[test]
 fn on_aws_undo_puts_back_the_routes_and_records_of_a_cluster_that_has_woken() {
     let moto = Moto::start();
     let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[("netmend-cleanup", "nat dns teardown")]);

@@ -7,15 +7,31 @@ use crate::facts::{Facts, Holder, Known, Lineage, Parents, StrayEntry, all};
 use crate::guard::Guard;
 use crate::id::{Account, Meaning};
 use crate::model::Tags;
-use crate::report::evidence::{Evidence, Stray, Veto};
+use crate::report::evidence::{Evidence, Stray, Unknown, Veto};
 use crate::report::{Command, Decision, Finding, Reason};
 use crate::state::{Hold, Holds};
 use crate::tags::Key;
 
-type Stop = Option<Box<dyn Evidence>>;
+pub struct Stop {
+    pub why: Box<dyn Evidence>,
+    pub by_command: bool,
+}
+
+impl From<Veto> for Stop {
+    fn from(veto: Veto) -> Self {
+        let by_command = matches!(veto, Veto::AllHeld { .. } | Veto::HeldByCommand { .. });
+        Self { why: Box::new(veto), by_command }
+    }
+}
+
+impl From<Unknown> for Stop {
+    fn from(unknown: Unknown) -> Self {
+        Self { why: unknown.into_stop(), by_command: false }
+    }
+}
 
 /// For each decision, why a hold or the chance of one stops it.
-pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<Stop> {
+pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<Option<Stop>> {
     let in_force = |hold: &&Hold| hold.in_force(facts.now) && Guard::HoldCommand.is_on();
     let everything = holds.everything.as_ref().filter(in_force);
     let commands: HashMap<_, _> = (holds.targets.iter())
@@ -27,7 +43,7 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
         commands.keys().copied().chain(in_policy).any(|it| matches!(it, Meaning::Cluster(_)));
     let (mut parents, stray) = (Parents::new(facts, by_name), OnceCell::new());
 
-    let stop = |decision: &Decision| -> Stop {
+    let stop = |decision: &Decision| -> Option<Stop> {
         let finding = &decision.finding;
         // These say what is wrong with a tag, a read or a route, and a hold should not hide that.
         let only_reports = matches!(
@@ -44,11 +60,8 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
             return None;
         }
         if let Some(Hold { until, note, .. }) = everything {
-            return Some(Box::new(Veto::AllHeld {
-                until: *until,
-                note: note.clone(),
-                lift: Command::Lift(None),
-            }));
+            let lift = Command::Lift(None);
+            return Some(Veto::AllHeld { until: *until, note: note.clone(), lift }.into());
         }
         // A finding in its grace period promises a deletion, so it must be one that could happen.
         let will_write = !finding.steps.is_empty() || !finding.upcoming.is_empty();
@@ -65,17 +78,17 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<St
         if let Some(veto) =
             held.or_else(|| holders.iter().find_map(|holder| misspelt(holder, finding)))
         {
-            return Some(Box::new(veto));
+            return Some(veto.into());
         }
         if let Some(unknown) = unknown.into_iter().next() {
-            return Some(unknown.into_stop());
+            return Some(unknown.into());
         }
         if !finding.deletes() {
             return None;
         }
         match stray.get_or_init(|| stray_hold(facts, &decision.scope.account)).clone() {
-            Ok(veto) => Some(Box::new(veto?)),
-            Err(unknown) => Some(unknown.into_stop()),
+            Ok(veto) => veto.map(Stop::from),
+            Err(unknown) => Some(unknown.into()),
         }
     };
     decisions.iter().map(stop).collect()

@@ -36,7 +36,8 @@ pub struct Terms<'a> {
 pub(crate) fn apply(facts: &mut Facts<'_>, terms: Terms<'_>, decisions: &mut [Decision]) {
     let held = holds::check(facts, terms.holds, decisions);
     for (decision, held) in decisions.iter_mut().zip(held) {
-        if let Some(stop) = held.or_else(|| harms_a_path(facts, decision)) {
+        decision.intent.held_by_command = held.as_ref().is_some_and(|it| it.by_command);
+        if let Some(stop) = held.map(|it| it.why).or_else(|| harms_a_path(facts, decision)) {
             decision.finding.overrule(stop.as_ref());
             continue;
         }
@@ -90,18 +91,20 @@ fn follow_gateways(decisions: &mut [Decision]) {
     let followed: BTreeSet<_> =
         decisions.iter().filter_map(|it| it.intent.follows.clone()).collect();
     let by_id = |it: &Decision| {
-        Some((
-            it.finding.resource.id().filter(|id| followed.contains(id))?.clone(),
-            it.finding.clone(),
-        ))
+        Some((it.finding.resource.id().filter(|id| followed.contains(id))?.clone(), it.clone()))
     };
     let gateways: BTreeMap<_, _> = decisions.iter().filter_map(by_id).collect();
     for Decision { finding, intent, .. } in
         decisions.iter_mut().filter(|it| !it.finding.upcoming.is_empty())
     {
         match intent.follows.as_ref().and_then(|id| gateways.get(id)) {
-            Some(gateway) if gateway.outcome == Outcome::Refuse => finding.overrule(gateway),
-            Some(gateway) => finding.status = gateway.status.filter(|it| *it != Status::Planned),
+            Some(gateway) if gateway.finding.outcome == Outcome::Refuse => {
+                finding.overrule(&gateway.finding);
+                intent.held_by_command = gateway.intent.held_by_command;
+            }
+            Some(gateway) => {
+                finding.status = gateway.finding.status.filter(|it| *it != Status::Planned);
+            }
             None => {}
         }
     }
