@@ -62,8 +62,9 @@ impl ResourceId {
 
     /// The top-level resource of an ARM path: a subnet's VNet, a route's table, a link's zone.
     pub fn top_level(&self) -> Option<ResourceId> {
-        self.group()?;
-        (self.key().split('/').nth(5) == Some("providers")).then(|| self.first_segments(8))?
+        let mut segments = self.key().strip_prefix("/subscriptions/")?.split('/');
+        (segments.nth(1)? == "resourcegroups" && segments.nth(1)? == "providers")
+            .then(|| self.first_segments(8))?
     }
 
     /// Its name, after that of what it is part of: `VNET/SUBNET` for an Azure subnet.
@@ -73,9 +74,12 @@ impl ResourceId {
     }
 
     fn first_segments(&self, count: usize) -> Option<ResourceId> {
-        let segments: Vec<_> = self.as_str().split('/').take(count + 1).collect();
-        (segments.len() == count + 1 && segments.iter().skip(1).all(|s| !s.is_empty()))
-            .then(|| Self::new(&segments.join("/")))
+        let mut segments = self.as_str().split('/');
+        let mut end = segments.next()?.len();
+        for _ in 0..count {
+            end += 1 + segments.next().filter(|it| !it.is_empty())?.len();
+        }
+        self.as_str().get(..end).map(Self::new)
     }
 
     /// Whether this can only be an id. `nat-a` and `subnet-private` are names that people give.
