@@ -93,11 +93,6 @@ fn add_lookalike(all: &mut Resources, number: usize) {
     all.groups.push(ResourceGroup::new(group));
 }
 
-/// `reason` is what each network must come to.
-fn run(verb: &str, networks: usize, add: fn(&mut Resources, usize), reason: &str) -> Cost {
-    run_with("", verb, networks, add, reason)
-}
-
 /// A hundred rules of four kinds. Most match nothing, which is the dearest case: such a rule is
 /// tried against every resource twice, to decide and then to say that it matches nothing.
 fn hundred_rules() -> String {
@@ -115,13 +110,14 @@ fn hundred_rules() -> String {
     (0..100).map(rule).collect()
 }
 
-fn run_with(
+/// A command to time, over a snapshot of its own. `reason` is what each network must come to.
+fn job(
     rules: &str,
-    verb: &str,
+    verb: &'static str,
     networks: usize,
     add: fn(&mut Resources, usize),
-    reason: &str,
-) -> Cost {
+    reason: &'static str,
+) -> impl Fn() -> Cost + use<> {
     let policy = format!("version = 1\nazure.subscriptions = ['{SUBSCRIPTION}']\n{rules}");
     let (scope, mut all, mut inventory) =
         (Scope::azure(SUBSCRIPTION), Resources::default(), Inventory::default());
@@ -143,22 +139,35 @@ fn run_with(
     };
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, snapshot.to_bytes()).unwrap();
-    Cost::median((0..5).map(|_| {
+    move || {
         let (cost, report) = cost(&release("netmend"), |command| {
             command.args([verb, "--output", "json", "--snapshot"]).arg(file.path());
             command.env("NETMEND_POLICY_TOML", &policy);
         });
         assert_eq!(report.matches(reason).count(), networks);
         cost
-    }))
+    }
+}
+
+/// The jobs take turns, so that a slow spell of the machine falls on all of them alike.
+fn in_turns<const N: usize>(jobs: [impl Fn() -> Cost; N]) -> [Cost; N] {
+    let rounds: Vec<_> = (0..9).map(|_| jobs.each_ref().map(|job| job())).collect();
+    std::array::from_fn(|n| Cost::median(rounds.iter().map(|round| round[n])))
 }
 
 pub fn measure() -> Vec<Row> {
-    let sizes = |verb| [1000, 10_000].map(|n| run(verb, n, add_network, "missing-association"));
-    let ([small, large], [audit, large_audit]) = (sizes("plan"), sizes("audit"));
-    let [few, many] = [400, 4000].map(|n| run("plan", n, add_lookalike, "no-routes-needed").wall);
-    let [bare, ruled] = ["", &hundred_rules()]
-        .map(|it| run_with(it, "plan", 1000, add_network, "missing-association").wall);
+    let spokes = |rules, verb, n| job(rules, verb, n, add_network, "missing-association");
+    let rules = hundred_rules();
+    let [small, ruled, large, audit, large_audit] = in_turns([
+        spokes("", "plan", 1000),
+        spokes(&rules, "plan", 1000),
+        spokes("", "plan", 10_000),
+        spokes("", "audit", 1000),
+        spokes("", "audit", 10_000),
+    ]);
+    let lookalikes = [400, 4000].map(|n| job("", "plan", n, add_lookalike, "no-routes-needed"));
+    let [few, many] = in_turns(lookalikes).map(|it| it.wall);
+    let (bare, ruled) = (small.wall, ruled.wall);
     let (beside_plan, growth) = (audit.wall / small.wall, large_audit.wall / audit.wall);
     let (time, memory) = (large.wall / small.wall, large.mib / small.mib);
     vec![
