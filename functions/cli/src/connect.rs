@@ -121,8 +121,12 @@ impl Connection {
     /// For commands that cannot work without a ledger.
     pub async fn with_ledger(global: &Global, selection: &Selection) -> Result<Self> {
         let connection = Self::open(global, selection).await?;
-        connection.engine.ledger().map_err(|error| Usage::of(&error))?;
+        connection.need_ledger()?;
         Ok(connection)
+    }
+
+    pub fn need_ledger(&self) -> Result<&Ledger> {
+        Ok(self.engine.ledger().map_err(|error| Usage::of(&error))?)
     }
 
     pub async fn with_policy(policy: Policy, selection: &Selection) -> Result<Self> {

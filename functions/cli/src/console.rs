@@ -23,6 +23,11 @@ pub const MAGENTA: Style = AnsiColor::Magenta.on_default();
 /// The `--policy` flags of this run. Without them, a printed command would use another ledger.
 pub static POLICY_FLAGS: OnceLock<String> = OnceLock::new();
 
+fn with_policy(command: &str) -> String {
+    let flags = POLICY_FLAGS.get().filter(|_| command.starts_with("netmend "));
+    format!("{command}{}", flags.map_or("", String::as_str))
+}
+
 /// Text for a terminal. Everything added to it is escaped, so a name cannot forge a line or move
 /// the cursor. Its colours are dropped on the way out unless they are wanted.
 #[derive(Default)]
@@ -56,14 +61,17 @@ impl Screen {
         self.plain("    ").styled(CYAN, text).end()
     }
 
+    /// The same for one that goes on from this run, and so takes its policy.
+    pub fn next_command(&mut self, text: impl Display) -> &mut Self {
+        self.command(with_policy(&text.to_string()))
+    }
+
     /// The same for one that may need a comment above it.
     pub fn offer(&mut self, indent: &str, offer: &Offer) -> &mut Self {
         if let Some(comment) = offer.comment() {
             self.plain(indent).styled(DIM, format_args!("  {comment}")).end();
         }
-        let flags = POLICY_FLAGS.get().filter(|_| offer.command.starts_with("netmend "));
-        let command = format_args!("{}{}", offer.command, flags.map_or("", String::as_str));
-        self.plain(indent).plain("  ").styled(CYAN, command).end()
+        self.plain(indent).plain("  ").styled(CYAN, with_policy(&offer.command)).end()
     }
 
     /// Prose is left to the terminal to wrap.
@@ -127,7 +135,7 @@ pub fn note(text: impl Display) {
 
 /// A note that ends in a command to copy.
 pub fn suggest(text: impl Display, command: impl Display) {
-    Screen::default().line(text).command(command).print_aside();
+    Screen::default().line(text).next_command(command).print_aside();
 }
 
 /// A reader that has gone, such as `head`, has seen all that it wanted.

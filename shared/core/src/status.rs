@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::id::{Meaning, NetworkId, Provider, ResourceId, Scope, Target};
-use crate::model::Kind;
+use crate::model::{Kind, Prices};
 use crate::policy::Policy;
 use crate::report::evidence::{Evidence, Tripped, Veto};
 use crate::report::{Command, Decision, Finding, NoticeKind, Reason, Resume, Undo};
@@ -71,6 +71,13 @@ pub struct Deleted {
     pub id: ResourceId,
     /// The same for a resource that is made again under a new id, which saves its price only once.
     pub role: String,
+}
+
+impl Deleted {
+    /// What they save each month, with each role counted once.
+    pub fn saving<'a>(all: impl IntoIterator<Item = &'a Self>, prices: &Prices) -> f64 {
+        cents(all.into_iter().unique_by(|it| &it.role).filter_map(|it| prices.of(it.kind)).sum())
+    }
 }
 
 /// What has been read of the ledger.
@@ -179,8 +186,7 @@ impl Standing {
         let deleted =
             deleted.iter().filter(|it| counts(&it.scope)).into_group_map_by(|it| &it.role);
         let gone = deleted.values().filter(|all| !all.iter().any(|it| returned.contains(&it.id)));
-        let prices =
-            gone.filter_map(|all| all.first()).map(|it| policy.prices.of(it.kind)).collect_vec();
+        let gone = gone.filter_map(|all| all.first().copied()).collect_vec();
 
         let seen =
             sweeps.iter().map(|(scope, _)| *scope).chain(states.iter().map(|(scope, ..)| *scope));
@@ -209,8 +215,8 @@ impl Standing {
                 .collect(),
             due: due.collect(),
             holds,
-            deleted: prices.len(),
-            saved_monthly_usd: cents(prices.iter().flatten().sum()),
+            deleted: gone.len(),
+            saved_monthly_usd: Deleted::saving(gone, &policy.prices),
             failures,
         }
     }

@@ -82,7 +82,7 @@ impl Engine {
         let now = self.clock.now();
         let record = async |scope| {
             let has_failed = failed.contains(scope);
-            // A cloud that could not be signed in to has its failure in no scope.
+            // Signing in can also fail during the run, and that failure is in no scope.
             let nowhere = trouble.get(&None).filter(|_| has_failed);
             let own = nowhere
                 .into_iter()

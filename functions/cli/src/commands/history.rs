@@ -5,7 +5,7 @@ use itertools::{Either, Itertools};
 use jiff::Timestamp;
 use netmend_core::id::{Provider, ResourceId, Target};
 use netmend_core::model::Kind;
-use netmend_core::text::cents;
+use netmend_core::status::Deleted;
 use netmend_engine::ledger::{Action, Ending, Entry, Order};
 use netmend_engine::selection::Selection;
 use serde::Serialize;
@@ -50,8 +50,7 @@ pub async fn run(global: &Global, args: &History) -> Result<Exit> {
     let price = |entry: &Entry| prices.of(entry.deleted()?.kind);
     let writes =
         entries.iter().map(|entry| Write { entry, monthly_usd: price(entry) }).collect_vec();
-    let deletions = entries.iter().filter_map(Entry::deleted).unique_by(|it| it.role.clone());
-    let saved = cents(deletions.filter_map(|it| prices.of(it.kind)).sum());
+    let saved = Deleted::saving(&entries.iter().filter_map(Entry::deleted).collect_vec(), prices);
     // Each list is cut at the limit, so whatever is older than the end of a full one has gaps.
     let last = args.limit.saturating_sub(1);
     let cut = entries.get(last).map(|it| it.at).max(orders.get(last).map(|it| it.at));

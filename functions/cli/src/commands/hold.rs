@@ -17,7 +17,7 @@ use serde_json::json;
 use crate::args::{self, Format, Global};
 use crate::connect::{self, Connection};
 use crate::console::{self, RED, Screen};
-use crate::exit::{Exit, Usage, usage};
+use crate::exit::{Exit, usage};
 use crate::render::status;
 
 /// What came of a command in one ledger.
@@ -87,7 +87,7 @@ async fn in_each_ledger(
     let with = async |path: Option<&Path>| {
         let connection =
             Connection::with_policy(connect::policy_at(path)?, &Selection::default()).await?;
-        let ledger = connection.engine.ledger().map_err(|error| Usage::of(&error))?;
+        let ledger = connection.need_ledger()?;
         let done = act(&connection).await?;
         anyhow::Ok(Done {
             holds: Held::all(&ledger.holds().await?.value, Timestamp::now()),

@@ -62,8 +62,7 @@ pub async fn run(global: &Global, args: &Plan) -> Result<Exit> {
     if let Some(path) = &args.out {
         let deletes = args.max_deletes.map(|limit| format!(" --max-deletes {limit}"));
         let changes = args.max_changes.map(|limit| format!(" --max-changes {limit}"));
-        let flags: String =
-            [global.policy_flags()].into_iter().chain(deletes).chain(changes).collect();
+        let flags: String = deletes.into_iter().chain(changes).collect();
         let apply = format!("netmend apply {}{flags}", shell_word(&path.to_string_lossy()));
         console::suggest("Saved. To make these changes and no others, run:", apply);
     }
@@ -114,9 +113,8 @@ fn exit(args: &Plan, report: &Report) -> Exit {
         .filter(|it| args.fail_on.iter().any(|verdict| verdict.is_that_of(it)))
         .collect_vec();
     for (flag, found) in [("--check", &pending), ("--fail-on", &asked_about)] {
-        let reasons = found.iter().map(|it| it.reason).sorted().dedup_with_count();
-        let reasons = reasons.map(|(number, reason)| format!("{number} {reason}")).join(", ");
         if !found.is_empty() {
+            let reasons = render::text::reasons(found);
             console::note(format!("{flag} fails, because of these findings: {reasons}."));
         }
     }

@@ -23,13 +23,17 @@ pub fn report(view: &View) -> Screen {
             finding(&mut screen, view, item);
         }
         if !ok.is_empty() {
-            let reasons = ok.iter().map(|item| item.reason).sorted().dedup_with_count();
-            let reasons = reasons.map(|(number, reason)| format!("{number} {reason}")).join(", ");
-            screen.styled(DIM, format_args!("  = {reasons}")).end();
+            screen.styled(DIM, format_args!("  = {}", reasons(&ok))).end();
         }
     }
     summary(&mut screen, view);
     screen
+}
+
+/// `2 in-use, 1 held`.
+pub fn reasons(findings: &[&Finding]) -> String {
+    let counted = findings.iter().map(|it| it.reason).sorted().dedup_with_count();
+    counted.map(|(number, reason)| format!("{number} {reason}")).join(", ")
 }
 
 fn summary(screen: &mut Screen, view: &View) {

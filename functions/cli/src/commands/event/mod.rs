@@ -14,7 +14,7 @@ use super::{finish, view};
 use crate::args::{Event, Global};
 use crate::connect::Connection;
 use crate::console::note;
-use crate::exit::{Exit, Usage, usage};
+use crate::exit::{Exit, usage};
 
 pub async fn run(global: &Global, args: &Event) -> Result<Exit> {
     // A fault in the policy is reported below, after any in the file.
@@ -27,7 +27,7 @@ pub async fn run(global: &Global, args: &Event) -> Result<Exit> {
     let options = if args.dry_run {
         Options::plan()
     } else {
-        connection.engine.ledger().map_err(|error| Usage::of(&error))?;
+        connection.need_ledger()?;
         connection.check_clock().await?;
         Options { patience: args.patience.wait, ..Options::apply() }
     };

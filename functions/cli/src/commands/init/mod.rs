@@ -72,7 +72,7 @@ pub async fn run(global: &Global, args: &Init) -> Result<Exit> {
     }
     remarks.iter().for_each(|remark| _ = screen.styled(DIM, remark).end());
     describe(&mut screen, &audit, &snapshot);
-    next_steps(&mut screen, global, &path);
+    next_steps(&mut screen, &path);
     screen.print().map(|()| exit)
 }
 
@@ -95,7 +95,7 @@ fn describe(screen: &mut Screen, audit: &Audit, snapshot: &Snapshot) {
     if suggestions.is_empty() {
         screen
             .line("  None. To see the tags for any one resource, run:")
-            .command("netmend explain RESOURCE");
+            .next_command("netmend explain RESOURCE");
     }
     for tag in &suggestions {
         screen
@@ -104,15 +104,14 @@ fn describe(screen: &mut Screen, audit: &Audit, snapshot: &Snapshot) {
     }
 }
 
-fn next_steps(screen: &mut Screen, global: &Global, path: &Path) {
+fn next_steps(screen: &mut Screen, path: &Path) {
     let path = shell_word(&path.to_string_lossy());
-    let flag = global.policy_flags();
     screen.heading("Next");
     screen.line("  See what is broken and what is wasted:");
-    screen.command(format!("netmend audit{flag}"));
+    screen.next_command("netmend audit");
     screen.line("  Set the tags that you want, and see what netmend would do:");
-    screen.command(format!("netmend plan{flag}"));
+    screen.next_command("netmend plan");
     screen
         .line(format!("  Then list the features that may write under enforce in {path}, and run:"));
-    screen.command(format!("netmend apply{flag}"));
+    screen.next_command("netmend apply");
 }
