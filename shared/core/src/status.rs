@@ -190,9 +190,7 @@ impl Standing {
 
         let seen =
             sweeps.iter().map(|(scope, _)| *scope).chain(states.iter().map(|(scope, ..)| *scope));
-        let accounts = seen.map(|scope| scope.account.clone()).chain(policy.role_accounts());
-        let accounts = accounts.chain(policy.subscriptions().map(|id| Scope::azure(id).account));
-        let known = accounts.unique().flat_map(|account| policy.scopes_of(&account));
+        let known = policy.known_scopes(seen).into_iter();
         let unswept =
             known.filter(|scope| counts(scope) && !sweeps.iter().any(|(swept, _)| *swept == scope));
         let swept = |(scope, it): &(&Scope, &Sweeps)| Swept {

@@ -2,6 +2,8 @@
 
 use std::process::{Command, Stdio};
 
+use netmend_tests::aws::REGION;
+use netmend_tests::azure::SUBSCRIPTION;
 use netmend_tests::process;
 use serde_json::json;
 
@@ -33,6 +35,25 @@ on_both_clouds! {
         assert_eq!(finding(&elsewhere.json("plan --snapshot estate.json"), &site.nat)["reason"], "held");
         let explain = format!("explain {} --snapshot estate.json", site.nat);
         elsewhere.ok(&explain).prints("netmend-hold = true").prints("from the policy");
+    }
+
+    fn a_snapshot_does_not_speak_for_a_place_that_it_lacks(site) {
+        site.ok("snapshot --out estate.json");
+        assert_eq!(site.ok("plan --snapshot estate.json").err, "");
+        let (seen, unseen, other_cloud) = match site.cloud {
+            "aws" => (REGION, "ap-south-1", azure_section()),
+            _ => (SUBSCRIPTION, "99999999-0000-0000-0000-000000000000", aws_section()),
+        };
+        let policy = site.read("netmend.toml");
+        site.write("netmend.toml", policy.replace(seen, &format!("{seen}\", \"{unseen}")));
+        site.ok("plan --snapshot estate.json").says(unseen).prints("missing-association");
+        site.write("netmend.toml", policy.clone() + &other_cloud);
+        site.ok("plan --snapshot estate.json").says("The snapshot does not have");
+        assert_eq!(site.ok(&format!("plan --snapshot estate.json --cloud {}", site.cloud)).err, "");
+        site.write("netmend.toml", policy.replace(seen, unseen));
+        for command in ["plan --check", "audit"] {
+            site.run(&format!("{command} --snapshot estate.json")).exits(2).says(unseen);
+        }
     }
 
     fn a_snapshot_remembers_what_it_could_not_read(site) {

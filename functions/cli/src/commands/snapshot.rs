@@ -17,7 +17,7 @@ use serde_json::json;
 
 use super::init::discover::discover;
 use crate::args::{self, Format, Global};
-use crate::connect::Connection;
+use crate::connect::{Connection, PROVIDERS};
 use crate::console::{self, Screen, note};
 use crate::exit::{Exit, Usage, usage};
 use crate::files::{self, Draft};
@@ -48,7 +48,7 @@ pub async fn run(global: &Global, args: &args::Snapshot) -> Result<Exit> {
         let (resources, scopes) = (count(resources, "resource"), text::list(scopes));
         Screen::default()
             .line(format!("Saved {resources} of {scopes}. To plan with no credentials:"))
-            .command(format!("netmend plan --snapshot {}", shell_word(&path)))
+            .next_command(format!("netmend plan --snapshot {}", shell_word(&path)))
             .print()?;
     }
     Ok(Exit::failed_if(!gaps.is_empty()))
@@ -153,18 +153,40 @@ impl Offline {
             snapshot.policy.clone()
         });
         snapshot.inform(&mut policy);
+        let absent = absent(&snapshot, &policy, selection);
         snapshot.scopes.retain(|scope| selection.includes(scope) && policy.covers(scope));
         // These failures are about a whole cloud or account, which is what their id says.
         snapshot.failures.retain(|failure| {
             let cloud = failure.resource.key().split('/').next().and_then(|name| name.parse().ok());
             cloud.is_none_or(|cloud: Provider| selection.includes_cloud(cloud))
         });
+        // Any policy for AWS covers Route 53, whatever its regions.
+        let counts = |it: &Scope| !it.is_route53() || !snapshot.resources(it).zones.is_empty();
+        if !absent.is_empty() {
+            note(format!(
+                "The snapshot does not have {}, which the policy names.",
+                text::list(absent)
+            ));
+        }
         ensure!(
-            !(snapshot.scopes.is_empty() && snapshot.failures.is_empty()),
+            snapshot.scopes.iter().any(counts) || !snapshot.failures.is_empty(),
             usage!("the policy and the filters leave nothing of the snapshot {}", path.display())
         );
         Ok(Self { snapshot, policy })
     }
+}
+
+/// The clouds and scopes that are asked about, and that the snapshot cannot speak for.
+fn absent(snapshot: &Snapshot, policy: &Policy, selection: &Selection) -> Vec<String> {
+    let mut scopes = policy.known_scopes(&snapshot.scopes);
+    let clouds = PROVIDERS.into_iter().filter(|&cloud| {
+        policy.names(cloud)
+            && selection.includes_cloud(cloud)
+            && scopes.iter().all(|it| it.provider() != cloud)
+    });
+    let clouds: Vec<_> = clouds.map(|it| it.to_string()).collect();
+    scopes.retain(|it| selection.includes(it) && !snapshot.scopes.contains(it));
+    clouds.into_iter().chain(scopes.iter().map(Scope::to_string)).collect()
 }
 
 /// What a backfill would look at, found in a snapshot.

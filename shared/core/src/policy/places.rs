@@ -187,6 +187,13 @@ impl Policy {
         regions.iter().map(|region| Scope::aws(&account.id, region)).chain([whole]).collect()
     }
 
+    /// The scopes that are known without asking a cloud, given the accounts that have been seen.
+    pub fn known_scopes<'s>(&self, seen: impl IntoIterator<Item = &'s Scope>) -> Vec<Scope> {
+        let accounts = seen.into_iter().map(|it| it.account.clone()).chain(self.role_accounts());
+        let accounts = accounts.chain(self.subscriptions().map(|id| Scope::azure(id).account));
+        accounts.unique().flat_map(|account| self.scopes_of(&account)).collect()
+    }
+
     fn members(&self, provider: Provider) -> impl Iterator<Item = &Account> {
         let counts = self.has_members(provider);
         self.discovered.members.iter().filter(move |it| counts && it.provider == provider)
