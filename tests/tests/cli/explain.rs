@@ -3,7 +3,7 @@
 use netmend_tests::aws::{ACCOUNT, REGION};
 
 use crate::shell::finding;
-use crate::site::Site;
+use crate::site::{ENFORCE, Site};
 
 on_both_clouds! {
     fn explain_gives_owner_tags_referrers_decision_and_next_step(site) {
@@ -71,4 +71,40 @@ fn a_zone_has_the_tags_of_its_vpc() {
     let tags = site.json(&format!("explain {zone}"))["tags"].take();
     assert_eq!(tags.as_array().unwrap().len(), 1, "{tags}");
     assert_eq!([&tags[0]["key"], &tags[0]["on"]], ["netmend-cleanup", &site.network]);
+}
+
+#[test]
+fn advice_keeps_what_a_rule_or_an_entry_already_asks_for() {
+    let site = Site::aws();
+    let owned = [("kubernetes.io/cluster/shop", "owned")];
+    let table = site.moto().table(&site.network, &owned);
+    let policy = site.read("netmend.toml");
+    let advice = |more: &str| {
+        site.write("netmend.toml", policy.clone() + more);
+        site.json(&format!("explain {table}"))["next"][0]["command"].as_str().unwrap().to_owned()
+    };
+    assert!(advice("").ends_with("'Key=netmend-cleanup,Value=route-table'"));
+    let rule = "[[rules]]\nname = 'all'\nmatch = {}\nvalues.netmend-cleanup = 'nat'";
+    assert!(advice(rule).ends_with("'Key=netmend-cleanup,Value=nat route-table'"));
+    let entry = format!("[[tags]]\nresource = '{table}'\nvalues.netmend-cleanup = 'nat'");
+    assert_eq!(advice(&entry), r#"netmend-cleanup = "nat route-table""#);
+}
+
+#[test]
+fn the_advised_enforce_line_keeps_the_present_list_and_comes_before_the_wait_is_over() {
+    let site = Site::azure();
+    site.edit("netmend.toml", ENFORCE, r#"enforce = ["associate"]"#);
+    site.ok(&format!("explain {}", site.nat)).prints(ENFORCE);
+    site.edit("netmend.toml", r#"grace = "0s""#, r#"grace = "1h""#);
+    site.ok(&format!("explain {}", site.nat)).prints("grace-period").prints(ENFORCE);
+}
+
+#[test]
+fn what_the_policy_leaves_out_of_a_snapshot_is_not_called_untagged() {
+    let site = Site::aws();
+    site.edit("netmend.toml", REGION, &format!("{REGION}\", \"ap-south-1"));
+    site.ok("snapshot --out estate.json");
+    site.edit("netmend.toml", &format!("{REGION}\", \""), "");
+    let explained = site.ok(&format!("explain {} --snapshot estate.json", site.nat));
+    explained.prints("The policy does not name").omits("No tag asks").omits("What you can do");
 }

@@ -19,13 +19,12 @@ pub struct Edit {
     pub text: String,
 }
 
-impl Edit {
-    /// The same line for a step that follows a wait.
-    pub fn later(self) -> Self {
-        let is_step = !self.text.starts_with(' ');
-        let text = if is_step { format!("later: {}", self.text) } else { self.text };
-        Self { mark: self.mark.map(|mark| if is_step { Mark::Wait } else { mark }), text }
+/// The lines of one step, marked as following a wait.
+pub fn later(mut lines: Vec<Edit>) -> Vec<Edit> {
+    if let Some(step) = lines.first_mut() {
+        *step = Edit { mark: Some(Mark::Wait), text: format!("later: {}", step.text) };
     }
+    lines
 }
 
 /// `about` is the resource that the lines above have named.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use itertools::Itertools;
 use netmend_core::id::{NetworkId, Provider, ResourceId, Scope, Target};
 use netmend_core::inventory::Inventory;
-use netmend_core::policy::{Feature, Policy};
+use netmend_core::policy::Policy;
 use netmend_core::report::{Finding, Outcome, Reason, Report, Status};
 use netmend_core::step::Step;
 use netmend_core::text::{cents, count};
@@ -177,7 +177,7 @@ impl<'a> View<'a> {
     pub fn edits(&self, finding: &Finding, every_route: bool) -> Vec<Edit> {
         let each = |step| edits::of_step(step, &finding.resource, &self.names, every_route);
         if finding.upcoming.len() > 1 {
-            return finding.upcoming.iter().flat_map(each).map(Edit::later).collect();
+            return finding.upcoming.iter().map(each).flat_map(edits::later).collect();
         }
         if Mark::of(finding) == Mark::Delete && finding.steps.len() == 1 {
             // The subject has said it.
@@ -214,14 +214,12 @@ impl<'a> View<'a> {
         }
         let with = |status| findings.iter().filter(move |f| f.status == Some(status));
         let by_default = || with(Status::ReportOnly).filter(|f| f.rule.is_none());
-        let missing: BTreeSet<Feature> =
-            by_default().filter_map(|f| f.feature).flat_map(Feature::needs).collect();
+        let missing = by_default().filter_map(|f| f.feature).collect_vec();
         if !missing.is_empty() {
-            let all = self.policy.enforce.union(&missing).map(|name| format!("\"{name}\""));
             remarks.push(format!(
-                "Report only: {} will not be made until the policy has enforce = [{}]",
+                "Report only: {} will not be made until the policy has {}",
                 count(by_default().count(), "change"),
-                { all }.join(", ")
+                self.policy.enforce_line(missing)
             ));
         }
         let rules = with(Status::ReportOnly).filter_map(|f| f.rule.as_ref());

@@ -1,32 +1,41 @@
 //! What would change a decision.
 
-use std::collections::BTreeSet;
-
-use super::{Advice, Owner, Place, find};
+use super::{Advice, AppliedTag, Owner, Place};
 use crate::id::{Provider, ResourceId};
-use crate::model::{Kind, Resources, tag};
+use crate::model::{Kind, Resources};
 use crate::owner;
-use crate::report::{Command, Finding, Offer, Reason, Resume, SetTag, Status};
+use crate::policy::Policy;
+use crate::report::{Command, Finding, Offer, Reason, Resume, SetTag};
 use crate::tags::Key;
 
 /// Refusals carry their remedy in their message. This covers the decisions that have none.
 pub fn advice(
+    policy: &Policy,
     seen: &Resources,
     Place { scope, kind, resource: id }: &Place,
     owners: &[Owner],
+    tags: &[AppliedTag],
     findings: &[Finding],
 ) -> Vec<Advice> {
     let mut next = Vec::new();
-    let mut add = |to: &str, offer| next.push(Advice { to: to.to_owned(), offer });
+    let advise = |to: &str, offer| Advice { to: to.to_owned(), offer };
     // A network's findings include those of all that is in it, which have commands of their own.
     let has = |reason| findings.iter().any(|it| it.reason == reason && it.resource == *id);
-    let set = |on: &ResourceId, key, value: &str| {
-        Command::Tag(SetTag::new(scope, on, key, value)).offer()
+    let in_force = |on: &ResourceId, key: Key| {
+        tags.iter().rfind(|it| it.on == *on && it.key.trim().parse() == Ok(key))
     };
-    // Setting a tag replaces its value, so the command repeats what is there.
-    let extend = |on: &ResourceId, key: Key, word: &str| {
-        let present = find(seen, scope, on).and_then(|found| tag(found.tags, &key.to_string()));
-        set(on, key, format!("{} {word}", present.unwrap_or_default()).trim())
+    // A `[[tags]]` entry wins over the resource's own tag, so setting that would do nothing.
+    let set = |to: &str, on: &ResourceId, key, value: &str| match in_force(on, key) {
+        Some(AppliedTag { from_policy: true, rule: None, .. }) => advise(
+            &format!("{to}, set this among the values of the policy's [[tags]] entry for {on:#}"),
+            Offer::anywhere(format!("{key} = {}", toml::Value::from(value))),
+        ),
+        Some(_) | None => advise(to, Command::Tag(SetTag::new(scope, on, key, value)).offer()),
+    };
+    // A tag replaces the value in force, be that its own or a rule's, so the new one repeats it.
+    let extend = |to: &str, on: &ResourceId, key: Key, word: &str| {
+        let present = in_force(on, key).map_or("", |it| &it.value);
+        set(to, on, key, format!("{present} {word}").trim())
     };
     let keyword = kind.spec().cleanup.map(|cleanup| cleanup.keyword);
     if findings.iter().all(|finding| finding.reason == Reason::NotRequested) {
@@ -34,17 +43,19 @@ pub fn advice(
             (_, _, Some(keyword))
                 if owners.iter().all(|owner| owner.owned) && !owners.is_empty() =>
             {
-                add("have it deleted once it is unused", extend(id, Key::Cleanup, keyword));
+                next.push(extend("have it deleted once it is unused", id, Key::Cleanup, keyword));
             }
             (Kind::Subnet, Provider::Azure, _) => {
                 let vnet = id.top_level().unwrap_or_else(|| id.clone());
-                add("give it the cluster's routes", extend(&vnet, Key::Associate, id.name()));
+                next.push(extend("give it the cluster's routes", &vnet, Key::Associate, id.name()));
             }
             (Kind::Network, Provider::Azure, _) => {
-                add(
+                next.push(extend(
                     "keep its node and gateway subnets routed",
-                    extend(id, Key::Associate, "@nodes @app-gateway"),
-                );
+                    id,
+                    Key::Associate,
+                    "@nodes @app-gateway",
+                ));
             }
             (Kind::Subnet, Provider::Aws, _) => {
                 let vpc = seen.find(*kind, id).and_then(|subnet| subnet.network);
@@ -53,35 +64,40 @@ pub fn advice(
                     .flat_map(|table| owner::owner_tags(&table.tags))
                     .next()
                     .map_or("CLUSTER", |c| c.cluster);
-                add("give it a cluster's table", set(id, Key::Associate, cluster));
-                add("put it on a named table", set(id, Key::RouteTable, "NAME"));
+                next.push(set("give it a cluster's table", id, Key::Associate, cluster));
+                next.push(set("put it on a named table", id, Key::RouteTable, "NAME"));
             }
             (Kind::Network, Provider::Aws, _) => {
-                add(
+                next.push(extend(
                     "have its clusters' leftovers deleted",
-                    extend(id, Key::Cleanup, "nat route-table"),
-                );
+                    id,
+                    Key::Cleanup,
+                    "nat route-table",
+                ));
             }
             _ => {}
         }
         if *kind == Kind::Table {
-            add("have a cluster's pod routes copied into it", extend(id, Key::Mirror, "CLUSTER"));
+            next.push(extend(
+                "have a cluster's pod routes copied into it",
+                id,
+                Key::Mirror,
+                "CLUSTER",
+            ));
         }
     }
-    let unenforced =
-        findings.iter().filter(|f| f.status == Some(Status::ReportOnly) && f.rule.is_none());
-    for feature in unenforced.filter_map(|finding| finding.feature).collect::<BTreeSet<_>>() {
-        add(
-            "have the change made, add to the policy's list",
-            Offer::anywhere(format!("enforce = [\"{feature}\"]")),
-        );
+    let unenforced = findings.iter().filter(|it| it.is_report_only() && it.rule.is_none());
+    let features: Vec<_> = unenforced.filter_map(|it| it.feature).collect();
+    if !features.is_empty() {
+        let line = Offer::anywhere(policy.enforce_line(features));
+        next.push(advise("have the change made, set this in the policy", line));
     }
     if has(Reason::Contested) || has(Reason::RecreatedByOwner) || has(Reason::Denied) {
-        add("let netmend try again", Offer::anywhere(Resume::of(id)));
+        next.push(advise("let netmend try again", Offer::anywhere(Resume::of(id))));
     } else if !has(Reason::Held)
         && !findings.iter().all(|finding| finding.reason == Reason::NotRequested)
     {
-        add("keep netmend away from it", Command::Hold(id.into()).offer());
+        next.push(advise("keep netmend away from it", Command::Hold(id.into()).offer()));
     }
     next
 }

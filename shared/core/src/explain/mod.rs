@@ -20,7 +20,7 @@ use crate::model::{Kind, Resource, Resources, Tags, ZoneContents, tag};
 use crate::owner::{self, Tool};
 use crate::policy::{Policy, Rule, Waits};
 use crate::report::evidence::Run;
-use crate::report::{Finding, Offer};
+use crate::report::{Decision, Finding, Offer};
 use crate::snapshot::Snapshot;
 use crate::state::Memory;
 use crate::tags::{self, Key};
@@ -174,7 +174,12 @@ impl Snapshot {
                     && finding.resource.id() == network
                     && *kind == Kind::Subnet)
         });
-        if findings.is_empty() {
+        // A snapshot can have more than the policy that is tried against it names.
+        let is_covered = policy.covers(scope);
+        if !is_covered {
+            findings =
+                vec![Decision::new(scope, id, &Run::Uncovered { scope: scope.clone() }).finding];
+        } else if findings.is_empty() {
             findings.push(Finding {
                 scope: Some(scope.clone()),
                 kind: Some(*kind),
@@ -182,7 +187,11 @@ impl Snapshot {
             });
         }
         let owners = owners(view, scope, id, tags_of(id));
-        let next = advice(seen, &place, &owners, &findings);
+        let next = if is_covered {
+            advice(policy, seen, &place, &owners, &tags, &findings)
+        } else {
+            Vec::new()
+        };
         Explanation {
             version: 1,
             clusters: Vec::new(),

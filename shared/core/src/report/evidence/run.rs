@@ -1,7 +1,7 @@
 //! What happens to a decision while it is carried out, and what stops a run from making one.
 
 use super::declare::evidence;
-use crate::id::Provider;
+use crate::id::{Provider, Scope};
 use crate::inventory::Query;
 use crate::model::Kind;
 
@@ -15,6 +15,8 @@ evidence! {
         Vanished => NotRequested, "When netmend looked again just before the write, it or its tag had gone.";
         Untagged { kind: Kind } => NotRequested,
             "No tag asks netmend to do anything about this {kind}.";
+        Uncovered { scope: Scope } => CrossScope,
+            "The policy does not name {scope}, so netmend does nothing there, whatever the tags ask.";
         NoLedger { cause: String } => IncompleteRead,
             "netmend changes nothing that it cannot record in its ledger: {cause}.";
         LedgerUnread { cause: String } => IncompleteRead, "{cause}";
