@@ -14,13 +14,13 @@ use crate::tags::Key;
 
 pub struct Stop {
     pub why: Box<dyn Evidence>,
+    /// See [`Intent::held_by_command`](crate::report::Intent::held_by_command).
     pub by_command: bool,
 }
 
 impl From<Veto> for Stop {
     fn from(veto: Veto) -> Self {
-        let by_command = matches!(veto, Veto::AllHeld { .. } | Veto::HeldByCommand { .. });
-        Self { why: Box::new(veto), by_command }
+        Self { why: Box::new(veto), by_command: false }
     }
 }
 
@@ -59,10 +59,6 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<Op
         if only_reports && finding.steps.is_empty() {
             return None;
         }
-        if let Some(Hold { until, note, .. }) = everything {
-            let lift = Command::Lift(None);
-            return Some(Veto::AllHeld { until: *until, note: note.clone(), lift }.into());
-        }
         // A finding in its grace period promises a deletion, so it must be one that could happen.
         let will_write = !finding.steps.is_empty() || !finding.upcoming.is_empty();
         let Lineage { holders, unknown, .. } =
@@ -73,11 +69,17 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<Op
             let lift = Command::Lift(Some(on.clone()));
             Some(Veto::HeldByCommand { on: on.clone(), until: *until, note: note.clone(), lift })
         };
-        let held =
-            holders.iter().find_map(|holder| by_command(holder).or_else(|| by_tag(facts, holder)));
-        if let Some(veto) =
-            held.or_else(|| holders.iter().find_map(|holder| misspelt(holder, finding)))
-        {
+        let all_held = everything.map(|Hold { until, note, .. }| Veto::AllHeld {
+            until: *until,
+            note: note.clone(),
+            lift: Command::Lift(None),
+        });
+        let held = || holders.iter().find_map(|it| by_command(it).or_else(|| by_tag(facts, it)));
+        if let Some(veto) = all_held.or_else(held) {
+            let by_command = holders.iter().all(|holder| by_tag(facts, holder).is_none());
+            return Some(Stop { why: Box::new(veto), by_command });
+        }
+        if let Some(veto) = holders.iter().find_map(|holder| misspelt(holder, finding)) {
             return Some(veto.into());
         }
         if let Some(unknown) = unknown.into_iter().next() {

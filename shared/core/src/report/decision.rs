@@ -41,7 +41,7 @@ pub struct Intent {
     pub follows: Option<ResourceId>,
     /// When that address is to go. The finding's `until` is only when to look again.
     pub due: Option<Timestamp>,
-    /// A hold in the ledger stops it, and not one in a tag or the policy.
+    /// A hold in the ledger stops it, and none in a tag or the policy does.
     pub held_by_command: bool,
     /// Nothing stood in its way, but the run has ended without it.
     pub is_left: bool,

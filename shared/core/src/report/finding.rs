@@ -126,6 +126,7 @@ impl Finding {
         let stop = if self.message.ends_with(['.', '?']) { "" } else { "." };
         self.message = format!("{}{stop} {note}", self.message);
         self.commands.extend(note.offers());
+        // Whatever gives a person something to run needs their attention.
         self.healthy &= self.commands.is_empty();
     }
 
@@ -171,7 +172,7 @@ impl Finding {
     }
 
     /// Whether it has steps that have not been carried out.
-    pub fn is_pending(&self) -> bool {
+    fn is_pending(&self) -> bool {
         !self.steps.is_empty() && self.status != Some(Status::Applied)
     }
 }
