@@ -23,7 +23,7 @@ pub const MAGENTA: Style = AnsiColor::Magenta.on_default();
 /// The `--policy` flags of this run. Without them, a printed command would use another ledger.
 pub static POLICY_FLAGS: OnceLock<String> = OnceLock::new();
 
-fn with_policy(command: &str) -> String {
+pub fn with_policy(command: &str) -> String {
     let flags = POLICY_FLAGS.get().filter(|_| command.starts_with("netmend "));
     format!("{command}{}", flags.map_or("", String::as_str))
 }

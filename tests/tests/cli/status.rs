@@ -74,6 +74,12 @@ on_both_clouds! {
         }
         site.ok("apply --yes");
         assert_eq!(due(site).len(), 0);
+        for held in ["", &site.nat] {
+            site.ok(&format!("hold {held}"));
+            site.ok("apply --yes");
+            site.ok(&format!("resume {held}"));
+            assert_eq!(due(site).len(), 0, "{held}");
+        }
     }
 
     fn what_is_only_reported_is_not_due(site) {
@@ -90,6 +96,10 @@ on_both_clouds! {
         let hold = format!("hold {} --policy prod.toml", site.nat);
         site.ok("status --policy prod.toml").prints(&format!("netmend {hold}\n"));
         site.ok(&hold).prints(&format!("--hold-only {} --policy prod.toml\n", site.nat));
+        for format in ["text", "markdown", "html"] {
+            let plan = site.ok(&format!("plan --policy prod.toml -o {format}"));
+            plan.prints(&format!("--hold-only {} --policy prod.toml", site.nat));
+        }
     }
 
     fn a_tripped_breaker_comes_first_and_exits_with_3_until_it_is_resumed(site) {

@@ -12,6 +12,7 @@ use super::overview;
 use super::picture::Atlas;
 use super::standing::{Standing, is_deletion, tally};
 use super::view::{Mark, ROUTINE, Section, View, urgency};
+use crate::console::with_policy;
 
 /// Beyond this many sections the page opens as an index, one line for each.
 pub const SECTIONS_OPEN: usize = 12;
@@ -152,7 +153,7 @@ pub fn message(pieces: &[Piece]) -> Markup {
                 Piece::Prose(text) => p { (printable(text)) },
                 Piece::Command(offer) => pre.command title="Click to select the whole command." {
                     @if let Some(comment) = offer.comment() { (printable(&comment)) "\n" }
-                    (printable(&offer.command))
+                    (printable(&with_policy(&offer.command)))
                 },
             }
         }

@@ -6,6 +6,7 @@ use netmend_core::text::printable;
 
 use super::edits::Edit;
 use super::view::{Mark, View};
+use crate::console::with_policy;
 
 pub fn report(view: &View) -> String {
     let totals = &view.totals;
@@ -40,7 +41,8 @@ pub fn message(indent: &str, pieces: &[Piece]) -> String {
     let block = |piece: &Piece| match piece {
         Piece::Prose(text) => format!("{indent}{}", prose(text)),
         Piece::Command(offer) => {
-            let lines = offer.comment().into_iter().chain([printable(&offer.command).into_owned()]);
+            let command = printable(&with_policy(&offer.command)).into_owned();
+            let lines = offer.comment().into_iter().chain([command]);
             format!(
                 "{indent}```sh\n{indent}{}\n{indent}```",
                 { lines }.join(&format!("\n{indent}"))

@@ -31,7 +31,7 @@ pub fn report(view: &AuditView) -> String {
         }
         footer.quiet { @for note in view.footnotes() { p { (printable(&note)) } } }
     };
-    page(&view.sentence(), &body)
+    page(&format!("{}: {}", view.headline(), view.sentence()), &body)
 }
 
 fn section(section: &Section, open: bool) -> Markup {
