@@ -18,6 +18,7 @@ test: ## Every test. Installs the test peers on first use.
 lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	scripts/fuzz lint
 	scripts/lint
 
 package: ## The two function zips and the CLI archive, in dist/.
