@@ -11,13 +11,12 @@ quick: ## Every test that needs no SDK.
 		--package netmend-engine --package netmend-embedded --package netmend-simulation
 
 test: ## Every test. Installs the test peers on first use.
-	scripts/preflight
-	cargo test --locked
-	scripts/soak 5000
+	scripts/test
 
 lint:
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --package netmend-simulation --features sabotage -- -D warnings
 	scripts/fuzz lint
 	scripts/lint
 

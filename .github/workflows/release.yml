@@ -24,7 +24,7 @@ jobs:
         run: |
           version=$(cargo metadata --no-deps --format-version 1 | jq -r '.packages[] | select(.name == "netmend").version')
           test "$GITHUB_REF_NAME" = "v$version"
-      - run: make test
+      - run: scripts/test --no-skip
       - run: make test-package
       - name: Add a bill of materials for each package
         run: |

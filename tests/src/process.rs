@@ -1,8 +1,8 @@
 //! Finding, starting and stopping the programs that tests use.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::net::TcpStream;
+use std::fs;
+use std::net::{TcpStream, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, OnceLock};
@@ -71,17 +71,18 @@ pub fn command(program: impl AsRef<Path>) -> Command {
 ///
 /// Binding port 0 and letting go is not enough. A program that another thread starts at that
 /// moment holds the socket briefly, and passes for the server. The system may also give the port
-/// to somebody else. So ports come from below the system's own range, each claimed by a file lock.
+/// to somebody else. So ports come from below the system's own range. Each is claimed by
+/// binding the UDP port of the same number, which keeps out every other test run on the machine.
 pub fn free_port() -> u16 {
     const PORTS: std::ops::Range<u16> = 20_000..30_000;
-    static CLAIMS: Mutex<Vec<File>> = Mutex::new(Vec::new());
-    let folder = std::env::temp_dir().join("netmend-test-ports");
-    fs::create_dir_all(&folder).unwrap();
+    static CLAIMS: Mutex<Vec<UdpSocket>> = Mutex::new(Vec::new());
     // Each run starts elsewhere, clear of what the last one is still closing.
     let start = std::process::id() as usize % PORTS.len();
     for port in PORTS.cycle().skip(start).take(PORTS.len()) {
-        let claim = File::create(folder.join(port.to_string())).unwrap();
-        if claim.try_lock().is_ok() && TcpStream::connect(("127.0.0.1", port)).is_err() {
+        let address = ("127.0.0.1", port);
+        if let Ok(claim) = UdpSocket::bind(address)
+            && TcpStream::connect(address).is_err()
+        {
             CLAIMS.lock().unwrap().push(claim);
             return port;
         }

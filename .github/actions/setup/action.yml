@@ -1,5 +1,5 @@
 name: Set up
-description: Rust, the installers that scripts/tool uses, and the build cache.
+description: Rust and the build cache.
 
 inputs:
   cache:
@@ -14,11 +14,8 @@ runs:
       run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /opt/ghc
     - shell: bash
       run: |
-        rustup toolchain install stable --profile minimal --component clippy,rustfmt
-        rustup default stable
+        rustup toolchain install 1.95.0 --profile minimal --component clippy,rustfmt
+        rustup default 1.95.0
         echo "CARGO_TARGET_DIR=$GITHUB_WORKSPACE/target" >>"$GITHUB_ENV"
-    - uses: mamba-org/setup-micromamba@v2
-      with:
-        init-shell: none
     - if: inputs.cache == 'true'
       uses: Swatinem/rust-cache@v2

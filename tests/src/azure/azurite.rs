@@ -20,8 +20,10 @@ pub struct Azurite {
 impl Azurite {
     pub async fn start() -> Self {
         let port = process::free_port();
-        let mut command = process::command(process::tool("azurite").join("bin/azurite-blob"));
+        let tool = process::tool("azurite");
+        let mut command = process::command(tool.join("bin/node"));
         command
+            .arg(tool.join("bin/azurite-blob"))
             .args(["--blobHost", "127.0.0.1", "--blobPort", &port.to_string()])
             .args(["--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck"])
             .env("AZURITE_ACCOUNTS", format!("{ACCOUNT}:{}", BASE64_STANDARD.encode(KEY)));

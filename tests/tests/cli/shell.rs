@@ -89,7 +89,7 @@ impl Shell {
 
     /// The same for any shell script.
     pub fn in_terminal(&self, script: &str, answer: impl FnOnce() -> &'static str) -> Ran {
-        let mut command = self.program("script");
+        let mut command = self.program(process::tool("util-linux").join("bin/script"));
         command
             .args(["-qec", script, "/dev/null"])
             .envs([("TERM", "xterm"), ("SHELL", "/bin/bash")]);

@@ -88,7 +88,7 @@ fn accounts_that_cannot_work_are_refused_at_plan_time() {
 /// Gives the path that stands for the function's `NETMEND_POLICY`. Lambda unzips layers in /opt.
 fn unpack_layer(terraform: &Terraform, plan: &Plan) -> String {
     let zip = plan.one("module.netmend.aws_lambda_layer_version.policy")["filename"].as_str();
-    let mut unzip = process::command("unzip");
+    let mut unzip = process::command(process::tool("zip").join("bin/unzip"));
     succeed(unzip.current_dir(terraform.folder()).args(["-o", zip.unwrap(), "-d", "opt"]));
     let path = plan.one(FUNCTION)["environment"][0]["variables"]["NETMEND_POLICY"].as_str();
     format!("{}{}", terraform.folder().display(), path.unwrap())

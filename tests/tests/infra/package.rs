@@ -16,7 +16,11 @@ fn path_in(variable: &str) -> PathBuf {
 
 fn unpack(name: &str) -> TempDir {
     let folder = TempDir::new().unwrap();
-    let (program, flag) = if name.ends_with(".zip") { ("unzip", "-q") } else { ("tar", "-xzf") };
+    let (program, flag) = if name.ends_with(".zip") {
+        (process::tool("zip").join("bin/unzip"), "-q")
+    } else {
+        ("tar".into(), "-xzf")
+    };
     let archive = path_in("NETMEND_DIST").join(name);
     succeed(process::command(program).arg(flag).arg(archive).current_dir(&folder));
     folder
