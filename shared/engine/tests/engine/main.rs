@@ -4,6 +4,7 @@
 
 mod cost;
 mod events;
+mod frozen;
 mod lab;
 mod ledger;
 mod limits;
@@ -14,6 +15,7 @@ mod migration;
 mod notices;
 mod operator;
 mod side_by_side;
+mod version_2;
 
 use netmend_core::id::ResourceId;
 use netmend_core::report::Reason;

@@ -1,7 +1,6 @@
 //! Version 1 ledgers. Their files are frozen: every later release must open them whole.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -11,23 +10,13 @@ use netmend_engine::Options;
 use netmend_engine::ledger::{Expect, Ledger, LedgerError, Store, StoreError};
 
 use crate::lab::Lab;
-use crate::{ENFORCE, SPOKE};
+use crate::{ENFORCE, SPOKE, frozen};
 
 const BOOK: &str = "books/azure/00000000-0000-0000-0000-000000000000.json";
 
-fn copy(folder: &Path, prefix: &str, lab: &Lab) {
-    for entry in folder.read_dir().unwrap().map(Result::unwrap) {
-        let key = format!("{prefix}{}", entry.file_name().display());
-        match std::fs::read(entry.path()) {
-            Ok(bytes) => drop(lab.play(lab.store.put(&key, bytes, Expect::Absent)).unwrap()),
-            Err(_) => copy(&entry.path(), &format!("{key}/"), lab),
-        }
-    }
-}
-
 fn version_1() -> Lab {
     let lab = Lab::new(SPOKE, ENFORCE);
-    copy(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/synthetic-ledger-v1"), "", &lab);
+    lab.play(frozen::copy("synthetic-ledger-v1", &*lab.store));
     lab
 }
 
