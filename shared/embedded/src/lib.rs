@@ -34,6 +34,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod transcript;
+pub mod wire;
 mod world;
 
 pub use estate::Estate;

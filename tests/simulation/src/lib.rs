@@ -6,22 +6,10 @@ mod driver;
 mod hold;
 mod lane;
 mod plot;
+mod stage;
 mod survey;
-mod wire;
-
-use std::pin::pin;
-use std::task::{Context, Poll, Waker};
 
 pub use check::{Invariant, Violation};
 pub use driver::{Outcome, ROUNDS, Trial};
+pub use netmend_embedded::wire::finish;
 pub use survey::Survey;
-
-/// Runs a future that waits for nothing outside itself, as all do on the embedded cloud.
-pub fn finish<T>(future: impl Future<Output = T>) -> T {
-    let mut future = pin!(future);
-    loop {
-        if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-            return value;
-        }
-    }
-}

@@ -10,7 +10,7 @@ use netmend_embedded::Mistake;
 
 use crate::check::Violation;
 use crate::driver::{Outcome, Trial};
-use crate::wire::lock;
+use crate::stage::lock;
 
 #[derive(Default)]
 pub struct Survey {

@@ -11,10 +11,10 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use fastrand::Rng;
-use netmend_core::id::Provider;
 use netmend_core::model::State;
 use netmend_core::report::{Reason, Report};
 use netmend_core::work::Work;
+use netmend_embedded::wire::Wire;
 use netmend_embedded::{Event, Mistake, Picture, Rig, World};
 use netmend_engine::clock::Clock;
 use netmend_engine::ledger::{Bucket, Ledger, Store};
@@ -27,7 +27,7 @@ use crate::finish;
 use crate::hold::Hold;
 use crate::lane::Lane;
 use crate::plot::{Plot, plot};
-use crate::wire::{CloudWire, Run, Stage, StoreWire, Wire, lock};
+use crate::stage::{Luck, Run, Stage, lock};
 
 /// Once faults stop, netmend is done within this many sweeps, a grace period apart. The longest
 /// chain is a table that routes to a NAT gateway that holds an address: each is seen unused in
@@ -322,13 +322,11 @@ impl Driver {
     fn start(&mut self, work: Option<Vec<Work>>) {
         self.started += 1;
         let (run, sweeps, options) = (self.started, work.is_none(), self.options.clone());
-        let wire = Wire { stage: self.stage.clone(), run };
-        let engine = Engine::new(self.rig.policy.clone())
-            .with_cloud(Provider::Aws, Arc::new(CloudWire(wire.clone(), Provider::Aws)))
-            .with_cloud(Provider::Azure, Arc::new(CloudWire(wire.clone(), Provider::Azure)))
-            .with_ledger(Ledger::new(Arc::new(StoreWire(wire.clone(), self.store.clone()))))
-            .with_publisher(Arc::new(wire.clone()))
-            .with_clock(Arc::new(wire));
+        let luck = Luck { stage: self.stage.clone(), run };
+        let wire = Wire::new(&self.rig.world, luck.clone());
+        let engine = (wire.connect(Engine::new(self.rig.policy.clone()), self.store.clone()))
+            .with_publisher(wire)
+            .with_clock(Arc::new(luck));
         let mut stage = lock(&self.stage);
         let view = stage.checker.view(run, self.rig.world.now());
         stage.runs.insert(run, Run { view, ..Run::default() });

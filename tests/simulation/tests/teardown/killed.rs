@@ -1,20 +1,15 @@
 //! A teardown that is killed at each of its writes, and what may happen before the next run.
 
-use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use async_trait::async_trait;
-use netmend_core::id::{Account, Provider, Scope, TableId};
-use netmend_core::inventory::{Listing, Query};
 use netmend_core::report::{NoticeKind, Reason};
-use netmend_core::step::Step;
+use netmend_embedded::wire::{CrashPoint, Meddler, Wire};
 use netmend_embedded::{Call, Picture, Rig};
-use netmend_engine::cloud::{Cloud, CloudError};
-use netmend_engine::ledger::{Bucket, Expect, Ledger, Store, StoreError, Stored, Version};
+use netmend_engine::ledger::{Bucket, Ledger, Store};
 use netmend_engine::selection::Selection;
 use netmend_engine::{Options, Undo};
 use netmend_simulation::finish;
@@ -22,64 +17,12 @@ use object_store::memory::InMemory;
 
 use crate::case::{Case, ENFORCED, GRACE, play, sweep};
 
-/// A cloud or a store, until a number of points have passed. There is one on each side of every write.
-struct Mortal<T>(T, Arc<AtomicUsize>);
+/// How many crash points a run passes before it is killed.
+struct Lifespan(AtomicUsize);
 
-impl<T> Mortal<T> {
-    async fn writing<R>(&self, write: impl Future<Output = R>) -> R {
-        let point = async || {
-            if self
-                .1
-                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1))
-                .is_err()
-            {
-                pending::<()>().await;
-            }
-        };
-        point().await;
-        let result = write.await;
-        point().await;
-        result
-    }
-}
-
-#[async_trait]
-impl Cloud for Mortal<Arc<dyn Cloud>> {
-    async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
-        self.0.accounts().await
-    }
-
-    async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
-        self.0.read(query).await
-    }
-
-    async fn write(
-        &self,
-        scope: &Scope,
-        step: &Step,
-        token: &str,
-    ) -> Result<Option<TableId>, CloudError> {
-        self.writing(self.0.write(scope, step, token)).await
-    }
-}
-
-#[async_trait]
-impl Store for Mortal<Arc<dyn Store>> {
-    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>, StoreError> {
-        self.0.get(key).await
-    }
-
-    async fn put(
-        &self,
-        key: &str,
-        bytes: Vec<u8>,
-        expect: Expect<'_>,
-    ) -> Result<Version, StoreError> {
-        self.writing(self.0.put(key, bytes, expect)).await
-    }
-
-    async fn list(&self, folder: &str) -> Result<Vec<Stored>, StoreError> {
-        self.0.list(folder).await
+impl Meddler for Lifespan {
+    fn kills(&self, _: CrashPoint) -> bool {
+        self.0.fetch_sub(1, Ordering::Relaxed) == 0
     }
 }
 
@@ -97,15 +40,8 @@ impl Case {
             rig.world.advance(GRACE);
             rig.world.take_calls();
 
-            let left = Arc::new(AtomicUsize::new(points));
-            let mut engine =
-                rig.engine().with_ledger(Ledger::new(Arc::new(Mortal(store, left.clone()))));
-            for provider in [Provider::Aws, Provider::Azure] {
-                engine = engine.with_cloud(
-                    provider,
-                    Arc::new(Mortal(rig.world.cloud(provider), left.clone())),
-                );
-            }
+            let wire = Wire::new(&rig.world, Lifespan(AtomicUsize::new(points)));
+            let engine = wire.connect(rig.engine(), store);
             let (work, options) =
                 (finish(engine.backfill(&Selection::default())).work, Options::apply());
             let mut run = pin!(engine.run(&work, &options));

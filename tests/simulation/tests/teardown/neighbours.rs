@@ -1,14 +1,12 @@
 //! What must stay beside a teardown, or after one.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
-use async_trait::async_trait;
-use netmend_core::id::{Account, Provider, ResourceId, Scope, TableId};
-use netmend_core::inventory::{Listing, Query};
+use netmend_core::id::{Provider, ResourceId};
+use netmend_core::inventory::Query;
 use netmend_core::report::{NoticeKind, Reason};
-use netmend_core::step::Step;
 use netmend_embedded::Rig;
-use netmend_engine::cloud::{Cloud, CloudError};
+use netmend_embedded::wire::{Listed, Meddler, Wire};
 use netmend_engine::selection::Selection;
 use netmend_engine::{Options, Undo};
 use netmend_simulation::finish;
@@ -96,39 +94,25 @@ fn a_zone_stays_while_it_also_serves_an_account_outside_the_policy() {
 }
 
 /// A cloud in which a gateway's own list of its subnets is one read behind.
-struct Lagging(Arc<dyn Cloud>, Mutex<Option<Vec<ResourceId>>>);
+struct Lagging(Mutex<Option<Vec<ResourceId>>>);
 
-#[async_trait]
-impl Cloud for Lagging {
-    async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
-        self.0.accounts().await
-    }
-
-    async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
-        let mut listing = self.0.read(query).await?;
+impl Meddler for Lagging {
+    fn read(&self, _: &Query, read: impl FnOnce() -> Listed) -> Listed {
+        let mut listing = read()?;
         for nat in &mut listing.resources.nats {
-            if let Some(earlier) = self.1.lock().unwrap().replace(nat.users.clone()) {
+            if let Some(earlier) = self.0.lock().unwrap().replace(nat.users.clone()) {
                 nat.users = earlier;
             }
         }
         Ok(listing)
-    }
-
-    async fn write(
-        &self,
-        scope: &Scope,
-        step: &Step,
-        token: &str,
-    ) -> Result<Option<TableId>, CloudError> {
-        self.0.write(scope, step, token).await
     }
 }
 
 #[test]
 fn a_gateway_that_still_lists_a_detached_subnet_is_no_interruption() {
     let rig = azure::NAT.due(ENFORCED);
-    let lagging = Lagging(rig.world.cloud(Provider::Azure), Mutex::default());
-    let engine = rig.engine().with_cloud(Provider::Azure, Arc::new(lagging));
+    let lagging = Wire::new(&rig.world, Lagging(Mutex::default())).cloud(Provider::Azure);
+    let engine = rig.engine().with_cloud(Provider::Azure, lagging);
     let work = finish(engine.backfill(&Selection::default())).work;
     let _ = finish(engine.run(&work, &Options::apply()));
     rig.world.advance(GRACE);

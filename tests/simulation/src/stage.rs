@@ -1,8 +1,7 @@
-//! Everything between one run of the engine and the world: delays, faults, crashes, and the
-//! checker's ear.
+//! The delays, faults and crashes that the seed deals to each run, and the checker's ear on its calls.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::future::{pending, poll_fn};
+use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::Poll;
 use std::time::Duration;
@@ -10,18 +9,18 @@ use std::time::Duration;
 use async_trait::async_trait;
 use fastrand::Rng;
 use jiff::Timestamp;
-use netmend_core::id::{Account, Provider, Scope, TableId};
-use netmend_core::inventory::{Listing, Query};
+use netmend_core::id::{Provider, Scope};
+use netmend_core::inventory::Query;
 use netmend_core::sealed::Sealed;
 use netmend_core::step::Step;
 use netmend_embedded::World;
+use netmend_embedded::wire::{CrashPoint, Fetched, Listed, Meddler, Operation, Saved, Written};
 use netmend_engine::clock::Clock;
-use netmend_engine::cloud::{Cloud, CloudError};
-use netmend_engine::ledger::{Entry, Expect, Store, StoreError, Stored, Version};
-use netmend_engine::notice::{Notice, Publisher};
+use netmend_engine::cloud::CloudError;
+use netmend_engine::ledger::{Entry, StoreError};
+use netmend_engine::notice::Notice;
 
 use crate::check::{Checker, View};
-use crate::finish;
 use crate::lane::Lane;
 
 /// How far behind a stale read may be.
@@ -92,7 +91,7 @@ impl Stage {
         Some(fault)
     }
 
-    fn read(&mut self, run: usize, query: &Query) -> Result<Listing, CloudError> {
+    fn read(&mut self, run: usize, query: &Query) -> Listed {
         let mut moment = self.checker.present();
         match self.fault(
             run,
@@ -120,8 +119,8 @@ impl Stage {
         run: usize,
         scope: &Scope,
         step: &Step,
-        token: &str,
-    ) -> Result<Option<TableId>, CloudError> {
+        write: impl FnOnce(&Step) -> Written,
+    ) -> Written {
         let recorded = self.run(run).recorded.contains(step);
         self.checker.attempted(step, recorded);
         let faults = [
@@ -151,7 +150,7 @@ impl Stage {
             Some(fault @ "write 412") => return Err(CloudError::Changed(fault.into())),
             Some(fault) => return Err(CloudError::Failed(fault.into())),
         }
-        let result = finish(self.world.cloud(scope.provider()).write(scope, &step, token));
+        let result = write(&step);
         self.note(|| format!("run {run} WRITES {step}: {:?}", result.as_ref().map(|_| ())));
         if result.is_ok() {
             self.count(if step.is_delete() { "deletions" } else { "other writes" });
@@ -163,9 +162,9 @@ impl Stage {
     }
 }
 
-/// One run's connections.
+/// What befalls one run.
 #[derive(Clone)]
-pub struct Wire {
+pub struct Luck {
     pub stage: Arc<Mutex<Stage>>,
     pub run: usize,
 }
@@ -174,7 +173,7 @@ pub fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Wire {
+impl Luck {
     fn stage(&self) -> MutexGuard<'_, Stage> {
         lock(&self.stage)
     }
@@ -191,42 +190,10 @@ impl Wire {
         })
         .await;
     }
-
-    /// The network's delay, in which anything may happen. It also reorders concurrent calls.
-    async fn travel(&self) {
-        let mut turns = self.stage().rng.u8(1..=2);
-        self.until(|stage| {
-            stage.run(self.run).wakes = Some(stage.world.now());
-            turns.checked_sub(1).map(|left| turns = left).is_none()
-        })
-        .await;
-    }
-
-    async fn crash_point(&self) {
-        let crashes = {
-            let stage = &mut *self.stage();
-            stage.points += 1;
-            let unlucky = stage.rng.u16(..4000) < stage.fault_rate;
-            let crashes = unlucky || stage.crash_at == Some(stage.points);
-            stage.run(self.run).crashed |= crashes;
-            crashes
-        };
-        if crashes {
-            pending::<()>().await;
-        }
-    }
-
-    async fn writing<T>(&self, write: impl FnOnce(&mut Stage) -> T) -> T {
-        self.travel().await;
-        self.crash_point().await;
-        let result = write(&mut self.stage());
-        self.crash_point().await;
-        result
-    }
 }
 
 #[async_trait]
-impl Clock for Wire {
+impl Clock for Luck {
     fn now(&self) -> Timestamp {
         self.stage().world.now()
     }
@@ -247,90 +214,66 @@ impl Clock for Wire {
     }
 }
 
-pub struct CloudWire(pub Wire, pub Provider);
-
 #[async_trait]
-impl Cloud for CloudWire {
-    async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
-        let cloud = self.0.stage().world.cloud(self.1);
-        cloud.accounts().await
+impl Meddler for Luck {
+    /// The network's delay, in which anything may happen. It also reorders concurrent calls.
+    async fn delay(&self, operation: Operation) {
+        if matches!(operation, Operation::Room | Operation::List) {
+            return;
+        }
+        let mut turns = self.stage().rng.u8(1..=2);
+        self.until(|stage| {
+            stage.run(self.run).wakes = Some(stage.world.now());
+            turns.checked_sub(1).map(|left| turns = left).is_none()
+        })
+        .await;
     }
 
-    async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
-        self.0.travel().await;
-        self.0.stage().read(self.0.run, query)
+    fn kills(&self, _: CrashPoint) -> bool {
+        let stage = &mut *self.stage();
+        stage.points += 1;
+        let unlucky = stage.rng.u16(..4000) < stage.fault_rate;
+        let crashes = unlucky || stage.crash_at == Some(stage.points);
+        stage.run(self.run).crashed |= crashes;
+        crashes
     }
 
-    async fn write(
-        &self,
-        scope: &Scope,
-        step: &Step,
-        token: &str,
-    ) -> Result<Option<TableId>, CloudError> {
-        self.0.writing(|stage| stage.write(self.0.run, scope, step, token)).await
-    }
-}
-
-#[async_trait]
-impl Publisher for Wire {
-    fn name(&self) -> &'static str {
-        "simulation"
+    /// A read may be stale, so the checker's history answers it.
+    fn read(&self, query: &Query, _: impl FnOnce() -> Listed) -> Listed {
+        self.stage().read(self.run, query)
     }
 
-    async fn publish(&self, notices: &[Notice]) -> Vec<Notice> {
-        let deliver = |stage: &mut Stage| {
-            let fault = stage.fault(self.run, &["write to the webhook 429"]);
-            let taken = if fault.is_some() {
-                stage.rng.usize(..notices.len().max(1))
-            } else {
-                notices.len()
-            };
-            stage.delivered.extend_from_slice(&notices[..taken]);
-            notices[taken..].to_vec()
-        };
-        self.writing(deliver).await
-    }
-}
-
-pub struct StoreWire(pub Wire, pub Arc<dyn Store>);
-
-#[async_trait]
-impl Store for StoreWire {
-    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>, StoreError> {
-        self.0.travel().await;
-        let fault = self.0.stage().fault(self.0.run, &["ledger read fails"]);
-        fault.map_or_else(|| finish(self.1.get(key)), |fault| Err(StoreError::Failed(fault.into())))
+    fn write(&self, scope: &Scope, step: &Step, write: impl FnOnce(&Step) -> Written) -> Written {
+        self.stage().write(self.run, scope, step, write)
     }
 
-    async fn put(
-        &self,
-        key: &str,
-        bytes: Vec<u8>,
-        expect: Expect<'_>,
-    ) -> Result<Version, StoreError> {
-        let run = self.0.run;
-        let write = |stage: &mut Stage| {
-            let fault = stage.fault(run, &["ledger write fails", "ledger write times out"]);
-            if let Some(fault @ "ledger write fails") = fault {
-                return Err(StoreError::Failed(fault.into()));
-            }
-            let entry = key.starts_with("history/").then(|| Entry::parse(&bytes).ok()).flatten();
-            let result = finish(self.1.put(key, bytes, expect));
-            match entry {
-                Some(entry) => stage.run(run).recorded.extend(result.is_ok().then_some(entry.step)),
-                None => stage.note(|| {
-                    format!(
-                        "run {run} saves {}",
-                        result.as_ref().map_or("nothing: conflict", |_| key)
-                    )
-                }),
-            }
-            fault.map_or(result, |fault| Err(StoreError::Failed(fault.into())))
-        };
-        self.0.writing(write).await
+    fn get(&self, _: &str, get: impl FnOnce() -> Fetched) -> Fetched {
+        let fault = self.stage().fault(self.run, &["ledger read fails"]);
+        fault.map_or_else(get, |fault| Err(StoreError::Failed(fault.into())))
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Stored>, StoreError> {
-        self.1.list(folder).await
+    fn put(&self, key: &str, bytes: &[u8], put: impl FnOnce() -> Saved) -> Saved {
+        let (stage, run) = (&mut *self.stage(), self.run);
+        let fault = stage.fault(run, &["ledger write fails", "ledger write times out"]);
+        if let Some(fault @ "ledger write fails") = fault {
+            return Err(StoreError::Failed(fault.into()));
+        }
+        let entry = key.starts_with("history/").then(|| Entry::parse(bytes).ok()).flatten();
+        let result = put();
+        match entry {
+            Some(entry) => stage.run(run).recorded.extend(result.is_ok().then_some(entry.step)),
+            None => stage.note(|| {
+                format!("run {run} saves {}", result.as_ref().map_or("nothing: conflict", |_| key))
+            }),
+        }
+        fault.map_or(result, |fault| Err(StoreError::Failed(fault.into())))
+    }
+
+    fn publish(&self, notices: &[Notice]) -> Vec<Notice> {
+        let stage = &mut *self.stage();
+        let fault = stage.fault(self.run, &["write to the webhook 429"]);
+        let taken = fault.map_or(notices.len(), |_| stage.rng.usize(..notices.len().max(1)));
+        stage.delivered.extend_from_slice(&notices[..taken]);
+        notices[taken..].to_vec()
     }
 }
