@@ -45,10 +45,16 @@ pub fn configure(config: SdkConfig, http: &Http) -> SdkConfig {
 #[derive(Default)]
 pub struct Limits {
     buckets: Cache<&'static str, Arc<DefaultDirectRateLimiter>>,
+    /// Set for a service that counts all its actions together.
+    pool: Option<Quota>,
     pub backlog: Backlog,
 }
 
 impl Limits {
+    pub fn pooled(burst: u32, per_second: u32) -> Self {
+        Self { pool: Some(rate(burst, per_second)), ..Self::default() }
+    }
+
     /// Waits for its turn, then makes the call.
     pub async fn call<T, E>(
         &self,
@@ -58,7 +64,7 @@ impl Limits {
     where
         E: ProvideErrorMetadata + Error + 'static,
     {
-        let (bucket, quota) = quota(action);
+        let (bucket, quota) = self.pool.map_or((action, quota(action)), |pool| ("", pool));
         let bucket = self.buckets.get(&bucket, || Arc::new(RateLimiter::direct(quota)));
         self.backlog.queue(bucket.until_ready()).await;
         tracing::debug!(action, "calling AWS");
@@ -66,24 +72,32 @@ impl Limits {
     }
 }
 
-/// About half of AWS's default allowances, which the clusters' own controllers draw on too. EC2
-/// counts each action apart; Route 53 counts them all together.
-fn quota(action: &'static str) -> (&'static str, Quota) {
-    let (bucket, burst, per_second) = match action {
-        "ListHostedZones" | "GetHostedZone" | "DeleteHostedZone" => ("route53", 25, 5),
-        "ListResourceRecordSets" | "ListTagsForResources" => ("route53", 25, 5),
+/// About half of AWS's default allowances, which the clusters' own controllers draw on too.
+fn quota(action: &str) -> Quota {
+    match action {
         // All of the allowance: any wait here falls between the last read and the deletion.
-        "DeleteNatGateway" => (action, 10, 1),
-        "PutEvents" => (action, 200, 200),
-        _ if action.starts_with("Describe") => (action, 50, 10),
-        _ => (action, 25, 3),
-    };
-    let rate = |count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN);
-    (bucket, Quota::per_second(rate(per_second)).allow_burst(rate(burst)))
+        "DeleteNatGateway" => rate(10, 1),
+        "PutEvents" => rate(200, 200),
+        // Organizations takes only a few calls a second.
+        "ListAccounts" | "ListAccountsForParent" | "ListOrganizationalUnitsForParent" => rate(8, 5),
+        "SimulatePrincipalPolicy" => rate(50, 10),
+        _ if action.starts_with("Describe") => rate(50, 10),
+        _ => rate(25, 3),
+    }
+}
+
+fn rate(burst: u32, per_second: u32) -> Quota {
+    let count = |count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN);
+    Quota::per_second(count(per_second)).allow_burst(count(burst))
 }
 
 /// A page's items, and where the next page starts.
 pub type Page<T, Token> = (Vec<T>, Option<Token>);
+
+/// An empty token ends a listing, as a missing one does.
+pub fn next_page(token: Option<String>) -> Option<String> {
+    token.filter(|token| !token.is_empty())
+}
 
 /// Reads every page. The SDK's paginators would take a missing list for an empty one, and a
 /// repeated token for the end: either would pass part of a listing off as the whole.

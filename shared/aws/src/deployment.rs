@@ -7,13 +7,10 @@ use netmend_engine::cloud::CloudError;
 use netmend_engine::event::aws::{SOURCE, WORK};
 use netmend_engine::probe::{Answer, Deployment, Probe, Stage, Stopped};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::Aws;
-use crate::signed::{Service, json_call};
-
-const LAMBDA: Service = Service { id: "Lambda", name: "lambda" };
-const SQS: Service = Service { id: "SQS", name: "sqs" };
+use crate::error::{Failure, required};
 
 /// The bus has the function's name, and the queue has that name and `-work`.
 pub struct Deployed<'a> {
@@ -22,9 +19,17 @@ pub struct Deployed<'a> {
 }
 
 impl Deployed<'_> {
-    async fn sqs(&self, action: &str, body: Value) -> Result<Value, CloudError> {
-        let (at, target) = ((&SQS, &*self.function.region), format!("AmazonSQS.{action}"));
-        self.aws.post_json(action, at, json_call("1.0", &target), &body).await
+    async fn put_on_queue(&self, probe: &Probe) -> Result<(), CloudError> {
+        const FIND: &str = "GetQueueUrl";
+        let sqs = aws_sdk_sqs::Client::new(&self.aws.at(&self.aws.own, &self.function.region));
+        let find = sqs.get_queue_url().queue_name(format!("{}-work", self.function.name));
+        let queue = Box::pin(find.send()).await.map_err(|error| Failure::new(FIND, &error))?;
+        let url =
+            required(queue.queue_url, "it", "QueueUrl").map_err(|why| why.in_reply_to(FIND))?;
+        let event = json!({ "source": SOURCE, "detail-type": WORK, "detail": probe });
+        let send = sqs.send_message().queue_url(url).message_body(event.to_string());
+        Box::pin(send.send()).await.map_err(|error| Failure::new("SendMessage", &error))?;
+        Ok(())
     }
 }
 
@@ -51,30 +56,14 @@ impl Deployment for Deployed<'_> {
     }
 
     async fn enqueue(&self, probe: &Probe) -> Option<Result<(), Stopped>> {
-        let sent = async {
-            let name = format!("{}-work", self.function.name);
-            let queue = self.sqs("GetQueueUrl", json!({ "QueueName": name })).await?;
-            let event = json!({ "source": SOURCE, "detail-type": WORK, "detail": probe });
-            let message =
-                json!({ "QueueUrl": queue["QueueUrl"], "MessageBody": event.to_string() });
-            self.sqs("SendMessage", message).await
-        };
-        Some(sent.await.map(drop).map_err(|error| Stopped::by(&error, Stage::Queue)))
+        Some(self.put_on_queue(probe).await.map_err(|error| Stopped::by(&error, Stage::Queue)))
     }
 
     async fn call(&self, probe: &Probe) -> Result<Answer, Stopped> {
-        let FunctionArn { region, name, .. } = self.function;
-        let invoke = |mut url: url::Url| {
-            url.set_path(&format!("/2015-03-31/functions/{name}/invocations"));
-            http::Request::post(url.as_str()).header("content-type", "application/json")
-        };
-        let reply = self.aws.post_json("Invoke", (&LAMBDA, region), invoke, &json!(probe)).await;
+        let reply = self.aws.invoke(self.function, &json!(probe)).await;
         let reply = reply.map_err(|error| Stopped::by(&error, Stage::Worker))?;
         Answer::deserialize(&reply["probe"]).map_err(|_| {
-            let cause = match (reply["errorType"].as_str(), reply["errorMessage"].as_str()) {
-                (Some("MalformedEvent"), _) => "It is a version that knows no probes. Upgrade it.",
-                (_, message) => message.unwrap_or("Its reply is not netmend's."),
-            };
+            let cause = reply["errorMessage"].as_str().unwrap_or("Its reply is not netmend's.");
             Stopped::at(Stage::Worker, text::printable(&format!("{cause:.2000}")))
         })
     }

@@ -22,7 +22,8 @@ pub enum SetupError {
 }
 
 /// A call that failed, after the SDK's retries.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{text}")]
 pub struct Failure {
     /// Empty if AWS gave none.
     code: String,
@@ -54,8 +55,9 @@ impl Failure {
         Self { code: code.into(), text: format!("{action}: {cause}"), follows_a_fault }
     }
 
+    /// SQS passes on the refusal of a queue's key as `KMS.AccessDeniedException`.
     pub fn is_access_denied(&self) -> bool {
-        self.code.starts_with("AccessDenied")
+        self.code.contains("AccessDenied")
     }
 
     /// Whether what the call names does not exist.
@@ -91,7 +93,11 @@ impl From<Failure> for CloudError {
             | "ConcurrentTagAccess"
             | "PriorRequestNotComplete" => Self::Busy,
             // Throttling and lapsed credentials pass, unlike the refusals that they resemble.
-            "RequestLimitExceeded" | "Throttling" => Self::Throttled,
+            "RequestLimitExceeded"
+            | "Throttling"
+            | "ThrottlingException"
+            | "TooManyRequestsException"
+            | "RequestThrottled" => Self::Throttled,
             "InvalidClientTokenId" => Self::Failed,
             "UnauthorizedOperation"
             | "AuthFailure"

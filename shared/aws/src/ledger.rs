@@ -11,10 +11,7 @@ use object_store::{CredentialProvider, RetryConfig};
 use url::Url;
 
 use crate::session::Session;
-use crate::signed::Service;
 use crate::{Aws, SetupError};
-
-const S3: Service = Service { id: "S3", name: "s3" };
 
 impl Aws {
     /// The ledger at `s3://BUCKET/PREFIX`. A bucket outside the default region needs `?region=REGION`.
@@ -44,7 +41,7 @@ impl Aws {
         };
         AmazonS3Builder::new()
             .with_bucket_name(bucket)
-            .with_endpoint(self.endpoint(&S3, &region).ok_or(SetupError::Endpoint)?.to_string())
+            .with_endpoint(self.endpoint("S3", &region).ok_or(SetupError::Endpoint)?.to_string())
             .with_region(region)
             .with_credentials(Arc::new(self.own.clone()))
             .with_http_connector(self.http.clone())

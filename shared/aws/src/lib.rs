@@ -4,8 +4,10 @@ mod api;
 mod bus;
 mod deployment;
 mod ec2;
+mod endpoint;
 mod error;
 mod http;
+mod invoke;
 mod ledger;
 mod organization;
 pub mod probe;
@@ -15,10 +17,9 @@ mod route53;
 mod scaling;
 mod secret;
 mod session;
-mod signed;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use async_trait::async_trait;
 use aws_config::{BehaviorVersion, Region, SdkConfig};
@@ -36,6 +37,7 @@ pub use crate::deployment::Deployed;
 use crate::ec2::Ec2;
 pub use crate::error::SetupError;
 use crate::http::Http;
+use crate::organization::Organizations;
 use crate::route53::Route53;
 use crate::session::Session;
 
@@ -50,6 +52,8 @@ pub struct Aws {
     roles: Cache<Account, Session>,
     ec2: Cache<Scope, Arc<Ec2>>,
     route53: Cache<Scope, Arc<Route53>>,
+    scaling: Cache<Scope, aws_sdk_autoscaling::Client>,
+    organizations: OnceLock<Organizations>,
 }
 
 impl Aws {
@@ -80,6 +84,8 @@ impl Aws {
             roles: Cache::default(),
             ec2: Cache::default(),
             route53: Cache::default(),
+            scaling: Cache::default(),
+            organizations: OnceLock::new(),
         })
     }
 
@@ -121,11 +127,14 @@ impl Aws {
         Ok(session)
     }
 
+    /// Settings for a client that acts as this identity in this region.
+    fn at(&self, session: &Session, region: &str) -> SdkConfig {
+        session.configure(&self.config).region(Region::new(region.to_owned())).build()
+    }
+
     fn ec2(&self, session: &Session, account: &Account, region: &str) -> Arc<Ec2> {
-        self.ec2.get(&Scope::aws(&account.id, region), || {
-            let config = session.configure(&self.config).region(Region::new(region.to_owned()));
-            Arc::new(Ec2::new(&config.build(), account))
-        })
+        let make = || Arc::new(Ec2::new(&self.at(session, region), account));
+        self.ec2.get(&Scope::aws(&account.id, region), make)
     }
 
     async fn service(&self, scope: &Scope) -> Result<Service, CloudError> {
@@ -156,7 +165,11 @@ impl Cloud for Aws {
 
     async fn members(&self) -> Result<Vec<Account>, CloudError> {
         match self.policy.as_ref().and_then(|aws| aws.organization.as_ref()) {
-            Some(organization) => self.active_accounts(&organization.units).await,
+            Some(organization) => {
+                self.own.credentials().await?;
+                let make = || Organizations::new(&self.at(&self.own, self.home()));
+                self.organizations.get_or_init(make).active_accounts(&organization.units).await
+            }
             None => Ok(Vec::new()),
         }
     }

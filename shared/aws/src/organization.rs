@@ -1,106 +1,86 @@
 //! The accounts of an AWS organisation.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
-use backon::{ExponentialBuilder, Retryable};
+use aws_config::SdkConfig;
+use aws_sdk_organizations::Client;
+use aws_sdk_organizations::types::{self, AccountState, AccountStatus};
+use itertools::Itertools;
 use netmend_core::id::{Account, Provider, partition};
 use netmend_core::policy::Organization;
 use netmend_engine::cloud::CloudError;
-use serde_json::{Value, json};
 
-use crate::error::Malformed;
-use crate::signed::{Service, json_call};
-use crate::{Aws, api};
-
-const ORGANIZATIONS: Service = Service { id: "Organizations", name: "organizations" };
-
-fn malformed(action: &str, why: &str) -> CloudError {
-    Malformed(why.into()).in_reply_to(action)
-}
+use crate::Aws;
+use crate::api::{Limits, next_page, pages};
+use crate::error::{Malformed, required};
 
 impl Aws {
     pub(crate) fn member_role(&self, organization: &Organization, account: &Account) -> String {
         format!("arn:{}:iam::{}:role/{}", partition(self.home()), account.id, organization.role)
     }
+}
 
-    /// The active accounts in the units, at any depth.
-    pub(crate) async fn active_accounts(
-        &self,
-        units: &[String],
-    ) -> Result<Vec<Account>, CloudError> {
-        let mut listed = Vec::new();
-        if units.is_empty() {
-            listed = self.list_all("ListAccounts", "Accounts", json!({})).await?;
-        }
-        let (mut waiting, mut seen) = (units.to_vec(), BTreeSet::new());
-        while let Some(unit) = waiting.pop() {
-            let parent = json!({ "ParentId": unit });
-            if !seen.insert(unit) {
-                continue;
-            }
-            listed
-                .extend(self.list_all("ListAccountsForParent", "Accounts", parent.clone()).await?);
-            let action = "ListOrganizationalUnitsForParent";
-            for child in self.list_all(action, "OrganizationalUnits", parent).await? {
-                let id =
-                    child["Id"].as_str().ok_or_else(|| malformed(action, "a unit has no id"))?;
-                waiting.push(id.to_owned());
-            }
-        }
+pub struct Organizations {
+    client: Client,
+    limits: Limits,
+}
 
-        let mut active = Vec::new();
-        for entry in listed {
-            let account = entry["Id"].as_str().map(|id| Account::new(Provider::Aws, id));
-            // `State` is replacing `Status`.
-            let state = entry["State"].as_str().or(entry["Status"].as_str());
-            let Some((account, state)) = account.filter(Account::is_well_formed).zip(state) else {
-                return Err(malformed("ListAccounts", "an account has no id or no state"));
-            };
-            active.extend((state == "ACTIVE").then_some(account));
-        }
-        Ok(active)
+impl Organizations {
+    pub fn new(config: &SdkConfig) -> Self {
+        Self { client: Client::new(config), limits: Limits::default() }
     }
 
-    /// Reads every page. One can be empty and still have a successor.
-    async fn list_all(
-        &self,
-        action: &'static str,
-        key: &str,
-        request: Value,
-    ) -> Result<Vec<Value>, CloudError> {
-        // The service has one endpoint in each partition.
-        let region = match partition(self.home()) {
-            "aws" => "us-east-1",
-            "aws-us-gov" => "us-gov-west-1",
-            "aws-cn" => "cn-northwest-1",
-            _ => self.home(),
-        };
-        let target = format!("AWSOrganizationsV20161128.{action}");
-        // It takes only a few calls a second, from the whole organisation together.
-        let backoff =
-            ExponentialBuilder::new().with_min_delay(Duration::from_millis(200)).with_jitter();
-        let fetch = |token: Option<String>| {
-            let (mut request, target) = (request.clone(), &target);
-            token.into_iter().for_each(|token| request["NextToken"] = token.into());
-            async move {
-                let call = || {
-                    self.post_json(
-                        action,
-                        (&ORGANIZATIONS, region),
-                        json_call("1.1", target),
-                        &request,
-                    )
-                };
-                call.retry(backoff).when(|it| matches!(it, CloudError::Failed(_))).await
+    /// The active accounts in the units, at any depth. With no units, those of the whole organisation.
+    pub async fn active_accounts(&self, units: &[String]) -> Result<Vec<Account>, CloudError> {
+        if units.is_empty() {
+            return self.accounts().await;
+        }
+        let (mut accounts, mut waiting, mut seen) = (Vec::new(), units.to_vec(), BTreeSet::new());
+        while let Some(unit) = waiting.pop() {
+            if seen.insert(unit.clone()) {
+                accounts.extend(self.accounts_in(&unit).await?);
+                waiting.extend(self.units_in(&unit).await?);
             }
-        };
-        api::pages(action, fetch, |mut page: Value| {
-            let Some(Value::Array(items)) = page.get_mut(key).map(Value::take) else {
-                return Err(Malformed("it has no list".into()));
-            };
-            Ok((items, page["NextToken"].as_str().filter(|it| !it.is_empty()).map(str::to_owned)))
+        }
+        Ok(accounts)
+    }
+
+    async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
+        const ACTION: &str = "ListAccounts";
+        let request = self.client.list_accounts();
+        let fetch = |token| self.limits.call(ACTION, request.clone().set_next_token(token).send());
+        pages(ACTION, fetch, |page| Ok((active(page.accounts)?, next_page(page.next_token)))).await
+    }
+
+    async fn accounts_in(&self, unit: &str) -> Result<Vec<Account>, CloudError> {
+        const ACTION: &str = "ListAccountsForParent";
+        let request = self.client.list_accounts_for_parent().parent_id(unit);
+        let fetch = |token| self.limits.call(ACTION, request.clone().set_next_token(token).send());
+        pages(ACTION, fetch, |page| Ok((active(page.accounts)?, next_page(page.next_token)))).await
+    }
+
+    async fn units_in(&self, unit: &str) -> Result<Vec<String>, CloudError> {
+        const ACTION: &str = "ListOrganizationalUnitsForParent";
+        let request = self.client.list_organizational_units_for_parent().parent_id(unit);
+        let fetch = |token| self.limits.call(ACTION, request.clone().set_next_token(token).send());
+        pages(ACTION, fetch, |page| {
+            let units = required(page.organizational_units, "it", "list of units")?;
+            let ids = units.into_iter().map(|unit| required(unit.id, "a unit", "id"));
+            Ok((ids.try_collect()?, next_page(page.next_token)))
         })
         .await
     }
+}
+
+fn active(listed: Option<Vec<types::Account>>) -> Result<Vec<Account>, Malformed> {
+    let mut active = Vec::new();
+    for entry in required(listed, "it", "list of accounts")? {
+        let account = entry.id().map(|id| Account::new(Provider::Aws, id));
+        let account = required(account.filter(Account::is_well_formed), "an account", "id")?;
+        // `State` is replacing `Status`.
+        let is_active = (entry.state.map(|state| state == AccountState::Active))
+            .or(entry.status.map(|status| status == AccountStatus::Active));
+        active.extend(required(is_active, "an account", "state")?.then_some(account));
+    }
+    Ok(active)
 }

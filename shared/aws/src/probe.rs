@@ -6,19 +6,17 @@ use std::collections::BTreeMap;
 use aws_config::environment::EnvironmentVariableRegionProvider;
 use aws_config::meta::region::RegionProviderChain;
 use aws_config::profile::ProfileFileRegionProvider;
+use aws_sdk_iam::types::{ContextEntry, ContextKeyTypeEnum, PolicyEvaluationDecisionType};
 use itertools::Itertools;
 use netmend_core::id::Account;
 use netmend_core::permissions::AwsPolicy;
 use netmend_engine::cloud::CloudError;
-use roxmltree::{Document, Node};
 use serde::Deserialize;
 
 use crate::Aws;
+use crate::api::{Limits, WholeXml};
 use crate::error::{Failure, required_text};
 use crate::session::Session;
-use crate::signed::Service;
-
-const IAM: Service = Service { id: "IAM", name: "iam" };
 
 /// What IAM makes of one action. When answers differ by resource, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,13 +60,12 @@ impl Aws {
     ) -> Result<BTreeMap<String, Verdict>, String> {
         let (_, partition, _, _, account, name) =
             identity.arn.splitn(6, ':').collect_tuple().ok_or("the caller has no ARN")?;
-        let iam = Iam { aws: self, session: &identity.session, partition };
+        let config = aws_sdk_iam::config::Builder::from(&self.at(&identity.session, self.home()));
+        let client = aws_sdk_iam::Client::from_conf(config.interceptor(WholeXml).build());
+        let iam = Iam { client, limits: Limits::default(), partition };
         let principal = match name.split('/').collect_vec()[..] {
             // A session's ARN leaves out the role's path, which the simulator wants.
-            ["assumed-role", role, _] => {
-                let reply = iam.call("GetRole", &[("RoleName", role)]).await?;
-                field(parse(&reply)?.root(), "Arn").ok_or("GetRole gave no ARN")?.to_owned()
-            }
+            ["assumed-role", role, _] => iam.role_arn(role).await?,
             _ => identity.arn.clone(),
         };
         let mut verdicts = BTreeMap::new();
@@ -112,12 +109,19 @@ fn statements(policy: &AwsPolicy) -> Result<Vec<Statement>, String> {
 }
 
 struct Iam<'a> {
-    aws: &'a Aws,
-    session: &'a Session,
+    client: aws_sdk_iam::Client,
+    limits: Limits,
     partition: &'a str,
 }
 
 impl Iam<'_> {
+    async fn role_arn(&self, name: &str) -> Result<String, String> {
+        let call = self.client.get_role().role_name(name).send();
+        let reply = self.limits.call("GetRole", Box::pin(call)).await.map_err(in_iam)?;
+        let arn = reply.role.map(|role| role.arn).filter(|arn| !arn.is_empty());
+        Ok(arn.ok_or("GetRole gave no ARN")?)
+    }
+
     /// One action a call: IAM refuses a list of actions that it authorises differently.
     async fn simulate(
         &self,
@@ -133,46 +137,35 @@ impl Iam<'_> {
             (true, "aws-cn") => "cn-northwest-1",
             _ => region,
         };
-        let params = [
-            ("PolicySourceArn", principal),
-            ("ActionNames.member.1", action),
-            ("ResourceArns.member.1", resource),
-            // Without it, a service control policy that locks regions denies everything.
-            ("ContextEntries.member.1.ContextKeyName", "aws:RequestedRegion"),
-            ("ContextEntries.member.1.ContextKeyType", "string"),
-            ("ContextEntries.member.1.ContextKeyValues.member.1", region),
-        ];
-        let reply = self.call("SimulatePrincipalPolicy", &params).await?;
-        let reply = parse(&reply)?;
-        let lacks_context = reply.descendants().any(|node| {
-            node.has_tag_name("MissingContextValues") && node.first_element_child().is_some()
-        });
-        match field(reply.root(), "EvalDecision") {
-            None => Err(format!("the simulator says nothing of {action}")),
-            Some("allowed") => Ok(Verdict::Allowed),
-            Some(_) if lacks_context => Ok(Verdict::Conditional),
-            Some(_) => Ok(Verdict::Denied),
+        // Without the region, a service control policy that locks regions denies everything.
+        let context = (ContextEntry::builder().context_key_name("aws:RequestedRegion"))
+            .context_key_type(ContextKeyTypeEnum::String)
+            .context_key_values(region);
+        let call = (self.client.simulate_principal_policy().policy_source_arn(principal))
+            .action_names(action)
+            .resource_arns(resource)
+            .context_entries(context.build())
+            .send();
+        let reply =
+            self.limits.call("SimulatePrincipalPolicy", Box::pin(call)).await.map_err(in_iam)?;
+        let result = reply.evaluation_results().first();
+        let result = result.ok_or_else(|| format!("the simulator says nothing of {action}"))?;
+        let lacks_context = !result.missing_context_values().is_empty()
+            || result
+                .resource_specific_results()
+                .iter()
+                .any(|it| !it.missing_context_values().is_empty());
+        match result.eval_decision {
+            PolicyEvaluationDecisionType::Allowed => Ok(Verdict::Allowed),
+            _ if lacks_context => Ok(Verdict::Conditional),
+            PolicyEvaluationDecisionType::ExplicitDeny
+            | PolicyEvaluationDecisionType::ImplicitDeny => Ok(Verdict::Denied),
+            _ => Err(format!("the simulator gives no decision on {action}")),
         }
     }
-
-    async fn call(&self, action: &str, params: &[(&str, &str)]) -> Result<String, String> {
-        let (endpoint, region) = match self.partition {
-            "aws" => ("https://iam.amazonaws.com", "us-east-1"),
-            "aws-cn" => ("https://iam.cn-north-1.amazonaws.com.cn", "cn-north-1"),
-            "aws-us-gov" => ("https://iam.us-gov.amazonaws.com", "us-gov-west-1"),
-            other => return Err(format!("IAM's address in partition {other} is not known")),
-        };
-        let endpoint = self.aws.own_endpoint(&IAM).unwrap_or(endpoint.to_owned());
-        let params = [&[("Version", "2010-05-08")], params].concat();
-        let reply = self.aws.post_form(self.session, (&IAM, region, &endpoint), action, params);
-        reply.await.map_err(|cause| format!("iam:{action}: {cause}"))
-    }
 }
 
-fn parse(reply: &str) -> Result<Document<'_>, String> {
-    Document::parse(reply).map_err(|error| format!("IAM's reply is not XML: {error}"))
-}
-
-fn field<'a>(within: Node<'a, '_>, name: &str) -> Option<&'a str> {
-    within.descendants().find(|node| node.has_tag_name(name))?.text()
+/// Names the action as a policy would.
+fn in_iam(failure: Failure) -> String {
+    format!("iam:{failure}")
 }

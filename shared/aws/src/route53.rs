@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use crate::api::{Limits, WholeXml, is_plain, pages};
 use crate::error::{Malformed, gone_is_fine, required, required_text, unsupported};
 use crate::records;
+use crate::retries::MarkFaults;
 
 const GET: &str = "GetHostedZone";
 
@@ -26,8 +27,11 @@ pub struct Route53 {
 
 impl Route53 {
     pub fn new(config: &SdkConfig) -> Self {
-        let config = aws_sdk_route53::config::Builder::from(config).interceptor(WholeXml);
-        Self { client: Client::from_conf(config.build()), limits: Limits::default() }
+        let config = aws_sdk_route53::config::Builder::from(config)
+            .interceptor(WholeXml)
+            .interceptor(MarkFaults);
+        // Route 53 counts all of an account's calls together.
+        Self { client: Client::from_conf(config.build()), limits: Limits::pooled(25, 5) }
     }
 
     pub async fn read(&self, query: &Query) -> Result<Listing, CloudError> {

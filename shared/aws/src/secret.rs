@@ -5,12 +5,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use itertools::Itertools;
 use netmend_engine::setup::Secret;
-use serde_json::json;
 
 use crate::Aws;
-use crate::signed::{Service, json_call};
-
-const SECRETS: Service = Service { id: "Secrets Manager", name: "secretsmanager" };
+use crate::error::Failure;
 
 struct Stored {
     aws: Arc<Aws>,
@@ -35,10 +32,9 @@ impl Aws {
 #[async_trait]
 impl Secret for Stored {
     async fn value(&self) -> Result<String, String> {
-        let call = json_call("1.1", "secretsmanager.GetSecretValue");
-        let (at, body) = ((&SECRETS, &*self.region), json!({ "SecretId": self.arn }));
-        let reply = self.aws.post_json("GetSecretValue", at, call, &body).await;
-        let reply = reply.map_err(|error| error.to_string())?;
-        Ok(reply["SecretString"].as_str().ok_or("it is not text")?.to_owned())
+        let client = aws_sdk_secretsmanager::Client::new(&self.aws.at(&self.aws.own, &self.region));
+        let reply = Box::pin(client.get_secret_value().secret_id(&self.arn).send()).await;
+        let reply = reply.map_err(|error| Failure::new("GetSecretValue", &error).to_string())?;
+        Ok(reply.secret_string.ok_or("it is not text")?)
     }
 }

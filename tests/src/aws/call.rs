@@ -119,7 +119,7 @@ impl Call {
         let body = match &*self.service {
             "ec2" => format!("<Response><Errors>{error}</Errors></Response>"),
             "s3" => error,
-            "events" | "sqs" | "lambda" | "secretsmanager" => {
+            "events" | "sqs" | "lambda" | "secretsmanager" | "organizations" => {
                 json!({"__type": code, "message": message}).to_string()
             }
             _ => format!("<ErrorResponse>{error}</ErrorResponse>"),
@@ -130,6 +130,11 @@ impl Call {
     /// Success, with this XML inside the action's root element.
     pub fn answer(&self, content: &str) -> Reply {
         Reply::ok(format!("<{0}Response>{content}</{0}Response>", self.action))
+    }
+
+    /// The same for IAM, STS and Auto Scaling, which wrap the content once more.
+    pub fn result(&self, content: &str) -> Reply {
+        self.answer(&format!("<{0}Result>{content}</{0}Result>", self.action))
     }
 }
 

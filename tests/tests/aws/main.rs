@@ -13,5 +13,6 @@ mod ledger;
 mod reads;
 mod recordings;
 mod replies;
+mod services;
 mod support;
 mod writes;

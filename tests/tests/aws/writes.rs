@@ -1,20 +1,29 @@
 //! Each step, and its precondition, through the real SDK.
 
+use std::mem::discriminant;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use netmend_aws::Aws;
-use netmend_core::id::{AssociationId, NatId, NetworkId, ResourceId, SubnetId, TableId, TableRef};
+use netmend_core::id::{
+    AssociationId, NatId, NetworkId, ResourceId, SubnetId, TableId, TableRef, ZoneId,
+};
 use netmend_core::inventory::Filter;
-use netmend_core::model::Kind;
+use netmend_core::model::{Kind, RecordSet};
 use netmend_core::route::{Hop, Route, RouteChange};
 use netmend_core::step::Step;
 use netmend_engine::cloud::{Cloud, CloudError};
 use netmend_tests::aws::Moto;
+use serde_json::json;
 
 use crate::support::{adapter, mock, read, scope};
 
 async fn write(aws: &Aws, step: &Step) -> Result<Option<TableId>, CloudError> {
-    let kind = if let Step::Delete { kind, .. } = step { *kind } else { Kind::Table };
+    let kind = match step {
+        Step::Delete { kind, .. } => *kind,
+        Step::SetRecords { .. } => Kind::Zone,
+        _ => Kind::Table,
+    };
     aws.write(&scope(kind), step, "token").await
 }
 
@@ -40,6 +49,12 @@ fn set_routes(table: &str, changes: &[(&str, Option<&Hop>, Option<&Hop>)]) -> St
         table: TableRef::Id(TableId::new(table)),
         changes: changes.iter().map(change).collect(),
     }
+}
+
+fn remove_record() -> Step {
+    let data = json!({ "Name": "api.a.", "Type": "A", "TTL": 60, "ResourceRecords": [{ "Value": "10.0.0.1" }] });
+    let record = RecordSet { data, ..RecordSet::new("api".into(), "A".into()) };
+    Step::SetRecords { zone: ZoneId::new("Z1"), before: vec![record], after: Vec::new() }
 }
 
 fn delete(kind: Kind, id: &str) -> Step {
@@ -230,14 +245,35 @@ async fn a_deletion_that_ec2_does_not_guard_is_not_retried_without_a_new_read() 
 
 #[tokio::test]
 async fn a_refusal_that_follows_a_fault_does_not_rule_the_write_out() {
-    for (status, first, is_certain) in
-        [(500, "InternalError", false), (503, "RequestLimitExceeded", true)]
-    {
+    let on_ec2 = (set_table("subnet-1", None, Some("rtb-1")), "Resource.AlreadyAssociated");
+    let on_route53 = (remove_record(), "InvalidChangeBatch");
+    for (&(ref step, refusal), status, first, is_certain) in [
+        (&on_ec2, 500, "InternalError", false),
+        (&on_ec2, 503, "RequestLimitExceeded", true),
+        (&on_route53, 500, "InternalFailure", false),
+        (&on_route53, 400, "Throttling", true),
+    ] {
         let tried = AtomicBool::new(false);
         let (aws, _proxy) = mock(move |call| match tried.swap(true, Ordering::Relaxed) {
             false => call.error(status, first, ""),
-            true => call.error(400, "Resource.AlreadyAssociated", ""),
+            true => call.error(400, refusal, ""),
         });
-        assert_eq!(is_stale(&aws, &set_table("subnet-1", None, Some("rtb-1"))).await, is_certain);
+        let class = if is_certain { CloudError::Changed } else { CloudError::Failed };
+        let error = write(&aws, step).await.unwrap_err();
+        assert_eq!(discriminant(&error), discriminant(&class(String::new())), "{first}: {error:?}");
+        assert!(error.to_string().contains(refusal), "{error}");
     }
+}
+
+#[tokio::test]
+async fn route53s_reads_and_writes_share_one_rate_limit() {
+    let (aws, proxy) = mock(|call| call.answer("<HostedZones/>"));
+    let start = Instant::now();
+    // Neither half reaches the burst of 25, and together they pass it by a second's worth.
+    for _ in 0..15 {
+        read(&aws, Kind::Zone, Filter::All).await.unwrap();
+        write(&aws, &remove_record()).await.unwrap();
+    }
+    assert_eq!(proxy.calls().len(), 30);
+    assert!(start.elapsed() >= Duration::from_secs(1));
 }

@@ -40,7 +40,7 @@ fn simulate(moto: &Moto, denied: &'static str) {
             true if action == denied || misplaced => "implicitDeny",
             true => "allowed",
         };
-        Some(call.answer(&format!(
+        Some(call.result(&format!(
             "<EvaluationResults><member><EvalActionName>{action}</EvalActionName>\
              <MissingContextValues/><EvalDecision>{decision}</EvalDecision></member></EvaluationResults>"
         )))
@@ -93,7 +93,7 @@ fn a_role_is_simulated_by_its_full_arn_and_one_that_cannot_be_assumed_is_named()
             "<GetCallerIdentityResult><Account>111111111111</Account>\
              <Arn>arn:aws:sts::111111111111:assumed-role/netmend/netmend</Arn></GetCallerIdentityResult>",
         )),
-        "GetRole" => Some(call.answer(&format!("<Role><Arn>{full}</Arn></Role>"))),
+        "GetRole" => Some(call.result(&format!("<Role><Arn>{full}</Arn></Role>"))),
         _ => call.param("RoleArn").contains("2222").then(|| call.error(403, "AccessDenied", "No.")),
     });
     let roles = format!("roles = [\"{full}\", \"arn:aws:iam::222222222222:role/netmend\"]\n");

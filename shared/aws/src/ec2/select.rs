@@ -16,7 +16,7 @@ macro_rules! describe {
             let name = concat!("list of ", stringify!($list));
             let list = $crate::error::required(page.$list, "it", name)?;
             let items = list.into_iter().map($decode).flatten_ok().try_collect()?;
-            Ok((items, page.next_token.filter(|token| !token.is_empty())))
+            Ok((items, $crate::api::next_page(page.next_token)))
         })
         .await?
     }};
