@@ -10,8 +10,9 @@ use itertools::Itertools;
 use netmend_core::id::{ResourceId, Scope, SubnetId, TableId};
 use netmend_core::model::{Kind, State, Tags};
 use netmend_core::route::{Hop, Route, RouteChange};
+use netmend_core::state::route_name;
 use netmend_core::step::Step;
-use netmend_core::text::{digest, printable};
+use netmend_core::text::printable;
 use netmend_engine::cloud::CloudError::{self, Busy, Changed, Denied, Failed};
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -255,8 +256,7 @@ fn add_route(
     route: &Route,
     name: Option<&String>,
 ) -> Result<(), CloudError> {
-    let name =
-        name.cloned().unwrap_or_else(|| format!("netmend-{}", digest(&route.to.to_string())));
+    let name = name.cloned().unwrap_or_else(|| route_name(&route.to));
     if routes
         .iter()
         .any(|other| other["name"].as_str().is_some_and(|n| n.eq_ignore_ascii_case(&name)))

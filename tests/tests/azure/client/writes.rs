@@ -1,5 +1,6 @@
 use netmend_core::id::NetworkId;
 use netmend_core::route::{Hop, Route, RouteChange};
+use netmend_core::state::Copies;
 use netmend_engine::event::{Request, azure};
 use netmend_tests::azure::{OTHER_SUBSCRIPTION, Reply, Spoke, subnet};
 use serde_json::json;
@@ -119,6 +120,17 @@ async fn after_a_fault_a_read_decides_whether_to_write_again() {
         // Without a fault, finding it done means that somebody else did it.
         assert_fails(client.write(&associate).await, "Changed", "another writer");
     }
+}
+
+#[tokio::test]
+async fn a_route_that_comes_without_a_name_is_known_as_netmends_without_the_ledger() {
+    let (arm, client, spoke, _) = spoke();
+    let table = arm.table(&spoke.group, "theirs");
+    let unnamed = Route { name: None, ..route("", "10.244.0.0/24", "10.1.0.4").unwrap() };
+    client.write(&set_routes(&table, [(None, Some(unnamed.clone()))])).await.unwrap();
+    let name = arm.get(&table)["properties"]["routes"][0]["name"].as_str().map(str::to_owned);
+    assert_eq!(name.as_deref(), Some("netmend-10.244.0.0_24"));
+    assert!(Copies::default().includes(&Route { name, ..unnamed }));
 }
 
 #[tokio::test]
