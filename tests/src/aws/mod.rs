@@ -19,6 +19,7 @@ pub use call::{Call, Reply};
 pub use dead::{Dead, TOOLS, Tool};
 pub use lambda::Lambda;
 pub use moto::{Moto, Place};
+pub use permissions::Granted;
 pub use proxy::Proxy;
 pub use setup::{Cluster, Tags};
 use tokio::runtime::Runtime;

@@ -10,6 +10,7 @@ mod events;
 mod function;
 mod harness;
 mod ledger;
+mod permissions;
 mod reads;
 mod recordings;
 mod replies;

@@ -159,36 +159,6 @@ impl AwsPolicy {
             .collect();
         Self { version: "2012-10-17", statement }
     }
-
-    pub fn actions(&self) -> BTreeSet<&str> {
-        self.statement.iter().flat_map(|statement| &statement.action).map(String::as_str).collect()
-    }
-
-    /// Whether a call such as `ec2:CreateRouteTable` is allowed, with the keys of the tags that it
-    /// sets. For `ec2:CreateTags`, use [`allows_tagging`](Self::allows_tagging).
-    pub fn allows(&self, action: &str, tag_keys: &[&str]) -> bool {
-        // IAM lets anybody ask who they are.
-        let granted = action == "sts:GetCallerIdentity" || self.actions().contains(action);
-        let creation = action.strip_prefix("ec2:");
-        granted && (tag_keys.is_empty() || self.may_tag(tag_keys, creation))
-    }
-
-    /// Whether `ec2:CreateTags` may put these keys on the existing resource with this id.
-    pub fn allows_tagging(&self, id: &str, tag_keys: &[&str]) -> bool {
-        id.starts_with("rtb-") && self.may_tag(tag_keys, None)
-    }
-
-    fn may_tag(&self, keys: &[&str], creation: Option<&str>) -> bool {
-        (self.statement.iter())
-            .filter(|statement| statement.action.iter().any(|action| action == "ec2:CreateTags"))
-            .any(|Statement { condition, .. }| {
-                let during = condition["StringEquals"]["ec2:CreateAction"].as_str();
-                let listed = condition["ForAllValues:StringEquals"]["aws:TagKeys"].as_array();
-                during.is_none_or(|during| Some(during) == creation)
-                    && listed
-                        .is_none_or(|listed| keys.iter().all(|key| listed.contains(&json!(key))))
-            })
-    }
 }
 
 fn with_create_tags(mut condition: Value, policy: &Policy) -> Value {
@@ -241,11 +211,5 @@ impl AzureRole {
 
     pub fn actions(&self) -> BTreeSet<&str> {
         self.actions.iter().map(String::as_str).collect()
-    }
-
-    /// Whether an action such as `Microsoft.Network/routeTables/write` is allowed. ARM ignores
-    /// case.
-    pub fn allows(&self, action: &str) -> bool {
-        self.actions.iter().any(|granted| granted.eq_ignore_ascii_case(action))
     }
 }

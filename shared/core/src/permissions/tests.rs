@@ -18,9 +18,13 @@ fn every_policy() -> impl Iterator<Item = Policy> {
     Feature::iter().powerset().map(|enforce| policy(&enforce))
 }
 
+fn actions(policy: &AwsPolicy) -> BTreeSet<&str> {
+    policy.statement.iter().flat_map(|statement| &statement.action).map(String::as_str).collect()
+}
+
 fn network_actions(policy: &Policy) -> Vec<String> {
     let (aws, azure) = (AwsPolicy::member(policy), AzureRole::new(policy));
-    aws.actions().into_iter().chain(azure.actions()).map(str::to_owned).collect()
+    actions(&aws).into_iter().chain(azure.actions()).map(str::to_owned).collect()
 }
 
 fn resources(policy: &AwsPolicy, sid: &str) -> Option<Vec<String>> {
@@ -65,10 +69,14 @@ fn gateways_zones_and_addresses_can_be_deleted_only_with_cleanup() {
 
 #[test]
 fn cleanup_cannot_strip_a_reference_to_make_something_unused() {
-    let policy = policy(&[Feature::Cleanup]);
-    let aws = AwsPolicy::member(&policy);
-    assert!(!aws.allows("ec2:DisassociateRouteTable", &[]) && !aws.allows("ec2:DeleteRoute", &[]));
-    assert!(!AzureRole::new(&policy).allows("Microsoft.Network/virtualNetworks/subnets/write"));
+    let granted = network_actions(&policy(&[Feature::Cleanup]));
+    for action in [
+        "ec2:DisassociateRouteTable",
+        "ec2:DeleteRoute",
+        "Microsoft.Network/virtualNetworks/subnets/write",
+    ] {
+        assert!(!granted.iter().any(|it| it.eq_ignore_ascii_case(action)), "{action}");
+    }
 }
 
 #[test]
@@ -85,7 +93,7 @@ fn records_can_be_changed_only_in_a_teardown_and_only_by_deleting_them() {
         let tears_down =
             [Feature::Cleanup, Feature::Teardown].iter().all(|it| policy.enforce.contains(it));
         assert_eq!(conditions, tears_down.then_some(&only_deleting).as_slice());
-        assert_eq!(aws.allows("ec2:DescribeSecurityGroups", &[]), tears_down);
+        assert_eq!(actions(&aws).contains("ec2:DescribeSecurityGroups"), tears_down);
     }
 }
 
@@ -94,48 +102,28 @@ fn teardown_grants_nothing_without_cleanup_and_cannot_add_a_reference() {
     assert_eq!(network_actions(&policy(&[Feature::Teardown])), network_actions(&policy(&[])));
     let aws = AwsPolicy::member(&policy(&[Feature::Cleanup, Feature::Teardown]));
     for action in ["ec2:CreateRoute", "ec2:ReplaceRoute", "ec2:AssociateRouteTable"] {
-        assert!(!aws.allows(action, &[]), "{action}");
+        assert!(!actions(&aws).contains(action), "{action}");
     }
 }
 
 #[test]
 fn a_subnet_write_comes_with_its_joins() {
     for role in every_policy().map(|policy| AzureRole::new(&policy)) {
-        let writes = role.allows("microsoft.network/virtualnetworks/subnets/write");
-        let identifier = "publicIPAddresses/joinServiceEndpointNetworkIdentifier/action";
-        assert_eq!(role.allows(&format!("Microsoft.Network/{identifier}")), writes);
+        let has = |action: &str| role.actions.contains(&format!("Microsoft.Network/{action}"));
+        let writes = has("virtualNetworks/subnets/write");
+        assert_eq!(has("publicIPAddresses/joinServiceEndpointNetworkIdentifier/action"), writes);
         for joined in ["routeTables", "networkSecurityGroups", "natGateways"] {
-            assert_eq!(role.allows(&format!("Microsoft.Network/{joined}/join/action")), writes);
+            assert_eq!(has(&format!("{joined}/join/action")), writes);
         }
     }
 }
 
 #[test]
-fn netmend_cannot_opt_resources_in() {
+fn only_route_tables_can_be_tagged() {
     let aws = AwsPolicy::member(&policy(&Feature::iter().collect_vec()));
-    assert!(aws.allows("ec2:CreateRouteTable", &["Name", "netmend-made"]));
-    assert!(aws.allows_tagging("rtb-1", &["netmend-route-table"]));
-
-    assert!(!aws.allows("ec2:CreateRouteTable", &["Name", "netmend-cleanup"]));
-    assert!(!aws.allows_tagging("subnet-1", &["netmend-route-table"]));
-    for key in ["netmend-made", "netmend-cleanup", "netmend-mirror", "netmend-hold", "Name"] {
-        assert!(!aws.allows_tagging("rtb-1", &["netmend-route-table", key]), "{key}");
-    }
-    // `allows_tagging` relies on this.
     for sid in ["TagNewTables", "NameTables"] {
         assert_eq!(resources(&aws, sid).unwrap(), ["arn:*:ec2:*:*:route-table/*"]);
     }
-}
-
-#[test]
-fn create_tags_may_be_set_only_while_creating() {
-    let mut policy = policy(&[Feature::Group]);
-    assert!(!json!(AwsPolicy::member(&policy)).to_string().contains('$'));
-    policy.create_tags.insert("team".into(), "platform".into());
-    let aws = AwsPolicy::member(&policy);
-    assert!(aws.allows("ec2:CreateRouteTable", &["Name", "netmend-made", "team"]));
-    assert!(!aws.allows("ec2:CreateRouteTable", &["Name", "netmend-made", "other"]));
-    assert!(!aws.allows_tagging("rtb-1", &["team"]));
 }
 
 /// A request can have several sources, and `ForAllValues` alone also passes one that has none.
@@ -161,5 +149,5 @@ fn the_ledger_roles_and_bus_are_granted_by_name_and_only_when_used() {
 
     policy.ledger = Some("az://container/ledger".into());
     policy.aws.as_mut().unwrap().roles.clear();
-    assert_eq!(AwsPolicy::new(&policy, None).actions(), AwsPolicy::member(&policy).actions());
+    assert_eq!(actions(&AwsPolicy::new(&policy, None)), actions(&AwsPolicy::member(&policy)));
 }

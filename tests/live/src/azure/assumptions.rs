@@ -72,7 +72,8 @@ async fn service_gateway(azure: &Azure, wait: &Wait) -> Result<Answer> {
         kinds.flat_map(|kind| items(&kind["operations"])).flat_map(|it| it["name"].as_str());
     let actions = actions.filter(|it| it.to_lowercase().contains("servicegateway")).collect_vec();
     let role = AzureRole::new(&azure.widest_policy);
-    let lacks = |action: &&&str| action.to_lowercase().contains("join") && !role.allows(action);
+    let has = |action: &str| role.actions().iter().any(|it| it.eq_ignore_ascii_case(action));
+    let lacks = |action: &&&str| action.to_lowercase().contains("join") && !has(action);
     let lacking = actions.iter().filter(lacks).collect_vec();
     Ok(if actions.is_empty() {
         Unanswered("The network provider lists no action for service gateways here".into())
