@@ -11,13 +11,12 @@ variable "hub" {
     event_bus_arn   = string
     trusted_arns    = list(string)
 
-    # Optional, because the value may come from the state of an older main module.
-    create_tag_keys      = optional(list(string), [])
-    role_path            = optional(string, "/")
-    permissions_boundary = optional(string)
-    all_regions          = optional(bool, false)
-    matched_tag_keys     = optional(list(string), [])
-    rules                = optional(list(object({ places = list(string), whole = bool, enforce = set(string), adopt = bool })), [])
+    create_tag_keys      = list(string)
+    role_path            = string
+    permissions_boundary = string
+    all_regions          = bool
+    matched_tag_keys     = list(string)
+    rules                = list(object({ places = list(string), whole = bool, enforce = set(string), adopt = bool }))
   })
 }
 

@@ -10,9 +10,8 @@ variable "hub" {
     dead_letters    = object({ account_id = string, container = string })
     action_group_id = string
 
-    # Optional, because the value may come from the state of an older main module.
-    management_groups = optional(set(string), [])
-    rules             = optional(list(object({ places = list(string), whole = bool, enforce = set(string), adopt = bool })), [])
+    management_groups = set(string)
+    rules             = list(object({ places = list(string), whole = bool, enforce = set(string), adopt = bool }))
   })
 }
 

@@ -26,6 +26,9 @@ variables {
       account_id = "/subscriptions/aaaaaaaa-0000-0000-0000-000000000000/resourceGroups/netmend/providers/Microsoft.Storage/storageAccounts/events"
       container  = "dead-letters"
     }
+
+    management_groups = []
+    rules             = []
   }
 }
 

@@ -86,12 +86,8 @@ impl Deployment for Deployed<'_> {
     async fn call(&self, probe: &Probe) -> Result<Answer, Stopped> {
         let reply =
             self.arm.send_elsewhere(self.post("/api/probe", &self.keys[1], &json!(probe))).await;
-        let reply = reply.and_then(|reply| reply.json()).map_err(|error| match error.status {
-            Some(404) => {
-                Stopped::at(Stage::Worker, "It is a version that knows no probes. Upgrade it.")
-            }
-            _ => Stopped::at(Stage::Worker, error),
-        })?;
+        let reply = reply.and_then(|reply| reply.json());
+        let reply = reply.map_err(|error| Stopped::at(Stage::Worker, error))?;
         Answer::deserialize(&reply["probe"])
             .map_err(|_| Stopped::at(Stage::Worker, "Its reply is not netmend's."))
     }

@@ -28,11 +28,6 @@ fn on_aws_only_the_policys_layer_is_replaced() {
     terraform.run(&["init"]);
     terraform.apply();
 
-    // A member in a configuration of its own may be upgraded first, and then reads an older `hub`.
-    terraform.write("main.tf", &first.replace("./first/aws/member", "./infra/aws/member"));
-    terraform.run(&["init"]);
-    assert_eq!(terraform.plan().deleted(), [""; 0]);
-
     terraform.write("main.tf", today);
     terraform.run(&["init"]);
     assert_eq!(

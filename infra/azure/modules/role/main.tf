@@ -7,8 +7,8 @@ variable "hub" {
     subscriptions     = set(string)
     enforce           = set(string)
     principal_id      = string
-    management_groups = optional(set(string), [])
-    rules             = optional(list(object({ places = list(string), whole = bool, enforce = set(string), adopt = bool })), [])
+    management_groups = set(string)
+    rules             = list(object({ places = list(string), whole = bool, enforce = set(string), adopt = bool }))
   })
 }
 

@@ -54,10 +54,6 @@ pub enum LedgerError {
         "this machine's clock says {now:.0} and the ledger's says {store:.0}; set the clock first"
     )]
     Clock { now: Timestamp, store: Timestamp },
-    #[error(
-        "the ledger has a version 1 book, and pages from an earlier upgrade; delete {0}/ first"
-    )]
-    LeftoverPages(String),
     #[error("cannot read {key} in the ledger")]
     Read { key: String, source: StoreError },
     #[error("cannot write {key} in the ledger")]

@@ -275,7 +275,6 @@ impl Pages {
                         .map(|_| true)
                 }
                 Some((mut book, version, _)) => {
-                    self.keep_version_1(&version).await?;
                     book.upgrade();
                     ledger.put(&key, &book, Expect::Version(&version)).await.map(|_| false)
                 }
@@ -316,30 +315,6 @@ impl Pages {
             .collect();
         let pages = book.into_pages().into_iter().filter(|(page, _)| !there.contains(page));
         at_a_time(AT_ONCE, pages.map(put).collect()).await.into_iter().collect()
-    }
-
-    /// Keeps a copy of the version 1 file, for going back.
-    async fn keep_version_1(&self, version: &Version) -> Result<(), LedgerError> {
-        let (key, store) = (self.cover_key(), &self.ledger.store);
-        // Listed first: pages that were there while the cover was still version 1 are not of this
-        // migration, and would outrank what the cover has.
-        let has_pages = !self.ledger.list(&self.folder()).await?.is_empty();
-        let current = store
-            .get(&key)
-            .await
-            .map_err(|source| LedgerError::Read { key: key.clone(), source })?;
-        let Some((bytes, _)) = current.filter(|(_, current)| current == version) else {
-            return Ok(());
-        };
-        if has_pages {
-            return Err(LedgerError::LeftoverPages(self.folder()));
-        }
-        let key = format!("version-1/{key}");
-        store
-            .put(&key, bytes, Expect::Anything)
-            .await
-            .map(drop)
-            .map_err(|source| LedgerError::Write { key, source })
     }
 }
 

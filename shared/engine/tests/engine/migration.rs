@@ -67,7 +67,7 @@ fn a_plan_reads_it_and_writes_nothing() {
 
 #[test]
 fn a_crash_at_any_point_loses_nothing_and_never_leaves_two_books() {
-    let (expected, original) = (books(&version_1()), files(&version_1()).remove(BOOK));
+    let expected = books(&version_1());
     for writes in 0.. {
         let lab = version_1();
         lab.state().puts_left = Some(writes);
@@ -79,9 +79,8 @@ fn a_crash_at_any_point_loses_nothing_and_never_leaves_two_books() {
 
         lab.play(migrate(&lab, lab.ledger())).unwrap();
         assert_eq!((books(&lab), is_version_1(&lab)), (expected.clone(), false));
-        assert_eq!(files(&lab).remove(&format!("version-1/{BOOK}")), original);
         if finished {
-            return assert!(writes > 10);
+            return assert!(writes > 8);
         }
     }
 }
@@ -103,14 +102,4 @@ fn an_older_function_that_read_the_book_before_cannot_save_it() {
     assert!(!lab.apply().report.has_failures());
     let saved = lab.play(lab.store.put(BOOK, bytes, Expect::Version(&version)));
     assert_eq!((saved, is_version_1(&lab)), (Err(StoreError::Conflict), false));
-}
-
-#[test]
-fn pages_left_from_before_going_back_are_not_mixed_in() {
-    let lab = version_1();
-    let original = files(&lab).remove(BOOK).unwrap();
-    lab.play(migrate(&lab, lab.ledger())).unwrap();
-    lab.play(lab.store.put(BOOK, original, Expect::Anything)).unwrap();
-    assert!(matches!(lab.play(migrate(&lab, lab.ledger())), Err(LedgerError::LeftoverPages(_))));
-    assert!(is_version_1(&lab));
 }
