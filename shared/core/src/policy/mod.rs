@@ -5,6 +5,8 @@ mod function;
 mod pattern;
 mod places;
 mod rules;
+mod shape;
+mod unmatchable;
 
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -25,7 +25,6 @@ fn each_selector_fits_what_it_names_and_no_more() {
         ("regions = '*'", "nat-ci nat-prod ZCI ZBOTH"),
         ("regions = ['us-*']", ""),
         ("subscriptions = '*'", "ci-gw prod-gw"),
-        ("accounts = '*', subscriptions = '*'", ""),
         ("resource_groups = ' RG-c? '", "ci-gw"),
         ("resource_groups = '*'", "ci-gw prod-gw"),
         ("networks = 'ci-NET'", "nat-ci ZCI"),

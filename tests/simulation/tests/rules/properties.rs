@@ -49,6 +49,13 @@ fn rules() -> impl Strategy<Value = Vec<String>> {
     let rule = (subsequence(SELECTORS, 0..3), select(VALUES), terms, any::<bool>());
     let rule = rule.prop_map(|(mut selectors, values, terms, enforces)| {
         selectors.dedup_by_key(|it| it.split(' ').next());
+        if selectors
+            .first()
+            .is_some_and(|it| it.starts_with("accounts") || it.starts_with("regions"))
+        {
+            // A policy refuses a rule with selectors of both clouds.
+            selectors.retain(|it| !it.starts_with("resource_groups"));
+        }
         let terms = if enforces { format!(", {EVERYTHING}") } else { terms.to_owned() };
         format!("match = {{ {} }}, values = {{ {values} }}{terms}", selectors.join(", "))
     });

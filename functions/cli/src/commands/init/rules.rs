@@ -6,7 +6,7 @@ use itertools::Itertools;
 use netmend_core::audit::{Audit, FoundCluster, Liveness, Topic};
 use netmend_core::id::Provider;
 use netmend_core::model::Kind;
-use netmend_core::policy::Patterns;
+use netmend_core::policy::Policy;
 use netmend_core::tags::Key;
 use netmend_core::text::printable;
 use serde_json::json;
@@ -71,11 +71,11 @@ fn leftovers(audit: &Audit, index: usize, cluster: &FoundCluster) -> Option<Draf
 }
 
 impl Draft {
-    /// A name is somebody's text, and one with a wildcard in it would match other things too.
+    /// A name is somebody's text. One with a wildcard in it would match other things too, and the
+    /// policy may refuse another.
     fn is_literal(&self) -> bool {
-        self.selectors.iter().all(|(_, name)| {
-            !name.contains(['*', '?']) && serde_json::from_value::<Patterns>(json!(name)).is_ok()
-        })
+        self.selectors.iter().all(|(_, name)| !name.contains(['*', '?']))
+            && Policy::parse(format!("version = 1\n{}", self.to_toml()).as_bytes()).is_ok()
     }
 
     fn to_toml(&self) -> String {
