@@ -93,10 +93,12 @@ pub struct Records {
 
 impl Held {
     pub fn all(holds: &Holds, now: Timestamp) -> Vec<Self> {
-        let everything = holds.everything.iter().map(|hold| (None, hold));
-        (everything.chain(holds.targets.iter().map(|(id, hold)| (Some(id.clone()), hold))))
-            .filter(|(_, hold)| hold.in_force(now))
-            .map(|(resource, hold)| Self { resource, until: hold.until, note: hold.note.clone() })
+        (holds.in_force(now))
+            .map(|(on, hold)| Self {
+                resource: on.cloned(),
+                until: hold.until,
+                note: hold.note.clone(),
+            })
             .collect()
     }
 

@@ -114,6 +114,7 @@ impl Engine {
     }
 
     /// Puts a target, or everything, out of bounds for every function from its next write on.
+    /// Any hold that the target already has stands too.
     pub async fn hold(
         &self,
         target: Option<&Target>,
@@ -122,16 +123,7 @@ impl Engine {
     ) -> Result<(), LedgerError> {
         let (ledger, now) = (self.ledger()?, self.clock.now());
         let hold = Hold { since: now, until, note: note.to_owned() };
-        let change = |holds: &mut Holds| {
-            holds.targets.retain(|_, hold| hold.in_force(now));
-            match target {
-                Some(target) => {
-                    holds.lift(target);
-                    holds.targets.insert(target.clone(), hold.clone());
-                }
-                None => holds.everything = Some(hold.clone()),
-            }
-        };
+        let change = |holds: &mut Holds| holds.place(target, hold.clone());
         ledger.update(&*self.clock, &mut ledger.holds().await?, change).await?;
         self.record_order(Action::Hold, target, until, note).await;
         Ok(())
@@ -156,10 +148,10 @@ impl Engine {
     /// Whether the ledger has a hold under this very text. Such a hold can always be lifted, even
     /// if the policy has changed or `hold` would now refuse it.
     pub async fn has_hold(&self, target: &Target) -> Result<bool, LedgerError> {
-        Ok(self.ledger()?.holds().await?.value.lift(target))
+        Ok(self.ledger()?.holds().await?.value.lift(Some(target)))
     }
 
-    /// Lifts the hold on a target and resets its breakers; or lifts the hold on everything and
+    /// Lifts the holds on a target and resets its breakers; or lifts the holds on everything and
     /// resets all breakers. Holds on single targets outlast the latter: each had its own reason.
     pub async fn resume(
         &self,
@@ -175,10 +167,7 @@ impl Engine {
             } else {
                 Vec::new()
             };
-        let lift = |holds: &mut Holds| match target {
-            Some(target) => holds.lift(target),
-            None => holds.everything.take().is_some(),
-        };
+        let lift = |holds: &mut Holds| holds.lift(target);
         let mut changed = ledger.update(&*self.clock, &mut ledger.holds().await?, lift).await?;
         let could_have_it =
             |account: &&Account| resource.is_none_or(|id| id.provider() == account.provider);

@@ -97,6 +97,17 @@ on_both_clouds! {
         assert!(!site.has_nat());
     }
 
+    fn two_holds_both_stand_and_are_lifted_together(site) {
+        site.ok("hold --note incident").omits("more than one");
+        site.ok("hold --until 2h --note incident").prints("already held for longer, until it is resumed");
+        site.ok("hold --until 1h --note deploy").prints("stays held until it is resumed. To lift them all");
+        site.ok("status").prints("until it is resumed (incident)").prints("UTC (deploy)").prints("2 holds");
+        site.ok("history").prints("incident").prints("deploy");
+        site.ok("apply --yes").prints("incident");
+        site.assert_untouched();
+        assert_eq!(site.json("resume --hold-only")["holds"], json!([]));
+    }
+
     fn a_hold_on_an_account_or_a_cluster_stops_its_writes_however_it_is_spelt(site) {
         let spellings = match site.network.split('/').nth(2) {
             Some(id) => [format!("/subscriptions/{id}/"), id.to_uppercase(), format!("azure/{id}"), "aks-1".into()],

@@ -35,9 +35,21 @@ pub async fn hold(global: &Global, args: &args::Hold) -> Result<Exit> {
     in_each_ledger(global, async |connection| {
         let id = connection.resolve_hold(args.target.resource.as_deref()).await?;
         connection.engine.hold(id.as_ref(), args.until, args.note.as_deref().unwrap_or("")).await?;
+        let holds = connection.need_ledger()?.holds().await?.value;
         let lift = Command::Lift(id.clone());
+        let rest = match holds.on(id.as_ref(), Timestamp::now())[..] {
+            [longest, _, ..] => format!(
+                "It has more than one hold, and stays held until {}. To lift them all",
+                status::hold_end(longest.until)
+            ),
+            [only] if only.until != args.until => format!(
+                "It was already held for longer, until {}. To lift it",
+                status::hold_end(only.until)
+            ),
+            [] | [_] => "To lift it".to_owned(),
+        };
         let message = format!(
-            "Held {}, for every function and CLI that uses this ledger. To lift it: {lift}",
+            "Held {}, for every function and CLI that uses this ledger. {rest}: {lift}",
             subject(id.as_ref())
         );
         Ok(Done { message, lift: Some(Offer::anywhere(lift)), ..Done::default() })
@@ -56,7 +68,7 @@ pub async fn resume(global: &Global, args: &args::Resume) -> Result<Exit> {
         let Resumed { changed, unread } = connection.engine.resume(id.as_ref(), reach).await?;
         let message = match (changed, subject(id.as_ref())) {
             (true, subject) if args.hold_only => {
-                format!("Lifted the hold on {subject}. Other holds and tripped breakers stay as they are.")
+                format!("Lifted each hold that the ledger had on {subject}. Other holds and tripped breakers stay as they are.")
             }
             (false, subject) if args.hold_only => {
                 format!("The ledger had no hold on {subject}. A netmend-hold tag is lifted by removing it.")

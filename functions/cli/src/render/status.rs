@@ -120,7 +120,12 @@ pub fn subject(Deletion { kind, resource, name, .. }: &Deletion) -> String {
 pub fn held(Held { resource, until, note }: &Held) -> String {
     let what = resource.as_ref().map_or("everything", Target::as_str);
     let note = if note.is_empty() { String::new() } else { format!(" ({note})") };
-    format!("{what}, until {}{note}", until.map_or("it is resumed".into(), time))
+    format!("{what}, until {}{note}", hold_end(*until))
+}
+
+/// The words that follow "until".
+pub fn hold_end(until: Option<Timestamp>) -> String {
+    until.map_or("it is resumed".into(), time)
 }
 
 fn place(scope: &Scope) -> String {

@@ -6,7 +6,7 @@ use netmend_core::text;
 
 fn holds() -> (Holds, String) {
     let hold = Hold { since: jiff::Timestamp::UNIX_EPOCH, until: None, note: "audit".into() };
-    let holds = Holds { everything: None, targets: [(Target::parse("nat-1"), hold)].into() };
+    let holds = Holds { targets: [(Target::parse("nat-1"), hold)].into(), ..Holds::default() };
     let text = String::from_utf8(holds.to_bytes()).unwrap();
     (holds, text)
 }

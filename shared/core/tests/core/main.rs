@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod files;
+mod holds;
 mod ids;
 mod layers;
 mod owners;

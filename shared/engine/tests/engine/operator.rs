@@ -59,6 +59,27 @@ async fn a_hold_ends_by_itself_and_outlasts_resuming_everything() {
 }
 
 #[tokio::test]
+async fn a_shorter_hold_does_not_end_a_standing_one() {
+    for (name, shorter_first) in
+        [(None, false), (None, true), (Some("spoke"), false), (Some("spoke"), true)]
+    {
+        let site = Site::new(SPOKE, ENFORCE);
+        let target = name.map(|name| (&site.id(name)).into());
+        let mut holds = [(None, "incident"), (Some(site.world.now() + Duration::from_secs(2)), "")];
+        holds.rotate_left(shorter_first.into());
+        for (until, note) in holds {
+            site.engine.hold(target.as_ref(), until, note).await.unwrap();
+        }
+        site.world.advance(Duration::from_hours(1));
+        assert_eq!(site.apply().await, [Reason::Held, Reason::Held]);
+        assert_eq!(site.table_of("gateway"), None);
+
+        site.engine.resume(target.as_ref(), Reach::HoldOnly).await.unwrap();
+        assert!(site.apply().await.contains(&Reason::MissingAssociation));
+    }
+}
+
+#[tokio::test]
 async fn an_approved_plan_does_not_grow() {
     let site = Site::new(SPOKE, ENFORCE);
     let findings = site.sweep(&Options::plan()).await.report.findings;
