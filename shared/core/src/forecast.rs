@@ -8,8 +8,8 @@ use jiff::Timestamp;
 use crate::facts::{Facts, Subject};
 use crate::gate;
 use crate::id::ResourceId;
+use crate::ledger::Due;
 use crate::report::{Decision, Finding, Reason, Status};
-use crate::state::Due;
 
 /// When each deletion that the policy enforces would be made, if the gate let it through.
 pub struct Dates(HashMap<ResourceId, Timestamp>);

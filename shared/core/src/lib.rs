@@ -16,33 +16,29 @@
 // A default arm would let a new kind, step or reason slip past a check without anybody deciding so.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
-pub mod associations;
-pub mod audit;
-pub mod explain;
 pub mod facts;
 mod forecast;
 pub mod gate;
 pub mod guard;
 pub mod id;
 pub mod inventory;
+pub mod ledger;
 pub mod model;
 pub mod owner;
 pub mod path;
 pub mod permissions;
 pub mod plan;
+mod planner;
 pub mod policy;
 pub mod report;
 pub mod route;
-mod rules;
 pub mod sealed;
 pub mod snapshot;
-pub mod state;
-pub mod status;
 pub mod step;
 pub mod tags;
 pub mod text;
 pub mod time;
-pub mod trace;
+pub mod views;
 pub mod work;
 
 /// For leaving default values out of files.

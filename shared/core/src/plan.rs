@@ -8,10 +8,10 @@ use crate::facts::{Facts, Resolved};
 use crate::forecast;
 use crate::gate::{self, Terms};
 use crate::inventory::{Inventory, Query};
+use crate::ledger::{Book, Memory, Observations, PageId};
+use crate::planner;
 use crate::policy::Policy;
 use crate::report::Decision;
-use crate::rules;
-use crate::state::{Book, Memory, Observations, PageId};
 use crate::work::Work;
 
 /// Everything that a plan for one account depends on.
@@ -50,10 +50,10 @@ pub fn plan(input: Input<'_>) -> Plan {
     let mut facts = Facts::new(policy, inventory, Memory::new(book, pages), work, now);
     facts.searched = searched;
     let Resolved { subjects, mut decisions, lookups, referrals } = facts.resolve();
-    decisions.extend(rules::check_policy(&facts));
+    decisions.extend(planner::check_policy(&facts));
     // Networks come first, so that cleanup knows which tables they want.
     for subject in &subjects {
-        decisions.extend(rules::decide(&mut facts, subject));
+        decisions.extend(planner::decide(&mut facts, subject));
     }
     let dates = forecast::Dates::before_the_gate(&facts, &decisions);
     gate::apply(&mut facts, terms, &mut decisions);

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 use crate::gate::Terms;
 use crate::id::{Account, Provider, Scope};
 use crate::inventory::{Filter, Inventory, Query, Read};
+use crate::ledger::{Book, Holds};
 use crate::model::Resources;
 use crate::plan::{self, Input};
 use crate::policy::{Discovered, Policy};
 use crate::report::{Finding, Report};
 use crate::sealed::Sealed;
-use crate::state::{Book, Holds};
 use crate::work::Work;
 
 /// Everything that a plan depends on, for planning with no credentials and no network.

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use netmend_core::audit::Topic;
 use netmend_core::inventory::Read;
 use netmend_core::report::{Outcome, Reason, Report, Status};
 use netmend_core::snapshot::Snapshot;
+use netmend_core::views::audit::Topic;
 use serde::Deserialize;
 
 use crate::expectation::Expectations;

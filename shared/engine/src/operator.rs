@@ -1,11 +1,11 @@
 //! Holds by command, and finding what a person means by a name.
 
 use jiff::Timestamp;
-use netmend_core::explain::FindError;
 use netmend_core::id::{Account, Meaning, ResourceId, Scope, Target};
+use netmend_core::ledger::{Hold, Holds};
 use netmend_core::model::Kind;
-use netmend_core::state::{Hold, Holds};
 use netmend_core::text;
+use netmend_core::views::explain::FindError;
 
 use crate::engine::Engine;
 use crate::ledger::{Action, LedgerError, Order};

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use netmend_core::id::{Account, Provider, Scope};
 use netmend_core::inventory::{Filter, Inventory, Query};
+use netmend_core::ledger::{Book, Holds};
 use netmend_core::model::Kind;
 use netmend_core::report::Finding;
 use netmend_core::report::evidence::Run;
 use netmend_core::snapshot::Snapshot;
-use netmend_core::state::{Book, Holds};
 use netmend_core::text;
 use netmend_core::work::Work;
 use strum::IntoEnumIterator;

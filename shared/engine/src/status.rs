@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use netmend_core::id::{Meaning, Scope};
+use netmend_core::ledger::Sweeps;
 use netmend_core::policy::OverLimit;
 use netmend_core::report::{Finding, Reason, Report};
-use netmend_core::state::Sweeps;
-use netmend_core::status::{Records, Standing};
 use netmend_core::text;
+use netmend_core::views::status::{Records, Standing};
 
 use crate::engine::{Engine, a_few_at_a_time};
 use crate::ledger::{Entry, LedgerError};

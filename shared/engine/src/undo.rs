@@ -3,10 +3,10 @@
 use netmend_core::gate::readback;
 use netmend_core::id::{Provider, ResourceId, TableRef, Target};
 use netmend_core::inventory::{Filter, Query};
+use netmend_core::ledger::{Book, PageId, ResourceState, Unsettled, record_undo};
 use netmend_core::model::{Kind, State};
 use netmend_core::report::Reason;
 use netmend_core::route::RouteChange;
-use netmend_core::state::{Book, PageId, ResourceState, Unsettled, record_undo};
 use netmend_core::step::Step;
 use netmend_core::text;
 use serde::Serialize;

@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use netmend_core::id::ResourceId;
-use netmend_core::state::{Hold, Holds};
+use netmend_core::ledger::{Hold, Holds};
 use netmend_core::text::chain;
 use netmend_engine::clock::SystemClock;
 use netmend_engine::ledger::Ledger;

@@ -1,11 +1,11 @@
 //! `explain`: one resource, from every side.
 
 use anyhow::Result;
-use netmend_core::explain::Explanation;
 use netmend_core::id::{Provider, ResourceId};
 use netmend_core::model::Kind;
 use netmend_core::policy::Policy;
 use netmend_core::report::{Offers, Report, pieces};
+use netmend_core::views::explain::Explanation;
 use netmend_engine::selection::Selection;
 
 use super::not_found;

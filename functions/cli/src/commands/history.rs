@@ -5,7 +5,7 @@ use itertools::{Either, Itertools};
 use jiff::Timestamp;
 use netmend_core::id::{Provider, ResourceId, Target};
 use netmend_core::model::Kind;
-use netmend_core::status::Deleted;
+use netmend_core::views::status::Deleted;
 use netmend_engine::ledger::{Action, Ending, Entry, Order};
 use netmend_engine::selection::Selection;
 use serde::Serialize;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use netmend_core::path::Verdict;
-use netmend_core::trace::TraceError;
+use netmend_core::views::trace::TraceError;
 
 use super::not_found;
 use super::snapshot::{Offline, gaps};

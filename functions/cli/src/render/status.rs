@@ -6,9 +6,9 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::{Scope, Target};
 use netmend_core::report::{Command, Finding};
-use netmend_core::status::{Deletion, Held, Standing, Swept};
 use netmend_core::text::{self, cents, count};
 use netmend_core::time::within;
+use netmend_core::views::status::{Deletion, Held, Standing, Swept};
 
 use super::names::Names;
 use super::time;

@@ -1,9 +1,9 @@
 //! netmend's associations as Terraform code.
 
 use itertools::Itertools;
-use netmend_core::associations::Association;
 use netmend_core::id::{Provider, ResourceId, TableId};
 use netmend_core::text::{digest, printable};
+use netmend_core::views::associations::Association;
 
 use super::names::Names;
 

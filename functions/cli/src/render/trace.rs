@@ -1,7 +1,7 @@
 //! A trace for a terminal.
 
 use netmend_core::path::Verdict;
-use netmend_core::trace::{NOT_EXAMINED, Traced};
+use netmend_core::views::trace::{NOT_EXAMINED, Traced};
 
 use super::names::Names;
 use crate::console::{BOLD, CYAN, DIM, GREEN, RED, Screen};

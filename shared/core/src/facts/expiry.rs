@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::Facts;
 use crate::id::{ResourceId, Scope};
 use crate::inventory::Read;
+use crate::ledger::{Made, Tombstone};
 use crate::model::{Kind, tag};
-use crate::state::{Made, Tombstone};
 use crate::tags::Key;
 use crate::work::Focus;
 

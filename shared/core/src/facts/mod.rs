@@ -5,12 +5,12 @@
 
 mod adoption;
 pub mod azure;
-mod clusters;
+mod census;
 mod expiry;
 mod index;
 mod parents;
 pub mod pods;
-mod ruling;
+mod settings;
 mod stranded;
 mod stray;
 mod subjects;
@@ -23,9 +23,9 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-pub use self::clusters::ClusterState;
+pub use self::census::ClusterState;
 pub use self::parents::{Holder, Lineage, Parents};
-pub use self::ruling::Ruling;
+pub use self::settings::Ruling;
 pub use self::stray::StrayEntry;
 pub use self::subjects::{Resolved, Subject};
 pub use self::teardown::{Clearance, Leftover};
@@ -34,10 +34,10 @@ pub use self::view::{Known, View, all, read_ahead};
 pub use self::vpc::{Named, Vpc};
 use crate::id::{Provider, ResourceId, Scope, TableId};
 use crate::inventory::Inventory;
+use crate::ledger::Memory;
 use crate::model::{Kind, Subnet};
 use crate::policy::Policy;
 use crate::report::SetTag;
-use crate::state::Memory;
 use crate::tags::{Key, Settings};
 use crate::work::Work;
 
@@ -56,7 +56,7 @@ pub struct Facts<'a> {
     pub searched: bool,
     /// Cleanup is only asked what is idle, whoever owns it and whatever the tags say.
     pub audits: bool,
-    rulings: ruling::Rulings<'a>,
+    rulings: settings::Rulings<'a>,
 }
 
 impl<'a> Facts<'a> {
@@ -78,7 +78,7 @@ impl<'a> Facts<'a> {
             doomed: BTreeMap::new(),
             searched: false,
             audits: false,
-            rulings: ruling::Rulings::default(),
+            rulings: settings::Rulings::default(),
         }
     }
 

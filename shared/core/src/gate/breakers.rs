@@ -4,9 +4,9 @@
 use crate::facts::Facts;
 use crate::guard::Guard;
 use crate::id::{Provider, ResourceId};
+use crate::ledger::DENIED_PAUSE;
 use crate::report::evidence::{PermanentFix, Veto};
 use crate::report::{Command, Decision, Reason, Resume};
-use crate::state::DENIED_PAUSE;
 use crate::step::Step;
 use crate::time::{after, within};
 

@@ -6,10 +6,10 @@ use std::collections::HashMap;
 use crate::facts::{Facts, Holder, Known, Lineage, Parents, StrayEntry, all};
 use crate::guard::Guard;
 use crate::id::{Account, Meaning};
+use crate::ledger::{Hold, Holds};
 use crate::model::Tags;
 use crate::report::evidence::{Evidence, Stray, Unknown, Veto};
 use crate::report::{Command, Decision, Finding, Reason};
-use crate::state::{Hold, Holds};
 use crate::tags::Key;
 
 pub struct Stop {

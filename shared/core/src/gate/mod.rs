@@ -13,9 +13,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::facts::Facts;
 use crate::guard::Guard;
 use crate::id::Target;
+use crate::ledger::Holds;
 use crate::report::evidence::{Evidence, Note, Veto};
 use crate::report::{Decision, Outcome, Reason, Status, Undo};
-use crate::state::Holds;
 use crate::step::Step;
 use crate::time::{after, within};
 

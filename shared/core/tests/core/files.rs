@@ -1,7 +1,7 @@
 use netmend_core::id::Target;
+use netmend_core::ledger::{Book, Hold, Holds};
 use netmend_core::policy::Policy;
 use netmend_core::sealed::{SealError, Sealed};
-use netmend_core::state::{Book, Hold, Holds};
 use netmend_core::text;
 
 fn holds() -> (Holds, String) {

@@ -35,7 +35,7 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
 #[test]
 fn no_module_imports_one_that_imports_it() {
     let mut left = imports();
-    assert!(left["rules"].contains("facts"), "the scan finds nothing: {left:?}");
+    assert!(left["planner"].contains("facts"), "the scan finds nothing: {left:?}");
     while let Some(base) =
         left.iter().find(|(_, used)| used.iter().all(|it| !left.contains_key(it)))
     {
@@ -47,6 +47,6 @@ fn no_module_imports_one_that_imports_it() {
 
 #[test]
 fn rules_see_neither_the_inventory_nor_the_gate() {
-    let rules = &imports()["rules"];
+    let rules = &imports()["planner"];
     assert!(!rules.contains("inventory") && !rules.contains("gate"), "{rules:?}");
 }

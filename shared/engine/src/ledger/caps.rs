@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use netmend_core::id::Account;
+use netmend_core::ledger::{Book, PageId, Spend};
 use netmend_core::policy::Limits;
-use netmend_core::state::{Book, PageId, Spend};
 use netmend_core::text;
 use tokio::sync::oneshot;
 

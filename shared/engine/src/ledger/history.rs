@@ -7,13 +7,13 @@ use jiff::Timestamp;
 use netmend_core::guard::Guard;
 use netmend_core::id::{NetworkId, ResourceId, Scope, Target};
 use netmend_core::is_default;
+use netmend_core::ledger::PageId;
 use netmend_core::model::{Kind, Resources};
 use netmend_core::report::Reason;
 use netmend_core::sealed::Sealed;
-use netmend_core::state::PageId;
-use netmend_core::status::Deleted;
 use netmend_core::step::Step;
 use netmend_core::text;
+use netmend_core::views::status::Deleted;
 use serde::{Deserialize, Serialize};
 
 use super::{Expect, Ledger, LedgerError, StoreError};

@@ -21,8 +21,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use netmend_core::id::{Account, Scope};
+use netmend_core::ledger::{Book, Holds, Sweeps};
 use netmend_core::sealed::{SealError, Sealed};
-use netmend_core::state::{Book, Holds, Sweeps};
 use object_store::ObjectStore;
 use object_store::memory::InMemory;
 use object_store::prefix::PrefixStore;

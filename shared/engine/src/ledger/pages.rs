@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use netmend_core::id::Account;
+use netmend_core::ledger::{Book, PageId};
 use netmend_core::sealed::Sealed;
-use netmend_core::state::{Book, PageId};
 
 use super::{ATTEMPTS, Expect, Ledger, LedgerError, StoreError, Version, back_off};
 use crate::clock::Clock;

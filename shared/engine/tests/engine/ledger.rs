@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use netmend_core::id::ResourceId;
+use netmend_core::ledger::{Hold, Holds};
 use netmend_core::report::Reason;
-use netmend_core::state::{Hold, Holds};
 use netmend_embedded::World;
 use netmend_engine::Options;
 use netmend_engine::Reach;

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use netmend_core::ledger::IN_FLIGHT;
 use netmend_core::model::Kind;
 use netmend_core::policy::Limit;
-use netmend_core::state::IN_FLIGHT;
 use netmend_core::work::Work;
 use netmend_engine::clock::Clock;
 use netmend_engine::ledger::{Ending, Entry, Ledger};

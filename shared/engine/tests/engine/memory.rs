@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use netmend_core::id::{SourceId, TableId};
+use netmend_core::ledger::{Book, Copies, IN_FLIGHT};
 use netmend_core::report::Reason;
 use netmend_core::route::{Hop, Route};
-use netmend_core::state::{Book, Copies, IN_FLIGHT};
 use netmend_embedded::Sketch;
 
 use crate::{ENFORCE, SPOKE, Site};

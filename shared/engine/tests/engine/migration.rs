@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::future::join_all;
+use netmend_core::ledger::Book;
 use netmend_core::sealed::Sealed;
-use netmend_core::state::Book;
 use netmend_engine::Options;
 use netmend_engine::ledger::{Expect, Ledger, LedgerError, Store, StoreError};
 

@@ -7,7 +7,7 @@ mod edges;
 mod naive;
 
 use netmend_core::snapshot::Snapshot;
-use netmend_core::trace::Traced;
+use netmend_core::views::trace::Traced;
 use netmend_embedded::Rig;
 use netmend_simulation::finish;
 

@@ -1,11 +1,11 @@
 //! `doctor`'s checks of the networks, which are a view of the audit.
 
 use itertools::Itertools;
-use netmend_core::audit::Topic;
 use netmend_core::id::{Provider, ResourceId};
 use netmend_core::report::Reason;
 use netmend_core::snapshot::Snapshot;
 use netmend_core::text::count;
+use netmend_core::views::audit::Topic;
 
 use super::{Checks, Verdict};
 use crate::commands::snapshot::{gaps, optional_gaps};

@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use itertools::Itertools;
-use netmend_core::audit::{Audit, FoundCluster};
 use netmend_core::snapshot::Snapshot;
 use netmend_core::text::{self, shell_word};
+use netmend_core::views::audit::{Audit, FoundCluster};
 use netmend_engine::selection::Selection;
 use netmend_engine::setup;
 use serde_json::json;

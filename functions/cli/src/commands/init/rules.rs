@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use netmend_core::audit::{Audit, FoundCluster, Liveness, Topic};
 use netmend_core::id::Provider;
 use netmend_core::model::Kind;
 use netmend_core::policy::Policy;
 use netmend_core::tags::Key;
 use netmend_core::text::printable;
+use netmend_core::views::audit::{Audit, FoundCluster, Liveness, Topic};
 use serde_json::json;
 
 /// The most rules that a first policy gets, so that it stays readable.
@@ -39,7 +39,7 @@ pub fn of(audit: &Audit) -> String {
 
 /// On Azure the tags that mend a network go on the VNet, which a rule can single out.
 fn repairs(audit: &Audit) -> impl Iterator<Item = Draft> {
-    let is_for_vnet = |it: &netmend_core::audit::Suggestion| {
+    let is_for_vnet = |it: &netmend_core::views::audit::Suggestion| {
         it.scope.provider() == Provider::Azure
             && Kind::of(&it.resource) == Some(Kind::Network)
             && it.key != Key::Cleanup.to_string()

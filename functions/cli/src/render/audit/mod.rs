@@ -7,13 +7,13 @@ pub mod text;
 use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
-use netmend_core::audit::{Audit, Entry, Liveness, Summary, Topic, Unsure};
 use netmend_core::id::{Provider, Scope};
 use netmend_core::policy::Policy;
 use netmend_core::report::{Offer, Offers, Piece, Reason, pieces};
 use netmend_core::snapshot::Snapshot;
 use netmend_core::text::{count, list};
-use netmend_core::trace::NOT_EXAMINED;
+use netmend_core::views::audit::{Audit, Entry, Liveness, Summary, Topic, Unsure};
+use netmend_core::views::trace::NOT_EXAMINED;
 use serde_json::json;
 
 use super::names::Names;

@@ -13,10 +13,10 @@ use crate::facts::index::Relation;
 use crate::facts::pods::{Nodes, PodTest, hops_into, is_node_sized, ranges_of};
 use crate::facts::{Facts, Known, all};
 use crate::id::{ResourceId, Scope, SourceId, TableId};
+use crate::ledger::KnownCluster;
 use crate::model::{Cluster, Kind, Network, Table};
 use crate::owner;
 use crate::route::Route;
-use crate::state::KnownCluster;
 use crate::tags::Keyword;
 
 impl Facts<'_> {

@@ -12,9 +12,9 @@ use itertools::Itertools;
 pub use self::source::{Routing, Source};
 use super::{Facts, Known, Subject};
 use crate::id::{NetworkId, ResourceId, Scope, TableId};
+use crate::ledger::MADE_PREFIX;
 use crate::model::{Kind, Network, Subnet, Table};
 use crate::owner;
-use crate::state::MADE_PREFIX;
 use crate::tags::{APP_GATEWAY, Settings};
 use crate::text;
 

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::{Source, Vnet};
 use crate::facts::{Facts, Known, read_ahead};
 use crate::id::{Origin, SourceId};
+use crate::ledger::KnownCluster;
 use crate::model::{Cluster, Table};
-use crate::state::KnownCluster;
 
 pub(super) enum Recalled<'a> {
     Aks(&'a Cluster),

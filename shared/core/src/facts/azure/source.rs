@@ -8,9 +8,9 @@ use super::{Vnet, is_called, owner_of};
 use crate::facts::pods::PodTest;
 use crate::facts::{ClusterState, Facts};
 use crate::id::{SourceId, TableId};
+use crate::ledger::KnownCluster;
 use crate::model::{Cluster, Network, Subnet, Table};
 use crate::route::Route;
-use crate::state::KnownCluster;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Routing {

@@ -1,0 +1,79 @@
+//! An AWS subnet whose tags ask for a table.
+
+use crate::facts::{Facts, Known, Vpc};
+use crate::id::{TableId, TableRef};
+use crate::model::{Subnet, Table, tag};
+use crate::owner::stack_of;
+use crate::planner::routing::impact;
+use crate::report::evidence::{Associate, Evidence};
+use crate::report::{Decision, SetTag};
+use crate::step::Step;
+use crate::tags::{Key, Settings};
+
+pub struct Member<'v, 'a> {
+    pub vpc: &'v Vpc<'a>,
+    pub subnet: &'a Subnet,
+    pub settings: Settings,
+    /// The table that routes its traffic now.
+    pub table: &'a Table,
+    /// It is associated with that table, and not merely left on the main one.
+    pub explicit: bool,
+}
+
+impl<'v, 'a> Member<'v, 'a> {
+    pub fn new(vpc: &'v Vpc<'a>, subnet: &'a Subnet, settings: Settings) -> Known<Self> {
+        let (table, explicit) = (vpc.table_of(&subnet.id)?, vpc.association(&subnet.id).is_some());
+        Ok(Self { vpc, subnet, settings, table, explicit })
+    }
+
+    pub fn current(&self) -> Option<&TableId> {
+        self.explicit.then_some(&self.table.id)
+    }
+
+    /// By the tags that load balancers and CAPA go by, or else by its routes.
+    pub fn is_public(&self) -> bool {
+        let tag = |key| tag(&self.subnet.tags, key);
+        match tag("sigs.k8s.io/cluster-api-provider-aws/role") {
+            Some("public") => true,
+            Some("private") => false,
+            _ if tag("kubernetes.io/role/internal-elb").is_some() => false,
+            _ => tag("kubernetes.io/role/elb").is_some() || self.table.is_public(),
+        }
+    }
+
+    /// The CloudFormation stack that made it, if it has never had a table. The stack may be about to
+    /// give it one, and would fail on an association that is already there.
+    pub fn unfinished_stack(&self, facts: &Facts<'_>) -> Option<&'a str> {
+        let is_new = || facts.memory.of(&self.subnet.id).association.last_table.is_none();
+        stack_of(&self.subnet.tags).filter(|_| !self.explicit && is_new())
+    }
+
+    pub fn decide(&self, evidence: &dyn Evidence) -> Decision {
+        Decision::new(&self.vpc.scope, &self.subnet.id.0, evidence)
+    }
+
+    pub fn move_to(&self, after: Option<TableRef>) -> Step {
+        let association = self.vpc.association(&self.subnet.id).and_then(|(_, id)| id.cloned());
+        Step::SetTable {
+            subnet: self.subnet.id.clone(),
+            before: self.current().cloned(),
+            after,
+            association,
+        }
+    }
+
+    /// The refusal, if moving would cost the subnet something that it has not agreed to.
+    pub fn would_lose(&self, target: &Table, name: &str) -> Option<Associate> {
+        let losses = impact::losses(self.table, target);
+        (!losses.is_empty() && !self.settings.allow_route_change).then(|| Associate::WouldLose {
+            table: name.to_owned(),
+            losses,
+            consent: self.consent(),
+        })
+    }
+
+    /// The command by which it would agree.
+    pub fn consent(&self) -> SetTag {
+        SetTag::new(&self.vpc.scope, &self.subnet.id, Key::AllowRouteChange, "true")
+    }
+}

@@ -1,0 +1,147 @@
+//! associate, group and mirror on AWS.
+
+mod associate;
+mod group;
+mod member;
+mod mirror;
+
+use std::collections::BTreeMap;
+
+use self::member::Member;
+use super::{drift, verify};
+use crate::facts::{Facts, Known, Subject, Vpc};
+use crate::id::{NetworkId, ResourceId};
+use crate::model::{Kind, Nat, Network, Subnet, Table};
+use crate::owner;
+use crate::path::Paths;
+use crate::planner::{Decisions, bad_tags};
+use crate::report::evidence::Associate;
+use crate::report::{Decision, Reason};
+use crate::tags::{Key, Keyword};
+
+pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
+    let (scope, id, view) = (&subject.scope, &NetworkId(subject.id.clone()), &facts.view);
+    let (network, subnets, tables) = (
+        view.get::<Network>(scope, id),
+        view.in_network::<Subnet>(scope, id),
+        view.in_network::<Table>(scope, id),
+    );
+    let Some(network) = network? else { return Ok(Vec::new()) };
+    let mut decisions = bad_tags(scope, id, &facts.settings(scope, &id.0, &network.tags));
+
+    let subnets = subnets?;
+    let mut asking = Vec::new();
+    for &subnet in &subnets {
+        let settings = facts.settings(scope, &subnet.id.0, &subnet.tags);
+        decisions.extend(bad_tags(scope, &subnet.id, &settings));
+        if !settings.associate.is_empty() || settings.route_table.is_some() {
+            asking.push((subnet, settings));
+        }
+    }
+    let vpc = match tables {
+        Ok(tables) => Vpc::new(scope, network, subnets, tables),
+        Err(unknown) => {
+            decisions.extend(
+                asking.iter().map(|(subnet, _)| Decision::new(scope, &subnet.id.0, &unknown)),
+            );
+            return Ok(decisions);
+        }
+    };
+
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for (subnet, settings) in asking {
+        let member = Member::new(&vpc, subnet, settings)?;
+        match (&member.settings.associate[..], &member.settings.route_table) {
+            _ if network.borrowed => decisions.push(member.decide(&Associate::Borrowed)),
+            ([], Some(name)) => groups.entry(name.to_lowercase()).or_default().push(member),
+            ([cluster], None) => {
+                let decision = associate::plan(facts, subject, &member, cluster);
+                let mut decision = [decision.unwrap_or_else(|unknown| member.decide(&unknown))];
+                drift::track_subnet(
+                    facts,
+                    subject,
+                    (&subnet.id, member.current()),
+                    true,
+                    &mut decision,
+                );
+                decisions.extend(decision);
+            }
+            (_, None) => decisions.push(member.decide(&Associate::SeveralNamed)),
+            (_, Some(_)) => decisions.push(member.decide(&Associate::BothTags)),
+        }
+    }
+    for members in groups.values() {
+        for (member, decision) in members.iter().zip(group::plan(facts, &vpc, members)) {
+            let mut decision = [decision];
+            drift::track_subnet(
+                facts,
+                subject,
+                (&member.subnet.id, member.current()),
+                false,
+                &mut decision,
+            );
+            decisions.extend(decision);
+        }
+    }
+    for &table in vpc.tables.iter().filter(|_| !network.borrowed) {
+        let found = mirror::plan(facts, subject, &vpc, table);
+        decisions.extend(
+            found.unwrap_or_else(|unknown| vec![Decision::new(scope, &table.id.0, &unknown)]),
+        );
+    }
+    report_stranded(facts, &vpc, &mut decisions);
+    verify::verify_vpc(facts, &vpc, &mut decisions);
+    Ok(decisions)
+}
+
+/// Nodes with no way out are reported where netmend has been asked for something that bears on them.
+fn report_stranded<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, decisions: &mut Vec<Decision>) {
+    let view = &facts.view;
+    let cleans = |id: &ResourceId, tags| {
+        facts.settings(&vpc.scope, id, tags).cleanup.contains(&Keyword::Kind(Kind::Nat))
+    };
+    let nats = view.in_network::<Nat>(&vpc.scope, &vpc.network.id).unwrap_or_default();
+    let for_cleanup = cleans(&vpc.network.id, &vpc.network.tags)
+        || nats.iter().any(|nat| cleans(&nat.id, &nat.tags));
+    let is_converged_but_closed = |decision: &Decision| {
+        let id = decision.finding.resource.id().filter(|id| Kind::of(id) == Some(Kind::Subnet));
+        decision.finding.reason == Reason::Converged
+            && id.is_some_and(|id| vpc.table_of(id).is_ok_and(|table| !table.leads_out()))
+    };
+    if !for_cleanup && !decisions.iter().any(is_converged_but_closed) {
+        return;
+    }
+    // If a read fails, each gateway that is asked for reports that itself.
+    let stranded = verify::stranded(facts, &Paths::new(facts, &vpc.scope), vpc).unwrap_or_default();
+    for (subnet, broken) in stranded {
+        let is_its = |decision: &Decision| decision.finding.resource == subnet.0;
+        decisions.retain(|it| !is_its(it) || it.finding.reason != Reason::Converged);
+        // A subnet that is about to be moved is being dealt with.
+        if !decisions.iter().any(|it| is_its(it) && !it.finding.steps.is_empty()) {
+            decisions.push(broken.decide(&vpc.scope, subnet));
+        }
+    }
+}
+
+/// Why no table answers to a cluster's name. The cluster may simply not exist yet.
+fn no_such_cluster<'a>(
+    facts: &Facts<'a>,
+    vpc: &Vpc<'a>,
+    key: Key,
+    cluster: &str,
+) -> Known<Associate> {
+    let tags = vpc.tables.iter().flat_map(|table| owner::owner_tags(&table.tags));
+    let known: Vec<_> = tags.map(|tag| tag.cluster.to_owned()).collect();
+    let miscased = known.iter().any(|name| name.eq_ignore_ascii_case(cluster));
+    let untagged = if miscased { Vec::new() } else { vpc.untagged_candidates(facts, cluster)? };
+    let cluster = cluster.to_owned();
+    Ok(if untagged.is_empty() {
+        Associate::NoSuchCluster { key, cluster, known }
+    } else {
+        Associate::UntaggedTables {
+            key,
+            cluster,
+            tables: untagged.iter().map(|table| table.id.clone()).collect(),
+        }
+    })
+}

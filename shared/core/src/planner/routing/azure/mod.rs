@@ -1,0 +1,241 @@
+//! associate and mirror on Azure: which subnets of a VNet are requested, and what each needs.
+//!
+//! The facts come first: [`Vnet`] finds the clusters. Each requested subnet then goes down one of
+//! two decision tables, [`node`] or [`sibling`].
+
+mod node;
+mod sibling;
+mod sources;
+
+use std::time::Duration;
+
+use super::drift;
+use crate::facts::azure::{Routing, Source, Vnet};
+use crate::facts::{Facts, Subject, read_ahead};
+use crate::id::ResourceId;
+use crate::model::{Network, State, Subnet};
+use crate::planner::{Decisions, bad_tags};
+use crate::report::evidence::{Evidence, Subnets};
+use crate::report::{Decision, Outcome, Reason};
+use crate::step::Step;
+use crate::tags::{APP_GATEWAY, Key, NODES};
+use crate::time::after;
+
+fn decide(vnet: &Vnet<'_, '_>, about: &ResourceId, evidence: &dyn Evidence) -> Decision {
+    Decision::new(vnet.scope(), about, evidence)
+}
+
+pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
+    let Subject { scope, id, .. } = subject;
+    let Some(network) = facts.view.get::<Network>(scope, id)? else { return Ok(Vec::new()) };
+    let subnets = facts.view.in_network::<Subnet>(scope, &network.id)?;
+    for used in subnets
+        .iter()
+        .flat_map(|subnet| subnet.table.as_deref().into_iter().chain(subnet.nat.as_deref()))
+    {
+        if facts.memory.of(used).cleanup.unused.is_some() {
+            facts.memory.observe(scope, used, |state| state.cleanup.restart_grace());
+        }
+    }
+    let mut settings = facts.settings(scope, id, &network.tags);
+    let mut decisions = bad_tags(scope, id, &settings);
+    if facts.ruling(scope, id).unknown.is_some() {
+        keep_last_tables(facts, &subnets);
+    }
+    // The tag on a firewall's table is enough to ask for its subnet, and may be all that a hub has.
+    let mut mirrored = Vec::new();
+    for subnet in &subnets {
+        let clusters = facts.mirrored_for(scope, subnet);
+        settings.associate.extend((!clusters.is_empty()).then(|| subnet.id.name().to_owned()));
+        mirrored.extend(clusters);
+    }
+    // Without its list of clusters, the default would serve ones that were meant to be left out.
+    if settings.associate.is_empty() || settings.problem_with(Key::Clusters).is_some() {
+        return Ok(decisions);
+    }
+    let vnet = Vnet { subject, network, subnets, settings, mirrored };
+    decisions.extend(unknown_subnets(&vnet));
+    // The gate will look for a hold on the group.
+    read_ahead(facts.view.group_of(scope, id));
+
+    let mut found = requested(facts, &vnet);
+    let associates = |step: &Step| matches!(step, Step::SetTable { .. });
+    if found.iter().flatten().any(|decision| decision.finding.steps.iter().any(associates)) {
+        // Hints are enough to see that nothing needs doing, but not to change an association.
+        found = vnet.search(facts).and(found);
+    }
+    for remembering in vnet.subnets.iter().map(|subnet| &subnet.id.0).chain([id]) {
+        facts.memory.watch(scope, id, remembering);
+    }
+    let undecided = |decision: &Decision| {
+        matches!(decision.finding.reason, Reason::Busy | Reason::IncompleteRead)
+    };
+    if found.as_ref().map_or(true, |found| found.iter().any(undecided)) {
+        keep_last_tables(facts, &vnet.subnets);
+    }
+    match found {
+        Ok(found) => decisions.extend(found),
+        Err(unknown) => {
+            let had_nodes =
+                |subnet: &Subnet| facts.memory.of(&subnet.id).association.node_of.is_some();
+            let subnets =
+                vnet.subnets.iter().filter(|subnet| vnet.names(subnet) || had_nodes(subnet));
+            decisions.extend(
+                subnets
+                    .map(|subnet| &subnet.id.0)
+                    .chain([id])
+                    .map(|id| decide(&vnet, id, &unknown)),
+            );
+        }
+    }
+    Ok(decisions)
+}
+
+/// Whatever a bare subnet last had may yet be put back.
+fn keep_last_tables(facts: &mut Facts<'_>, subnets: &[&Subnet]) {
+    for subnet in subnets.iter().filter(|subnet| subnet.table.is_none()) {
+        let last = facts.memory.of(&subnet.id).association.last_table.clone();
+        facts.wanted.extend(last.map(|table| (table, subnet.id.0.clone())));
+    }
+}
+
+/// A firewall's table says which clusters it wants. The VNet's tags do not speak for it.
+fn as_its_table_asks<'a>(words: &[String], source: &Source<'a>) -> Source<'a> {
+    let mut source = source.clone();
+    source.served = words.iter().any(|word| source.answers_to(word));
+    source
+}
+
+fn unknown_subnets(vnet: &Vnet<'_, '_>) -> Vec<Decision> {
+    let names = || vnet.subnets.iter().map(|subnet| subnet.id.name());
+    let is_unknown = |word: &&String| {
+        !word.starts_with('@') && !names().any(|name| name.eq_ignore_ascii_case(word))
+    };
+    let report = |word: &String| {
+        let choices = names().chain([NODES, APP_GATEWAY]).map(str::to_owned).collect();
+        decide(vnet, &vnet.network.id, &Subnets::NoSuchSubnet { word: word.clone(), choices })
+    };
+    vnet.settings.associate.iter().filter(is_unknown).map(report).collect()
+}
+
+fn requested<'a>(facts: &mut Facts<'a>, vnet: &Vnet<'a, '_>) -> Decisions {
+    let local = vnet.local_sources(facts)?;
+    // A cluster elsewhere that cannot be read does not keep the nodes here from being repaired.
+    let remote = vnet.remote_sources(facts, &local);
+    let everyone = remote.as_ref().map(|remote| local.iter().chain(remote).collect::<Vec<_>>());
+    for source in local.iter().filter(|source| source.needs_routes()) {
+        // AKS writes to its table even when no subnet has it.
+        let table = source.table.zip(source.cluster);
+        facts.wanted.extend(table.map(|(table, cluster)| (table.id.clone(), cluster.id.0.clone())));
+    }
+
+    let mut decisions = Vec::new();
+    for &subnet in &vnet.subnets {
+        // What was a node subnet may have other machines in it, so it is not released as a sibling.
+        let node_of = facts.memory.of(&subnet.id).association.node_of.as_ref();
+        let had_nodes =
+            |source: &Source<'_>| source.routing == Routing::Gone && node_of == Some(&source.id);
+        let residents: Vec<_> =
+            local.iter().filter(|it| it.has_nodes_in(subnet) || had_nodes(it)).collect();
+        let as_nodes = vnet.asks_for(NODES) && residents.iter().any(|source| source.served);
+        if !as_nodes && !vnet.names(subnet) {
+            continue;
+        }
+        let found = match (obstacle(facts, vnet, subnet), &everyone) {
+            (Some(decision), _) => Ok(vec![decision]),
+            (None, _) if !residents.is_empty() => {
+                node::plan(facts, vnet, subnet, &residents, &local)
+            }
+            (None, Ok(sources)) if subnet.is_reserved() => {
+                let words = facts.mirrored_for(vnet.scope(), subnet);
+                let own: Vec<_> = sources.iter().map(|it| as_its_table_asks(&words, it)).collect();
+                sibling::plan(facts, vnet, subnet, &own.iter().collect::<Vec<_>>())
+            }
+            (None, Ok(sources)) => sibling::plan(facts, vnet, subnet, sources),
+            (None, Err(unknown)) => Err((*unknown).clone()),
+        };
+        let mut found = found.unwrap_or_else(|unknown| vec![decide(vnet, &subnet.id, &unknown)]);
+        remember_subnet(facts, vnet, subnet, &residents, &mut found);
+        decisions.extend(found);
+    }
+
+    let Ok(sources) = everyone else { return Ok(or_none_yet(vnet, decisions)) };
+    let settled = decisions.iter().all(|decision| decision.finding.outcome == Outcome::Ok);
+    remember_clusters(facts, vnet, &sources, settled);
+
+    // With no cluster to serve, each sibling has said so. Otherwise nothing has yet.
+    let mut missing = vnet.settings.clusters.clone();
+    missing.retain(|word| !sources.iter().any(|source| source.answers_to(word)));
+    let serves_some = sources.iter().any(|source| source.served);
+    if (serves_some && !missing.is_empty()) || (sources.is_empty() && decisions.is_empty()) {
+        let advice = sibling::not_found(facts, vnet, &sources, missing);
+        decisions.extend(advice.map(|advice| decide(vnet, &vnet.network.id, &advice)));
+    }
+    Ok(or_none_yet(vnet, decisions))
+}
+
+fn or_none_yet(vnet: &Vnet<'_, '_>, mut decisions: Vec<Decision>) -> Vec<Decision> {
+    if decisions.is_empty() {
+        decisions.push(decide(vnet, &vnet.network.id, &Subnets::NoneYet));
+    }
+    decisions
+}
+
+fn obstacle(facts: &Facts<'_>, vnet: &Vnet<'_, '_>, subnet: &Subnet) -> Option<Decision> {
+    if subnet.is_reserved() && facts.mirrored_for(vnet.scope(), subnet).is_empty() {
+        return Some(decide(vnet, &subnet.id, &Subnets::Reserved { subnet: subnet.id.clone() }));
+    }
+    let state = vnet.network.state;
+    // A subnet write now could cancel the operation that is running on the VNet.
+    (state != State::Ready).then(|| {
+        let mut decision =
+            decide(vnet, &subnet.id, &Subnets::VnetBusy { vnet: vnet.network.id.clone(), state });
+        if matches!(state, State::Creating | State::Updating) {
+            decision.finding.until = Some(after(facts.now, Duration::from_secs(1)));
+        }
+        decision
+    })
+}
+
+fn remember_subnet(
+    facts: &mut Facts<'_>,
+    vnet: &Vnet<'_, '_>,
+    subnet: &Subnet,
+    residents: &[&Source<'_>],
+    decisions: &mut [Decision],
+) {
+    let node_of = residents
+        .iter()
+        .min_by_key(|source| !source.needs_routes())
+        .map(|source| source.id.clone());
+    drift::track_subnet(
+        facts,
+        vnet.subject,
+        (&subnet.id, subnet.table.as_ref()),
+        node_of.is_some(),
+        decisions,
+    );
+    if subnet.table.is_some() {
+        facts.memory.observe(vnet.scope(), &subnet.id, |state| {
+            // A table that netmend only put back is not netmend's to take away.
+            state.association.attached.retain(|_, _| node_of.is_none());
+            state.association.node_of = node_of;
+        });
+    }
+}
+
+/// The next event then finds the clusters without a search. One that has gone or left kubenet keeps
+/// its table here until nothing more is to be done about it.
+fn remember_clusters(
+    facts: &mut Facts<'_>,
+    vnet: &Vnet<'_, '_>,
+    sources: &[&Source<'_>],
+    settled: bool,
+) {
+    let known = sources
+        .iter()
+        .filter_map(|source| Some((source.id.clone(), source.to_remember(vnet, settled)?)));
+    facts
+        .memory
+        .observe(vnet.scope(), &vnet.network.id, |state| state.served.clusters = known.collect());
+}

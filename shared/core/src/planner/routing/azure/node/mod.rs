@@ -1,0 +1,114 @@
+//! A subnet with nodes in it. It is never released, and never given a table of netmend's own.
+
+mod decision;
+
+use self::decision::{Action, Has, Nodes};
+use super::decide;
+use super::sources::{consents, foreign_table, mirror_sources, names, why_no_need, why_no_table};
+use crate::facts::azure::{Routing, Source, Vnet};
+use crate::facts::{Facts, Known};
+use crate::model::{Subnet, Table};
+use crate::planner::Decisions;
+use crate::planner::routing::{mirror, verify};
+use crate::policy::Feature;
+use crate::report::evidence::Subnets;
+use crate::step::Step;
+
+/// `residents` have or had nodes in the subnet, and `local` anywhere in the VNet.
+pub fn plan<'a>(
+    facts: &mut Facts<'a>,
+    vnet: &Vnet<'a, '_>,
+    subnet: &Subnet,
+    residents: &[&Source<'a>],
+    local: &[Source<'a>],
+) -> Decisions {
+    let routed: Vec<_> =
+        residents.iter().copied().filter(|source| source.routing == Routing::Routed).collect();
+    let (nodes, source) = match routed[..] {
+        [] => (Nodes::OfNone, None),
+        [source] if source.served => (Nodes::Of(source), Some(source)),
+        [source] => (Nodes::LeftOut(source), None),
+        _ => (Nodes::OfSeveral, None),
+    };
+    let has = has(facts, vnet, subnet, source, local)?;
+
+    let say = |evidence: Subnets| vec![decide(vnet, &subnet.id, &evidence)];
+    let attach = |evidence: Subnets, table: &Table| {
+        let step = Step::SetTable {
+            subnet: subnet.id.clone(),
+            before: None,
+            after: Some((&table.id).into()),
+            association: None,
+        };
+        vec![decide(vnet, &subnet.id, &evidence).with_steps(Feature::Associate, vec![step])]
+    };
+    let mut keep_mirror = |source: Option<&Source<'a>>, table| {
+        // Nodes that are being taken down may still need their routes.
+        let others: Vec<_> =
+            local.iter().filter(|other| other.routing != Routing::Leaving).collect();
+        let sources =
+            mirror_sources(source.as_slice(), &others, |other| consents(facts, table, other));
+        mirror::keep(facts, vnet.subject, &subnet.id, table, &sources)
+    };
+    let needs_nothing = || {
+        say(Subnets::NodesNeedNothing { why: residents.iter().map(|it| why_no_need(it)).collect() })
+    };
+    let name = |source: &Source<'_>| source.name.clone();
+
+    let mut decisions = match decision::action(nodes, has, source.and_then(|source| source.table)) {
+        Action::Converged(source, table) => {
+            say(Subnets::HasItsTable { table: table.clone(), cluster: name(source) })
+        }
+        Action::Restore(source, table) => attach(
+            Subnets::NodesGetLastTable { cluster: name(source), table: table.id.clone() },
+            table,
+        ),
+        Action::Attach(source, table) => attach(
+            Subnets::NodesGetItsTable { cluster: name(source), table: table.id.clone() },
+            table,
+        ),
+        Action::Mirror(source, table) => keep_mirror(Some(source), table),
+        Action::Prune(table) => Some(keep_mirror(None, table))
+            .filter(|found| !found.is_empty())
+            .unwrap_or_else(needs_nothing),
+        Action::NeedsNothing => needs_nothing(),
+        Action::LeaveDetached(source) => say(Subnets::Abandoned { cluster: name(source) }),
+        Action::NotRequested(source) => say(Subnets::NodesLeftOut { cluster: name(source) }),
+        Action::RefuseSeveral => say(Subnets::NodesOfSeveral { clusters: names(&routed) }),
+        Action::RefuseNoTable(source) => say(why_no_table(source)),
+        Action::RefuseForeignTable(source, table) => say(foreign_table(vnet, table, &[source])),
+    };
+    decisions.iter_mut().for_each(|decision| decision.intent.serves_nodes = true);
+    verify::verify_subnet(facts, vnet.scope(), subnet, source.as_slice(), &mut decisions);
+    Ok(decisions)
+}
+
+fn has<'a, 's>(
+    facts: &Facts<'a>,
+    vnet: &Vnet<'a, '_>,
+    subnet: &'s Subnet,
+    source: Option<&Source<'a>>,
+    local: &[Source<'a>],
+) -> Known<Has<&'a Table, &'s crate::id::TableId>> {
+    let read = |id| facts.view.get::<Table>(vnet.scope(), id);
+    let Some(current) = &subnet.table else {
+        return Ok(
+            match source.and_then(|source| Some((source, source.last_table_on(facts, subnet)?))) {
+                Some((source, _)) if source.is_abandoned(facts) => Has::Abandoned,
+                Some((_, last)) => Has::Nothing { last: read(last)? },
+                None => Has::Nothing { last: None },
+            },
+        );
+    };
+    if source.is_some_and(|source| source.uses(current)) {
+        return Ok(Has::ItsClusters(current));
+    }
+    // A cluster's own table is never written to, whatever it is tagged with.
+    if local.iter().any(|other| other.uses(current)) {
+        return Ok(Has::Another(current));
+    }
+    // With no cluster to serve, each former one's consent is checked as its copies are pruned.
+    let consenting =
+        read(current)?.filter(|table| source.is_none_or(|source| consents(facts, table, source)));
+    Ok(consenting.map_or(Has::Another(current), Has::Consenting))
+}

@@ -1,0 +1,193 @@
+//! A subnet without nodes that must reach pods, such as an Application Gateway's.
+
+mod attach;
+mod decision;
+mod screen;
+
+use self::decision::{Action, Grip, Has, Role};
+use super::sources::{consents, foreign_table, mirror_sources, names, why_no_need};
+use crate::facts::Facts;
+use crate::facts::azure::{Routing, Source, Vnet};
+use crate::guard::Guard;
+use crate::id::TableId;
+use crate::model::{Kind, Subnet, Table};
+use crate::path::harm;
+use crate::planner::Decisions;
+use crate::planner::routing::mirror::{self, Diff};
+use crate::planner::routing::verify;
+use crate::policy::Feature;
+use crate::report::evidence::{Evidence, Sibling, Subnets, Unknown};
+use crate::report::{Decision, Outcome};
+use crate::step::Step;
+
+/// A sibling subnet, with the clusters around it.
+struct Situation<'a, 's> {
+    vnet: &'s Vnet<'a, 's>,
+    subnet: &'s Subnet,
+    current: Option<&'a Table>,
+    sources: &'s [&'s Source<'a>],
+    /// Those of them whose pods it is to reach.
+    serving: Vec<&'s Source<'a>>,
+}
+
+pub fn plan<'a>(
+    facts: &mut Facts<'a>,
+    vnet: &Vnet<'a, '_>,
+    subnet: &Subnet,
+    sources: &[&Source<'a>],
+) -> Decisions {
+    let read = |id: &TableId| {
+        let missing = || Unknown::Missing { kind: Kind::Table, id: id.0.clone() };
+        facts.view.get::<Table>(vnet.scope(), id)?.ok_or_else(missing)
+    };
+    let current = subnet.table.as_ref().map(read).transpose()?;
+    let mut situation = Situation { vnet, subnet, current, sources, serving: Vec::new() };
+    let mut refusals = situation.screen(facts);
+    let mut decisions = situation.serve(facts)?;
+    verify::verify_subnet(facts, vnet.scope(), subnet, &situation.serving, &mut decisions);
+    if !refusals.is_empty() {
+        decisions.retain(|decision| decision.finding.outcome != Outcome::Ok);
+    } else if decisions.is_empty() {
+        decisions.push(situation.decide(&situation.nothing_needed(facts)));
+    }
+    refusals.extend(decisions);
+    Ok(refusals)
+}
+
+/// Why no cluster was found for these words of `netmend-clusters`, or none at all.
+pub fn not_found<'a>(
+    facts: &Facts<'a>,
+    vnet: &Vnet<'a, '_>,
+    sources: &[&Source<'a>],
+    named: Vec<String>,
+) -> Option<Sibling> {
+    let tables = vnet.untagged_tables(facts, sources);
+    if tables.is_empty() {
+        (!named.is_empty()).then(|| Sibling::NoSuchCluster { named, known: names(sources) })
+    } else {
+        Some(Sibling::UntaggedTables { tables })
+    }
+}
+
+impl<'a, 's> Situation<'a, 's> {
+    fn decide(&self, evidence: &dyn Evidence) -> Decision {
+        super::decide(self.vnet, &self.subnet.id, evidence)
+    }
+
+    fn set_table(&self, after: Option<&TableId>) -> Step {
+        let (subnet, before) = (self.subnet.id.clone(), self.subnet.table.clone());
+        Step::SetTable { subnet, before, after: after.map(Into::into), association: None }
+    }
+
+    fn serve(&self, facts: &mut Facts<'a>) -> Decisions {
+        let action = decision::action(self.has(facts), !self.serving.is_empty());
+        if self.subnet.is_reserved() && !matches!(action, Action::CopyInto(_)) {
+            return Ok(vec![self.decide(&Subnets::Reserved { subnet: self.subnet.id.clone() })]);
+        }
+        Ok(match action {
+            Action::Converged(table, user) => {
+                vec![self.decide(&Subnets::HasItsTable {
+                    table: table.id.clone(),
+                    cluster: user.name.clone(),
+                })]
+            }
+            Action::Attach => self.attach(facts)?.into_iter().collect(),
+            Action::AttachOrLetGo(user) => match self.attach(facts)? {
+                Some(it) if !it.finding.steps.is_empty() && harm(facts, &it)?.is_none() => vec![it],
+                Some(_) | None => vec![self.let_go(user)],
+            },
+            Action::LetGo(user) if Guard::LettingGo.is_on() => vec![self.let_go(user)],
+            Action::KeepOwnMirror(table) => self.keep_own_mirror(facts, table),
+            Action::CopyInto(table) => self.copy_into(facts, table),
+            Action::RefuseClustersTable(table, user) => {
+                let (table, owner, needed) =
+                    (table.id.clone(), user.name.clone(), names(&self.serving));
+                vec![self.decide(&Sibling::HasAClustersTable { table, owner, needed })]
+            }
+            Action::Leave | Action::LetGo(_) => Vec::new(),
+        })
+    }
+
+    fn let_go(&self, user: &Source<'a>) -> Decision {
+        let decision = self.decide(&Sibling::LetsGo { why: why_no_need(user) });
+        decision.with_steps(Feature::Associate, vec![self.set_table(None)])
+    }
+
+    fn has(&self, facts: &Facts<'a>) -> Has<&'s Source<'a>, &'a Table> {
+        let Some(table) = self.current else { return Has::Nothing };
+        if self.vnet.is_mirror_for(facts, self.subnet, table) {
+            return Has::OwnMirror(table);
+        }
+        let by_netmend = facts.memory.of(&self.subnet.id).association.by_netmend(&table.id);
+        let grip = if by_netmend { Grip::Ours } else { Grip::Theirs };
+        let Some(&user) = self.sources.iter().find(|source| source.uses(&table.id)) else {
+            let consenting = self.serving.iter().any(|source| consents(facts, table, source));
+            return if consenting { Has::Consenting(table) } else { Has::Another(table, grip) };
+        };
+        let role = match self.serving[..] {
+            [sole] if sole.id == user.id => Role::Sole,
+            _ if self.serving.iter().any(|source| source.id == user.id) => Role::OneOfSeveral,
+            _ if !user.served => Role::LeftOut,
+            _ if user.needs_routes() => Role::Refused,
+            _ => Role::Finished,
+        };
+        // A table that the user brought outlives the cluster, so it blocks nothing.
+        let deleted_soon =
+            matches!(user.routing, Routing::Migrating | Routing::Leaving | Routing::Gone);
+        let is_unwanted = self.vnet.settings.prefers_mirror
+            && role == Role::Sole
+            && (by_netmend || user.owns(&table.id));
+        let must_go = is_unwanted || (user.served && user.owns(&table.id) && deleted_soon);
+        Has::Clusters(table, user, role, if must_go { Grip::MustGo } else { grip })
+    }
+
+    fn copy_into(&self, facts: &mut Facts<'a>, table: &Table) -> Vec<Decision> {
+        let allowed: Vec<_> =
+            self.serving.iter().copied().filter(|source| consents(facts, table, source)).collect();
+        let refusal = (allowed.len() < self.serving.len())
+            .then(|| self.decide(&foreign_table(self.vnet, &table.id, &self.serving)));
+        let sources =
+            mirror_sources(&allowed, self.sources, |source| consents(facts, table, source));
+        refusal
+            .into_iter()
+            .chain(mirror::keep(facts, self.vnet.subject, &self.subnet.id, table, &sources))
+            .collect()
+    }
+
+    /// Keeps the mirror current, and detaches it once its last cluster has left it empty.
+    fn keep_own_mirror(&self, facts: &mut Facts<'a>, table: &Table) -> Vec<Decision> {
+        let sources = mirror_sources(&self.serving, self.sources, |_| true);
+        let emptied =
+            Diff::new(&facts.memory.of(&table.id).copies, table, &sources).result(table).is_empty();
+        let mut decisions =
+            mirror::keep(facts, self.vnet.subject, &self.subnet.id, table, &sources);
+        let served: Vec<_> = self.sources.iter().filter(|source| source.served).collect();
+        if served.is_empty()
+            || served.iter().any(|source| source.needs_routes())
+            || !emptied
+            || table.bgp_disabled
+        {
+            return decisions;
+        }
+        let why = served.iter().map(|source| why_no_need(source)).collect();
+        let mut steps = decisions.pop().map(|pruning| pruning.finding.steps).unwrap_or_default();
+        steps.push(self.set_table(None));
+        vec![
+            self.decide(&Sibling::MirrorDone { why, mirror: table.id.clone() })
+                .with_steps(Feature::Mirror, steps),
+        ]
+    }
+
+    fn nothing_needed(&self, facts: &Facts<'a>) -> Sibling {
+        let served: Vec<_> = self.sources.iter().filter(|source| source.served).collect();
+        if served.is_empty() {
+            let named = match self.subnet.is_reserved() {
+                true => facts.mirrored_for(self.vnet.scope(), self.subnet),
+                false => self.vnet.settings.clusters.clone(),
+            };
+            return not_found(facts, self.vnet, self.sources, named)
+                .unwrap_or(Sibling::NoClusterHere);
+        }
+        Sibling::NothingNeeded { why: served.iter().map(|source| why_no_need(source)).collect() }
+    }
+}

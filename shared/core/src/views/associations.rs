@@ -1,0 +1,74 @@
+//! The associations that netmend has made or would make, for people to take into their own code.
+
+use std::collections::BTreeMap;
+
+use crate::id::{Scope, SubnetId, TableId, TableRef};
+use crate::ledger::Book;
+use crate::policy::Policy;
+use crate::snapshot::Snapshot;
+use crate::step::Step;
+use crate::work::{Focus, Work};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Association {
+    pub scope: Scope,
+    pub subnet: SubnetId,
+    /// The table that the subnet is associated with now.
+    pub present: Option<TableId>,
+    /// The table that it should have. Empty if netmend has yet to create or fill that.
+    pub table: Option<TableId>,
+}
+
+impl Snapshot {
+    /// A subnet that is being fought over needs this most, so breakers and limits are set aside.
+    /// A held subnet gets no new association.
+    pub fn associations(&self, policy: &Policy, work: &[Work]) -> Vec<Association> {
+        let mut unhindered = self.clone();
+        unhindered.books.values_mut().for_each(Book::forget_setbacks);
+        let mut policy = policy.clone();
+        policy.limits.max_changes = usize::MAX;
+
+        let mut all = BTreeMap::new();
+        for Work { scope, focus, .. } in work.iter().filter(|it| policy.covers(&it.scope)) {
+            let (seen, book) = (self.resources(scope), self.books.get(&scope.account));
+            let tables =
+                seen.tables.iter().filter_map(|table| Some((table, table.network.as_ref()?)));
+            let on_aws = tables
+                .flat_map(|(table, vpc)| table.associated().map(move |id| (id, &table.id, vpc)));
+            let on_azure = seen
+                .subnets
+                .iter()
+                .filter_map(|it| Some((&it.id.0, it.table.as_ref()?, &it.network)));
+            for (subnet, table, network) in on_aws.chain(on_azure) {
+                if (*focus == Focus::All || focus.id() == Some(&network.0))
+                    && book.map(|book| &book.state(subnet).association).is_some_and(|it| {
+                        it.by_netmend(table) || it.last_set.as_ref() == Some(table)
+                    })
+                {
+                    let table = Some(table.clone());
+                    all.insert((scope.clone(), SubnetId(subnet.clone())), (table.clone(), table));
+                }
+            }
+        }
+        for finding in unhindered.plan_work(&policy, work).findings {
+            let Some(scope) = finding.scope else { continue };
+            let is_ready = !finding.steps.iter().any(|it| matches!(it, Step::CreateTable { .. }));
+            for (index, step) in finding.steps.iter().enumerate() {
+                let Step::SetTable { subnet, before, after, .. } = step else { continue };
+                let key = (scope.clone(), subnet.clone());
+                let fills = |earlier: &Step| matches!(earlier, Step::SetRoutes { table, .. } if Some(table) == after.as_ref());
+                let is_ready = is_ready && !finding.steps.iter().take(index).any(fills);
+                match after {
+                    Some(table) => all.insert(
+                        key,
+                        (before.clone(), TableRef::id(table).filter(|_| is_ready).cloned()),
+                    ),
+                    None => all.remove(&key),
+                };
+            }
+        }
+        let each =
+            |((scope, subnet), (present, table))| Association { scope, subnet, present, table };
+        all.into_iter().map(each).collect()
+    }
+}

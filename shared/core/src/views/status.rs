@@ -1,0 +1,269 @@
+//! How things stand, from the ledger alone.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::id::{Meaning, NetworkId, Provider, ResourceId, Scope, Target};
+use crate::ledger::{Book, Due, Holds, ResourceState, Sweeps};
+use crate::model::{Kind, Prices};
+use crate::policy::Policy;
+use crate::report::evidence::{Evidence, Tripped, Veto};
+use crate::report::{Command, Decision, Finding, NoticeKind, Reason, Resume, Undo};
+use crate::text::cents;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Standing {
+    pub version: u32,
+    pub at: Timestamp,
+    pub sweeps: Vec<Swept>,
+    /// The scopes that are known without asking a cloud, and that no sweep is recorded of.
+    pub unswept: Vec<Scope>,
+    pub holds: Vec<Held>,
+    pub breakers: Vec<Finding>,
+    /// The failures and the broken paths that the last sweeps met.
+    pub problems: Vec<Finding>,
+    /// The soonest first.
+    pub due: Vec<Deletion>,
+    pub deleted: usize,
+    pub saved_monthly_usd: f64,
+    /// What could not be read of the ledger.
+    pub failures: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Swept {
+    pub scope: Scope,
+    /// The last sweep in which nothing failed.
+    pub at: Option<Timestamp>,
+    pub by: Option<String>,
+    /// The last sweep of all, if it failed.
+    pub failed: Option<Timestamp>,
+    /// How many more problems the sweep found than the ledger keeps.
+    pub left_out: usize,
+}
+
+/// A hold that is in force.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Held {
+    /// Empty for the hold on everything.
+    pub resource: Option<Target>,
+    pub until: Option<Timestamp>,
+    pub note: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Deletion {
+    pub resource: ResourceId,
+    pub kind: Kind,
+    pub name: Option<String>,
+    pub scope: Scope,
+    pub network: Option<NetworkId>,
+    pub until: Timestamp,
+    pub monthly_usd: f64,
+}
+
+pub struct Deleted {
+    pub scope: Scope,
+    pub kind: Kind,
+    pub id: ResourceId,
+    /// The same for a resource that is made again under a new id, which saves its price only once.
+    pub role: String,
+}
+
+impl Deleted {
+    /// What they save each month, with each role counted once.
+    pub fn saving<'a>(all: impl IntoIterator<Item = &'a Self>, prices: &Prices) -> f64 {
+        cents(all.into_iter().unique_by(|it| &it.role).filter_map(|it| prices.of(it.kind)).sum())
+    }
+}
+
+/// What has been read of the ledger.
+#[derive(Default)]
+pub struct Records {
+    pub holds: Holds,
+    pub books: Vec<Book>,
+    pub sweeps: Vec<Sweeps>,
+    /// Every deletion in the history.
+    pub deleted: Vec<Deleted>,
+    pub failures: Vec<String>,
+}
+
+impl Held {
+    pub fn all(holds: &Holds, now: Timestamp) -> Vec<Self> {
+        (holds.in_force(now))
+            .map(|(on, hold)| Self {
+                resource: on.cloned(),
+                until: hold.until,
+                note: hold.note.clone(),
+            })
+            .collect()
+    }
+
+    /// Whether the ids alone show that it stops a deletion. Any other hold shows at the next look.
+    fn stops(&self, Deletion { resource, scope, network, .. }: &Deletion) -> bool {
+        self.resource.as_ref().is_none_or(|target| match target.meaning() {
+            Meaning::Resource(id) => {
+                [Some(resource), network.as_deref(), resource.group().as_deref()]
+                    .contains(&Some(id))
+            }
+            Meaning::Cloud(provider) => scope.provider() == *provider,
+            Meaning::Account(account) => scope.account == *account,
+            Meaning::Region(region) => scope == region,
+            Meaning::Cluster(_) | Meaning::Nothing => false,
+        })
+    }
+}
+
+impl Standing {
+    /// `wanted` narrows the scopes that the policy may cover.
+    pub fn of(
+        records: Records,
+        policy: &Policy,
+        wanted: impl Fn(&Scope) -> bool,
+        now: Timestamp,
+    ) -> Self {
+        let Records { holds, books, sweeps, deleted, failures } = records;
+        let counts = |scope: &Scope| policy.may_cover(scope) && wanted(scope);
+        let sweeps =
+            sweeps.iter().filter_map(|it| Some((it.scope.as_ref().filter(|it| counts(it))?, it)));
+        let sweeps = sweeps.sorted_by_key(|(scope, _)| *scope).collect_vec();
+        let trouble = || sweeps.iter().flat_map(|(_, it)| &it.trouble);
+        let states = books.iter().flat_map(|book| &book.resources);
+        let states = states
+            .filter_map(|(id, it)| Some((it.scope.as_ref().filter(|it| counts(it))?, id, it)));
+        let states = states.collect_vec();
+
+        let named = |mut breaker: Finding| {
+            let seen = trouble().find(|it| it.resource == breaker.resource);
+            (breaker.name, breaker.network) =
+                seen.map(|it| (it.name.clone(), it.network.clone())).unwrap_or_default();
+            breaker
+        };
+        let holds = Held::all(&holds, now);
+        // Holding what its owner has made again is the way to keep it, and settles the matter.
+        let is_settled = |it: &Finding| {
+            it.reason == Reason::RecreatedByOwner
+                && holds.iter().any(|held| held.resource.as_ref() == Some(&it.resource))
+        };
+        let tripped = states.iter().flat_map(|(scope, id, state)| breakers(scope, id, state));
+        let tripped = tripped.filter(|it| !is_settled(it)).map(named);
+        let limits = trouble().filter(|it| it.reason == Reason::OverLimit);
+        // A person may have raised the limit since, in a run that was no sweep. An ARM id can be
+        // used again, so only an AWS id shows that.
+        let limits = limits
+            .filter(|it| {
+                !deleted
+                    .iter()
+                    .any(|gone| it.resource == gone.id && gone.id.provider() == Provider::Aws)
+            })
+            .cloned();
+        let is_problem = |it: &&Finding| {
+            (it.is_failure() && !it.reason.is_breaker())
+                || it.reason.alarm() == Some(NoticeKind::Broken)
+        };
+
+        // The ids alone may not show which hold was stopping it, so it is back only once all have ended.
+        let is_free = |it: &ResourceState| {
+            holds.is_empty() || it.forecast.due.as_ref().is_some_and(|due| !due.held)
+        };
+        let due = states
+            .iter()
+            .filter(|(.., state)| is_free(state))
+            .filter_map(|(scope, id, state)| deletion(policy, scope, id, state));
+        let due =
+            due.filter(|it| !holds.iter().any(|held| held.stops(it))).sorted_by_key(|it| it.until);
+
+        // What its owner has made again saves nothing.
+        let returned: BTreeSet<_> = (books.iter())
+            .flat_map(|book| {
+                book.resources
+                    .values()
+                    .filter_map(|it| book.tombstones.get(it.cleanup.recreated.as_ref()?))
+            })
+            .map(|tombstone| &tombstone.id)
+            .collect();
+        let deleted =
+            deleted.iter().filter(|it| counts(&it.scope)).into_group_map_by(|it| &it.role);
+        let gone = deleted.values().filter(|all| !all.iter().any(|it| returned.contains(&it.id)));
+        let gone = gone.filter_map(|all| all.first().copied()).collect_vec();
+
+        let seen =
+            sweeps.iter().map(|(scope, _)| *scope).chain(states.iter().map(|(scope, ..)| *scope));
+        let known = policy.known_scopes(seen).into_iter();
+        let unswept =
+            known.filter(|scope| counts(scope) && !sweeps.iter().any(|(swept, _)| *swept == scope));
+        let swept = |(scope, it): &(&Scope, &Sweeps)| Swept {
+            scope: (*scope).clone(),
+            at: it.succeeded,
+            by: it.by.clone(),
+            failed: it.failed,
+            left_out: it.left_out,
+        };
+        Self {
+            version: 1,
+            at: now,
+            sweeps: sweeps.iter().map(swept).collect(),
+            unswept: unswept.sorted().collect(),
+            breakers: tripped.chain(limits).collect(),
+            problems: trouble()
+                .filter(is_problem)
+                .unique_by(|it| (&it.resource, &it.message))
+                .cloned()
+                .collect(),
+            due: due.collect(),
+            holds,
+            deleted: gone.len(),
+            saved_monthly_usd: Deleted::saving(gone, &policy.prices),
+            failures,
+        }
+    }
+}
+
+fn breakers(scope: &Scope, id: &ResourceId, state: &ResourceState) -> Vec<Finding> {
+    let ResourceState { writes, repairs, cleanup, teardown, .. } = state;
+    let (explain, resume) = (|| Command::Explain(id.clone()), || Resume::of(id));
+    let finding = |evidence: &dyn Evidence| Decision::new(scope, id, evidence).finding;
+    let tripped = [
+        teardown
+            .interrupted
+            .then(|| Tripped::HalfTornDown { undo: Undo(id.clone()), resume: resume() }),
+        repairs.contested.then(|| Tripped::Fought {
+            writer: repairs.writer.clone(),
+            explain: explain(),
+            resume: resume(),
+        }),
+        (cleanup.recreated.is_some() || teardown.returned)
+            .then(|| Tripped::CameBack { explain: explain(), resume: resume() }),
+        writes
+            .denied
+            .as_ref()
+            .map(|it| Tripped::Refused { cause: it.cause.clone(), doctor: Command::Doctor }),
+    ];
+    let stuck = writes
+        .stuck_at_all()
+        .map(|it| Veto::AlwaysBusy { times: it.times, cause: it.answer.cause.clone() });
+    tripped.iter().flatten().map(|it| finding(it)).chain(stuck.map(|it| finding(&it))).collect()
+}
+
+fn deletion(
+    policy: &Policy,
+    scope: &Scope,
+    id: &ResourceId,
+    state: &ResourceState,
+) -> Option<Deletion> {
+    let Due { until, name, network, .. } = state.forecast.due.clone()?;
+    let kind = Kind::in_scope(scope, id)?;
+    let monthly_usd = policy.prices.of(kind).unwrap_or_default();
+    Some(Deletion {
+        resource: id.clone(),
+        kind,
+        name,
+        scope: scope.clone(),
+        network,
+        until,
+        monthly_usd,
+    })
+}
