@@ -336,7 +336,7 @@ fn named_in(value: &Value) -> Vec<ResourceId> {
     match value {
         Value::String(text) => {
             let id = ResourceId::new(text);
-            let cleaned = Kind::of(&id).is_some_and(|kind| kind.spec().cleanup.is_some());
+            let cleaned = Kind::of(&id).is_some_and(|kind| kind.spec().cleanup().is_some());
             (cleaned && id.azure_scope().is_some()).then_some(id).into_iter().collect()
         }
         Value::Array(items) => items.iter().flat_map(named_in).collect(),

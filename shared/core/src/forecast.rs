@@ -9,7 +9,7 @@ use crate::facts::{Facts, Subject};
 use crate::gate;
 use crate::id::ResourceId;
 use crate::ledger::Due;
-use crate::report::{Decision, Finding, Reason, Status};
+use crate::report::{Decision, Finding, Halt, Reason, Status};
 
 /// When each deletion that the policy enforces would be made, if the gate let it through.
 pub struct Dates(HashMap<ResourceId, Timestamp>);
@@ -18,8 +18,8 @@ impl Dates {
     pub fn before_the_gate(facts: &Facts<'_>, decisions: &[Decision]) -> Self {
         let date = |it: &Decision| {
             let id = it.finding.resource.id()?;
-            let until = if it.finding.reason == Reason::GracePeriod {
-                it.intent.due.or(it.finding.until)?
+            let until = if let Some(due) = it.action.removal()?.due {
+                due
             } else {
                 // Its wait is over. Keeping the stored date spares a write to the ledger.
                 let stored = || facts.memory.of(id).forecast.due.as_ref().map(|due| due.until);
@@ -30,12 +30,12 @@ impl Dates {
         Self(decisions.iter().filter_map(date).collect())
     }
 
-    pub fn note(self, facts: &mut Facts<'_>, subjects: &[Subject], decisions: &[Decision]) {
+    pub fn note(self, facts: &Facts<'_>, subjects: &[Subject], decisions: &[Decision]) {
         let telling = decisions.iter().filter(|it| is_coming(it) || is_unchanged(&it.finding));
         let telling = telling.map(|it| &it.finding);
         let by_id: HashMap<_, _> = telling.filter_map(|it| Some((it.resource.id()?, it))).collect();
         for Subject { scope, id, .. } in
-            subjects.iter().filter(|it| it.kind.spec().cleanup.is_some())
+            subjects.iter().filter(|it| it.kind.spec().cleanup().is_some())
         {
             let finding = by_id.get(id);
             if finding.is_some_and(|it| is_unchanged(it)) {
@@ -55,8 +55,8 @@ impl Dates {
 }
 
 /// The ledger shows when a hold of its own ends, which it cannot for a hold in a tag.
-fn is_coming(Decision { finding, intent, .. }: &Decision) -> bool {
-    finding.reason == Reason::GracePeriod || intent.held_by_command
+fn is_coming(Decision { finding, halt, .. }: &Decision) -> bool {
+    finding.reason == Reason::GracePeriod || *halt == Some(Halt::HeldInLedger)
 }
 
 /// Whether to keep the stored date: the deletion is under way or put off, or a read failed.

@@ -55,6 +55,8 @@ pub enum Guard {
     TeardownStartsAgain,
     StopIfWoken,
     TearDownOnce,
+    FailedReads,
+    Advice,
 }
 
 #[cfg(feature = "sabotage")]

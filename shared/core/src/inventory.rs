@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use strum::IntoEnumIterator;
 
 use crate::guard::Guard;
 use crate::id::{GroupId, NetworkId, Provider, ResourceId, Scope};
-use crate::model::{Kind, Resources};
+use crate::model::{Kind, Related, Resources};
 use crate::owner;
 
 /// One read of a cloud, with all its pages.
@@ -60,6 +61,32 @@ impl Query {
         let parent = id.top_level().filter(|_| listed != kind);
         Self::id(scope, listed, parent.as_ref().unwrap_or(id))
     }
+
+    /// The read of a list that is related to the resource `id`, which may be in a VPC.
+    pub fn related(scope: &Scope, list: Related, id: &ResourceId, vpc: Option<&NetworkId>) -> Self {
+        let in_vpc = || vpc.cloned().map_or(Filter::All, Filter::Network);
+        let (kind, filter) = match list {
+            Related::SubnetsInVpc => (Kind::Subnet, in_vpc()),
+            Related::TablesInVpc => (Kind::Table, in_vpc()),
+            Related::NatsInVpc => (Kind::Nat, in_vpc()),
+            Related::Nats => (Kind::Nat, Filter::All),
+            Related::Vnets => (Kind::Network, Filter::All),
+            Related::Clusters => (Kind::Cluster, Filter::All),
+            Related::Contents => (Kind::ZoneContents, Filter::Id(id.clone())),
+        };
+        Self::new(scope, kind, filter)
+    }
+
+    /// The listings that every snapshot of a scope has, or else those that a role need not allow.
+    pub fn listings(scope: &Scope, optional: bool) -> impl Iterator<Item = Self> {
+        // Machines have several types on Azure, and so none in their spec.
+        let occurs =
+            |kind: Kind| kind.occurs_in(scope) || (kind == Kind::Machine && !scope.is_route53());
+        let kinds = Kind::iter().filter(move |&kind| {
+            occurs(kind) && kind.listed_as(scope) == kind && kind.is_optional() == optional
+        });
+        kinds.map(|kind| Self::new(scope, kind, Filter::All))
+    }
 }
 
 impl fmt::Display for Query {
@@ -90,6 +117,14 @@ impl From<Resources> for Listing {
     }
 }
 
+/// Why a [`Query`] has no answer.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub cause: String,
+    /// The role lacks the permission, so trying again would not help.
+    pub is_denied: bool,
+}
+
 /// How a query ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -98,6 +133,8 @@ pub enum Read {
     /// Complete but for these items.
     Partial(BTreeMap<ResourceId, String>),
     Failed(String),
+    /// The role may not list an [optional](Kind::is_optional) kind, which is no failure.
+    NotAllowed(String),
 }
 
 /// Resources, with the reads that found them. A resource counts as absent only where a complete
@@ -119,34 +156,33 @@ impl Inventory {
 
     /// Whether an AKS cluster has this name, or anything has the tag of a cluster that does.
     pub fn has_cluster(&self, name: &str) -> bool {
-        self.scopes.values().any(|seen| {
-            let tagged = seen.iter().flat_map(|(_, it)| owner::memberships(it.tags));
-            let mut names = seen.clusters.iter().map(|it| it.id.name()).chain(tagged);
-            names.any(|it| it.eq_ignore_ascii_case(name.trim()))
-        })
+        self.scopes
+            .values()
+            .flat_map(owner::cluster_names)
+            .any(|it| it.eq_ignore_ascii_case(name.trim()))
     }
 
-    pub fn record(&mut self, query: Query, answer: Result<Listing, String>) {
+    pub fn record(&mut self, query: Query, answer: Result<Listing, Failure>) {
         let read = match answer {
             Ok(Listing { resources, unreadable, .. }) => {
                 self.scopes.entry(query.scope.clone()).or_default().merge(resources);
                 if unreadable.is_empty() { Read::Complete } else { Read::Partial(unreadable) }
             }
             Err(_) if Guard::UnknownIsNotAbsent.is_off() => Read::Complete,
-            Err(cause) => Read::Failed(cause),
+            Err(Failure { cause, is_denied: true }) if query.kind.is_optional() => Read::NotAllowed(cause),
+Err(Failure { cause, .. }) => Read::Failed(cause),
         };
         self.reads.insert(query, read);
     }
 
-    /// One read that failed, and why.
-    pub fn first_failure(&self) -> Option<String> {
-        let mut needed = self.reads.iter().filter(|(query, _)| !query.kind.is_optional());
-        needed.find_map(|(query, read)| match read {
-            Read::Complete => None,
-            Read::Partial(unreadable) => {
-                unreadable.iter().next().map(|(id, cause)| format!("{id}: {cause}"))
+    /// The reads that failed, each with the item that could not be decoded, if one was, and the cause.
+    pub fn failures(&self) -> impl Iterator<Item = (&Query, Option<&ResourceId>, &str)> {
+        self.reads.iter().flat_map(|(query, read)| match read {
+            Read::Complete | Read::NotAllowed(_) => Vec::new(),
+            Read::Partial(items) => {
+                items.iter().map(|(id, cause)| (query, Some(id), cause.as_str())).collect()
             }
-            Read::Failed(cause) => Some(format!("{query}: {cause}")),
+            Read::Failed(cause) => vec![(query, None, cause.as_str())],
         })
     }
 

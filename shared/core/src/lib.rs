@@ -4,18 +4,18 @@
 //!
 //! 1. [`id`], [`route`], [`model`], [`inventory`]: what is in a cloud.
 //! 2. [`policy`], [`tags`], [`owner`], [`work`], [`step`]: what is asked for, and what can be done.
-//! 3. [`report`]: findings, and every sentence in them.
-//! 4. [`state`]: what the ledger remembers.
-//! 5. [`facts`]: what is true of clusters, routes and parents. All reading happens here.
-//! 6. [`path`]: where a packet goes.
-//! 7. `rules`: what would be right.
-//! 8. [`gate`]: what may be done now. `forecast`: what will be done later.
-//! 9. [`plan`], and [`snapshot`], [`explain`], [`audit`], [`trace`] and [`associations`] on top of it.
-//! 10. [`status`]: how things stand, from the ledger alone.
+//! 3. [`report`]: findings, every sentence in them, and the action behind each.
+//! 4. [`ledger`]: what the ledger remembers.
+//! 5. [`facts`]: the graph, the census and the settings. All reading happens here.
+//! 6. [`path`]: where a packet goes. `diagnosis`: what is broken, and what would mend it.
+//! 7. `planner`: what would be right.
+//! 8. [`gate`]: what may be done or advised now. `forecast`: what will be done later.
+//! 9. [`plan`] and [`snapshot`], and the [`views`] on top of them.
 
 // A default arm would let a new kind, step or reason slip past a check without anybody deciding so.
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
+mod diagnosis;
 pub mod facts;
 mod forecast;
 pub mod gate;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{Tags, tag};
+use crate::model::{Resources, Tags, tag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -88,6 +88,12 @@ pub fn stack_of(tags: &Tags) -> Option<&str> {
 pub fn memberships(tags: &Tags) -> impl Iterator<Item = &str> {
     let members = MEMBERSHIP.iter().filter_map(|key| tag(tags, key));
     owner_tags(tags).map(|tag| tag.cluster).chain(members)
+}
+
+/// The name of every AKS cluster, and of every cluster whose tag anything has.
+pub fn cluster_names(all: &Resources) -> impl Iterator<Item = &str> {
+    let tagged = all.iter().flat_map(|(_, it)| memberships(it.tags));
+    all.clusters.iter().map(|it| it.id.name()).chain(tagged)
 }
 
 /// CAPA and kOps give a bastion its cluster's tags, but it runs no pods.

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::facts::{Facts, Resolved};
+use crate::facts::{Facts, Resolved, View};
 use crate::forecast;
 use crate::gate::{self, Terms};
+use crate::guard::Guard;
 use crate::inventory::{Inventory, Query};
-use crate::ledger::{Book, Memory, Observations, PageId};
-use crate::planner;
+use crate::ledger::{Book, Holds, Memory, Observations, PageId};
+use crate::planner::{self, removal, routing};
 use crate::policy::Policy;
 use crate::report::Decision;
 use crate::work::Work;
@@ -22,7 +23,8 @@ pub struct Input<'a> {
     pub book: &'a Book,
     /// The pages that `book` has, unless it has them all.
     pub pages: Option<&'a BTreeSet<PageId>>,
-    /// See [`Facts::searched`].
+    pub holds: &'a Holds,
+    /// This run has just searched the subscription, and the book has the clusters that it found.
     pub searched: bool,
     pub now: Timestamp,
     pub work: &'a [&'a Work],
@@ -46,25 +48,53 @@ pub struct Plan {
 }
 
 pub fn plan(input: Input<'_>) -> Plan {
-    let Input { policy, inventory, book, pages, searched, now, work, terms } = input;
-    let mut facts = Facts::new(policy, inventory, Memory::new(book, pages), work, now);
-    facts.searched = searched;
+    let Input { policy, inventory, book, pages, holds, searched, now, work, terms } = input;
+    let facts =
+        Facts::new(View::new(policy, inventory, false), Memory::new(book, pages), Some(holds), now);
+    plan_on(facts.for_work(work, searched), terms)
+}
+
+/// Each stage decides on facts that do not change, and hands the next its results and its notes.
+pub(crate) fn plan_on(mut facts: Facts<'_>, terms: Terms<'_>) -> Plan {
     let Resolved { subjects, mut decisions, lookups, referrals } = facts.resolve();
     decisions.extend(planner::check_policy(&facts));
-    // Networks come first, so that cleanup knows which tables they want.
-    for subject in &subjects {
-        decisions.extend(planner::decide(&mut facts, subject));
-    }
+    let (routed, wanted) = routing::plan(&facts, &subjects);
+    decisions.extend(routed);
+    removal::note_addresses(&facts, &subjects);
+    facts.memory.end_stage();
+
+    decisions.extend(removal::plan(&facts, &subjects, &wanted));
+    facts.memory.end_stage();
+
     let dates = forecast::Dates::before_the_gate(&facts, &decisions);
-    gate::apply(&mut facts, terms, &mut decisions);
+    gate::apply(&facts, terms, &mut decisions);
+    decisions.extend(unreported_failure(&facts, &decisions));
     for Decision { scope, finding, .. } in &mut decisions {
-        let name = finding.resource.id().and_then(|id| inventory.name_of(scope, id));
-        finding.name = name.map(str::to_owned);
+        finding.name =
+            finding.resource.id().and_then(|id| facts.view.name_of(scope, id)).map(str::to_owned);
     }
-    dates.note(&mut facts, &subjects, &decisions);
+    dates.note(&facts, &subjects, &decisions);
     facts.expire();
 
     let (wants, pages) = (facts.view.take_wants(), facts.memory.take_missing());
-    let observations = facts.memory.into_observations();
-    Plan { wants, lookups, pages, decisions, observations, referrals }
+    Plan {
+        wants,
+        lookups,
+        pages,
+        decisions,
+        observations: facts.memory.into_observations(),
+        referrals,
+    }
+}
+
+/// A plan that has met a failed read never passes for a complete one, whatever did without the read.
+fn unreported_failure(facts: &Facts<'_>, decisions: &[Decision]) -> Option<Decision> {
+    let is_reported =
+        decisions.iter().any(|it| it.finding.is_failure()) || Guard::FailedReads.is_off();
+    let (why, scope) =
+        (facts.view.failure_met().filter(|_| !is_reported)?, &facts.work.first()?.scope);
+    Some(Decision {
+        work: (0..facts.work.len()).collect(),
+        ..Decision::new(scope, &scope.account, why)
+    })
 }

@@ -129,17 +129,19 @@ pub enum Hop {
 }
 
 impl Hop {
-    /// Whether it is this NAT gateway, instance or interface.
+    /// The ids of what it leads to. An attached interface has its instance's too.
+    pub fn targets(&self) -> impl Iterator<Item = &str> {
+        let ids = match self {
+            Self::Nat(nat) => [Some(nat.as_str()), None],
+            Self::Instance { id, interface } => [id.as_deref(), interface.as_deref()],
+            Self::Internet(id) | Self::Endpoint(id) | Self::Other(id) => [Some(id.as_str()), None],
+            Self::Local | Self::Ip(_) => [None, None],
+        };
+        ids.into_iter().flatten()
+    }
+
     pub fn is(&self, target: &ResourceId) -> bool {
-        match self {
-            Self::Nat(nat) => nat.0 == *target,
-            Self::Instance { id, interface } => {
-                id.iter().chain(interface).any(|own| own.eq_ignore_ascii_case(target.key()))
-            }
-            Self::Local | Self::Ip(_) | Self::Internet(_) | Self::Endpoint(_) | Self::Other(_) => {
-                false
-            }
-        }
+        self.targets().any(|id| id.eq_ignore_ascii_case(target.key()))
     }
 
     /// Whether AWS itself puts the routes to it in each of a VPC's tables.

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::facts::{Facts, FindError, Located, View};
 use crate::gate::Terms;
 use crate::id::{Account, Provider, Scope};
-use crate::inventory::{Filter, Inventory, Query, Read};
-use crate::ledger::{Book, Holds};
-use crate::model::Resources;
-use crate::plan::{self, Input};
+use crate::inventory::Inventory;
+use crate::ledger::{Book, Holds, Memory};
+use crate::model::{Kind, Resources};
+use crate::plan::plan_on;
 use crate::policy::{Discovered, Policy};
 use crate::report::{Finding, Report};
 use crate::sealed::Sealed;
@@ -29,6 +31,9 @@ pub struct Snapshot {
     pub inventory: Inventory,
     pub books: BTreeMap<Account, Book>,
     pub holds: Holds,
+    /// The policy's ledger could not be read, so there may be holds that `holds` lacks.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub lacks_ledger: bool,
     /// What the policy's organisation, management groups and `*` came to.
     #[serde(default, skip_serializing_if = "crate::is_default")]
     pub discovered: Discovered,
@@ -60,11 +65,74 @@ impl Snapshot {
         }
     }
 
-    /// An account's book, in today's form.
-    pub(crate) fn book(&self, account: &Account) -> Book {
+    /// Asks something of the facts of one account. This is the only way from a snapshot to a view.
+    pub(crate) fn ask<T>(
+        &self,
+        policy: &Policy,
+        account: &Account,
+        work: &[&Work],
+        question: impl FnOnce(Facts<'_>) -> T,
+    ) -> T {
         let mut book = self.books.get(account).cloned().unwrap_or_default();
         book.upgrade();
-        book
+        let (view, holds) =
+            (View::new(policy, &self.inventory, true), (!self.lacks_ledger).then_some(&self.holds));
+        question(
+            Facts::new(view, Memory::new(&book, None), holds, self.taken).for_work(work, false),
+        )
+    }
+
+    /// Finds a resource that can be held.
+    pub fn find(&self, typed: &str) -> Result<Located, FindError> {
+        self.find_among(typed, |kind| kind.spec().takes_holds())
+    }
+
+    fn find_among(&self, typed: &str, wanted: impl Fn(Kind) -> bool) -> Result<Located, FindError> {
+        match (
+            View::new(&self.policy, &self.inventory, true).find(typed, wanted),
+            self.failures.first(),
+        ) {
+            (Err(FindError::NotFound { typed, .. }), Some(failure)) => {
+                Err(FindError::Incomplete { typed, cause: failure.message.clone() })
+            }
+            (found, _) => found,
+        }
+    }
+
+    /// The same, but an Application Gateway stands for its subnet, which is all that netmend decides about one.
+    pub(crate) fn find_or_subnet(
+        &self,
+        typed: &str,
+        wanted: impl Fn(Kind) -> bool,
+    ) -> Result<Located, FindError> {
+        self.find_among(typed, wanted).or_else(|error| match error {
+            FindError::Ambiguous { .. } => Err(error),
+            FindError::NotFound { .. } | FindError::Incomplete { .. } => {
+                let found =
+                    self.find_among(typed, |kind| kind == Kind::Gateway).map_err(|other| {
+                        if matches!(other, FindError::Ambiguous { .. }) {
+                            other
+                        } else {
+                            error.clone()
+                        }
+                    })?;
+                let subnet = self
+                    .resources(&found.scope)
+                    .find(found.kind, &found.resource)
+                    .and_then(|it| it.subnet);
+                Ok(Located {
+                    kind: Kind::Subnet,
+                    resource: subnet.ok_or(error)?.0.clone(),
+                    ..found
+                })
+            }
+        })
+    }
+
+    /// The scopes that a policy covers, by account.
+    pub(crate) fn accounts(&self, policy: &Policy) -> BTreeMap<&Account, Vec<&Scope>> {
+        let covered = self.scopes.iter().filter(|scope| policy.covers(scope));
+        covered.into_group_map_by(|scope| &scope.account).into_iter().collect()
     }
 
     /// Plans the snapshot's scopes, as of the moment that it was taken.
@@ -79,38 +147,9 @@ impl Snapshot {
             accounts.entry(&work.scope.account).or_default().push(work);
         }
         let mut findings = self.failures.clone();
-        let mut inventory = std::borrow::Cow::Borrowed(&self.inventory);
         for (account, work) in accounts {
-            let book = self.book(account);
-            loop {
-                let plan = plan::plan(Input {
-                    policy,
-                    inventory: &inventory,
-                    book: &book,
-                    pages: None,
-                    searched: false,
-                    now: self.taken,
-                    work: &work,
-                    terms: Terms {
-                        holds: &self.holds,
-                        approved: None,
-                        retry_denied: false,
-                        retry_stuck: false,
-                        given_up: &Default::default(),
-                    },
-                });
-                if plan.wants.is_empty() && plan.lookups.is_empty() {
-                    findings.extend(plan.decisions.into_iter().map(|decision| decision.finding));
-                    break;
-                }
-                // The whole listing is the best answer that there will be.
-                for query in plan.wants.into_iter().chain(plan.lookups) {
-                    let whole = Query { filter: Filter::All, ..query.clone() };
-                    let missing = || Read::Failed("it is not in the snapshot".to_owned());
-                    let read = self.inventory.reads.get(&whole).cloned().unwrap_or_else(missing);
-                    inventory.to_mut().reads.insert(query, read);
-                }
-            }
+            let plan = self.ask(policy, account, &work, |facts| plan_on(facts, Terms::default()));
+            findings.extend(plan.decisions.into_iter().map(|decision| decision.finding));
         }
         Report::new(findings)
     }

@@ -61,7 +61,7 @@ impl Keyword {
     /// Every keyword, with its spelling.
     pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
         let kinds = Kind::cleaned()
-            .filter_map(|kind| Some((Self::Kind(kind), kind.spec().cleanup?.keyword)));
+            .filter_map(|kind| Some((Self::Kind(kind), kind.spec().cleanup()?.keyword)));
         kinds.chain([(Self::LinkedDns, "linked-dns"), (Self::Teardown, "teardown")])
     }
 }

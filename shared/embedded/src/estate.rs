@@ -199,7 +199,7 @@ impl Estate {
         for zone in resources.zones.iter_mut().filter(|_| scope.is_route53()) {
             zone.record_count = self.zone_contents.get(&zone.id.0).map(|it| it.records.len());
         }
-        let deletable = kind.spec().cleanup.is_some();
+        let deletable = kind.spec().cleanup().is_some();
         let definition = (deletable && matches!(filter, Filter::Id(_)))
             .then(|| serde_json::to_value(&resources).ok())
             .flatten();

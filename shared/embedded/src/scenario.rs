@@ -134,7 +134,9 @@ impl Scenario {
         for (query, read) in &snapshot.inventory.reads {
             match read {
                 Read::Complete => {}
-                Read::Partial(_) | Read::Failed(_) => world.inject(Fault::Unknown(query.clone())),
+                Read::Partial(_) | Read::Failed(_) | Read::NotAllowed(_) => {
+                    world.inject(Fault::Unknown(query.clone()))
+                }
             }
         }
         let rig = Rig::new(world, snapshot.policy.clone());

@@ -1,7 +1,7 @@
 //! From a selection to the work that covers it.
 
 use netmend_core::id::{Provider, ResourceId, Scope};
-use netmend_core::inventory::{Filter, Query};
+use netmend_core::inventory::{Failure, Filter, Query};
 use netmend_core::model::Kind;
 use netmend_core::report::Finding;
 use netmend_core::report::evidence::Run;
@@ -83,7 +83,7 @@ impl Engine {
                             Work::resource(query.scope.clone(), kind, it.id.clone())
                         }));
                     }
-                    Err(cause) => failures
+                    Err(Failure { cause, .. }) => failures
                         .push(Finding::new(&query.scope.clone(), &Run::Unlisted { query, cause })),
                 }
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::StreamExt;
 use jiff::Timestamp;
 use netmend_core::id::Provider;
-use netmend_core::inventory::{Listing, Query};
+use netmend_core::inventory::{Failure, Listing, Query};
 use netmend_core::policy::Policy;
 use netmend_core::step::Step;
 
@@ -120,9 +120,9 @@ impl Engine {
     pub(crate) async fn read_all(
         &self,
         queries: Vec<Query>,
-    ) -> Vec<(Query, Result<Listing, String>)> {
+    ) -> Vec<(Query, Result<Listing, Failure>)> {
         let reads = queries.into_iter().map(|query| async move {
-            let answer = self.read(&query).await.map_err(|error| error.to_string());
+            let answer = self.read(&query).await.map_err(|error| Failure { cause: error.to_string(), is_denied: matches!(error, CloudError::Denied(_)) });
             (query, answer)
         });
         a_few_at_a_time(reads.collect()).await

@@ -1,11 +1,11 @@
 //! Holds by command, and finding what a person means by a name.
 
 use jiff::Timestamp;
+use netmend_core::facts::FindError;
 use netmend_core::id::{Account, Meaning, ResourceId, Scope, Target};
 use netmend_core::ledger::{Hold, Holds};
 use netmend_core::model::Kind;
 use netmend_core::text;
-use netmend_core::views::explain::FindError;
 
 use crate::engine::Engine;
 use crate::ledger::{Action, LedgerError, Order};
@@ -76,7 +76,7 @@ impl Engine {
 
     async fn resolve_name(&self, typed: &str, selection: &Selection) -> Result<Target, Unholdable> {
         if let Some(id) = literal(typed) {
-            let holdable = Kind::judged_by_form(&id).is_some_and(|kind| kind.spec().takes_holds);
+            let holdable = Kind::judged_by_form(&id).is_some_and(|kind| kind.spec().takes_holds());
             return if holdable { Ok((&id).into()) } else { Err(Unholdable::NoSuchKind(id)) };
         }
         let snapshot = self.snapshot(selection).await;

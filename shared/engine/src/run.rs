@@ -8,7 +8,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::{Account, Scope};
 use netmend_core::inventory::Inventory;
-use netmend_core::report::{Decision, Finding, Reason, Report, Status};
+use netmend_core::report::{Decision, Finding, Halt, Reason, Report, Status};
 use netmend_core::step::Step;
 use netmend_core::work::{Focus, Work};
 use serde::Serialize;
@@ -117,16 +117,17 @@ impl Engine {
                     origins.get(*n).into_iter().flat_map(|(_, all)| all.iter().copied())
                 };
                 reached.extend(origins.iter().flat_map(|(_, all)| all.iter().copied()));
-                for Decision { finding, work, intent, .. } in reconciled.decisions {
-                    run.left += usize::from(intent.is_left || finding.reason == Reason::Stuck);
-                    if intent.is_left {
+                for Decision { finding, work, action, halt, .. } in reconciled.decisions {
+                    let is_left = halt == Some(Halt::Left);
+                    run.left += usize::from(is_left || finding.reason == Reason::Stuck);
+                    if is_left {
                         cut_short.extend(work.iter().flat_map(origins_of));
                     }
                     if finding.is_failure() {
                         failed.extend(work.iter().flat_map(origins_of));
                     }
                     if is_unfinished(&finding)
-                        || (finding.reason == Reason::Stuck && intent.repairs.is_some())
+                        || (finding.reason == Reason::Stuck && action.repairs().is_some())
                     {
                         run.unfinished.extend(work.iter().flat_map(origins_of));
                     }

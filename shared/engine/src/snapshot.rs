@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use netmend_core::id::{Account, Provider, Scope};
-use netmend_core::inventory::{Filter, Inventory, Query};
+use netmend_core::id::Account;
+use netmend_core::inventory::{Inventory, Query};
 use netmend_core::ledger::{Book, Holds};
 use netmend_core::model::Kind;
 use netmend_core::report::Finding;
@@ -11,7 +11,6 @@ use netmend_core::report::evidence::Run;
 use netmend_core::snapshot::Snapshot;
 use netmend_core::text;
 use netmend_core::work::Work;
-use strum::IntoEnumIterator;
 
 use crate::engine::{Engine, a_few_at_a_time};
 use crate::ledger::{LedgerError, Pages};
@@ -37,6 +36,7 @@ impl Engine {
             inventory: Inventory::default(),
             books: BTreeMap::new(),
             holds: Default::default(),
+            lacks_ledger: self.ledger.is_none() && self.policy().ledger.is_some(),
         };
         let each = accounts.iter().map(|(account, work)| self.snapshot_account(account, work));
         for (account, result) in accounts.keys().zip(a_few_at_a_time(each.collect()).await) {
@@ -64,9 +64,10 @@ impl Engine {
         work: &[Work],
     ) -> Result<(Inventory, Book, Holds), LedgerError> {
         let mut inventory = Inventory::default();
-        for (query, answer) in
-            self.read_all(work.iter().flat_map(|work| with_optional(&work.scope)).collect()).await
-        {
+        let listings = work.iter().flat_map(|it| {
+            [false, true].into_iter().flat_map(|optional| Query::listings(&it.scope, optional))
+        });
+        for (query, answer) in self.read_all(listings.collect()).await {
             inventory.record(query, answer);
         }
         let zones = inventory.scopes.iter().flat_map(|(scope, seen)| {
@@ -87,29 +88,4 @@ impl Engine {
             planner.holds,
         ))
     }
-}
-
-fn with_optional(scope: &Scope) -> impl Iterator<Item = Query> {
-    let optional: &[Kind] = match scope.provider() {
-        Provider::Aws if scope.is_route53() => &[],
-        Provider::Aws => &[Kind::ScalingGroup, Kind::SecurityGroup],
-        Provider::Azure => &[Kind::Gateway],
-    };
-    listings(scope)
-        .into_iter()
-        .chain(optional.iter().map(|kind| Query::new(scope, *kind, Filter::All)))
-}
-
-pub(crate) fn listings(scope: &Scope) -> Vec<Query> {
-    // These show that a cluster is alive, so they are listed whatever their specs say.
-    let signs_of_life: &[Kind] = match scope.provider() {
-        Provider::Aws if scope.is_route53() => &[],
-        Provider::Aws => &[Kind::Machine, Kind::Interface],
-        Provider::Azure => &[Kind::Machine],
-    };
-    let is_listed = |kind: &Kind| {
-        kind.spec().takes_holds && kind.occurs_in(scope) && kind.listed_as(scope) == *kind
-    };
-    let kinds = Kind::iter().filter(|kind| is_listed(kind) || signs_of_life.contains(kind));
-    kinds.map(|kind| Query::new(scope, kind, Filter::All)).collect()
 }

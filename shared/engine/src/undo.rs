@@ -243,18 +243,19 @@ impl Engine {
 }
 
 impl Entry {
+    /// The stored reason is all that the history keeps of the action.
+    pub(crate) fn is_teardown(&self) -> bool {
+        self.reason == Some(Reason::Abandoned)
+    }
+
     /// What undoing it holds: the resource that was being torn down, or else the one that was written.
     pub fn held_by_undo(&self) -> Target {
-        if self.reason == Some(Reason::Abandoned) {
-            self.resource.clone()
-        } else {
-            self.step.subject()
-        }
+        if self.is_teardown() { self.resource.clone() } else { self.step.subject() }
     }
 }
 
 /// A link is deleted only with its zone, so it loses what that does.
 fn lost(kind: Kind) -> &'static str {
     let whole = if kind == Kind::Link { Kind::Zone } else { kind };
-    whole.spec().cleanup.map_or("", |cleanup| cleanup.lost)
+    whole.spec().cleanup().map_or("", |cleanup| cleanup.lost)
 }

@@ -128,6 +128,7 @@ fn job(
         inventory.reads.insert(Query::new(&scope, kind, Filter::All), Read::Complete);
     }
     let snapshot = Snapshot {
+        lacks_ledger: false,
         discovered: Default::default(),
         taken: jiff::Timestamp::now(),
         policy: Policy::parse(policy.as_bytes()).unwrap(),

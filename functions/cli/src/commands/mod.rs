@@ -18,9 +18,9 @@ mod undo;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
+use netmend_core::facts::FindError;
 use netmend_core::id::{ResourceId, Target};
 use netmend_core::policy::Policy;
-use netmend_core::views::explain::FindError;
 use netmend_engine::clock::SystemClock;
 use netmend_engine::selection::Selection;
 use netmend_engine::{Options, Run, Unholdable};

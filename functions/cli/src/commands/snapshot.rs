@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use netmend_core::id::{Provider, ResourceId, Scope};
-use netmend_core::inventory::Read;
+use netmend_core::inventory::{Query, Read};
 use netmend_core::model::Kind;
 use netmend_core::policy::Policy;
 use netmend_core::sealed::Sealed;
@@ -34,7 +34,11 @@ pub async fn run(global: &Global, args: &args::Snapshot) -> Result<Exit> {
         console::print(&String::from_utf8(snapshot.to_bytes())?)?;
         return Ok(Exit::failed_if(!gaps.is_empty()));
     };
-    let read_some = snapshot.inventory.reads.values().any(|read| !matches!(read, Read::Failed(_)));
+    let read_some = snapshot
+        .inventory
+        .reads
+        .values()
+        .any(|read| matches!(read, Read::Complete | Read::Partial(_)));
     ensure!(read_some, "nothing could be read, so {} was not written", path.display());
     draft.save(&snapshot.to_bytes())?;
 
@@ -63,28 +67,26 @@ impl Connection {
 /// What could not be read. One cause, such as a lapsed sign-in, is given once.
 pub fn gaps(snapshot: &Snapshot) -> Vec<String> {
     let failures = snapshot.failures.iter().map(|finding| finding.message.clone());
-    failures.chain(failed_reads(snapshot, false)).collect()
+    failures.chain(by_cause(snapshot.inventory.failures())).collect()
 }
 
-/// The same for the reads that only add to an audit, which are no failure.
+/// The same for the reads that a role need not allow, and does not. Those are no failure.
 pub fn optional_gaps(snapshot: &Snapshot) -> Vec<String> {
-    failed_reads(snapshot, true)
+    by_cause(snapshot.inventory.reads.iter().filter_map(|(query, read)| match read {
+        Read::NotAllowed(cause) => Some((query, None, cause.as_str())),
+        Read::Complete | Read::Partial(_) | Read::Failed(_) => None,
+    }))
 }
 
-fn failed_reads(snapshot: &Snapshot, optional: bool) -> Vec<String> {
-    let mut causes = std::collections::BTreeMap::<&str, Vec<String>>::new();
-    for (query, read) in
-        snapshot.inventory.reads.iter().filter(|(it, _)| it.kind.is_optional() == optional)
-    {
-        match read {
-            Read::Complete => {}
-            Read::Failed(cause) => causes.entry(cause).or_default().push(query.to_string()),
-            Read::Partial(items) => {
-                for (id, cause) in items {
-                    causes.entry(cause).or_default().push(id.name().into());
-                }
-            }
-        }
+fn by_cause<'s>(
+    failures: impl Iterator<Item = (&'s Query, Option<&'s ResourceId>, &'s str)>,
+) -> Vec<String> {
+    let mut causes = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for (query, item, cause) in failures {
+        causes
+            .entry(cause)
+            .or_default()
+            .push(item.map_or_else(|| query.to_string(), |id| id.name().into()));
     }
     causes
         .iter()

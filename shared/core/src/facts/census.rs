@@ -1,15 +1,38 @@
-//! Whether a cluster is alive. It is gone only when complete reads show nothing of it, under any
-//! of its names, anywhere that its resources reach.
+//! The census: each cluster's names, its networks and its state.
+//!
+//! A cluster is a name in a network. It is gone only when complete reads show nothing of it, under
+//! any of its names, anywhere that its resources reach.
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
+use super::base::Facts;
+use super::graph::Item;
 use super::index::Relation;
 use super::view::{Known, View, all};
+use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::Filter;
-use crate::model::{Cluster, Interface, Kind, Listed, Machine, ScalingGroup, State, Subnet, Tags};
+use crate::model::{
+    Cluster, How, Interface, Kind, Listed, Machine, NO_TAGS, Network, ScalingGroup, State, Subnet,
+    Table, Tags,
+};
 use crate::owner;
 use crate::report::evidence::Sign;
+
+/// One cluster.
+#[derive(Clone, Debug)]
+pub struct Identity<'n> {
+    /// What messages call it.
+    pub name: &'n str,
+    pub(super) names: BTreeSet<&'n str>,
+    /// Where it may run.
+    scopes: BTreeSet<Scope>,
+    pub networks: Vec<(Scope, NetworkId)>,
+    /// It is the cluster of this name in its one VPC, and not any cluster of this name.
+    is_in_vpc: bool,
+}
 
 /// A state that is not known is the `Err` beside this, and callers must leave such a cluster alone.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,9 +41,19 @@ pub enum ClusterState {
     Alive(Sign),
     /// It still exists, and is being deleted.
     Leaving(Sign),
-    /// Nothing runs, but it can wake.
-    Dormant,
-    Gone,
+    /// Nothing runs, but this Auto Scaling group can wake it. Without one, Gardener can.
+    Dormant(Option<ResourceId>),
+    /// If a cluster of its name lives in another VPC, this shows that one.
+    Gone(Option<Sign>),
+}
+
+/// How far to look for a cluster.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Look {
+    /// For what runs now, which every role may read.
+    Running,
+    /// Also for what could wake it. Only this shows that it is gone for good.
+    Waking,
 }
 
 impl ClusterState {
@@ -29,84 +62,269 @@ impl ClusterState {
         if cluster.state == State::Deleting { Self::Leaving(sign) } else { Self::Alive(sign) }
     }
 
-    /// What exists of it now.
+    pub fn is_gone(&self) -> bool {
+        matches!(self, Self::Gone(_))
+    }
+
+    /// What exists now under its name.
     pub fn sign(self) -> Option<Sign> {
         match self {
             Self::Alive(sign) | Self::Leaving(sign) => Some(sign),
-            Self::Dormant | Self::Gone => None,
+            Self::Gone(namesake) => namesake,
+            Self::Dormant(_) => None,
         }
     }
 }
 
-impl<'a> View<'a> {
-    /// Every name of the clusters that these tags mention.
-    pub fn cluster_names<'n>(&self, scope: &Scope, tags: &'n Tags) -> BTreeSet<&'n str>
-    where
-        'a: 'n,
-    {
-        owner::owner_tags(tags).flat_map(|tag| self.aliases(scope, tag.cluster)).collect()
+impl Identity<'_> {
+    /// Letter case is ignored, which errs towards keeping things.
+    pub(super) fn answers_to(&self, name: &str) -> bool {
+        self.names.iter().any(|own| own.eq_ignore_ascii_case(name))
     }
 
-    /// The state of the cluster with these names, whose resources reach these scopes.
-    pub fn cluster_state(
-        &self,
-        scopes: &BTreeSet<Scope>,
-        names: &BTreeSet<&str>,
-    ) -> Known<ClusterState> {
-        // Life in one place settles it, even if another place cannot be read.
-        let found: Vec<_> = scopes.iter().map(|scope| self.life_in(scope, names)).collect();
-        if let Some(state) = found.iter().flatten().flatten().next() {
-            return Ok(state.clone());
+    pub(super) fn vpcs(&self) -> impl Iterator<Item = &(Scope, NetworkId)> {
+        self.networks.iter().filter(|(scope, _)| scope.provider() == Provider::Aws)
+    }
+}
+
+impl<'a> Facts<'a> {
+    /// The cluster called `name` that a resource goes with. The resource's tags add other names.
+    pub fn cluster_of<'n>(&'n self, item: Item<'n>, name: &'n str) -> Known<Identity<'n>> {
+        Ok(self.identify(item.scope, name, item.resource.tags, self.networks_of(item)?))
+    }
+
+    /// The cluster called `name` in a network, or without one, any of that name.
+    pub fn cluster_in<'n>(
+        &'n self,
+        scope: &Scope,
+        network: Option<&NetworkId>,
+        name: &'n str,
+    ) -> Identity<'n> {
+        self.identify(
+            scope,
+            name,
+            &NO_TAGS,
+            network.map(|id| (scope.clone(), id.clone())).into_iter().collect(),
+        )
+    }
+
+    pub(super) fn identify<'n>(
+        &'n self,
+        scope: &Scope,
+        name: &'n str,
+        tags: &'n Tags,
+        networks: Vec<(Scope, NetworkId)>,
+    ) -> Identity<'n> {
+        let further = networks.iter().map(|(scope, _)| scope.clone());
+        let mut scopes: BTreeSet<_> = further.filter(|_| Guard::ClusterElsewhere.is_on()).collect();
+        if scope.is_route53() {
+            // A zone is in no region, so its cluster may be in any.
+            let regions = self.policy.scopes_of(&scope.account);
+            scopes.extend(regions.into_iter().filter(|it| !it.is_route53()));
+        } else {
+            scopes.insert(scope.clone());
         }
-        all(found)?;
-        let hibernates = names.iter().any(|name| owner::is_shoot(name));
-        Ok(if hibernates { ClusterState::Dormant } else { ClusterState::Gone })
+        let borne = owner::owner_tags(tags).map(|tag| tag.cluster).chain([name]);
+        let each = borne.cartesian_product(scopes.iter().chain([scope]));
+        let names = each.flat_map(|(name, scope)| self.view.aliases(scope, name)).collect();
+        // A zone is in no network, and serves whichever cluster has its name.
+        let is_in_vpc = scope.region.is_some() && networks.len() == 1;
+        Identity { name, names, scopes, networks, is_in_vpc }
     }
 
-    /// An Auto Scaling group that could wake a cluster: one with its tag, or one that launches into
-    /// its VPC.
-    pub fn waker(
+    pub fn state_of(&self, cluster: &Identity<'_>, look: Look) -> Known<ClusterState> {
+        let regions = cluster
+            .scopes
+            .iter()
+            .filter(|it| look == Look::Waking && it.provider() == Provider::Aws);
+        // These are asked for together, so that their reads take one round.
+        let wakers = regions.map(|region| self.wakers(region, cluster)).collect_vec();
+        let running =
+            first(cluster.scopes.iter().map(|scope| self.life_in(scope, cluster)).collect())?;
+        // An empty VPC was an earlier cluster's, whatever now has that name in another.
+        let is_empty =
+            |(scope, vpc): &(Scope, NetworkId)| self.view.running_in(scope, vpc) == Ok(None);
+        let has_left = || {
+            cluster.is_in_vpc && self.node_of(cluster) == Ok(None) && cluster.vpcs().all(is_empty)
+        };
+        let namesake = match running {
+            Some(state) if !has_left() => return Ok(state),
+            running => running.and_then(ClusterState::sign),
+        };
+        if cluster.names.iter().any(|name| owner::is_shoot(name)) {
+            return Ok(ClusterState::Dormant(None));
+        }
+        Ok(match first(wakers)? {
+            Some((group, is_here)) if is_here || !has_left() => {
+                ClusterState::Dormant(Some(group.clone()))
+            }
+            waker => ClusterState::Gone(
+                namesake.or(waker.map(|(group, _)| Sign::Exists { id: group.clone() })),
+            ),
+        })
+    }
+
+    /// Something that shows that a cluster may still need its resources. Not every tool tags its
+    /// machines, so anything that runs in its VPC counts.
+    pub fn sign_of_life(&self, cluster: &Identity<'_>) -> Known<Option<Sign>> {
+        if Guard::LiveCluster.is_off() {
+            return Ok(None);
+        }
+        for (scope, vpc) in cluster.vpcs().filter(|_| cluster.is_in_vpc) {
+            if let Some(sign) = self.view.running_in(scope, vpc)? {
+                return Ok(Some(sign));
+            }
+        }
+        Ok(self.state_of(cluster, Look::Running)?.sign())
+    }
+
+    /// The state of the Azure cluster that has tagged a table. One that tags nothing has none to show.
+    pub fn state_behind(&self, table: &Table) -> Option<Known<ClusterState>> {
+        let (scope, tag) =
+            (table.id.azure_scope()?, owner::owner_tags(&table.tags).find(|tag| tag.owned)?);
+        Some(
+            self.state_of(
+                &self.identify(&scope, tag.cluster, &table.tags, Vec::new()),
+                Look::Running,
+            ),
+        )
+    }
+
+    /// A machine of the cluster in its VPCs. Most clusters are alive, and this small read shows that.
+    pub(super) fn node_of(&self, cluster: &Identity<'_>) -> Known<Option<Sign>> {
+        let machines =
+            all(cluster.vpcs().map(|(scope, vpc)| self.view.in_network::<Machine>(scope, vpc)))?;
+        let is_node =
+            |it: &&Machine| owner::memberships(&it.tags).any(|name| cluster.answers_to(name));
+        Ok(machines
+            .into_iter()
+            .flatten()
+            .find(is_node)
+            .map(|node| Sign::Exists { id: node.id.clone() }))
+    }
+
+    fn life_in(
         &self,
         scope: &Scope,
-        names: &BTreeSet<&str>,
-        vpcs: &[&NetworkId],
-    ) -> Known<Option<&'a ScalingGroup>> {
-        self.need(scope, Kind::ScalingGroup, Filter::All)?;
-        let subnets = all(vpcs.iter().map(|vpc| self.in_network::<Subnet>(scope, vpc)))?;
-        let launching = (subnets.into_iter().flatten())
-            .flat_map(|subnet| self.related(scope, Relation::RefersTo(subnet.id.0.clone())));
-        Ok(self.seen_members(scope, names).into_iter().chain(launching).next())
-    }
-
-    fn life_in(&self, scope: &Scope, names: &BTreeSet<&str>) -> Known<Option<ClusterState>> {
-        let exists = |id: &ResourceId| ClusterState::Alive(Sign::Exists { id: id.clone() });
-        let machines = self.need(scope, Kind::Machine, Filter::All);
-        if scope.provider() == Provider::Azure
-            && let Some(cluster) = self.managed_clusters(scope, names)?.first()
-        {
+        Identity { names, .. }: &Identity<'_>,
+    ) -> Known<Option<ClusterState>> {
+        let (view, is_azure) = (&self.view, scope.provider() == Provider::Azure);
+        let machines = view.need(scope, Kind::Machine, Filter::All);
+        if is_azure && let Some(cluster) = view.managed_clusters(scope, names)?.first() {
             return Ok(Some(ClusterState::of_managed(cluster)));
         }
         machines?;
-        if let Some(machine) = self.seen_members::<Machine>(scope, names).first() {
-            return Ok(Some(exists(&machine.id)));
-        }
-        if scope.provider() == Provider::Azure {
-            return Ok(None);
-        }
-        self.need(scope, Kind::Interface, Filter::All)?;
-        let own = self.seen_members::<Interface>(scope, names);
-        Ok(own
+        let machine = view
+            .seen_members::<Machine>(scope, names)
+            .into_iter()
+            .min_by_key(|it| it.is_load_balancer());
+        let sign = match machine {
+            Some(it) if it.is_load_balancer() => Some(Sign::Balancer { id: it.id.clone() }),
+            Some(it) => Some(Sign::Exists { id: it.id.clone() }),
+            None if is_azure => None,
+            None => {
+                view.need(scope, Kind::Interface, Filter::All)?;
+                let own = view.seen_members::<Interface>(scope, names);
+                own.iter().find(|it| it.is_in_use()).map(|it| Sign::Exists { id: it.id.clone() })
+            }
+        };
+        Ok(sign.map(ClusterState::Alive))
+    }
+
+    /// An Auto Scaling group that launches into the cluster's VPCs or has its tag, and whether its
+    /// machines could start there.
+    fn wakers(
+        &self,
+        scope: &Scope,
+        cluster: &Identity<'_>,
+    ) -> Known<Option<(&'a ResourceId, bool)>> {
+        let view = &self.view;
+        view.need(scope, Kind::ScalingGroup, Filter::All)?;
+        let vpcs = cluster.vpcs().filter(|(at, _)| at == scope);
+        let subnets = all(vpcs.map(|(_, vpc)| view.in_network::<Subnet>(scope, vpc)))?.concat();
+        let launching = subnets
             .iter()
-            .find(|interface| interface.is_in_use())
-            .map(|interface| exists(&interface.id)))
+            .flat_map(|it| view.seen_users::<ScalingGroup>(scope, &it.id, How::RunsIn));
+        let is_here = |group: &ScalingGroup| {
+            group.subnets.is_empty() || subnets.iter().any(|it| group.subnets.contains(&it.id))
+        };
+        let groups =
+            view.seen_members::<ScalingGroup>(scope, &cluster.names).into_iter().chain(launching);
+        Ok(groups.map(|group| (&group.id, is_here(group))).min_by_key(|(_, is_here)| !is_here))
+    }
+}
+
+/// Something found in one place settles it, even if another place cannot be read.
+fn first<T: Clone>(answers: Vec<Known<Option<T>>>) -> Known<Option<T>> {
+    let found = answers.iter().flatten().flatten().next().cloned();
+    found.map_or_else(|| all(answers).map(|_| None), |found| Ok(Some(found)))
+}
+
+impl<'a> View<'a> {
+    /// Every name of the clusters that these tags mention.
+    pub(super) fn cluster_names<'n>(&'n self, scope: &Scope, tags: &'n Tags) -> BTreeSet<&'n str> {
+        owner::owner_tags(tags).flat_map(|tag| self.aliases(scope, tag.cluster)).collect()
+    }
+
+    /// An interface in use or a machine in a VPC, whoever's it is.
+    pub fn running_in(&self, scope: &Scope, vpc: &NetworkId) -> Known<Option<Sign>> {
+        if let Some(found) =
+            self.in_network::<Interface>(scope, vpc)?.iter().find(|it| it.is_in_use())
+        {
+            return Ok(Some(Sign::InVpc { interface: found.id.clone() }));
+        }
+        Ok(self
+            .in_network::<Machine>(scope, vpc)?
+            .first()
+            .map(|it| Sign::Exists { id: it.id.clone() }))
+    }
+
+    /// For each AKS cluster in a network, and each part of the network that has a cluster's tag, the
+    /// names that it bears.
+    pub(super) fn names_in(&self, scope: &Scope, id: &NetworkId) -> Known<Vec<Vec<&'a str>>> {
+        let network = self.get::<Network>(scope, id);
+        let (mut tagged, mut names) = (Vec::new(), Vec::new());
+        if scope.provider() == Provider::Aws {
+            let tables = self.in_network::<Table>(scope, id);
+            tagged.extend(self.in_network::<Subnet>(scope, id)?.into_iter().map(|it| &it.tags));
+            tagged.extend(tables?.into_iter().map(|it| &it.tags));
+        } else {
+            self.list::<Cluster>(scope)?;
+            names.extend(self.seen_clusters_in(scope, id).into_iter().map(|it| vec![it.id.name()]));
+        }
+        tagged.extend(network?.map(|it| &it.tags));
+        let by_tool = |tags| {
+            owner::owner_tags(tags)
+                .sorted_by_key(|tag| tag.tool)
+                .map(|tag| tag.cluster)
+                .collect_vec()
+        };
+        names.extend(tagged.into_iter().map(by_tool).filter(|names| !names.is_empty()));
+        Ok(names.into_iter().unique().collect())
+    }
+
+    /// The tag of a VPC's only cluster. One that has only a table there has not said that it uses the VPC.
+    pub(super) fn only_cluster(
+        &self,
+        scope: &Scope,
+        vpc: &NetworkId,
+    ) -> Known<Option<owner::OwnerTag<'a>>> {
+        let clusters =
+            self.names_in(scope, vpc)?.concat().into_iter().map(|name| self.aliases(scope, name));
+        let subnets = self.in_network::<Subnet>(scope, vpc)?.into_iter().map(|it| &it.tags);
+        let tags = subnets.chain(self.get::<Network>(scope, vpc)?.map(|it| &it.tags));
+        Ok(tags
+            .flat_map(owner::owner_tags)
+            .min_by_key(|tag| tag.tool)
+            .filter(|_| { clusters }.all_equal()))
     }
 
     /// The AKS clusters seen so far that have nodes in a VNet. One that names no node subnets has
     /// them in the VNet that AKS made in its node group.
-    pub(crate) fn seen_clusters_in(&self, scope: &Scope, vnet: &NetworkId) -> Vec<&'a Cluster> {
-        let mut clusters = self.related::<Cluster>(scope, Relation::In(vnet.0.clone()));
+    pub(super) fn seen_clusters_in(&self, scope: &Scope, vnet: &NetworkId) -> Vec<&'a Cluster> {
+        let mut clusters = self.seen_users::<Cluster>(scope, vnet, How::RunsIn);
         let by_node_group =
-            vnet.group().map(|group| self.related::<Cluster>(scope, Relation::RefersTo(group.0)));
+            vnet.group().map(|group| self.seen_users::<Cluster>(scope, &group, How::Brings));
         clusters
             .extend(by_node_group.into_iter().flatten().filter(|it| it.node_subnets.is_empty()));
         clusters
@@ -122,7 +340,6 @@ impl<'a> View<'a> {
         Ok(self.seen_members(scope, names))
     }
 
-    /// Letter case is ignored, which errs towards keeping things.
     pub(super) fn seen_members<T: Listed>(
         &self,
         scope: &Scope,

@@ -11,7 +11,7 @@ use crate::tags::Key;
 use crate::work::Focus;
 
 impl Facts<'_> {
-    pub fn expire(&mut self) {
+    pub fn expire(&self) {
         let sweeps = self.work.iter().filter(|work| work.focus == Focus::All);
         let swept: BTreeSet<_> = sweeps.map(|work| &work.scope).collect();
         let Some(account) = swept.first().map(|scope| &scope.account) else { return };

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::pods::is_node_sized;
 use crate::id::{Provider, ResourceId};
-use crate::model::{Kind, Resources};
+use crate::model::{Edge, Kind, Resources};
 use crate::owner;
 use crate::route::Hop;
 
@@ -18,10 +18,8 @@ pub(super) const FABRIC: [Kind; 4] = [Kind::Network, Kind::Subnet, Kind::Table, 
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Relation {
-    /// It is in this network or resource group. A cluster is in the VNets of its nodes.
+    /// It is in this network, subnet or resource group.
     In(ResourceId),
-    /// Its definition names this resource.
-    RefersTo(ResourceId),
     /// It has this cluster's tag, or is itself called that. In lower case.
     Cluster(String),
     /// It is a cluster's unattached table, and a next hop in it fits this VNet and no other seen.
@@ -37,6 +35,9 @@ impl Relation {
 #[derive(Default)]
 pub(super) struct Index<'a> {
     related: HashMap<(Kind, Relation), Vec<&'a ResourceId>>,
+    edges: Vec<Edge>,
+    /// Where in `edges` each resource is the user or the used.
+    ends: HashMap<ResourceId, Vec<usize>>,
     /// Cluster names that own a resource together, by each name in lower case.
     aliases: HashMap<String, BTreeSet<&'a str>>,
 }
@@ -49,17 +50,27 @@ impl<'a> Index<'a> {
             let place =
                 resource.network.map(|network| network.0.clone()).or_else(|| Some(id.group()?.0));
             let own_name =
-                (id.provider() == Provider::Azure && kind.spec().takes_holds).then(|| id.name());
+                (id.provider() == Provider::Azure && kind.spec().takes_holds()).then(|| id.name());
             let clusters = owner::memberships(resource.tags).chain(own_name).map(Relation::cluster);
-            index.add(kind, id, place.map(Relation::In).into_iter().chain(clusters));
+            let places = place.into_iter().chain(resource.subnet.map(|subnet| subnet.0.clone()));
+            index.add(kind, id, places.map(Relation::In).chain(clusters));
 
             let owners = owner::owner_tags(resource.tags).filter(|tag| tag.owned);
             let names: BTreeSet<_> = owners.map(|tag| tag.cluster).collect();
-            for name in names.iter().filter(|_| FABRIC.contains(&kind) && names.len() > 1) {
-                index.aliases.entry(name.to_lowercase()).or_default().extend(&names);
+            if FABRIC.contains(&kind) && names.len() > 1 {
+                index.join(names);
             }
         }
-        index.add_references(all);
+        for interface in &all.interfaces {
+            let cluster = interface.control_plane_of.as_deref();
+            index.add(Kind::Interface, &interface.id, cluster.map(Relation::cluster));
+        }
+        index.edges = all.edges().collect();
+        for (at, edge) in index.edges.iter().enumerate() {
+            for end in [&edge.user, &edge.used] {
+                index.ends.entry(end.clone()).or_default().push(at);
+            }
+        }
         index.add_loose_tables(all);
         index
     }
@@ -67,6 +78,12 @@ impl<'a> Index<'a> {
     /// In the order of their ids.
     pub fn find(&self, kind: Kind, relation: Relation) -> &[&'a ResourceId] {
         self.related.get(&(kind, relation)).map_or(&[], Vec::as_slice)
+    }
+
+    /// The edges that have this resource at either end.
+    pub fn edges(&self, id: &ResourceId) -> impl Iterator<Item = &Edge> + use<'_> {
+        let edges = &self.edges;
+        self.ends.get(id).into_iter().flatten().filter_map(|at| edges.get(*at))
     }
 
     pub fn aliases(&self, name: &str) -> Option<&BTreeSet<&'a str>> {
@@ -87,36 +104,11 @@ impl<'a> Index<'a> {
         }
     }
 
-    fn add_references(&mut self, all: &'a Resources) {
-        let refers_to = |id: &ResourceId| Relation::RefersTo(id.clone());
-        for subnet in &all.subnets {
-            let used = subnet.table.as_deref().into_iter().chain(subnet.nat.as_deref());
-            self.add(Kind::Subnet, &subnet.id, used.map(refers_to));
-        }
-        for nat in &all.nats {
-            self.add(Kind::Nat, &nat.id, nat.addresses.iter().map(|id| refers_to(id)));
-        }
-        for group in &all.scaling_groups {
-            self.add(Kind::ScalingGroup, &group.id, group.subnets.iter().map(|id| refers_to(id)));
-        }
-        for set in all.machines.iter().filter(|it| it.network.is_none()) {
-            self.add(Kind::Machine, &set.id, set.subnet.as_deref().map(refers_to));
-        }
-        for gateway in &all.gateways {
-            self.add(Kind::Gateway, &gateway.id, gateway.subnet.as_deref().map(refers_to));
-        }
-        for cluster in &all.clusters {
-            let named = cluster.references.iter().chain([&cluster.node_group.0]).map(refers_to);
-            let networks = cluster.node_subnets.iter().filter_map(|subnet| subnet.top_level());
-            self.add(Kind::Cluster, &cluster.id, named.chain(networks.map(Relation::In)));
-        }
-        for interface in &all.interfaces {
-            self.add(
-                Kind::Interface,
-                &interface.id,
-                interface.control_plane_of.as_deref().map(Relation::cluster),
-            );
-        }
+    /// Makes one cluster of these names and of all their aliases so far.
+    fn join(&mut self, mut names: BTreeSet<&'a str>) {
+        let earlier = names.iter().filter_map(|name| self.aliases.get(&name.to_lowercase()));
+        names.extend(earlier.flatten().copied().collect_vec());
+        self.aliases.extend(names.iter().map(|name| (name.to_lowercase(), names.clone())));
     }
 
     fn add_loose_tables(&mut self, all: &'a Resources) {

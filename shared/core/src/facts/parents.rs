@@ -1,27 +1,18 @@
 //! What each resource is in or belongs to. A hold on any of those covers it.
-//!
-//! No rule says which holds apply to it. They follow from what a decision touches, here.
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
-use std::rc::Rc;
+use std::collections::BTreeSet;
 
-use super::Facts;
-use super::azure::made_prefix;
-use super::view::{Known, all, home};
-use crate::guard::Guard;
-use crate::id::{Meaning, Origin, Provider, ResourceId, Scope, SourceId, Target};
-use crate::model::{
-    Kind, Link, Nat, Network, Resource, ResourceGroup, Subnet, Table, Tags, ZoneContents,
-};
+use super::base::Facts;
+use super::graph::Item;
+use super::view::{Known, home};
+use crate::id::{Origin, Provider, ResourceId, Scope, SourceId, Target};
+use crate::model::{Interface, Kind, Machine, NO_TAGS, Nat, ResourceGroup, Subnet, Table};
 use crate::owner;
-use crate::policy::Feature;
-use crate::report::Decision;
 use crate::report::evidence::Unknown;
-use crate::step::Step;
 use crate::tags::{self, Key, Settings};
 
 /// Something that can be held, and the scope in which to look for it.
-type Node = (Scope, Target);
+pub type Node = (Scope, Target);
 
 /// Something that can be held, with what its tags and the policy say.
 pub struct Holder {
@@ -30,340 +21,175 @@ pub struct Holder {
     /// The name of a rule that holds it.
     pub held_by: Option<String>,
     /// Why its own tags could not be read, or its rules not be told.
-    unknown: Option<Unknown>,
+    pub unknown: Option<Unknown>,
 }
 
-/// A decision's resources and all their parents, nearest first.
-#[derive(Default)]
-pub struct Lineage {
-    pub holders: Vec<Rc<Holder>>,
-    scopes: BTreeSet<Scope>,
-    /// What could not be read on the way. A hold may be hiding behind each.
-    pub unknown: Vec<Unknown>,
+fn node(scope: &Scope, id: &ResourceId) -> Known<Node> {
+    Ok((scope.clone(), id.into()))
 }
 
-/// Finds lineages. Many decisions share parents, so each is looked at once.
-pub struct Parents<'f, 'a> {
-    facts: &'f Facts<'a>,
-    holders: HashMap<(Scope, Meaning), Rc<Holder>>,
-    /// Some cluster is held by name, so it matters that all of each cluster's names are known.
-    by_name: bool,
+/// A failure takes the place of the nodes that it hides.
+fn or_unknown<T>(found: Known<T>, nodes: impl FnOnce(T) -> Vec<Known<Node>>) -> Vec<Known<Node>> {
+    found.map_or_else(|unknown| vec![Err(unknown)], nodes)
 }
 
-impl<'f, 'a> Parents<'f, 'a> {
-    pub fn new(facts: &'f Facts<'a>, by_name: bool) -> Self {
-        Self { facts, holders: HashMap::new(), by_name }
-    }
-
-    /// Everything whose hold covers a decision's writes.
-    pub fn of_writes(&mut self, decision: &Decision) -> Lineage {
-        let facts = self.facts;
-        let mut start: Vec<_> = subjects_of(decision).map(Ok).collect();
-        for step in decision.writes() {
-            start.extend(
-                step.touches().into_iter().map(|target| Ok((decision.scope.clone(), target))),
-            );
-            start.extend(flatten(facts.rerouted_by(&decision.scope, step)));
-        }
-        if decision.finding.feature == Some(Feature::Teardown) {
-            start.extend(flatten(facts.gateways_behind(decision)));
-        }
-        for source in facts.sources_of(decision) {
-            start.extend(facts.cluster_of(&decision.scope, &source));
-        }
-        let mut lineage = self.walk(start, |scope, kind, id| facts.owners(scope, kind, id));
-        // A rule may protect a cluster under another of its names.
-        for scope in lineage.scopes.iter().filter(|scope| facts.has_rules_by_cluster(scope)) {
-            lineage.unknown.extend(facts.view.need_aliases(scope).err());
-        }
-        lineage
-    }
-
-    /// The places that a decision's resource is in. That is enough to say `held` of something that
-    /// needs no write, and costs almost no reads.
-    pub fn of_place(&mut self, decision: &Decision) -> Lineage {
-        self.walk(subjects_of(decision).map(Ok).collect(), |_, _, _| Vec::new())
-    }
-
-    fn walk(
-        &mut self,
-        start: Vec<Known<Node>>,
-        owners: impl Fn(&Scope, Kind, &ResourceId) -> Vec<Known<Node>>,
-    ) -> Lineage {
-        let (mut lineage, mut visited) = (Lineage::default(), HashSet::new());
-        let mut queue = VecDeque::from(start);
-        while let Some(next) = queue.pop_front() {
-            let (scope, target) = match next {
-                Ok((scope, target)) => {
-                    (target.id().map_or(scope.clone(), |id| home(&scope, id)), target)
-                }
-                Err(unknown) => {
-                    lineage.unknown.push(unknown);
-                    continue;
-                }
-            };
-            let key = (scope.clone(), target.meaning().clone());
-            if !visited.insert(key.clone()) {
-                continue;
-            }
-            let holder = self
-                .holders
-                .entry(key)
-                .or_insert_with(|| Rc::new(self.facts.holder(&scope, &target)));
-            lineage.unknown.extend(holder.unknown.clone());
-            lineage.scopes.insert(scope.clone());
-            lineage.holders.push(Rc::clone(holder));
-            if self.by_name && matches!(target.meaning(), Meaning::Cluster(_)) {
-                lineage.unknown.extend(self.facts.view.need_aliases(&scope).err());
-            }
-            if let Some(id) = target.id().filter(|_| Guard::HoldParents.is_on()) {
-                queue.extend(places(&scope, id).map(|place| Ok((scope.clone(), place))));
-                queue.extend(
-                    Kind::in_scope(&scope, id)
-                        .into_iter()
-                        .flat_map(|kind| owners(&scope, kind, id)),
-                );
-            }
-        }
-        lineage
-    }
-}
-
-fn subjects_of(Decision { scope, finding, .. }: &Decision) -> impl Iterator<Item = Node> {
-    let network = finding.network.as_deref().map(Target::from);
-    [finding.resource.clone()].into_iter().chain(network).map(|target| (scope.clone(), target))
-}
-
-/// The parents that an id and its scope spell out.
-fn places(scope: &Scope, id: &ResourceId) -> impl Iterator<Item = Target> {
-    let within = id.top_level().into_iter().chain(id.group().map(|group| group.0));
-    let wider = [Target::from(scope), Target::from(&scope.account), Target::from(scope.provider())];
-    within.map(|id| Target::from(&id)).chain(wider)
-}
-
-fn node(scope: &Scope, id: &ResourceId) -> Node {
-    (scope.clone(), id.into())
-}
-
-fn flatten(nodes: Known<Vec<Node>>) -> Vec<Known<Node>> {
-    nodes.map_or_else(|unknown| vec![Err(unknown)], |nodes| nodes.into_iter().map(Ok).collect())
-}
-
-impl<'a> Facts<'a> {
+impl Facts<'_> {
     /// One that is deleted, or that takes no tags, can still be held by command or in the policy.
-    fn holder(&self, scope: &Scope, target: &Target) -> Holder {
-        let tagged = target.id().and_then(|id| Some((Kind::in_scope(scope, id)?, id)));
-        let found = match tagged.filter(|(kind, _)| kind.spec().takes_holds) {
-            Some((kind, id)) => self.view.resource(scope, kind, id),
-            None => Ok(None),
-        };
-        let tags = found.as_ref().ok().and_then(|found| Some(found.as_ref()?.tags));
-        let no_tags = Tags::new();
-        let tags = tags.unwrap_or(&no_tags);
-        let Some(id) = target.id() else {
-            let settings = self.view.tagged(target.clone(), tags);
-            return Holder { target: target.clone(), settings, held_by: None, unknown: None };
-        };
-        let ruling = self.ruling(scope, id);
-        let mut holds = ruling.values.iter().filter(|(_, key, _)| *key == Key::Hold);
-        let held_by = holds.find(|(.., value)| tags::holds(value, self.now));
+    pub fn holder(&self, scope: &Scope, target: &Target) -> Holder {
+        let found = target.id().map_or(Ok(None), |id| self.holdable(scope, id));
+        let tags = found.iter().flatten().next().map_or(&NO_TAGS, |it| it.resource.tags);
+        let effective = target.id().map(|id| self.effective(scope, id));
+        let mut values = effective.iter().flat_map(|it| &it.values);
+        let held_by =
+            values.find(|(_, key, value)| *key == Key::Hold && tags::holds(value, self.now));
         Holder {
             target: target.clone(),
-            settings: self.view.tagged(id, tags),
+            settings: self.view.tagged(target.clone(), tags),
             held_by: held_by.map(|(rule, ..)| rule.name.clone()),
-            unknown: found.err().or_else(|| ruling.unknown.clone()),
+            unknown: found.err().or_else(|| effective.as_ref()?.unknown.clone()),
         }
+    }
+
+    fn holdable<'i>(&'i self, scope: &'i Scope, id: &ResourceId) -> Known<Option<Item<'i>>> {
+        let kind = Kind::in_scope(scope, id).filter(|kind| kind.spec().takes_holds());
+        kind.map_or(Ok(None), |kind| self.item(scope, kind, id))
+    }
+
+    /// The parents that an id and its scope spell out.
+    pub fn places(&self, scope: &Scope, id: &ResourceId) -> Vec<Known<Node>> {
+        let within = id.top_level().into_iter().chain(id.group().map(|group| group.0));
+        let wider =
+            [Target::from(scope), Target::from(&scope.account), Target::from(scope.provider())];
+        // A node group outlasts its cluster, and so does a hold on the cluster's name.
+        let name = (Kind::of(id) == Some(Kind::Cluster)).then(|| Target::cluster(id.name()));
+        within
+            .map(|id| Target::from(&id))
+            .chain(wider)
+            .chain(name)
+            .map(|it| Ok((scope.clone(), it)))
+            .collect()
     }
 
     /// The parents that only a resource's definition, or the ledger, can tell.
-    fn owners(&self, scope: &Scope, kind: Kind, id: &ResourceId) -> Vec<Known<Node>> {
-        if !kind.spec().takes_holds {
-            return Vec::new();
-        }
+    pub fn owners(&self, scope: &Scope, id: &ResourceId) -> Vec<Known<Node>> {
         // If it cannot be read, its holder has already said so.
-        let Ok(Some(resource)) = self.view.resource(scope, kind, id) else { return Vec::new() };
-        let around =
-            resource.network.map(|id| &id.0).into_iter().chain(resource.subnet.map(|id| &id.0));
-        let mut owners: Vec<_> = around.map(|id| Ok(node(scope, id))).collect();
-
-        // A cluster writes to a table that it only shares, so that one is its table too.
-        let tags =
-            || owner::owner_tags(resource.tags).filter(|tag| tag.owned || kind == Kind::Table);
-        let clusters_in = |scope: &Scope| self.named_clusters(scope, tags().map(|tag| tag.cluster));
-        owners.extend(clusters_in(scope));
-
-        let state = self.memory.of(id);
-        owners.extend(match kind {
-            Kind::Subnet => {
-                state.association.node_of.iter().flat_map(|it| self.cluster_of(scope, it)).collect()
-            }
-            Kind::Table => {
-                let clusters =
-                    state.copies.sources().flat_map(|source| self.cluster_of(scope, source));
-                let vnets = self.made_for(scope, &resource);
-                let vnets = vnets.map(|all| all.into_iter().map(|id| node(scope, id)).collect());
-                clusters.chain(flatten(vnets)).collect()
-            }
-            Kind::Address => {
-                let last = state.cleanup.last_nat.iter();
-                let ids = last.flat_map(|nat| [&nat.id].into_iter().chain(nat.network.as_deref()));
-                ids.map(|id| Ok(node(scope, id))).collect()
-            }
-            // Its cluster runs where its links lead, which may be another subscription or a region.
-            Kind::Zone => match self.linked_networks(scope, id) {
-                Ok(networks) => (networks.into_iter())
-                    .flat_map(|found| {
-                        let clusters = found.iter().flat_map(|(scope, _)| clusters_in(scope));
-                        clusters.collect::<Vec<_>>().into_iter().chain([found])
-                    })
-                    .collect(),
-                Err(unknown) => vec![Err(unknown)],
-            },
-            Kind::Group => {
-                let group = self.view.seen(scope).get::<ResourceGroup>(id);
-                group
-                    .iter()
-                    .flat_map(|group| &group.managed_by)
-                    .map(|id| Ok(node(scope, id)))
-                    .collect()
-            }
-            Kind::Cluster => vec![Ok((scope.clone(), Target::cluster(id.name())))],
-            Kind::Network | Kind::Nat | Kind::Link | Kind::Interface => Vec::new(),
-            Kind::ZoneContents | Kind::Machine | Kind::Gateway => Vec::new(),
-            Kind::ScalingGroup | Kind::SecurityGroup => Vec::new(),
-        });
+        let Ok(Some(item @ Item { kind, resource, .. })) = self.holdable(scope, id) else {
+            return Vec::new();
+        };
+        let (state, group) = (self.memory.of(id), self.view.seen(scope).get::<ResourceGroup>(id));
+        let around = [
+            resource.network.map(|it| &it.0),
+            resource.subnet.map(|it| &it.0),
+            state.cleanup.last_nat.as_ref().map(|nat| &nat.id),
+            group.and_then(|group| group.managed_by.as_ref()),
+        ];
+        let mut owners: Vec<_> = around.into_iter().flatten().map(|id| node(scope, id)).collect();
+        owners.extend(self.tagged_clusters(item, scope));
+        let sources = state.association.node_of.iter().chain(state.copies.sources());
+        owners.extend(sources.flat_map(|source| self.cluster_behind(scope, source)));
+        if kind == Kind::Zone {
+            owners.extend(self.served_by(item));
+        }
         owners
     }
 
-    fn linked_networks(&self, scope: &Scope, zone: &ResourceId) -> Known<Vec<Known<Node>>> {
-        let links =
-            self.view.get::<ZoneContents>(scope, zone)?.into_iter().flat_map(|zone| &zone.links);
-        let linked = links.map(|link| Ok(node(&self.scope_of_link(scope, link)?, &link.network)));
-        let unlinked = self.memory.of(zone).cleanup.last_vnets.iter();
-        let unlinked = unlinked.filter_map(|vnet| Some(Ok(node(&vnet.azure_scope()?, vnet))));
-        Ok(linked.chain(unlinked).collect())
+    /// What else a hold must keep a resource for: the networks that it serves, the cluster that adopts
+    /// it, and whatever would be deleted with it.
+    pub fn stakes_in(&self, scope: &Scope, id: &ResourceId) -> Vec<Known<Node>> {
+        let Ok(Some(item)) = self.holdable(scope, id) else { return Vec::new() };
+        let mut nodes = self.served_by(item);
+        nodes.extend(or_unknown(self.view.deleted_with(item), |ids| {
+            ids.iter().map(|id| node(scope, id)).collect()
+        }));
+        if let Some(vpc) = self.adopter(item).and(item.resource.network) {
+            nodes.extend(or_unknown(self.view.names_in(scope, vpc), |names| {
+                self.named_clusters(scope, names.concat())
+            }));
+        }
+        nodes
+    }
+
+    /// What sends packets by a subnet's table. Its clusters take one more read, so only `by_name` has them.
+    pub fn senders_in(&self, scope: &Scope, id: &ResourceId, by_name: bool) -> Vec<Known<Node>> {
+        let view = &self.view;
+        let subnet =
+            view.seen(scope).get::<Subnet>(id).filter(|_| scope.provider() == Provider::Aws);
+        let Some(subnet) = subnet else { return vec![node(scope, id)] };
+        let machines = by_name.then(|| view.in_subnet::<Machine>(scope, subnet)).transpose();
+        let (nats, interfaces) =
+            (view.in_subnet::<Nat>(scope, subnet), view.in_subnet::<Interface>(scope, subnet));
+        let senders = (|| Ok((nats?, interfaces?, machines?.unwrap_or_default())))();
+        let mut nodes = vec![node(scope, id)];
+        nodes.extend(or_unknown(senders, |(nats, mut interfaces, machines)| {
+            interfaces.retain(|it| it.is_in_use());
+            let ids = nats.iter().map(|it| &it.id.0).chain(interfaces.iter().map(|it| &it.id));
+            let names = machines.iter().flat_map(|it| owner::memberships(&it.tags));
+            let names =
+                names.chain(interfaces.iter().filter_map(|it| it.control_plane_of.as_deref()));
+            ids.map(|id| node(scope, id)).chain(self.named_clusters(scope, names)).collect()
+        }));
+        nodes
+    }
+
+    /// A resource's cluster runs in the networks that it serves, which may be in other scopes.
+    fn served_by(&self, item: Item<'_>) -> Vec<Known<Node>> {
+        or_unknown(self.networks_of(item), |networks| {
+            let each = networks
+                .iter()
+                .map(|(scope, id)| [self.tagged_clusters(item, scope), vec![node(scope, id)]]);
+            each.flatten().flatten().collect()
+        })
+    }
+
+    /// A cluster writes to a table that it only shares, so that one is its table too.
+    fn tagged_clusters(
+        &self,
+        Item { kind, resource, .. }: Item<'_>,
+        scope: &Scope,
+    ) -> Vec<Known<Node>> {
+        let tags = owner::owner_tags(resource.tags).filter(|tag| tag.owned || kind == Kind::Table);
+        self.named_clusters(scope, tags.map(|tag| tag.cluster))
     }
 
     /// Each cluster under all its names, and on Azure the managed clusters that answer to them.
     fn named_clusters<'n>(
-        &self,
+        &'n self,
         scope: &Scope,
-        names: impl Iterator<Item = &'n str>,
-    ) -> Vec<Known<Node>>
-    where
-        'a: 'n,
-    {
-        let names: BTreeSet<_> = names.flat_map(|name| self.view.aliases(scope, name)).collect();
+        names: impl IntoIterator<Item = &'n str>,
+    ) -> Vec<Known<Node>> {
+        let names: BTreeSet<_> =
+            names.into_iter().flat_map(|name| self.view.aliases(scope, name)).collect();
         let mut nodes: Vec<_> =
             names.iter().map(|name| Ok((scope.clone(), Target::cluster(name)))).collect();
         if scope.provider() == Provider::Azure && !names.is_empty() {
             let managed = self.view.managed_clusters(scope, &names);
-            nodes.extend(flatten(
-                managed.map(|all| all.iter().map(|it| node(scope, &it.id)).collect()),
-            ));
+            nodes.extend(or_unknown(managed, |all| {
+                all.iter().map(|it| node(scope, &it.id)).collect()
+            }));
         }
         nodes
     }
 
     /// The cluster behind a source of routes.
-    fn cluster_of(&self, scope: &Scope, source: &SourceId) -> Vec<Known<Node>> {
+    pub fn cluster_behind(&self, scope: &Scope, source: &SourceId) -> Vec<Known<Node>> {
         match source.origin() {
-            Origin::Aks(cluster) => vec![Ok(node(scope, &cluster))],
+            Origin::Aks(cluster) => vec![node(scope, &cluster)],
             Origin::Tagged(network, name) => {
-                self.named_clusters(&home(scope, &network), [name.as_str()].into_iter())
+                self.named_clusters(&home(scope, &network), [name.as_str()])
             }
-            Origin::Table(table) => match self.view.get::<Table>(scope, &table) {
-                Ok(table) => {
-                    let tags = table.iter().flat_map(|table| owner::owner_tags(&table.tags));
-                    self.named_clusters(scope, tags.map(|tag| tag.cluster))
-                }
-                Err(unknown) => vec![Err(unknown)],
-            },
+            Origin::Table(table) => or_unknown(self.view.get::<Table>(scope, &table), |table| {
+                let tags = table.iter().flat_map(|table| owner::owner_tags(&table.tags));
+                self.named_clusters(scope, tags.map(|tag| tag.cluster))
+            }),
         }
     }
 
-    /// The sources whose routes a decision copies, or whose table it touches. Nothing on a table
-    /// that somebody brought to AKS says whose it is, so the network's list of clusters must.
-    fn sources_of(&self, Decision { finding, intent, .. }: &Decision) -> BTreeSet<SourceId> {
-        let copied = intent.copies.iter().flat_map(|(_, copies)| copies).map(|(source, _)| source);
-        let touched: Vec<_> = finding.steps.iter().flat_map(Step::touches).collect();
-        let known =
-            finding.network.iter().flat_map(|network| &self.memory.of(network).served.clusters);
-        let brought = known.filter(|(_, known)| {
-            touched.iter().any(|it| it.id().is_some() && it.id() == known.table.as_deref())
-        });
-        copied.chain(brought.map(|(source, _)| source)).cloned().collect()
-    }
-
-    /// The NAT gateways that an AWS table routes to, or whose subnet is on it. Holding one would be of
-    /// little use if the way to it, or its own way out, were torn down.
-    fn gateways_behind(&self, Decision { scope, finding, .. }: &Decision) -> Known<Vec<Node>> {
-        let table = finding.resource.id().and_then(|id| self.view.seen(scope).get::<Table>(id));
-        let Some((table, vpc)) = table.and_then(|it| Some((it, it.network.as_ref()?))) else {
-            return Ok(Vec::new());
-        };
-        let mut nats = self.view.in_network::<Nat>(scope, vpc)?;
-        nats.retain(|nat| {
-            table.routes_to(&nat.id)
-                || nat.subnet.iter().any(|subnet| table.association_with(subnet).is_some())
-        });
-        Ok(nats.iter().map(|nat| node(scope, &nat.id)).collect())
-    }
-
-    /// The subnets whose traffic a step changes without naming them.
-    pub fn rerouted_by(&self, scope: &Scope, step: &Step) -> Known<Vec<Node>> {
-        let table = match step {
-            Step::SetRoutes { table, .. } => table.id(),
-            Step::SetTable { .. }
-            | Step::CreateTable { .. }
-            | Step::NameTable { .. }
-            | Step::SetNat { .. }
-            | Step::SetRecords { .. }
-            | Step::CreateLink { .. }
-            | Step::Delete { .. } => None,
-        };
-        let table = table.map(|id| self.view.get::<Table>(scope, id)).transpose()?.flatten();
-        let Some(table) = table else { return Ok(Vec::new()) };
-        let mut subnets: Vec<_> = table.associated().collect();
-        if let Some(vpc) = table.network.as_ref().filter(|_| table.main) {
-            let tables = self.view.in_network::<Table>(scope, vpc)?;
-            let explicit: HashSet<_> = tables.iter().flat_map(|table| table.associated()).collect();
-            let in_vpc =
-                self.view.in_network::<Subnet>(scope, vpc)?.into_iter().map(|subnet| &subnet.id.0);
-            subnets.extend(in_vpc.filter(|id| !explicit.contains(id)));
+    /// Succeeds once all the names of a scope's clusters are known, if a hold or a rule could need them.
+    pub fn need_names(&self, scope: &Scope, is_held_by_name: bool) -> Known<()> {
+        if is_held_by_name || self.has_rules_by_cluster(scope) {
+            self.view.need_aliases(scope)
+        } else {
+            Ok(())
         }
-        Ok(subnets.into_iter().map(|id| node(scope, id)).collect())
-    }
-
-    /// The VNet for which netmend made a table that nothing is attached to any more.
-    pub(super) fn made_for(
-        &self,
-        scope: &Scope,
-        resource: &Resource<'_>,
-    ) -> Known<Vec<&'a ResourceId>> {
-        let table = self.view.seen(scope).get::<Table>(resource.id);
-        let is_loose =
-            table.is_some_and(|table| table.network.is_none() && table.associations.is_empty());
-        let Some(key) = self.view.tagged(resource.id, resource.tags).made.filter(|_| is_loose)
-        else {
-            return Ok(Vec::new());
-        };
-        let networks = self.view.list::<Network>(scope)?.iter().map(|network| &network.id);
-        Ok(networks.filter(|id| key.starts_with(&made_prefix(id))).map(|id| &id.0).collect())
-    }
-
-    /// Where a zone's linked network is. Route 53 gives a VPC's region but not its account, so one
-    /// that is not in the zone's account is looked for in the policy's others.
-    pub fn scope_of_link(&self, zone: &Scope, link: &Link) -> Known<Scope> {
-        let Some(region) = &link.region else { return Ok(home(zone, &link.network)) };
-        let own = Scope::aws(&zone.account.id, region);
-        if self.view.get::<Network>(&own, &link.network)?.is_some() {
-            return Ok(own);
-        }
-        let others = self.policy.role_accounts().map(|account| Scope::aws(&account.id, region));
-        let found =
-            all(others
-                .map(|scope| Ok(self.view.get::<Network>(&scope, &link.network)?.map(|_| scope))))?;
-        Ok(found.into_iter().flatten().next().unwrap_or(own))
     }
 }

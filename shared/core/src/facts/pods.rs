@@ -46,8 +46,13 @@ impl<'a> PodTest<'a> {
 
     /// The half of the test that needs no list of nodes.
     pub(super) fn could_pass(&self, route: &Route) -> bool {
-        let is_live = route.via.is_machine() && !route.blackhole && !route.to.is_default();
-        let Some(prefix) = route.to.prefix().filter(|_| is_live) else { return false };
+        !route.blackhole && self.has_pod_prefix(route)
+    }
+
+    /// Whether a route leads to a machine, dead or alive, for addresses that could be pods'.
+    pub fn has_pod_prefix(&self, route: &Route) -> bool {
+        let to_a_machine = route.via.is_machine() && !route.to.is_default();
+        let Some(prefix) = route.to.prefix().filter(|_| to_a_machine) else { return false };
         if self.pod_ranges.iter().any(|range| range.addr().is_ipv4() == prefix.addr().is_ipv4()) {
             return self.pod_ranges.iter().any(|range| range.contains(&prefix));
         }

@@ -1,16 +1,14 @@
 //! Which cluster a resource goes with, for saying whose cost it is. This is wider than ownership,
 //! and never a reason to delete.
 
-use std::collections::BTreeSet;
-
-use itertools::Itertools;
-
-use super::{ClusterState, Facts, Known, all};
-use crate::id::{NetworkId, Provider, ResourceId, Scope};
-use crate::model::{
-    Cluster, Interface, Kind, Link, Machine, Modelled, Nat, Network, Resource, ScalingGroup, Subnet,
-};
-use crate::owner::{self, Ownership, Tool};
+use super::base::Facts;
+use super::census::{Identity, Look};
+use super::graph::Item;
+use super::view::{Known, all};
+use crate::id::{Provider, ResourceId, Scope};
+use crate::model::{Cluster, How, Interface, Kind, Machine, Modelled, Subnet};
+use crate::owner::{self, OwnerTag, Ownership, Tool};
+use crate::report::evidence::{Note, OptOut};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tie<'a> {
@@ -20,142 +18,106 @@ pub struct Tie<'a> {
     pub owned: bool,
 }
 
-impl<'a> Facts<'a> {
-    /// By its own tags, its node group, its NAT gateway or its VPC, in that order.
-    pub fn tie<'r>(&self, scope: &Scope, resource: Resource<'r>) -> Option<Tie<'r>>
-    where
-        'a: 'r,
-    {
+impl<'a> From<OwnerTag<'a>> for Tie<'a> {
+    fn from(tag: OwnerTag<'a>) -> Self {
+        Self { cluster: tag.cluster, tool: tag.maker(), owned: tag.owned }
+    }
+}
+
+impl Facts<'_> {
+    /// The cluster that a resource's own tags name, or else its AKS node group does.
+    pub(super) fn own_tie<'i>(
+        &'i self,
+        Item { scope, resource, .. }: Item<'i>,
+    ) -> Known<Option<Tie<'i>>> {
         if let Ownership::Owned(tag) | Ownership::Shared(tag) = owner::ownership(resource.tags) {
-            return Some(Tie { cluster: tag.cluster, tool: tag.maker(), owned: tag.owned });
+            return Ok(Some(tag.into()));
         }
-        let group = self.view.group_of(scope, resource.id).ok().flatten();
-        if let Some(aks) = group.and_then(|group| group.cluster()) {
-            return Some(Tie { cluster: aks.name(), tool: Tool::Aks, owned: true });
+        let aks = self.view.group_of(scope, resource.id)?.and_then(|group| group.cluster());
+        Ok(aks.map(|aks| Tie { cluster: aks.name(), tool: Tool::Aks, owned: true }))
+    }
+
+    /// By its own tags, its node group, its NAT gateway or its VPC, in that order.
+    pub fn tie<'i>(&'i self, item: Item<'i>) -> Known<Option<Tie<'i>>> {
+        if let Some(own) = self.own_tie(item)? {
+            return Ok(Some(own));
         }
-        let inherited = match self.gateway_of(scope, resource.id) {
-            Some(nat) => self.tie(scope, nat.resource()),
-            None => self.only_cluster_of(scope, resource.network?),
+        let inherited = match (self.gateway_of(item), item.resource.network) {
+            (Some(nat), _) => self.tie(nat)?,
+            (None, Some(vpc)) => self.view.only_cluster(item.scope, vpc)?.map(Tie::from),
+            (None, None) => None,
         };
-        inherited.map(|tie| Tie { owned: false, ..tie })
+        Ok(inherited.map(|tie| Tie { owned: false, ..tie }))
     }
 
     /// The NAT gateway that has this address.
-    pub fn gateway_of(&self, scope: &Scope, address: &ResourceId) -> Option<&'a Nat> {
-        (Kind::of(address) == Some(Kind::Address)).then_some(())?;
-        self.view.referring_to::<Nat>(scope, address).ok()?.first().copied()
+    pub fn gateway_of<'i>(&'i self, Item { scope, resource, .. }: Item<'i>) -> Option<Item<'i>> {
+        let nat = self.view.gateway_of(scope, resource.id)?;
+        Some(Item { scope, kind: Kind::Nat, resource: nat.resource() })
     }
 
-    fn only_cluster_of(&self, scope: &Scope, vpc: &NetworkId) -> Option<Tie<'a>> {
-        let network = self.view.get::<Network>(scope, vpc).ok()??;
-        let subnets = self.view.in_network::<Subnet>(scope, vpc).ok()?;
-        let tags = subnets.into_iter().map(|subnet| &subnet.tags).chain([&network.tags]);
-        let claims = tags.flat_map(owner::owner_tags).sorted_by_key(|tag| tag.tool);
-        let tag =
-            claims.unique_by(|tag| self.view.aliases(scope, tag.cluster)).exactly_one().ok()?;
-        Some(Tie { cluster: tag.cluster, tool: tag.maker(), owned: false })
-    }
-
-    /// The networks that a resource is in or serves, each with its scope.
-    pub fn networks_of(
-        &self,
-        scope: &Scope,
-        kind: Kind,
-        resource: Resource<'_>,
-    ) -> Known<Vec<(Scope, NetworkId)>> {
-        if kind == Kind::Zone {
-            let links = &self.view.zone_contents(scope, resource.id)?.links;
-            let place = |link: &Link| Ok((self.scope_of_link(scope, link)?, link.network.clone()));
-            return all(links.iter().map(place));
+    /// Whether a cluster's going leaves a resource with no purpose. An address serves whatever has it.
+    /// What the cluster does not own may serve whatever else runs there, and what it does own is in
+    /// use if something that runs sends through it.
+    pub fn goes_with(&self, item: Item<'_>, tie: Tie<'_>) -> Known<bool> {
+        let Item { scope, kind, resource } = item;
+        if self.view.uses(item)?.iter().any(|edge| edge.how == How::Names) {
+            return Ok(false);
         }
-        let own = (kind == Kind::Network).then(|| NetworkId(resource.id.clone()));
-        let gateways = || self.gateway_of(scope, resource.id)?.network.clone();
-        let network = own.or_else(|| resource.network.cloned()).or_else(gateways);
-        Ok(network.map(|id| (scope.clone(), id)).into_iter().collect())
-    }
-
-    /// The state of a cluster that has resources in `scope` and in these networks.
-    pub fn state_of(
-        &self,
-        cluster: &str,
-        scope: &Scope,
-        networks: &[(Scope, NetworkId)],
-    ) -> Known<ClusterState> {
-        let scopes = self.reach(scope, networks);
-        let names = scopes.iter().flat_map(|scope| self.view.aliases(scope, cluster)).collect();
-        self.view.cluster_state(&scopes, &names)
-    }
-
-    /// The scopes in which such a cluster may run.
-    pub fn reach(&self, scope: &Scope, networks: &[(Scope, NetworkId)]) -> BTreeSet<Scope> {
-        let mut scopes: BTreeSet<_> = networks.iter().map(|(scope, _)| scope.clone()).collect();
-        if scope.is_route53() {
-            // A zone is in no region, so its cluster may be in any.
-            let regions = self.policy.scopes_of(&scope.account);
-            scopes.extend(regions.into_iter().filter(|it| !it.is_route53()));
-        } else {
-            scopes.insert(scope.clone());
+        if kind == Kind::Address {
+            let Some(nat) = self.gateway_of(item) else { return Ok(false) };
+            let its = self.tie(nat)?.filter(|it| it.cluster == tie.cluster);
+            return its.map_or(Ok(false), |its| self.goes_with(nat, its));
         }
-        scopes
+        let cluster = self.cluster_of(item, tie.cluster)?;
+        if tie.owned {
+            let subnets = self.view.subnets_behind(scope, resource.id)?;
+            return Ok(!all(subnets.iter().map(|id| self.is_lived_in(scope, id, &cluster)))?
+                .contains(&true));
+        }
+        let running = all(cluster.vpcs().map(|(scope, vpc)| self.view.running_in(scope, vpc)))?;
+        Ok(!running.is_empty() && running.iter().all(Option::is_none))
     }
 
-    /// An Auto Scaling group in any of them that could wake it, with its scope.
-    pub fn waker_in<'s>(
-        &self,
-        scopes: &'s BTreeSet<Scope>,
-        names: &BTreeSet<&str>,
-        networks: &[(Scope, NetworkId)],
-    ) -> Known<Option<(&'s Scope, &'a ScalingGroup)>> {
-        let regions = scopes.iter().filter(|scope| scope.provider() == Provider::Aws);
-        let found = regions.map(|region| {
-            let vpcs = networks.iter().filter(|(at, _)| at == region).map(|(_, id)| id);
-            Ok(self.view.waker(region, names, &vpcs.collect_vec())?.map(|group| (region, group)))
-        });
-        // A group in one region settles it, even if another cannot be read.
-        let found = found.collect_vec();
-        let first = found.iter().flatten().flatten().next().copied();
-        first.map_or_else(|| all(found).map(|_| None), |first| Ok(Some(first)))
-    }
-
-    /// The machines and the interfaces in use in a VPC, whoever's they are.
-    pub fn running_in(&self, scope: &Scope, vpc: &NetworkId) -> Known<Vec<&'a ResourceId>> {
+    /// Whether a subnet has something that starts traffic, or is claimed by another cluster that lives.
+    /// A load balancer or an endpoint only answers.
+    fn is_lived_in(&self, scope: &Scope, id: &ResourceId, gone: &Identity<'_>) -> Known<bool> {
+        let view = &self.view;
+        let Some(subnet) = view.get::<Subnet>(scope, id)? else { return Ok(false) };
+        if view.in_subnet::<Machine>(scope, subnet)?.iter().any(|it| !it.is_load_balancer()) {
+            return Ok(true);
+        }
         if scope.provider() == Provider::Azure {
-            return Ok(Vec::new());
+            return Ok(!view.seen_users::<Cluster>(scope, id, How::RunsIn).is_empty());
         }
-        let interfaces = self.view.in_network::<Interface>(scope, vpc)?;
-        let in_use = interfaces.into_iter().filter(|it| it.is_in_use()).map(|it| &it.id);
-        let in_use = in_use.collect_vec();
-        if !in_use.is_empty() {
-            return Ok(in_use);
-        }
-        Ok(self.view.in_network::<Machine>(scope, vpc)?.into_iter().map(|it| &it.id).collect())
+        let others = owner::owner_tags(&subnet.tags).filter(|tag| !gone.answers_to(tag.cluster));
+        let state = |tag: OwnerTag<'_>| {
+            self.state_of(
+                &self.cluster_in(scope, Some(&subnet.network), tag.cluster),
+                Look::Running,
+            )
+        };
+        let sends = |it: &&Interface| it.is_in_use() && it.service().is_none();
+        Ok(view.in_subnet::<Interface>(scope, subnet)?.iter().any(sends)
+            || all(others.map(state))?.iter().any(|it| !it.is_gone()))
     }
 
-    /// Whether a cluster's going leaves a resource with no purpose. What it does not own may serve
-    /// whatever else runs there. An address serves whatever has it, and anything serves a cluster
-    /// whose definition names it.
-    pub fn goes_with(
-        &self,
-        scope: &Scope,
-        id: &ResourceId,
-        tie: Tie<'_>,
-        networks: &[(Scope, NetworkId)],
-    ) -> bool {
-        let is_unnamed =
-            || self.view.referring_to::<Cluster>(scope, id).is_ok_and(|it| it.is_empty());
-        if Kind::Cluster.occurs_in(scope) && !is_unnamed() {
-            return false;
-        }
-        if Kind::of(id) == Some(Kind::Address) {
-            return self.gateway_of(scope, id).is_some_and(|nat| {
-                let its = self.tie(scope, nat.resource()).filter(|it| it.cluster == tie.cluster);
-                its.is_some_and(|its| self.goes_with(scope, &nat.id, its, networks))
-            });
-        }
-        let is_empty = |(scope, vpc): &(Scope, NetworkId)| {
-            scope.provider() == Provider::Aws
-                && self.running_in(scope, vpc).is_ok_and(|running| running.is_empty())
-        };
-        tie.owned || (!networks.is_empty() && networks.iter().all(is_empty))
+    /// The warning that a live controller will make a resource again. Unless `may_read`, nothing checks
+    /// that the cluster is alive, so the warning says "while it runs".
+    pub fn will_return(&self, item: Item<'_>, may_read: bool) -> Option<Note> {
+        let Ownership::Owned(tag) = owner::ownership(item.resource.tags) else { return None };
+        let (tool, cluster) = (tag.maker(), tag.cluster.to_owned());
+        let is_made_again = matches!(
+            (tool, item.kind),
+            (Tool::Capa | Tool::Capz | Tool::Gardener, Kind::Nat)
+                | (Tool::Capz, Kind::Table | Kind::Zone)
+        );
+        let is_over =
+            || self.cluster_of(item, tag.cluster).and_then(|it| self.sign_of_life(&it)) == Ok(None);
+        (is_made_again && !(may_read && is_over())).then(|| Note::WillReturn {
+            tool,
+            cluster,
+            advice: OptOut::of(Some(tool), item.kind),
+        })
     }
 }

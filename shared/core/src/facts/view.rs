@@ -8,7 +8,7 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
 use super::index::{FABRIC, Index, Relation};
-use crate::id::{GroupId, Meaning, NetworkId, Provider, ResourceId, Scope, Target};
+use crate::id::{Account, GroupId, Meaning, NetworkId, Provider, ResourceId, Scope, Target};
 use crate::inventory::{Filter, Inventory, Query, Read};
 use crate::model::{
     Kind, Listed, Network, Resource, ResourceGroup, Resources, Table, Tags, ZoneContents,
@@ -20,13 +20,15 @@ use crate::tags::Settings;
 pub type Known<T> = Result<T, Unknown>;
 
 pub struct View<'a> {
-    policy: &'a Policy,
+    pub(super) policy: &'a Policy,
     inventory: &'a Inventory,
     policy_tags: HashMap<&'a Meaning, Vec<&'a Tags>>,
     indexes: HashMap<&'a Scope, OnceCell<Index<'a>>>,
     wants: RefCell<BTreeSet<Query>>,
+    /// The first failed read that any answer has met.
+    failure: OnceCell<Unknown>,
     /// Nothing more can be read, as with a snapshot.
-    pub(super) closed: bool,
+    closed: bool,
 }
 
 /// Collects every answer before judging any, so that their reads are asked for in one round.
@@ -39,23 +41,51 @@ pub fn all<T>(answers: impl IntoIterator<Item = Known<T>>) -> Known<Vec<T>> {
 pub fn read_ahead<T>(_answer: Known<T>) {}
 
 /// An ARM id says which subscription it is in. An AWS id is taken to be in `scope`.
-pub(super) fn home(scope: &Scope, id: &ResourceId) -> Scope {
+pub fn home(scope: &Scope, id: &ResourceId) -> Scope {
     id.azure_scope().unwrap_or_else(|| scope.clone())
 }
 
 impl<'a> View<'a> {
-    pub fn new(policy: &'a Policy, inventory: &'a Inventory) -> Self {
+    pub(crate) fn new(policy: &'a Policy, inventory: &'a Inventory, closed: bool) -> Self {
         let mut policy_tags = HashMap::<_, Vec<_>>::new();
         for entry in &policy.tags {
             policy_tags.entry(entry.resource.meaning()).or_default().push(&entry.values);
         }
         let indexes = inventory.scopes.keys().map(|scope| (scope, OnceCell::new())).collect();
-        Self { policy, inventory, policy_tags, indexes, wants: RefCell::default(), closed: false }
+        let (wants, failure) = Default::default();
+        Self { policy, inventory, policy_tags, indexes, wants, failure, closed }
     }
 
     /// The queries asked for so far and not yet read.
     pub fn take_wants(&self) -> BTreeSet<Query> {
         self.wants.take()
+    }
+
+    /// A failed read that something has asked about, whatever it then made of the answer.
+    pub fn failure_met(&self) -> Option<&Unknown> {
+        self.failure.get()
+    }
+
+    /// A failed read in an account, or in any, whether or not anything has asked about it.
+    pub fn failure_in(&self, account: Option<&Account>) -> Option<Unknown> {
+        let mut failures = self.inventory.failures();
+        let (query, item, cause) =
+            failures.find(|(query, ..)| account.is_none_or(|it| query.scope.account == *it))?;
+        Some(Unknown::of(query, item, cause))
+    }
+
+    /// The resources of a kind that reads have shown, for going through them. There may be more.
+    pub fn found<T: Listed>(&self, scope: &Scope) -> &'a [T] {
+        T::list(self.seen(scope))
+    }
+
+    /// The scopes of which anything was read.
+    pub fn scopes(&self) -> impl Iterator<Item = &'a Scope> + use<'a> {
+        self.inventory.scopes.keys()
+    }
+
+    pub fn name_of(&self, scope: &Scope, id: &ResourceId) -> Option<&'a str> {
+        self.inventory.name_of(scope, id)
     }
 
     /// One resource, if it exists.
@@ -75,7 +105,7 @@ impl<'a> View<'a> {
         }
         let query = Query::id(&home(scope, id), T::KIND, id);
         match self.inventory.reads.get(&query) {
-            Some(outcome) => judge(&query, outcome, &query.filter).map(|()| None),
+            Some(outcome) => self.judge(&query, outcome, &query.filter).map(|()| None),
             None if self.closed => Ok(None),
             None => Err(self.want(query)),
         }
@@ -117,12 +147,6 @@ impl<'a> View<'a> {
         Ok(self.related(scope, Relation::In(group.0.clone())))
     }
 
-    /// Every resource of a kind in the scope whose own definition names `id`.
-    pub fn referring_to<T: Listed>(&self, scope: &Scope, id: &ResourceId) -> Known<Vec<&'a T>> {
-        self.need(scope, T::KIND.listed_as(scope), Filter::All)?;
-        Ok(self.related(scope, Relation::RefersTo(id.clone())))
-    }
-
     /// The resource group of an Azure resource.
     pub fn group_of(&self, scope: &Scope, id: &ResourceId) -> Known<Option<&'a ResourceGroup>> {
         id.group().map_or(Ok(None), |group| self.get(scope, &group))
@@ -134,7 +158,7 @@ impl<'a> View<'a> {
         self.get(scope, id)?.ok_or_else(missing)
     }
 
-    /// A cluster's names: this one, and those that own a resource together with it.
+    /// A cluster's names: this one, and those that it shares the ownership of a resource with.
     pub fn aliases<'n>(&self, scope: &Scope, name: &'n str) -> BTreeSet<&'n str>
     where
         'a: 'n,
@@ -164,11 +188,6 @@ impl<'a> View<'a> {
         self.inventory.scopes.get(scope).unwrap_or(Resources::EMPTY)
     }
 
-    /// Whether any scope has shown a resource. A snapshot has them all.
-    pub(super) fn has_seen(&self, kind: Kind, id: &ResourceId) -> bool {
-        self.inventory.scopes.values().any(|seen| seen.find(kind, id).is_some())
-    }
-
     /// The resources seen so far that stand in a relation.
     pub(super) fn related<T: Listed>(&self, scope: &Scope, relation: Relation) -> Vec<&'a T> {
         let (seen, ids) = (self.seen(scope), self.related_ids(scope, T::KIND, relation));
@@ -194,7 +213,7 @@ impl<'a> View<'a> {
         let reads = &self.inventory.reads;
         let wider = || reads.get_key_value(&Query::new(scope, kind, Filter::All));
         match reads.get_key_value(&query).or_else(wider) {
-            Some((read, outcome)) => judge(read, outcome, &query.filter),
+            Some((read, outcome)) => self.judge(read, outcome, &query.filter),
             None => Err(self.want(query)),
         }
     }
@@ -214,7 +233,9 @@ impl<'a> View<'a> {
     pub(super) fn need_most(&self, scope: &Scope, kind: Kind) -> Known<()> {
         match self.outcome(scope, kind) {
             Some(Read::Partial(_)) => Ok(()),
-            Some(Read::Complete | Read::Failed(_)) | None => self.need(scope, kind, Filter::All),
+            Some(Read::Complete | Read::Failed(_) | Read::NotAllowed(_)) | None => {
+                self.need(scope, kind, Filter::All)
+            }
         }
     }
 
@@ -229,33 +250,38 @@ impl<'a> View<'a> {
         }
         if self.closed {
             let cause = "it is not in the snapshot".to_owned();
-            return Unknown::Failed { query: Box::new(query), cause };
+            let read = if query.kind.is_optional() {
+                Read::NotAllowed(cause)
+            } else {
+                Read::Failed(cause)
+            };
+            return self.judge(&query, &read, &query.filter).err().unwrap_or(Unknown::Pending);
         }
         self.wants.borrow_mut().insert(query);
         Unknown::Pending
     }
-}
 
-fn judge(read: &Query, outcome: &Read, wanted: &Filter) -> Known<()> {
-    match outcome {
-        Read::Complete => Ok(()),
-        Read::Failed(cause) => {
-            Err(Unknown::Failed { query: Box::new(read.clone()), cause: cause.clone() })
-        }
-        Read::Partial(unreadable) => {
-            let matters = |id: &ResourceId| match wanted {
-                Filter::Id(wanted) => id == wanted,
-                Filter::Group(group) => id.group().as_ref() == Some(group),
-                Filter::All | Filter::Network(_) => true,
-            };
-            match unreadable.iter().find(|(id, _)| matters(id)) {
-                Some((id, cause)) => Err(Unknown::Unreadable {
-                    kind: read.kind,
-                    id: id.clone(),
+    fn judge(&self, query: &Query, outcome: &Read, wanted: &Filter) -> Known<()> {
+        let matters = |id: &ResourceId| match wanted {
+            Filter::Id(wanted) => id == wanted,
+            Filter::Group(group) => id.group().as_ref() == Some(group),
+            Filter::All | Filter::Network(_) => true,
+        };
+        let failure = match outcome {
+            Read::Complete => return Ok(()),
+            Read::NotAllowed(cause) => {
+                return Err(Unknown::NotAllowed {
+                    query: Box::new(query.clone()),
                     cause: cause.clone(),
-                }),
-                None => Ok(()),
+                });
             }
-        }
+            Read::Failed(cause) => Unknown::of(query, None, cause),
+            Read::Partial(unreadable) => match unreadable.iter().find(|(id, _)| matters(id)) {
+                Some((id, cause)) => Unknown::of(query, Some(id), cause),
+                None => return Ok(()),
+            },
+        };
+        self.failure.get_or_init(|| failure.clone());
+        Err(failure)
     }
 }

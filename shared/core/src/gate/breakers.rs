@@ -25,8 +25,9 @@ pub fn denied(facts: &Facts<'_>, Decision { finding, .. }: &Decision) -> Option<
     })
 }
 
-/// Busy answers say nothing of a later write, once the one that met them is no longer needed.
-pub fn forget_busy(facts: &mut Facts<'_>, Decision { scope, finding, .. }: &Decision) {
+/// Forgets the cloud's busy answers once the write that got them is no longer needed, so that they do
+/// not count against a later write.
+pub fn forget_busy(facts: &Facts<'_>, Decision { scope, finding, .. }: &Decision) {
     let is_over = matches!(finding.reason, Reason::Converged | Reason::InUse);
     if let Some(id) =
         finding.resource.id().filter(|id| is_over && facts.memory.of(id).writes.busy.is_some())
@@ -36,8 +37,8 @@ pub fn forget_busy(facts: &mut Facts<'_>, Decision { scope, finding, .. }: &Deci
 }
 
 /// A repair is always tried.
-pub fn stuck(facts: &Facts<'_>, Decision { finding, intent, .. }: &Decision) -> Option<Veto> {
-    if intent.repairs.is_some() {
+pub fn stuck(facts: &Facts<'_>, Decision { finding, action, .. }: &Decision) -> Option<Veto> {
+    if action.repairs().is_some() {
         return None;
     }
     let writes =
@@ -46,10 +47,10 @@ pub fn stuck(facts: &Facts<'_>, Decision { finding, intent, .. }: &Decision) -> 
     Some(Veto::AlwaysBusy { times: busy.times, cause: busy.answer.cause.clone() })
 }
 
-pub fn contested(facts: &mut Facts<'_>, decision: &Decision) -> Option<Veto> {
+pub fn contested(facts: &Facts<'_>, decision: &Decision) -> Option<Veto> {
     let (max_repairs, window) =
         (facts.policy.limits.max_repairs, facts.policy.limits.repair_window());
-    let id = decision.intent.repairs.as_ref()?;
+    let id = decision.action.repairs()?;
     let repairs = &facts.memory.of(id).repairs;
     if !repairs.is_exhausted(max_repairs, window, facts.now) || Guard::Repairs.is_off() {
         return None;

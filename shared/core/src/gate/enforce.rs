@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::facts::{Facts, Ruling};
+use crate::facts::{Effective, Facts};
 use crate::policy::{Feature, Rule};
 use crate::report::evidence::Note;
 use crate::report::{Decision, Finding};
@@ -34,15 +34,15 @@ pub fn lack<'a>(facts: &Facts<'a>, decision: &Decision) -> Option<Lack<'a>> {
     let Some((feature, id)) = finding.feature.zip(finding.resource.id()) else {
         return Some(Lack { features: Vec::new(), rule: None });
     };
-    let lack_in = |ruling: &Ruling<'a>| {
-        (!ruling.enforces(feature)).then(|| Lack {
-            features: feature.needs().filter(|it| !ruling.enforce.contains(it)).collect(),
-            rule: ruling.enforcer,
+    let lack_in = |effective: &Effective<'a>| {
+        (!effective.enforces(feature)).then(|| Lack {
+            features: feature.needs().filter(|it| !effective.enforce.contains(it)).collect(),
+            rule: effective.enforcer,
         })
     };
-    let own = facts.ruling(scope, id);
+    let own = facts.effective(scope, id);
     let has = |rules: &[&Rule], rule: &Rule| rules.iter().any(|it| std::ptr::eq(*it, rule));
-    let is_apart = |other: &Rc<Ruling<'a>>| {
+    let is_apart = |other: &Rc<Effective<'a>>| {
         other.enforcer.is_some_and(|rule| !has(&own.rules, rule))
             || own.enforcer.is_some_and(|rule| has(&other.partial, rule))
     };
@@ -50,10 +50,11 @@ pub fn lack<'a>(facts: &Facts<'a>, decision: &Decision) -> Option<Lack<'a>> {
         let steps = decision.writes().filter(|_| !facts.policy.rules.is_empty());
         let affected = steps.flat_map(|step| {
             // The holds have already stopped a step whose subnets cannot be read.
-            let subnets = facts.rerouted_by(scope, step).into_iter().flatten().map(|(_, it)| it);
+            let subnets =
+                facts.view.rerouted_by(scope, step).into_iter().flatten().map(|id| (&id).into());
             subnets.chain([step.subject()])
         });
-        let others = affected.filter_map(|it| Some(facts.ruling(scope, it.id()?)));
+        let others = affected.filter_map(|it| Some(facts.effective(scope, it.id()?)));
         others.filter(is_apart).find_map(|it| lack_in(&it))
     })
 }

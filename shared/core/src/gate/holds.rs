@@ -1,49 +1,42 @@
 //! Holds, whether given by tag, in the policy or by command.
 
-use std::cell::OnceCell;
 use std::collections::HashMap;
 
-use crate::facts::{Facts, Holder, Known, Lineage, Parents, StrayEntry, all};
+use super::lineage::{Lineage, Parents};
+use crate::facts::{Facts, Holder, InvalidEntry, Known, all};
 use crate::guard::Guard;
-use crate::id::{Account, Meaning};
-use crate::ledger::{Hold, Holds};
-use crate::model::Tags;
-use crate::report::evidence::{Evidence, Stray, Unknown, Veto};
-use crate::report::{Command, Decision, Finding, Reason};
+use crate::id::{Account, Meaning, Scope, Target};
+use crate::ledger::Hold;
+use crate::model::NO_TAGS;
+use crate::report::evidence::{Invalid, Veto};
+use crate::report::{Command, Decision, Halt, Reason};
+use crate::step::Step;
 use crate::tags::Key;
 
-pub struct Stop {
-    pub why: Box<dyn Evidence>,
-    /// See [`Intent::held_by_command`](crate::report::Intent::held_by_command).
-    pub by_command: bool,
+/// The holds that are in force.
+pub struct Holding<'f, 'a> {
+    facts: &'f Facts<'a>,
+    everything: Option<&'a Hold>,
+    commands: HashMap<&'a Meaning, (&'a Target, &'a Hold)>,
+    parents: Parents<'f, 'a>,
 }
 
-impl From<Veto> for Stop {
-    fn from(veto: Veto) -> Self {
-        Self { why: Box::new(veto), by_command: false }
+impl<'f, 'a> Holding<'f, 'a> {
+    pub fn new(facts: &'f Facts<'a>) -> Self {
+        let in_force = |hold: &&Hold| hold.in_force(facts.now) && Guard::HoldCommand.is_on();
+        let everything = facts.holds.and_then(|it| it.everything.as_ref()).filter(in_force);
+        let commands: HashMap<_, _> = (facts.holds.iter().flat_map(|it| &it.targets))
+            .filter(|(target, hold)| in_force(hold) && *target.meaning() != Meaning::Nothing)
+            .map(|(target, hold)| (target.meaning(), (target, hold)))
+            .collect();
+        let in_policy = facts.policy.tags.iter().map(|entry| entry.resource.meaning());
+        let by_name =
+            commands.keys().copied().chain(in_policy).any(|it| matches!(it, Meaning::Cluster(_)));
+        Self { facts, everything, commands, parents: Parents::new(facts, by_name) }
     }
-}
 
-impl From<Unknown> for Stop {
-    fn from(unknown: Unknown) -> Self {
-        Self { why: unknown.into_stop(), by_command: false }
-    }
-}
-
-/// For each decision, why a hold or the chance of one stops it.
-pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<Option<Stop>> {
-    let in_force = |hold: &&Hold| hold.in_force(facts.now) && Guard::HoldCommand.is_on();
-    let everything = holds.everything.as_ref().filter(in_force);
-    let commands: HashMap<_, _> = (holds.targets.iter())
-        .filter(|(target, hold)| in_force(hold) && *target.meaning() != Meaning::Nothing)
-        .map(|(target, hold)| (target.meaning(), (target, hold)))
-        .collect();
-    let in_policy = facts.policy.tags.iter().map(|entry| entry.resource.meaning());
-    let by_name =
-        commands.keys().copied().chain(in_policy).any(|it| matches!(it, Meaning::Cluster(_)));
-    let (mut parents, stray) = (Parents::new(facts, by_name), OnceCell::new());
-
-    let stop = |decision: &Decision| -> Option<Stop> {
+    /// Why a hold, or the chance of one, stops a decision.
+    pub fn stops(&mut self, decision: &Decision) -> Known<Option<(Veto, Option<Halt>)>> {
         let finding = &decision.finding;
         // These say what is wrong with a tag, a read or a route, and a hold should not hide that.
         let only_reports = matches!(
@@ -57,43 +50,71 @@ pub fn check(facts: &Facts<'_>, holds: &Holds, decisions: &[Decision]) -> Vec<Op
                 | Reason::Interrupted
         );
         if only_reports && finding.steps.is_empty() {
-            return None;
+            return Ok(None);
         }
         // A finding in its grace period promises a deletion, so it must be one that could happen.
         let will_write = !finding.steps.is_empty() || !finding.upcoming.is_empty();
-        let Lineage { holders, unknown, .. } =
-            if will_write { parents.of_writes(decision) } else { parents.of_place(decision) };
+        // Under a hold on everything, only the list of deletions that are due needs the other holds.
+        let lineage = match (will_write, self.everything) {
+            (_, Some(_)) if decision.action.removal().is_none() => Lineage::default(),
+            (true, _) => self.parents.of_decision(decision),
+            (false, _) => self.parents.of_place(decision),
+        };
+        if let Some(veto) = self.held(&lineage) {
+            let in_ledger = lineage.holders.iter().all(|it| by_tag(self.facts, it).is_none());
+            return Ok(Some((veto, in_ledger.then_some(Halt::HeldInLedger))));
+        }
+        let steps: Vec<_> = finding.steps.iter().collect();
+        Ok(self.doubt(&decision.scope, &steps, lineage)?.map(|veto| (veto, None)))
+    }
 
+    /// Whether a hold, or the chance of one, covers some steps or a change to one of these resources.
+    pub fn covers(&mut self, scope: &Scope, steps: &[&Step], changed: Vec<Target>) -> Known<bool> {
+        let lineage = self.parents.of_writes(scope, steps, changed);
+        Ok(self.facts.holds.is_none()
+            || self.held(&lineage).is_some()
+            || self.doubt(scope, steps, lineage)?.is_some())
+    }
+
+    fn held(&self, lineage: &Lineage) -> Option<Veto> {
         let by_command = |holder: &Holder| {
-            let &(on, Hold { until, note, .. }) = commands.get(holder.target.meaning())?;
+            let &(on, Hold { until, note, .. }) = self.commands.get(holder.target.meaning())?;
             let lift = Command::Lift(Some(on.clone()));
             Some(Veto::HeldByCommand { on: on.clone(), until: *until, note: note.clone(), lift })
         };
-        let all_held = everything.map(|Hold { until, note, .. }| Veto::AllHeld {
+        let all_held = self.everything.map(|Hold { until, note, .. }| Veto::AllHeld {
             until: *until,
             note: note.clone(),
             lift: Command::Lift(None),
         });
-        let held = || holders.iter().find_map(|it| by_command(it).or_else(|| by_tag(facts, it)));
-        if let Some(veto) = all_held.or_else(held) {
-            let by_command = holders.iter().all(|holder| by_tag(facts, holder).is_none());
-            return Some(Stop { why: Box::new(veto), by_command });
+        all_held.or_else(|| {
+            lineage.holders.iter().find_map(|it| by_command(it).or_else(|| by_tag(self.facts, it)))
+        })
+    }
+
+    /// A slip in a hold's key must not cost the resource, and no slip may cost a deletion.
+    fn doubt(
+        &self,
+        scope: &Scope,
+        steps: &[&Step],
+        Lineage { holders, unknown }: Lineage,
+    ) -> Known<Option<Veto>> {
+        let deletes = steps.iter().any(|step| step.is_delete());
+        for Holder { target, settings, .. } in
+            holders.iter().map(|it| &**it).filter(|_| !steps.is_empty())
+        {
+            if let Some(problem) =
+                settings.problem_with(Key::Hold).or(settings.problems.first().filter(|_| deletes))
+            {
+                return Ok(Some(Veto::Misspelt { on: target.clone(), problem: problem.clone() }));
+            }
         }
-        if let Some(veto) = holders.iter().find_map(|holder| misspelt(holder, finding)) {
-            return Some(veto.into());
+        match unknown.into_iter().next() {
+            Some(unknown) => Err(unknown),
+            None if deletes => unplaced_hold(self.facts, &scope.account),
+            None => Ok(None),
         }
-        if let Some(unknown) = unknown.into_iter().next() {
-            return Some(unknown.into());
-        }
-        if !finding.deletes() {
-            return None;
-        }
-        match stray.get_or_init(|| stray_hold(facts, &decision.scope.account)).clone() {
-            Ok(veto) => veto.map(Stop::from),
-            Err(unknown) => Some(unknown.into()),
-        }
-    };
-    decisions.iter().map(stop).collect()
+    }
 }
 
 fn by_tag(facts: &Facts<'_>, Holder { target, settings, held_by, .. }: &Holder) -> Option<Veto> {
@@ -101,22 +122,18 @@ fn by_tag(facts: &Facts<'_>, Holder { target, settings, held_by, .. }: &Holder) 
     let Some(value) = settings.hold(facts.now).filter(|_| Guard::HoldTags.is_on()) else {
         return held_by.clone().map(|rule| Veto::HeldByRule { on, rule });
     };
-    Some(match facts.view.tagged(on.clone(), &Tags::new()).hold(facts.now) {
+    Some(match facts.view.tagged(on.clone(), &NO_TAGS).hold(facts.now) {
         Some(value) => Veto::HeldByPolicy { on, value: value.to_owned() },
         None => Veto::HeldByTag { on, value: value.to_owned() },
     })
 }
 
-/// A slip in a hold's key must not cost the resource, and no slip may cost a deletion.
-fn misspelt(Holder { target, settings, .. }: &Holder, finding: &Finding) -> Option<Veto> {
-    let any = settings.problems.first().filter(|_| finding.deletes());
-    let problem = settings.problem_with(Key::Hold).or(any).filter(|_| !finding.steps.is_empty())?;
-    Some(Veto::Misspelt { on: target.clone(), problem: problem.clone() })
-}
-
 /// Nobody can tell what a hold on a pattern or a name was meant for, so it stops every deletion.
-fn stray_hold(facts: &Facts<'_>, account: &Account) -> Known<Option<Veto>> {
-    let holds = |entry: &&StrayEntry<'_>| entry.why == Stray::NoResource { holds: true };
-    let entries = all(facts.stray_entries(account))?;
-    Ok(entries.iter().find(holds).map(|entry| Veto::StrayHold { resource: entry.resource.clone() }))
+fn unplaced_hold(facts: &Facts<'_>, account: &Account) -> Known<Option<Veto>> {
+    let holds = |entry: &&InvalidEntry<'_>| entry.why == Invalid::NoResource { holds: true };
+    let entries = all(facts.invalid_entries(account))?;
+    Ok(entries
+        .iter()
+        .find(holds)
+        .map(|entry| Veto::UnplacedHold { resource: entry.resource.clone() }))
 }

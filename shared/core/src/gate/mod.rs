@@ -1,28 +1,31 @@
 //! The one gate that every step passes: holds, paths, scope, breakers, `enforce`, approval and limits.
 //!
-//! The rules say what would be right. Only this says what may be done now.
+//! The planner says what would be right. Only this says what may be done now.
 
+mod advice;
 mod breakers;
 mod enforce;
 mod holds;
 mod limits;
+mod lineage;
 pub mod readback;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::facts::Facts;
+pub(crate) use self::advice::Adviser;
+use self::holds::Holding;
+use crate::facts::{Facts, Known};
 use crate::guard::Guard;
 use crate::id::Target;
-use crate::ledger::Holds;
+use crate::path::harm;
 use crate::report::evidence::{Evidence, Note, Veto};
 use crate::report::{Decision, Outcome, Reason, Status, Undo};
 use crate::step::Step;
 use crate::time::{after, within};
 
 /// What the person or the function that runs a plan has allowed.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Terms<'a> {
-    pub holds: &'a Holds,
     /// The steps that a person has agreed to, if the run is limited to those.
     pub approved: Option<&'a [Step]>,
     /// Try again at once what the cloud recently denied.
@@ -30,14 +33,23 @@ pub struct Terms<'a> {
     /// Try again what is `stuck`.
     pub retry_stuck: bool,
     /// What the run will not try again, and so needs no share of a cap.
-    pub given_up: &'a BTreeSet<Target>,
+    pub given_up: Option<&'a BTreeSet<Target>>,
 }
 
-pub(crate) fn apply(facts: &mut Facts<'_>, terms: Terms<'_>, decisions: &mut [Decision]) {
-    let held = holds::check(facts, terms.holds, decisions);
-    for (decision, held) in decisions.iter_mut().zip(held) {
-        decision.intent.held_by_command = held.as_ref().is_some_and(|it| it.by_command);
-        if let Some(stop) = held.map(|it| it.why).or_else(|| harms_a_path(facts, decision)) {
+pub(crate) fn apply(facts: &Facts<'_>, terms: Terms<'_>, decisions: &mut [Decision]) {
+    let (mut holding, mut adviser) = (Holding::new(facts), Adviser::new(facts));
+    for decision in decisions.iter_mut() {
+        if let Some(proposal) = decision.proposal.take() {
+            decision.finding.offer(&adviser.judge(&decision.scope, proposal));
+        }
+        let stop = holding.stops(decision).and_then(|held| -> Known<Option<Box<dyn Evidence>>> {
+            let Some((veto, halt)) = held else {
+                return Ok(harm(facts, decision)?.map(|it| Box::new(it) as _));
+            };
+            decision.halt = halt;
+            Ok(Some(Box::new(veto)))
+        });
+        if let Some(stop) = stop.unwrap_or_else(|unknown| Some(unknown.into_stop())) {
             decision.finding.overrule(stop.as_ref());
             continue;
         }
@@ -53,10 +65,10 @@ pub(crate) fn apply(facts: &mut Facts<'_>, terms: Terms<'_>, decisions: &mut [De
         }
     }
     limits::cap(facts, terms.given_up, decisions);
-    follow_gateways(decisions);
+    keep_order(decisions);
     // Whatever has stopped a teardown half way, people must hear that it has begun.
-    for Decision { finding, intent, .. } in decisions {
-        if let Some(id) = finding.resource.id().filter(|_| !intent.removed.is_empty())
+    for Decision { finding, action, .. } in decisions {
+        if let Some(id) = finding.resource.id().filter(|_| !action.removed().is_empty())
             && finding.status != Some(Status::Planned)
         {
             finding.note(&Note::HalfDone { undo: Undo(id.clone()) });
@@ -69,13 +81,6 @@ pub(crate) fn is_enforced(facts: &Facts<'_>, decision: &Decision) -> bool {
     enforce::lack(facts, decision).is_none()
 }
 
-fn harms_a_path(facts: &Facts<'_>, decision: &Decision) -> Option<Box<dyn Evidence>> {
-    match crate::path::harm(facts, decision) {
-        Ok(harm) => Some(Box::new(harm?)),
-        Err(unknown) => Some(unknown.into_stop()),
-    }
-}
-
 /// A date for a deletion must not promise what the policy does not allow.
 fn caveat(facts: &Facts<'_>, decision: &mut Decision) {
     if let Some(lack) =
@@ -86,26 +91,24 @@ fn caveat(facts: &Facts<'_>, decision: &mut Decision) {
     }
 }
 
-/// An address that is to follow its gateway stays for whatever reason the gateway does.
-fn follow_gateways(decisions: &mut [Decision]) {
-    let followed: BTreeSet<_> =
-        decisions.iter().filter_map(|it| it.intent.follows.clone()).collect();
+/// What is to go after another resource stays for whatever reason that one does.
+fn keep_order(decisions: &mut [Decision]) {
+    let first: BTreeSet<_> = decisions.iter().flat_map(|it| it.action.after()).cloned().collect();
     let by_id = |it: &Decision| {
-        Some((it.finding.resource.id().filter(|id| followed.contains(id))?.clone(), it.clone()))
+        Some((it.finding.resource.id().filter(|id| first.contains(id))?.clone(), it.clone()))
     };
-    let gateways: BTreeMap<_, _> = decisions.iter().filter_map(by_id).collect();
-    for Decision { finding, intent, .. } in
-        decisions.iter_mut().filter(|it| !it.finding.upcoming.is_empty())
-    {
-        match intent.follows.as_ref().and_then(|id| gateways.get(id)) {
-            Some(gateway) if gateway.finding.outcome == Outcome::Refuse => {
-                finding.overrule(&gateway.finding);
-                intent.held_by_command = gateway.intent.held_by_command;
+    let first: BTreeMap<_, _> = decisions.iter().filter_map(by_id).collect();
+    for Decision { finding, action, halt, .. } in decisions {
+        for earlier in action.after().iter().filter_map(|id| first.get(id)) {
+            let status = earlier.finding.status.filter(|it| *it != Status::Planned);
+            if finding.steps.is_empty() && finding.upcoming.is_empty() {
+                break;
+            } else if earlier.finding.outcome == Outcome::Refuse {
+                finding.overrule(&earlier.finding);
+                *halt = earlier.halt;
+            } else {
+                finding.status = status.or(finding.status);
             }
-            Some(gateway) => {
-                finding.status = gateway.finding.status.filter(|it| *it != Status::Planned);
-            }
-            None => {}
         }
     }
 }
@@ -121,7 +124,7 @@ fn out_of_scope(facts: &Facts<'_>, Decision { scope, finding, .. }: &Decision) -
 
 fn pass(facts: &Facts<'_>, terms: Terms<'_>, decision: &mut Decision) {
     let lack = enforce::lack(facts, decision).filter(|_| Guard::Enforce.is_on());
-    let Decision { scope, finding, intent, .. } = decision;
+    let Decision { scope, finding, action, .. } = decision;
     if let Some(lack) = lack {
         finding.status = Some(Status::ReportOnly);
         // The report as a whole says what the policy's own list lacks.
@@ -135,9 +138,9 @@ fn pass(facts: &Facts<'_>, terms: Terms<'_>, decision: &mut Decision) {
         finding.status = Some(Status::Planned);
     }
 
-    let drift = intent.repairs.as_ref().and_then(|id| facts.memory.of(id).repairs.drift.as_ref());
-    let ruling = finding.resource.id().map(|id| facts.ruling(scope, id));
-    let wait = ruling.map_or(facts.policy.limits.settle, |it| it.limits.settle);
+    let drift = action.repairs().and_then(|id| facts.memory.of(id).repairs.drift.as_ref());
+    let effective = finding.resource.id().map(|id| facts.effective(scope, id));
+    let wait = effective.map_or(facts.policy.limits.settle, |it| it.limits.settle);
     if let Some(drift) = drift.filter(|drift| within(wait, drift.since, facts.now)) {
         (finding.reason, finding.outcome, finding.status) = (Reason::Settling, Outcome::Wait, None);
         finding.until = Some(after(drift.since, wait));

@@ -1,8 +1,10 @@
-//! The read that shows a step to be done. No write counts as applied without it.
+//! The reads around a write: the last look before it, and the one that shows it to be done. No write
+//! counts as applied without that.
 
-use crate::id::{Provider, ResourceId, Scope, TableRef};
+use crate::guard::Guard;
+use crate::id::{NetworkId, Provider, ResourceId, Scope, TableRef};
 use crate::inventory::Query;
-use crate::model::{Kind, RecordSet, Resources, State, Subnet, Table, ZoneContents, tag};
+use crate::model::{InUse, Kind, RecordSet, Resources, State, Subnet, Table, ZoneContents, tag};
 use crate::step::Step;
 use crate::tags::Key;
 
@@ -88,4 +90,24 @@ pub fn done_part(step: &Step, seen: &Resources) -> Option<Step> {
         | Step::CreateLink { .. }
         | Step::Delete { .. } => is_done(step, seen).then(|| step.clone()),
     }
+}
+
+/// The read to make straight before a deletion that the cloud would let through while the resource
+/// is in use.
+pub fn last_look(scope: &Scope, step: &Step, vpc: Option<&NetworkId>) -> Option<Query> {
+    let Step::Delete { kind, id, .. } = step else { return None };
+    match kind.spec().deletion(scope.provider())?.in_use {
+        InUse::LastLook(list) => Some(Query::related(scope, list, id, vpc)),
+        InUse::Refused => None,
+    }
+}
+
+/// Whether the answer to [`last_look`] shows a use of the resource, or a record that was not `saved`.
+pub fn shows_use(id: &ResourceId, seen: &Resources, saved: &Resources) -> bool {
+    let records = |all: &'_ Resources| {
+        all.zone_contents.iter().flat_map(|it| it.records.clone()).collect::<Vec<_>>()
+    };
+    let saved = records(saved);
+    (seen.edges().any(|edge| edge.used == *id) && Guard::RoutesToANat.is_on())
+        || records(seen).iter().any(|found| !saved.iter().any(|it| it.same_key(found)))
 }

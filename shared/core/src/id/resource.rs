@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::scope::{Provider, Scope};
 use super::spelling::Spelling;
 
-/// An AWS resource id or an ARM path. Letter case does not count.
+/// An AWS resource id, an ARN or an ARM path. Letter case does not count.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct ResourceId(pub(super) Spelling);
@@ -18,14 +18,22 @@ impl ResourceId {
         Self(Spelling::new(text))
     }
 
-    /// Reads an id as a person gives it: bare, as an ARN, or as `/hostedzone/ID`.
+    /// Reads an id as a person gives it: bare, as an ARN, or as `/hostedzone/ID`. The resources of
+    /// most services have no id but their ARN.
     pub fn parse(text: &str) -> Self {
         let whole = Self::new(text);
-        if whole.key().starts_with("arn:") || whole.key().starts_with("/hostedzone/") {
+        let has_own_id = matches!(whole.arn_type(), Some(("ec2" | "eks" | "route53", _)));
+        if has_own_id || whole.key().starts_with("/hostedzone/") {
             Self::new(whole.name())
         } else {
             whole
         }
+    }
+
+    /// The service and the type of resource that an ARN names, in lower case.
+    pub fn arn_type(&self) -> Option<(&str, &str)> {
+        let mut parts = self.key().strip_prefix("arn:")?.split([':', '/']);
+        Some((parts.nth(1)?, parts.nth(2)?))
     }
 
     pub fn as_str(&self) -> &str {

@@ -40,7 +40,7 @@ impl Target {
     /// Reads a target as a person gives it. An ARN stands for its resource or its EKS cluster.
     pub fn parse(text: &str) -> Self {
         let (whole, id) = (Spelling::new(text), ResourceId::parse(text));
-        if whole.key().starts_with("arn:") && whole.key().contains(":cluster/") {
+        if ResourceId(whole).arn_type() == Some(("eks", "cluster")) {
             Self::cluster(id.as_str())
         } else {
             Self::from(id.0)
@@ -109,7 +109,7 @@ fn meaning_of(text: &Spelling) -> Meaning {
     } else {
         match key.strip_prefix("/subscriptions/") {
             Some(id) if !id.contains('/') => Meaning::Account(Account::new(Provider::Azure, id)),
-            None if !is_word(key) => Meaning::Nothing,
+            None if !is_word(key) && !key.starts_with("arn:") => Meaning::Nothing,
             Some(_) | None => Meaning::Resource(ResourceId(text.clone())),
         }
     }

@@ -12,7 +12,7 @@ use super::section::IN_FLIGHT;
 use super::sections::{Busy, Denial};
 use crate::id::{ResourceId, Scope, TableId, TableRef, Target};
 use crate::policy::Limits;
-use crate::report::{Decision, Reason};
+use crate::report::{Copying, Decision};
 use crate::step::Step;
 use crate::tags::Key;
 use crate::text;
@@ -44,28 +44,28 @@ impl Attempt<'_> {
         }
     }
 
-    /// Records the intent. `planned` is the book that the decision was made on, with its
+    /// Records the decision. `planned` is the book that the decision was made on, with its
     /// observations taken in.
     /// Returns false if another function has been at the resource since.
     pub fn claim(&self, book: &mut Book, planned: &Book, now: Timestamp) -> bool {
-        let Decision { finding, intent, .. } = self.decision;
-        let mut ids = finding.resource.id().into_iter().chain(&intent.repairs);
+        let Decision { finding, action, .. } = self.decision;
+        let mut ids = finding.resource.id().into_iter().chain(action.repairs());
         let mut made_keys = finding.steps.iter().filter_map(made_key);
         // Two decisions can be about one mirror, and the second must see what the first has copied.
-        let mut mirrors = intent.copies.iter().map(|(table, _)| table);
+        let mut mirrors = action.copying().into_iter().map(|it| &it.table);
         if ids.any(|id| book.state(id) != planned.state(id))
             || mirrors.any(|id| book.state(id).copies != planned.state(id).copies)
             || made_keys.any(|key| book.made.get(key) != planned.made.get(key))
         {
             return false;
         }
-        self.change(book, intent.repairs.as_ref(), |state| {
+        self.change(book, action.repairs(), |state| {
             state.repairs.count(self.limits.repair_window(), now)
         });
-        if let Some((table, copies)) = &intent.copies {
+        if let Some(Copying { table, routes }) = action.copying() {
             self.change(book, Some(table), |state| {
                 state.writes.claimed = Some(now);
-                state.copies.intend(copies, now);
+                state.copies.intend(routes, now);
             });
         }
         if let Some(removal) = self.removal() {
@@ -85,11 +85,11 @@ impl Attempt<'_> {
     fn removal(&self) -> Option<&Step> {
         let finding = &self.decision.finding;
         let [next, _, ..] = &finding.steps[..] else { return None };
-        (finding.reason == Reason::Abandoned).then_some(next)
+        self.decision.action.is_teardown().then_some(next)
     }
 
     fn claim_step(&self, book: &mut Book, step: &Step, now: Timestamp) {
-        let Decision { finding, intent, .. } = self.decision;
+        let Decision { finding, action, .. } = self.decision;
         match step {
             Step::SetTable { subnet, after, .. } => self.change(book, Some(subnet), |state| {
                 state.writes.claimed = Some(now);
@@ -116,7 +116,7 @@ impl Attempt<'_> {
             }
             Step::Delete { id, uid, .. } => {
                 self.change(book, finding.resource.id(), |state| state.writes.claimed = Some(now));
-                if let Some(role) = intent.role.as_ref().filter(|_| finding.resource == *id) {
+                if let Some(role) = action.role().filter(|_| finding.resource == *id) {
                     let (id, uid) = (id.clone(), uid.clone());
                     book.tombstones
                         .insert(role.clone(), Tombstone { at: now, id, uid, done: false });
@@ -139,7 +139,7 @@ impl Attempt<'_> {
 
     /// Records that a step was written and read back.
     pub fn confirm(&self, book: &mut Book, step: &Step) {
-        let Decision { finding, intent, .. } = self.decision;
+        let Decision { finding, action, .. } = self.decision;
         self.change(book, finding.resource.id(), |state| {
             state.writes.denied.take_if(|denial| denial.aim == step.aim());
             state.writes.busy = None;
@@ -160,7 +160,7 @@ impl Attempt<'_> {
                 mark_filled(book, Some(table));
                 self.change(book, step.subject().id(), |state| {
                     state.repairs.drift = None;
-                    for (source, copy) in intent.copies.iter().flat_map(|(_, copies)| copies) {
+                    for (source, copy) in action.copying().iter().flat_map(|it| &it.routes) {
                         state.copies.hand_over(&copy.to, source);
                     }
                 });
@@ -178,9 +178,7 @@ impl Attempt<'_> {
                     state.writes.claimed = claimed;
                 });
                 book.made.retain(|_, made| made.table.as_deref() != Some(id));
-                if let Some(tombstone) =
-                    intent.role.as_ref().and_then(|r| book.tombstones.get_mut(r))
-                {
+                if let Some(tombstone) = action.role().and_then(|r| book.tombstones.get_mut(r)) {
                     tombstone.done |= tombstone.id == *id;
                 }
             }
@@ -204,9 +202,7 @@ impl Attempt<'_> {
     /// Records that a write was undone before it could be read back. Making it again is one more
     /// repair, or a fast enough rival would be fought for ever.
     pub fn overtaken(&self, book: &mut Book) {
-        self.change(book, self.decision.intent.repairs.as_ref(), |state| {
-            state.repairs.drift = None
-        });
+        self.change(book, self.decision.action.repairs(), |state| state.repairs.drift = None);
     }
 
     /// Records that the cloud has answered a write as busy.
@@ -221,10 +217,10 @@ impl Attempt<'_> {
 
     /// Records why the cloud would refuse or rewrite it again.
     pub fn deny(&self, book: &mut Book, step: &Step, cause: &str, now: Timestamp) {
-        let Decision { finding, intent, .. } = self.decision;
+        let Decision { finding, action, .. } = self.decision;
         let denial = Denial { at: now, aim: step.aim(), cause: cause.to_owned() };
         self.change(book, finding.resource.id(), |state| state.writes.denied = Some(denial));
-        book.tombstones.retain(|role, t| t.done || Some(role) != intent.role.as_ref());
+        book.tombstones.retain(|role, t| t.done || Some(role) != action.role());
     }
 }
 

@@ -1,4 +1,7 @@
-//! The book as a plan sees it: what was stored, and what the plan has observed so far.
+//! The book as a plan sees it, and the notes that the plan makes for it.
+//!
+//! A note cannot be read until the stage that made it has ended. So no rule can leave word for
+//! another, and the order of the rules within a stage decides nothing.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,7 +22,9 @@ pub struct Memory<'a> {
     loaded: Option<&'a BTreeSet<PageId>>,
     /// The other pages that were asked about. A plan that met one is thrown away.
     missing: RefCell<BTreeSet<PageId>>,
-    observations: Observations,
+    /// The states that earlier stages have changed.
+    earlier: BTreeMap<ResourceId, ResourceState>,
+    notes: RefCell<Observations>,
 }
 
 /// What a plan would have the book remember and forget. Each entry names the value that the plan
@@ -42,7 +47,8 @@ struct Edit {
 
 impl<'a> Memory<'a> {
     pub fn new(book: &'a Book, loaded: Option<&'a BTreeSet<PageId>>) -> Self {
-        Self { book, loaded, missing: RefCell::default(), observations: Observations::default() }
+        let (missing, earlier, notes) = Default::default();
+        Self { book, loaded, missing, earlier, notes }
     }
 
     fn page(&self, page: impl FnOnce() -> PageId) -> &'a Book {
@@ -57,8 +63,18 @@ impl<'a> Memory<'a> {
     }
 
     pub fn of(&self, id: &ResourceId) -> &ResourceState {
+        self.earlier.get(id).unwrap_or_else(|| self.page(|| PageId::of(id)).state(id))
+    }
+
+    /// Ends a stage of the plan, so that the next one reads what it has noted.
+    pub(crate) fn end_stage(&mut self) {
+        let edits = self.notes.get_mut().edits.iter();
+        self.earlier = edits.map(|(id, edit)| (id.clone(), edit.after.clone())).collect();
+    }
+
+    fn noted(&self, id: &ResourceId) -> ResourceState {
         let stored = || self.page(|| PageId::of(id)).state(id);
-        self.observations.edits.get(id).map_or_else(stored, |edit| &edit.after)
+        self.notes.borrow().edits.get(id).map_or_else(stored, |edit| &edit.after).clone()
     }
 
     pub fn made(&self, key: &str) -> Option<&'a Made> {
@@ -82,8 +98,8 @@ impl<'a> Memory<'a> {
 
     /// Lists a VNet on the pages of what it remembers of `id`, which is it or one of its subnets.
     /// An event does that only for news. A sweep makes up for any that a crash has lost.
-    pub fn watch(&mut self, scope: &Scope, vnet: &ResourceId, id: &ResourceId) {
-        let watched = self.of(id).watched();
+    pub fn watch(&self, scope: &Scope, vnet: &ResourceId, id: &ResourceId) {
+        let watched = self.noted(id).watched();
         if self.loaded.is_none() || watched != self.book.state(id).watched() {
             for id in watched.iter().filter(|id| id.azure_scope().as_ref() == Some(scope)) {
                 self.observe(scope, id, |state| state.watchers.networks.extend([vnet.clone()]));
@@ -91,23 +107,20 @@ impl<'a> Memory<'a> {
         }
     }
 
-    pub fn observe(
-        &mut self,
-        scope: &Scope,
-        id: &ResourceId,
-        change: impl FnOnce(&mut ResourceState),
-    ) {
-        let mut after = self.of(id).clone();
+    pub fn observe(&self, scope: &Scope, id: &ResourceId, change: impl FnOnce(&mut ResourceState)) {
+        let (mut after, before) = (self.noted(id), self.book.state(id));
         after.change(scope, change);
-        if after != *self.of(id) {
-            let (scope, before) = (scope.clone(), self.book.state(id).clone());
-            self.observations.edits.insert(id.clone(), Edit { scope, before, after });
+        let edits = &mut self.notes.borrow_mut().edits;
+        if after == *before {
+            edits.remove(id);
+        } else {
+            edits.insert(id.clone(), Edit { scope: scope.clone(), before: before.clone(), after });
         }
     }
 
     /// Forgets a scope's resources that are gone, and what has grown old about the others.
     pub fn expire_resources(
-        &mut self,
+        &self,
         scope: &Scope,
         is_gone: impl Fn(&ResourceId) -> bool,
         window: Duration,
@@ -129,7 +142,7 @@ impl<'a> Memory<'a> {
 
     /// Forgets old deletions, those that never happened, and writes from before the window.
     pub fn expire_writes(
-        &mut self,
+        &self,
         still_exists: impl Fn(&Tombstone) -> bool,
         window: Duration,
         now: Timestamp,
@@ -138,20 +151,20 @@ impl<'a> Memory<'a> {
             let overdue = !tombstone.done && !within(IN_FLIGHT, tombstone.at, now);
             !within(TOMBSTONE_LIFE, tombstone.at, now) || (overdue && still_exists(tombstone))
         });
-        self.observations.stale_tombstones = stale.map(|(k, v)| (k.clone(), v.clone())).collect();
-        self.observations.caps_expire = Some((window, now));
+        let mut notes = self.notes.borrow_mut();
+        notes.stale_tombstones = stale.map(|(k, v)| (k.clone(), v.clone())).collect();
+        notes.caps_expire = Some((window, now));
     }
 
     /// Forgets the tables that netmend made and that somebody else has deleted.
-    pub fn expire_made(&mut self, is_gone: impl Fn(&str, &Made) -> bool, now: Timestamp) {
+    pub fn expire_made(&self, is_gone: impl Fn(&str, &Made) -> bool, now: Timestamp) {
         let stale = (self.book.made.iter())
             .filter(|(key, made)| !within(IN_FLIGHT, made.at, now) && is_gone(key, made));
-        self.observations.stale_made = stale.map(|(k, v)| (k.clone(), v.clone())).collect();
+        self.notes.borrow_mut().stale_made = stale.map(|(k, v)| (k.clone(), v.clone())).collect();
     }
 
-    pub fn into_observations(mut self) -> Observations {
-        self.observations.edits.retain(|_, edit| edit.before != edit.after);
-        self.observations
+    pub fn into_observations(self) -> Observations {
+        self.notes.into_inner()
     }
 }
 

@@ -29,7 +29,7 @@ pub use self::holds::{Hold, Holds};
 pub use self::memory::{Memory, Observations};
 pub use self::notified::{Notified, deduplicate};
 pub use self::outbox::Queued;
-pub use self::page::{MADE_PREFIX, PageId};
+pub use self::page::{PageId, made_prefix};
 pub use self::resource::ResourceState;
 pub use self::section::IN_FLIGHT;
 pub use self::sections::{DENIED_PAUSE, KnownCluster, LastNat, Unused};

@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::book::Book;
-use crate::id::{ResourceId, Target};
+use crate::id::{NetworkId, ResourceId, Target};
 use crate::text;
 
 /// How much of a `netmend-made` value is the same for all the tables of one VNet.
-pub const MADE_PREFIX: usize = 12;
+const MADE_PREFIX: usize = 12;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PageId(String);
@@ -133,4 +133,9 @@ impl Book {
             }
         }
     }
+}
+
+/// How the `netmend-made` values of a VNet's own tables start.
+pub fn made_prefix(network: &NetworkId) -> String {
+    text::digest(network.key()).chars().take(MADE_PREFIX).collect()
 }

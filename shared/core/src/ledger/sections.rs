@@ -142,11 +142,13 @@ impl Repairs {
             (self.drift, self.contested) = (None, false);
             return;
         }
-        // Later events may be from bystanders, so they name the writer only if the first did not.
-        if writer.is_some() && (self.drift.is_none() || self.writer.is_none()) {
-            self.writer = writer.cloned();
-        }
+        self.writer = self.blame(writer).cloned();
         self.drift.get_or_insert(Drift { since: now, counted: false });
+    }
+
+    /// Who has undone it. Later events may be from bystanders, so they count only if the first named nobody.
+    pub fn blame<'w>(&'w self, seen: Option<&'w Writer>) -> Option<&'w Writer> {
+        seen.filter(|_| self.drift.is_none() || self.writer.is_none()).or(self.writer.as_ref())
     }
 
     /// Counts a repair of the present drift, once.

@@ -5,21 +5,25 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
+use super::edge::Edge;
 use super::kinds::{
     address, cluster, gateway, group, interface, machine, nat, network, scaling_group,
     security_group, subnet, table, zone,
 };
+use super::prices::Prices;
 use super::resource::{Modelled, Resource};
-use super::spec::{OnAzure, Place, Spec};
+use super::spec::{Place, Role, Spec};
 use crate::id::{Provider, ResourceId, Scope};
 
 /// A kind that [`Resources`] has a list of.
-pub trait Listed: Modelled + Sized {
+pub trait Listed: Modelled + Sized + 'static {
     const KIND: Kind;
 
     fn id(&self) -> &ResourceId;
 
     fn list(all: &Resources) -> &[Self];
+
+    fn list_mut(all: &mut Resources) -> &mut Vec<Self>;
 }
 
 /// Declares each kind with its spec and, if it has one, its list. The order is that of stored
@@ -52,6 +56,10 @@ macro_rules! kinds {
             fn list(all: &Resources) -> &[Self] {
                 &all.$field
             }
+
+            fn list_mut(all: &mut Resources) -> &mut Vec<Self> {
+                &mut all.$field
+            }
         })?)*
 
         /// Resources of one scope.
@@ -77,6 +85,11 @@ macro_rules! kinds {
             pub fn iter(&self) -> impl Iterator<Item = (Kind, Resource<'_>)> {
                 std::iter::empty()
                     $($(.chain(self.$field.iter().map(|it| (Kind::$kind, it.resource()))))?)*
+            }
+
+            /// Every use that these resources' definitions show.
+            pub fn edges(&self) -> impl Iterator<Item = Edge> {
+                std::iter::empty()$($(.chain(self.$field.iter().flat_map(Modelled::edges)))?)*
             }
 
             /// One resource of any kind. The lists must be sorted, as `merge` leaves them.
@@ -126,9 +139,16 @@ impl Resources {
         list.get(list.binary_search_by(|it| it.id().cmp(id)).ok()?)
     }
 
+    /// Adds a resource in its place, or replaces the one of its id.
+    pub fn put<T: Listed>(&mut self, resource: T) {
+        let list = T::list_mut(self);
+        let at = list.binary_search_by(|it| it.id().cmp(resource.id()));
+        list.splice(at.map_or_else(|at| at..at, |at| at..at + 1), [resource]);
+    }
+
     /// The resources that a person can hold or ask about.
     pub fn named(&self) -> impl Iterator<Item = (Kind, Resource<'_>)> {
-        self.iter().filter(|(kind, _)| kind.spec().takes_holds)
+        self.iter().filter(|(kind, _)| kind.spec().takes_holds())
     }
 }
 
@@ -137,27 +157,14 @@ impl Kind {
     pub fn of(id: &ResourceId) -> Option<Self> {
         match id.provider() {
             Provider::Aws => {
-                let (prefix, _) = id.key().split_once('-')?;
-                Self::iter().find(|kind| kind.spec().aws.is_some_and(|a| a.prefix == Some(prefix)))
+                Self::iter().find(|kind| kind.spec().aws.is_some_and(|it| it.is_type_of(id)))
             }
             Provider::Azure => {
-                let (service, name, own) = match id.key().split('/').skip(3).collect::<Vec<_>>()[..]
-                {
-                    ["resourcegroups", _] => return Some(Self::Group),
-                    ["resourcegroups", _, "providers", service, name, _] => (service, name, None),
-                    ["resourcegroups", _, "providers", service, name, _, own, _] => {
-                        (service, name, Some(own))
-                    }
-                    _ => return None,
-                };
-                let same = str::eq_ignore_ascii_case;
-                let is_it = |OnAzure { resource_type, child }| {
-                    resource_type
-                        .split_once('/')
-                        .is_some_and(|(s, n)| same(s, service) && same(n, name))
-                        && same(child.unwrap_or_default(), own.unwrap_or_default())
-                };
-                Self::iter().find(|kind| kind.spec().azure.is_some_and(is_it))
+                let parts: Vec<_> = id.key().split('/').skip(3).collect();
+                if let ["resourcegroups", _] = parts[..] {
+                    return Some(Self::Group);
+                }
+                Self::iter().find(|kind| kind.spec().azure.is_some_and(|it| it.has_path(&parts)))
             }
         }
     }
@@ -196,15 +203,19 @@ impl Kind {
         }
     }
 
-    /// Whether only an audit or a teardown lists it. A role that may not is no fault unless the policy
-    /// enforces teardown, and the audit says less.
+    /// Whether a role need not be allowed to list it.
     pub fn is_optional(self) -> bool {
-        matches!(self, Self::Gateway | Self::ScalingGroup | Self::SecurityGroup)
+        matches!(self.spec().role, Role::OptionalSign)
+    }
+
+    /// What one costs a month, if it costs anything.
+    pub fn price(self, prices: &Prices) -> Option<f64> {
+        Some(self.spec().cleanup()?.price?(prices))
     }
 
     /// The kinds that cleanup considers.
     pub fn cleaned() -> impl Iterator<Item = Self> {
-        Self::iter().filter(|kind| kind.spec().cleanup.is_some())
+        Self::iter().filter(|kind| kind.spec().cleanup().is_some())
     }
 }
 

@@ -4,12 +4,14 @@
 //! the format of snapshots and of history. So a new field needs a default, and must be left out
 //! while it has it.
 
+mod edge;
 mod kind;
 mod kinds;
 mod prices;
 mod resource;
 mod spec;
 
+pub use self::edge::{Edge, How};
 pub use self::kind::{Kind, Listed, Resources};
 pub use self::kinds::address::Address;
 pub use self::kinds::cluster::Cluster;
@@ -25,5 +27,5 @@ pub use self::kinds::subnet::Subnet;
 pub use self::kinds::table::{Association, Table};
 pub use self::kinds::zone::{Link, RecordSet, Zone, ZoneContents};
 pub use self::prices::Prices;
-pub use self::resource::{Modelled, Resource, State, Tags, tag};
-pub use self::spec::{Cleanup, Grace, OnAws, OnAzure, Place, Spec};
+pub use self::resource::{Modelled, NO_TAGS, Resource, State, Tags, tag};
+pub use self::spec::{Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, Place, Related, Role, Spec};

@@ -35,10 +35,3 @@ impl Default for Prices {
         Self { as_of: "US East list prices, 2026".into(), nat: 32.85, address: 3.65, zone: 0.5 }
     }
 }
-
-impl Prices {
-    /// What one resource of a kind costs a month, if it costs anything.
-    pub fn of(&self, kind: super::Kind) -> Option<f64> {
-        Some(kind.spec().cleanup?.price?(self))
-    }
-}

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::edge::Edge;
 use crate::id::{NetworkId, Provider, ResourceId, SubnetId};
 
 /// Tags as the cloud returned them.
 pub type Tags = BTreeMap<String, String>;
 
-pub(super) static NO_TAGS: Tags = Tags::new();
+pub static NO_TAGS: Tags = Tags::new();
 
 /// The value of a tag, whatever the case of its key.
 pub fn tag<'a>(tags: &'a Tags, key: &str) -> Option<&'a str> {
@@ -35,19 +36,27 @@ pub struct Resource<'a> {
 }
 
 impl<'a> Resource<'a> {
-    /// One that is in nothing, and has no state or version of its own.
-    pub(super) fn new(id: &'a ResourceId, tags: &'a Tags) -> Self {
+    /// One that has no state or version of its own.
+    pub(super) fn new(
+        id: &'a ResourceId,
+        tags: &'a Tags,
+        network: Option<&'a NetworkId>,
+        subnet: Option<&'a SubnetId>,
+    ) -> Self {
         let name = match id.provider() {
             Provider::Aws => tag(tags, "Name"),
             Provider::Azure => Some(id.name()),
         };
         let state = State::Ready;
-        Self { id, tags, name, state, uid: None, etag: None, network: None, subnet: None }
+        Self { id, tags, name, state, uid: None, etag: None, network, subnet }
     }
 }
 
 pub trait Modelled {
     fn resource(&self) -> Resource<'_>;
+
+    /// Every use that its definition shows, whether by it or of it.
+    fn edges(&self) -> Vec<Edge>;
 }
 
 /// Where a resource is in its life: ARM's `provisioningState`, or a NAT gateway's state.

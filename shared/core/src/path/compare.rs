@@ -1,14 +1,19 @@
 //! What a subnet's routes, or a change to them, do to the paths that it had.
 
-use ipnet::IpNet;
+use std::collections::BTreeMap;
 
-use super::routes::{EVERYTHING, Next, Routes};
+use ipnet::IpNet;
+use itertools::Itertools;
+
+use super::paths::Paths;
+use super::pods::Pods;
+use super::routes::{EVERYTHING, Next, Routes, after_nat64};
+use super::trace::End;
 use super::walk::halves;
-use super::{End, Paths, Pods};
 use crate::facts::Known;
-use crate::facts::pods::is_wider_than_any_node;
-use crate::id::NetworkId;
-use crate::model::{Network, Subnet, Table};
+use crate::facts::pods::{Nodes, PodTest, is_wider_than_any_node};
+use crate::id::{NatId, NetworkId};
+use crate::model::{Nat, Network, Subnet, Table};
 use crate::report::evidence::Fault;
 use crate::route::{Hop, Route, overlap};
 
@@ -19,30 +24,78 @@ pub enum Damage {
     Takes(Route, NetworkId),
 }
 
-/// Splits a prefix until both sets of routes treat each part as a whole, and keeps the parts for
-/// which they select different routes.
-fn changed_parts(prefix: IpNet, both: [&Routes<'_>; 2], parts: &mut Vec<IpNet>) {
+/// Splits a prefix until both sets of routes treat each part as a whole.
+fn split(prefix: IpNet, both: [&Routes<'_>; 2], parts: &mut Vec<IpNet>) {
     if both.iter().any(|routes| routes.divides(prefix)) {
-        return halves(prefix).for_each(|half| changed_parts(half, both, parts));
+        halves(prefix).for_each(|half| split(half, both, parts));
+    } else {
+        parts.push(prefix);
     }
-    let is_same = match both.map(|routes| routes.select(prefix).map(|(_, next)| next)) {
-        [Some(Next::Table(_, old)), Some(Next::Table(_, new))] => {
-            old.via.same_target(&new.via) && old.blackhole == new.blackhole
-        }
-        [old, new] => old == new,
-    };
-    parts.extend((!is_same).then_some(prefix));
+}
+
+/// The addresses of `part` that a NAT gateway sends on to `beyond`.
+fn narrowed(part: IpNet, beyond: IpNet) -> Option<IpNet> {
+    let sent = after_nat64(part);
+    overlap(&[sent], &[beyond])
+        .map(|_| if sent == part && part.contains(&beyond) { beyond } else { part })
 }
 
 impl Paths<'_, '_> {
-    /// The first harm that a subnet suffers between these paths and the later ones. A path that
-    /// becomes unknown is not harmed.
-    pub fn damage(&self, later: &Self, subnet: &Subnet) -> Known<Option<Damage>> {
+    /// The addresses to which a subnet's packets would take another way, at its own table or beyond
+    /// a NAT gateway. `passed` has the gateways that they have come through.
+    pub(super) fn changed(
+        &self,
+        later: &Self,
+        subnet: &Subnet,
+        passed: &[&NatId],
+    ) -> Known<Vec<IpNet>> {
         let (old, new) = (self.routes_of(subnet), later.routes_of(subnet));
         let (old, new, mut parts) = (old?, new?, Vec::new());
-        EVERYTHING.into_iter().for_each(|all| changed_parts(all, [&old, &new], &mut parts));
-        parts
-            .retain(|to| subnet.ranges.iter().any(|it| it.addr().is_ipv4() == to.addr().is_ipv4()));
+        let has = |all: &IpNet| {
+            subnet.ranges.iter().any(|it| it.addr().is_ipv4() == all.addr().is_ipv4())
+        };
+        EVERYTHING.into_iter().filter(has).for_each(|all| split(all, [&old, &new], &mut parts));
+        let (mut changed, mut through) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+        for part in parts {
+            match [&old, &new].map(|routes| routes.select(part).map(|(_, next)| next)) {
+                [Some(Next::Table(_, old)), Some(Next::Table(_, new))] => {
+                    if !old.via.same_target(&new.via)
+                        || old.blackhole != new.blackhole
+                        || later.estate.deletes(&new.via)
+                    {
+                        changed.push(part);
+                    } else if let Hop::Nat(nat) = &new.via
+                        && !passed.contains(&nat)
+                    {
+                        through.entry(nat).or_default().push(part);
+                    }
+                }
+                [old, new] => changed.extend((old != new).then_some(part)),
+            }
+        }
+        for (id, parts) in through {
+            let nats = self.estate.in_network::<Nat>(self.scope, &subnet.network)?;
+            let home = nats.iter().find(|nat| nat.id == *id).and_then(|nat| nat.subnet.as_ref());
+            if let Some(home) =
+                home.map(|id| self.estate.get(self.scope, id)).transpose()?.flatten()
+            {
+                let beyond = self.changed(later, home, &[passed, &[id]].concat())?;
+                changed.extend(
+                    parts
+                        .into_iter()
+                        .cartesian_product(beyond)
+                        .filter_map(|(part, beyond)| narrowed(part, beyond)),
+                );
+            }
+        }
+        Ok(changed)
+    }
+
+    /// The first harm that a subnet suffers between these paths and the later ones. A path that
+    /// becomes unknown is not harmed, unless a failed read is why.
+    pub fn damage(&self, later: &Self, subnet: &Subnet) -> Known<Option<Damage>> {
+        let parts = self.changed(later, subnet, &[])?;
+        let (old, new) = (self.routes_of(subnet)?, later.routes_of(subnet)?);
         for to in parts {
             if let (Some((_, Next::Peer(_))), Some((_, Next::Table(_, route)))) =
                 (old.select(to), new.select(to))
@@ -50,8 +103,8 @@ impl Paths<'_, '_> {
             {
                 return Ok(Some(Damage::Takes(route.clone(), peer)));
             }
-            if let End::Reachable(_) = self.to_addresses(subnet, to).end
-                && let End::Broken(fault) = later.to_addresses(subnet, to).end
+            if let End::Reachable(_) = self.to_addresses(subnet, to).checked()?.end
+                && let End::Broken(fault) = later.to_addresses(subnet, to).checked()?.end
             {
                 return Ok(Some(Damage::Breaks(to, fault)));
             }
@@ -90,12 +143,9 @@ impl Paths<'_, '_> {
     /// The first route of an AWS table that drops traffic. A dead node's route does not: its pods
     /// went with it.
     pub fn dead_route<'t>(&self, vpc: &Network, table: &'t Table) -> Known<Option<&'t Route>> {
-        let is_for_pods = |route: &Route| {
-            let is_inside = |to| vpc.ranges.contains(&to);
-            route.via.is_machine()
-                && !is_wider_than_any_node(route)
-                && route.to.prefix().is_some_and(|to| !is_inside(to))
-        };
+        let test = PodTest::new(vpc, &self.subnets(vpc)?, Nodes::default());
+        let is_for_pods =
+            |route: &Route| test.has_pod_prefix(route) && !is_wider_than_any_node(route);
         let mut routes: Vec<_> = table.routes.iter().filter(|it| !is_for_pods(it)).collect();
         routes.sort_by_key(|route| !route.to.is_default());
         for route in routes {

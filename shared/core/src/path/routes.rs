@@ -5,15 +5,12 @@
 //! Azure: <https://learn.microsoft.com/azure/virtual-network/virtual-networks-udr-overview>.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::rc::Rc;
 
 use ipnet::IpNet;
 use prefix_trie::joint::JointPrefixMap;
 
-use super::Paths;
-use crate::facts::Known;
-use crate::id::{NetworkId, Provider, TableId};
-use crate::model::{Kind, Network, Peering, Subnet, Table};
+use crate::id::TableId;
+use crate::model::{Network, Peering, Table};
 use crate::report::evidence::Unknown;
 use crate::route::Route;
 
@@ -74,6 +71,19 @@ pub struct Routes<'a> {
 }
 
 impl<'a> Routes<'a> {
+    pub fn new(network: &'a Network, table: Option<&Table>) -> Self {
+        let (by_prefix, named, learns, peers, unread_peer) = Default::default();
+        Self {
+            network,
+            table: table.map(|it| it.id.clone()),
+            by_prefix,
+            named,
+            learns,
+            peers,
+            unread_peer,
+        }
+    }
+
     /// The longest prefix that has all of these addresses.
     pub fn select(&self, to: IpNet) -> Option<(IpNet, &Next<'a>)> {
         self.by_prefix.get_lpm(&to)
@@ -103,7 +113,7 @@ impl<'a> Routes<'a> {
     }
 
     /// A static route beats a propagated one. The local route does too, even a narrower one.
-    fn fill_as_aws(&mut self, table: &Table) {
+    pub fn fill_as_aws(&mut self, table: &Table) {
         let ranges = &self.network.ranges;
         let is_local = |route: &Route| {
             route.to.prefix().is_some_and(|to| ranges.iter().any(|range| range.contains(&to)))
@@ -115,7 +125,7 @@ impl<'a> Routes<'a> {
 
     /// A table's route beats a system route. A default route in the table also takes away the
     /// system routes that drop private addresses.
-    fn fill_as_azure(&mut self, table: Option<&Table>) {
+    pub fn fill_as_azure(&mut self, table: Option<&Table>) {
         EVERYTHING.into_iter().for_each(|all| self.add(all, Next::Internet));
         let mut routes = table.into_iter().flat_map(|table| &table.routes);
         if !routes.any(|route| route.to.prefix() == Some(v4(0, 0, 0))) {
@@ -130,61 +140,5 @@ impl<'a> Routes<'a> {
         }
         self.add_local();
         table.into_iter().for_each(|table| self.add_from(table, table.routes.iter()));
-    }
-}
-
-impl<'a> Paths<'_, 'a> {
-    pub(super) fn routes_of(&self, subnet: &Subnet) -> Known<Rc<Routes<'a>>> {
-        if let Some(routes) = self.routes.borrow().get(&subnet.id) {
-            return Ok(routes.clone());
-        }
-        let (network, table) = (self.network(&subnet.network), self.table_of(subnet));
-        let (network, table) = (network?, table?);
-        let mut routes = Routes {
-            network,
-            table: table.map(|table| table.id.clone()),
-            by_prefix: JointPrefixMap::new(),
-            named: Vec::new(),
-            learns: false,
-            peers: Vec::new(),
-            unread_peer: None,
-        };
-        match (subnet.id.provider(), table) {
-            (Provider::Aws, Some(table)) => routes.fill_as_aws(table),
-            (Provider::Aws, None) | (Provider::Azure, _) => {
-                self.find_peers(&mut routes);
-                let from_a_peer = |it: &Peering| it.connected && it.remote_gateways != Some(false);
-                routes.learns = !table.is_some_and(|table| table.bgp_disabled)
-                    && (network.peerings.iter().any(from_a_peer)
-                        || self.subnets(network)?.iter().any(|it| it.spreads_routes()));
-                routes.fill_as_azure(table);
-            }
-        }
-        let routes = Rc::new(routes);
-        self.routes.borrow_mut().insert(subnet.id.clone(), routes.clone());
-        Ok(routes)
-    }
-
-    fn find_peers(&self, routes: &mut Routes<'a>) {
-        for peering in &routes.network.peerings {
-            let ranges = match &peering.ranges[..] {
-                [] => self.network(&peering.remote).map(|remote| &remote.ranges[..]),
-                ranges => Ok(ranges),
-            };
-            match ranges {
-                Ok(ranges) => routes.peers.push((peering, ranges)),
-                Err(why) if peering.connected => routes.unread_peer = Some(why),
-                Err(_) => {}
-            }
-        }
-    }
-
-    pub(super) fn network(&self, id: &NetworkId) -> Known<&'a Network> {
-        let missing = || Unknown::Missing { kind: Kind::Network, id: id.0.clone() };
-        self.facts.view.get::<Network>(self.scope, id)?.ok_or_else(missing)
-    }
-
-    pub(super) fn subnets(&self, network: &Network) -> Known<Vec<&'a Subnet>> {
-        self.facts.view.in_network(self.scope, &network.id)
     }
 }

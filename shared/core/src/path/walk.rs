@@ -1,17 +1,24 @@
 //! Following a destination from one table to the next.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 
+use super::paths::Paths;
+use super::pods::Pods;
 use super::routes::{Next, Routes, after_nat64, is_private};
-use super::{End, Paths, Pods, Trace};
+use super::trace::{End, Trace};
 use crate::facts::Known;
 use crate::facts::pods::hops_into;
 use crate::id::{NatId, TableId};
 use crate::model::{Nat, Network, Peering, State, Subnet};
 use crate::report::evidence::{Arrival, Fault, Passage, Unseen};
 use crate::route::{Hop, Route, overlap};
+
+/// Addresses that are set aside for documentation stand for the internet, since only a default
+/// route matches them.
+const INTERNET_V4: IpAddr = IpAddr::V4(Ipv4Addr::new(203, 0, 113, 1));
+const INTERNET_V6: IpAddr = IpAddr::V6(Ipv6Addr::new(0x3fff, 0, 0, 0, 0, 0, 0, 1));
 
 #[derive(Clone, Copy)]
 pub enum Goal<'g> {
@@ -44,7 +51,21 @@ pub fn halves(prefix: IpNet) -> impl Iterator<Item = IpNet> {
     prefix.subnets(prefix.prefix_len() + 1).into_iter().flatten()
 }
 
-impl<'a> Paths<'_, 'a> {
+impl Paths<'_, '_> {
+    pub fn to_addresses(&self, from: &Subnet, to: IpNet) -> Trace {
+        let is_other = |range: &IpNet| range.addr().is_ipv4() != to.addr().is_ipv4();
+        if !from.ranges.is_empty() && from.ranges.iter().all(is_other) {
+            return Fault::OtherVersion { subnet: from.id.clone(), to }.into();
+        }
+        self.follow(from, to.trunc(), Goal::Addresses, &[])
+    }
+
+    /// Over IPv4, unless the subnet has only IPv6.
+    pub fn to_internet(&self, from: &Subnet) -> Trace {
+        let to = if from.has_only_ipv6() { INTERNET_V6 } else { INTERNET_V4 };
+        self.follow(from, to.into(), Goal::Internet, &[])
+    }
+
     pub(super) fn follow(&self, from: &Subnet, to: IpNet, goal: Goal, passed: &[&NatId]) -> Trace {
         let routes = match self.routes_of(from) {
             Ok(routes) => routes,
@@ -94,7 +115,7 @@ impl<'a> Paths<'_, 'a> {
         rest.after(&from.id, goal.is_reply(), passage)
     }
 
-    fn by_route(&self, packet: Packet<'_, 'a>, table: &TableId, route: &Route) -> Known<Trace> {
+    fn by_route(&self, packet: Packet<'_, '_>, table: &TableId, route: &Route) -> Known<Trace> {
         let (network, hop) = (packet.routes.network, route.via.clone());
         if self.is_dead(network, route)? {
             return Ok(Fault::Blackhole { table: table.clone(), route: route.clone() }.into());
@@ -117,10 +138,8 @@ impl<'a> Paths<'_, 'a> {
 
     /// AWS marks a route as a blackhole only once its gateway has finished going.
     pub(super) fn is_dead(&self, network: &Network, route: &Route) -> Known<bool> {
-        let Hop::Nat(id) = &route.via else { return Ok(route.blackhole) };
-        if route.blackhole || self.planned.deleted.contains(id) {
-            return Ok(true);
-        }
+        let is_gone = route.blackhole || self.estate.deletes(&route.via);
+        let (Hop::Nat(id), false) = (&route.via, is_gone) else { return Ok(is_gone) };
         // An account that a VPC is shared with cannot see its gateways.
         if network.borrowed {
             return Ok(false);
@@ -130,7 +149,7 @@ impl<'a> Paths<'_, 'a> {
         Ok(nat.is_none_or(|nat| matches!(nat.state, State::Deleting | State::Failed)))
     }
 
-    fn deliver(&self, packet: Packet<'_, 'a>, network: &Network) -> Known<Trace> {
+    fn deliver(&self, packet: Packet<'_, '_>, network: &Network) -> Known<Trace> {
         let (to, id) = (packet.to, network.id.clone());
         if let Goal::Node(..) = packet.goal {
             return Ok(Fault::NotToANode { network: id, to }.into());
@@ -142,7 +161,7 @@ impl<'a> Paths<'_, 'a> {
         })
     }
 
-    fn cross(&self, packet: Packet<'_, 'a>, peering: &Peering) -> Known<Trace> {
+    fn cross(&self, packet: Packet<'_, '_>, peering: &Peering) -> Known<Trace> {
         let (here, there) = (packet.routes.network, self.network(&peering.remote)?);
         let (from, to) = (here.id.clone(), there.id.clone());
         let accepts = there.peering_with(&from).and_then(|it| it.forwarded);
@@ -160,9 +179,9 @@ impl<'a> Paths<'_, 'a> {
     }
 
     /// What a gateway sends on follows the table of the subnet that the gateway stands in.
-    fn through_nat(&self, packet: Packet<'_, 'a>, id: &NatId) -> Known<Trace> {
+    fn through_nat(&self, packet: Packet<'_, '_>, id: &NatId) -> Known<Trace> {
         let Packet { to, goal, passed, routes, .. } = packet;
-        let view = &self.facts.view;
+        let view = self.estate;
         let nat = if routes.network.borrowed { None } else { view.get::<Nat>(self.scope, id)? };
         let public = nat.filter(|nat| !nat.addresses.is_empty());
         let subnet = public.and_then(|nat| nat.subnet.as_ref());
@@ -231,8 +250,8 @@ impl Packet<'_, '_> {
         }
     }
 
-    /// A better account than `rest`: a route that netmend cannot see may win over the selected one,
-    /// or a peering would have given a better one if it were up.
+    /// The trace to give in place of `rest`, if there is one. A route that netmend cannot see may win
+    /// over the selected route, or the real fault may be a peering that is down.
     fn other_end(self, selected: Option<(IpNet, &Next<'_>)>, rest: &Trace) -> Option<Trace> {
         let Self { routes, to, goal, .. } = self;
         let (is_broken, is_internet) = (rest.fault().is_some(), matches!(goal, Goal::Internet));

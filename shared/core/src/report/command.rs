@@ -2,15 +2,12 @@
 
 use std::fmt;
 
-use itertools::Itertools;
-
 use super::offer::{Offer, Offers};
-use crate::id::{
-    AssociationId, NatId, NetworkId, Provider, ResourceId, Scope, TableId, Target, ZoneId,
-};
-use crate::model::{Kind, Link, RecordSet, Service};
+use crate::id::{NetworkId, Provider, ResourceId, Scope, TableRef, Target};
+use crate::model::Kind;
 use crate::policy::Limit;
-use crate::route::{Destination, Route};
+use crate::route::{Destination, Hop, Route, RouteChange};
+use crate::step::Step;
 use crate::tags::Key;
 use crate::text::shell_word;
 
@@ -84,126 +81,64 @@ impl fmt::Display for Undo {
     }
 }
 
-/// What a person can run to mend something.
+/// What a person can run. Those that change anything in a cloud reach a message only through a
+/// [`Proposal`](super::evidence::Proposal).
 #[derive(Clone, Debug, PartialEq)]
 pub enum Command {
     Tag(SetTag),
-    Plan,
-    /// `netmend apply`, with one of the policy's limits raised.
-    Apply(Option<(Limit, usize)>),
-    Doctor,
-    PrintTerraform,
-    Explain(ResourceId),
-    /// AWS: gives a table a default route, or re-points the one that it has.
-    DefaultRoute {
-        scope: Scope,
-        table: TableId,
-        replaces: bool,
-        via: WayOut,
-    },
-    DeleteRoute {
-        scope: Scope,
-        table: TableId,
-        route: Route,
-    },
+    /// A step, as the cloud's own command line takes it.
+    Write(Scope, Box<Step>),
     Peer {
         from: NetworkId,
         to: NetworkId,
     },
     AllowForwarded(ResourceId),
     SyncPeering(ResourceId),
-    Delete {
-        scope: Scope,
-        kind: Kind,
-        id: ResourceId,
-    },
+    Plan,
+    /// `netmend apply`, with one of the policy's limits raised.
+    Apply(Option<(Limit, usize)>),
+    Doctor,
+    PrintTerraform,
+    Explain(ResourceId),
     Hold(Target),
     /// Lifts the hold on a target or on everything, and leaves the breakers.
     Lift(Option<Target>),
-    Remove {
-        scope: Scope,
-        what: Removable,
-    },
-    /// Takes a subnet off its table or, on Azure, its NAT gateway.
-    Detach {
-        scope: Scope,
-        kind: Kind,
-        subnet: ResourceId,
-        association: Option<AssociationId>,
-    },
-    Undelegate(ResourceId),
-    Unlink {
-        scope: Scope,
-        zone: ZoneId,
-        link: Box<Link>,
-    },
-    DeleteRecord {
-        scope: Scope,
-        zone: ZoneId,
-        record: Box<RecordSet>,
-    },
     ShowSubnet(ResourceId),
-    ShowInterface {
-        scope: Scope,
-        id: ResourceId,
-    },
-}
-
-/// What can stand in the way of a teardown, and is never netmend's to remove.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Removable {
-    Machine(ResourceId),
-    ScalingGroup(String),
-    SecurityGroup(ResourceId),
-    Service(Service),
-    Tag { key: String, on: Vec<ResourceId> },
+    ShowInterface(Scope, ResourceId),
 }
 
 fn word(id: &ResourceId) -> String {
     shell_word(id.as_str())
 }
 
-fn aws(scope: &Scope, service: &str, call: &str) -> String {
-    let region = shell_word(scope.region.as_deref().unwrap_or_default());
-    format!("aws {service} {call} --region {region}")
-}
-
 fn ec2(scope: &Scope, call: &str) -> String {
-    aws(scope, "ec2", call)
+    format!("aws ec2 {call} --region {}", shell_word(scope.region.as_deref().unwrap_or_default()))
 }
 
 fn az_delete(id: &str) -> String {
     format!("az resource delete --ids {}", shell_word(id))
 }
 
+fn az_subnet(verb: &str, id: &ResourceId) -> String {
+    format!("az network vnet subnet {verb} --ids {}", word(id))
+}
+
 impl Command {
-    pub fn remove(scope: &Scope, what: Removable) -> Self {
-        Self::Remove { scope: scope.clone(), what }
+    pub fn write(scope: &Scope, step: Step) -> Self {
+        Self::Write(scope.clone(), Box::new(step))
     }
 
     pub fn offer(&self) -> Offer {
         let scope = match self {
             Self::Tag(SetTag { scope, .. })
-            | Self::DefaultRoute { scope, .. }
-            | Self::DeleteRoute { scope, .. }
-            | Self::Delete { scope, .. }
-            | Self::Remove { scope, .. }
-            | Self::Detach { scope, .. }
-            | Self::Unlink { scope, .. }
-            | Self::DeleteRecord { scope, .. }
-            | Self::ShowInterface { scope, .. } => Some(scope),
-            Self::Plan
-            | Self::Apply(_)
-            | Self::Doctor
-            | Self::PrintTerraform
-            | Self::Explain(_)
-            | Self::Peer { .. }
+            | Self::Write(scope, _)
+            | Self::ShowInterface(scope, _) => Some(scope),
+            Self::Peer { .. }
             | Self::AllowForwarded(_)
             | Self::SyncPeering(_)
-            | Self::Hold(_)
-            | Self::Lift(_)
-            | Self::Undelegate(_)
             | Self::ShowSubnet(_) => None,
+            Self::Plan | Self::Apply(_) | Self::Doctor | Self::PrintTerraform => None,
+            Self::Explain(_) | Self::Hold(_) | Self::Lift(_) => None,
         };
         // An `az` command has its subscription in its ids.
         let account =
@@ -236,53 +171,8 @@ impl Offers for Undo {
     }
 }
 
-impl Removable {
-    fn command(&self, scope: &Scope) -> String {
-        let (service, call, flag, value) = match self {
-            Self::Machine(id) if id.provider() == Provider::Azure => return az_delete(id.as_str()),
-            Self::Machine(id) => ("ec2", "terminate-instances", "instance-ids", id.to_string()),
-            Self::ScalingGroup(name) => (
-                "autoscaling",
-                "delete-auto-scaling-group",
-                "auto-scaling-group-name",
-                name.clone(),
-            ),
-            Self::SecurityGroup(id) => ("ec2", "delete-security-group", "group-id", id.to_string()),
-            Self::Service(Service::Endpoint(id)) => {
-                ("ec2", "delete-vpc-endpoints", "vpc-endpoint-ids", id.clone())
-            }
-            Self::Service(Service::TransitAttachment(id)) => {
-                let call = "delete-transit-gateway-vpc-attachment";
-                ("ec2", call, "transit-gateway-attachment-id", id.clone())
-            }
-            // Only a classic load balancer has a plain name.
-            Self::Service(Service::LoadBalancer(name)) if name.contains('/') => {
-                let arn = scope.arn("elasticloadbalancing", &format!("loadbalancer/{name}"));
-                ("elbv2", "delete-load-balancer", "load-balancer-arn", arn)
-            }
-            Self::Service(Service::LoadBalancer(name)) => {
-                ("elb", "delete-load-balancer", "load-balancer-name", name.clone())
-            }
-            Self::Tag { key, on } => {
-                let (call, ids) = (ec2(scope, "delete-tags"), on.iter().map(word).join(" "));
-                let tags = shell_word(&serde_json::json!([{ "Key": key }]).to_string());
-                return format!("{call} --resources {ids} --tags {tags}");
-            }
-        };
-        format!("{} --{flag} {}", aws(scope, service, call), shell_word(&value))
-    }
-}
-
-/// The target of a default route. Where netmend knows of none, the reader fills one in.
-#[derive(Clone, Debug, PartialEq)]
-pub enum WayOut {
-    Nat(Option<NatId>),
-    InternetGateway,
-}
-
 impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let az_subnet = |verb, id| format!("az network vnet subnet {verb} --ids {}", word(id));
         f.write_str(&match self {
             Self::Tag(tag) => tag.to_string(),
             Self::Plan => "netmend plan".to_owned(),
@@ -300,28 +190,8 @@ impl fmt::Display for Command {
                 format!("netmend resume --hold-only {}", shell_word(target.as_str()))
             }
             Self::Explain(id) => format!("netmend explain {}", word(id)),
-            Self::DefaultRoute { scope, table, replaces, via } => {
-                let call = ec2(scope, if *replaces { "replace-route" } else { "create-route" });
-                let via = match via {
-                    WayOut::Nat(Some(nat)) => format!("--nat-gateway-id {}", word(nat)),
-                    WayOut::Nat(None) => "--nat-gateway-id NAT_GATEWAY".to_owned(),
-                    WayOut::InternetGateway => "--gateway-id INTERNET_GATEWAY".to_owned(),
-                };
-                let table = word(table);
-                format!("{call} --route-table-id {table} --destination-cidr-block 0.0.0.0/0 {via}")
-            }
-            Self::DeleteRoute { table, route, .. } if table.provider() == Provider::Azure => {
-                let id = format!("{table}/routes/{}", route.name.as_deref().unwrap_or("NAME"));
-                format!("az network route-table route delete --ids {}", shell_word(&id))
-            }
-            Self::DeleteRoute { scope, table, route } => {
-                let flag = match route.to {
-                    Destination::Prefix(ipnet::IpNet::V4(_)) => "cidr-block",
-                    Destination::Prefix(ipnet::IpNet::V6(_)) => "ipv6-cidr-block",
-                    Destination::Named(_) => "prefix-list-id",
-                };
-                let (call, to) = (ec2(scope, "delete-route"), shell_word(&route.to.to_string()));
-                format!("{call} --route-table-id {} --destination-{flag} {to}", word(table))
+            Self::Write(scope, step) => {
+                by_hand(scope, step).unwrap_or_else(|| Self::Plan.to_string())
             }
             Self::Peer { from, to } => {
                 let subscription = from.azure_scope().map(|scope| shell_word(&scope.account.id));
@@ -343,64 +213,85 @@ impl fmt::Display for Command {
                 word(id)
             ),
             Self::Hold(target) => format!("netmend hold {}", shell_word(target.as_str())),
-            Self::Remove { scope, what } => what.command(scope),
-            Self::Detach { scope, association: Some(id), .. } => {
-                format!("{} --association-id {}", ec2(scope, "disassociate-route-table"), word(id))
-            }
-            Self::Detach { kind, subnet, .. } => {
-                let property = if *kind == Kind::Nat { "natGateway" } else { "routeTable" };
-                format!("{} --remove {property}", az_subnet("update", subnet))
-            }
-            Self::Undelegate(subnet) => {
-                format!("{} --remove delegations", az_subnet("update", subnet))
-            }
             Self::ShowSubnet(subnet) => az_subnet("show", subnet),
-            Self::ShowInterface { scope, id } => {
-                let call = ec2(scope, "describe-network-interfaces");
-                format!("{call} --network-interface-ids {}", word(id))
-            }
-            Self::Unlink { zone, link, .. } => match (&link.id, &link.region) {
-                (Some(id), _) => az_delete(id.as_str()),
-                (None, region) => {
-                    let region = region.as_deref().unwrap_or_default();
-                    let vpc = shell_word(&format!("VPCRegion={region},VPCId={}", link.network));
-                    let call = "aws route53 disassociate-vpc-from-hosted-zone";
-                    format!("{call} --hosted-zone-id {} --vpc {vpc}", word(zone))
-                }
-            },
-            Self::DeleteRecord { zone, record, .. } if zone.provider() == Provider::Azure => {
-                az_delete(&format!("{zone}/{}/{}", record.kind, record.name))
-            }
-            Self::DeleteRecord { zone, record, .. } => {
-                let change =
-                    serde_json::json!({"Action": "DELETE", "ResourceRecordSet": record.data});
-                let batch = shell_word(&serde_json::json!({ "Changes": [change] }).to_string());
-                let call = "aws route53 change-resource-record-sets";
-                format!("{call} --hosted-zone-id {} --change-batch {batch}", word(zone))
-            }
-            Self::Delete { id, .. } if id.provider() == Provider::Azure => az_delete(id.as_str()),
-            Self::Delete { scope, kind, id } => {
-                let (call, flag) = match kind {
-                    Kind::Nat => (ec2(scope, "delete-nat-gateway"), "nat-gateway-id"),
-                    Kind::Address => (ec2(scope, "release-address"), "allocation-id"),
-                    Kind::Table => (ec2(scope, "delete-route-table"), "route-table-id"),
-                    Kind::Interface => {
-                        (ec2(scope, "delete-network-interface"), "network-interface-id")
-                    }
-                    Kind::Zone => ("aws route53 delete-hosted-zone".to_owned(), "id"),
-                    Kind::Network
-                    | Kind::Subnet
-                    | Kind::ZoneContents
-                    | Kind::Link
-                    | Kind::Group
-                    | Kind::Cluster
-                    | Kind::Machine
-                    | Kind::Gateway
-                    | Kind::ScalingGroup
-                    | Kind::SecurityGroup => return Self::Explain(id.clone()).fmt(f),
-                };
-                format!("{call} --{flag} {}", word(id))
+            Self::ShowInterface(scope, id) => {
+                format!(
+                    "{} --network-interface-ids {}",
+                    ec2(scope, "describe-network-interfaces"),
+                    word(id)
+                )
             }
         })
     }
+}
+
+/// The one command that makes a step. There is none for what only netmend itself ever writes.
+fn by_hand(scope: &Scope, step: &Step) -> Option<String> {
+    let is_azure = scope.provider() == Provider::Azure;
+    Some(match step {
+        Step::SetRoutes { table: TableRef::Id(table), changes } => match &changes[..] {
+            [RouteChange { before: Some(route), after: None }] if is_azure => {
+                let id = format!("{table}/routes/{}", route.name.as_deref().unwrap_or("NAME"));
+                format!("az network route-table route delete --ids {}", shell_word(&id))
+            }
+            [change] if !is_azure => route_change(scope, table, change)?,
+            _ => return None,
+        },
+        Step::SetTable { association: Some(id), after: None, .. } => {
+            format!("{} --association-id {}", ec2(scope, "disassociate-route-table"), word(id))
+        }
+        Step::SetTable { subnet, after: None, .. } if is_azure => {
+            format!("{} --remove routeTable", az_subnet("update", subnet))
+        }
+        Step::SetNat { subnet, after: None, .. } => {
+            format!("{} --remove natGateway", az_subnet("update", subnet))
+        }
+        Step::SetRecords { zone, before, .. } if is_azure => {
+            before.first().map(|it| az_delete(&format!("{zone}/{}/{}", it.kind, it.name)))?
+        }
+        Step::SetRecords { zone, before, .. } => {
+            let change =
+                serde_json::json!({"Action": "DELETE", "ResourceRecordSet": before.first()?.data});
+            let batch = shell_word(&serde_json::json!({ "Changes": [change] }).to_string());
+            format!(
+                "aws route53 change-resource-record-sets --hosted-zone-id {} --change-batch {batch}",
+                word(zone)
+            )
+        }
+        Step::Delete { id, .. } if is_azure => az_delete(id.as_str()),
+        Step::Delete { kind: Kind::Zone, id, .. } => {
+            format!("aws route53 delete-hosted-zone --id {}", word(id))
+        }
+        Step::Delete { kind, id, .. } => {
+            let calls = [
+                (Kind::Nat, "delete-nat-gateway", "nat-gateway-id"),
+                (Kind::Address, "release-address", "allocation-id"),
+                (Kind::Table, "delete-route-table", "route-table-id"),
+                (Kind::Interface, "delete-network-interface", "network-interface-id"),
+            ];
+            let (_, call, flag) = calls.into_iter().find(|(it, ..)| it == kind)?;
+            format!("{} --{flag} {}", ec2(scope, call), word(id))
+        }
+        Step::SetRoutes { .. } | Step::SetTable { .. } | Step::SetNat { .. } => return None,
+        Step::CreateTable { .. } | Step::NameTable { .. } | Step::CreateLink { .. } => return None,
+    })
+}
+
+fn route_change(scope: &Scope, table: &ResourceId, change: &RouteChange) -> Option<String> {
+    let (call, via) = match (&change.before, &change.after) {
+        (_, None) => ("delete-route", String::new()),
+        (before, Some(Route { via: hop, .. })) => {
+            let flag = if matches!(hop, Hop::Nat(_)) { "nat-gateway-id" } else { "gateway-id" };
+            let call = if before.is_some() { "replace-route" } else { "create-route" };
+            (call, format!(" --{flag} {}", shell_word(&hop.to_string())))
+        }
+    };
+    let to = change.destination()?;
+    let flag = match to {
+        Destination::Prefix(ipnet::IpNet::V4(_)) => "cidr-block",
+        Destination::Prefix(ipnet::IpNet::V6(_)) => "ipv6-cidr-block",
+        Destination::Named(_) => "prefix-list-id",
+    };
+    let (call, to) = (ec2(scope, call), shell_word(&to.to_string()));
+    Some(format!("{call} --route-table-id {} --destination-{flag} {to}{via}", word(table)))
 }

@@ -1,50 +1,34 @@
-//! A finding on its way from a rule, through the gate, to the engine.
+//! A finding on its way from the planner, through the gate, to the engine.
 
-use super::evidence::Evidence;
+use jiff::Timestamp;
+
+use super::action::{Action, Repair};
+use super::evidence::{Evidence, Proposal};
 use super::finding::Finding;
-use crate::id::{ResourceId, Scope, SourceId, TableId, Target};
+use crate::id::{Scope, Target};
 use crate::model::Kind;
 use crate::policy::{Feature, Limit};
-use crate::route::Route;
 use crate::step::Step;
-use jiff::Timestamp;
 
 #[derive(Clone, Debug)]
 pub struct Decision {
     pub scope: Scope,
     pub finding: Finding,
-    pub intent: Intent,
+    pub action: Action,
+    /// What a person could do. The gate judges it, and then ends the message with it.
+    pub proposal: Option<Proposal>,
+    pub halt: Option<Halt>,
     /// The indexes of the work that led here.
     pub work: Vec<usize>,
 }
 
-/// What the ledger must record about a decision, beyond its steps.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Intent {
-    /// The subnet or table that this repairs, if another writer undid it.
-    pub repairs: Option<ResourceId>,
-    /// It puts back an association that is known to have been there, which no cap stops.
-    pub restores: bool,
-    /// What it puts back is the very table that the subnet had.
-    pub same_table: bool,
-    /// The subnet is an AKS cluster's own, which needs its pod routes whatever they cost it.
-    pub serves_nodes: bool,
-    /// It keeps a mirror current. A table's first copies do not count as that.
-    pub follows_nodes: bool,
-    /// The table that routes are copied into, and each copy with its source.
-    pub copies: Option<(TableId, Vec<(SourceId, Route)>)>,
-    /// The key of the tombstone that its deletion leaves.
-    pub role: Option<String>,
-    /// The references that its teardown has already removed.
-    pub removed: Vec<Step>,
-    /// The NAT gateway that must go before this address can.
-    pub follows: Option<ResourceId>,
-    /// When that address is to go. The finding's `until` is only when to look again.
-    pub due: Option<Timestamp>,
-    /// A hold in the ledger stops it, and none in a tag or the policy does.
-    pub held_by_command: bool,
+/// Why an action has stopped, where it will go on with no change to a tag or the policy.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Halt {
+    /// A hold in the ledger stops it, and no other hold does.
+    HeldInLedger,
     /// Nothing stood in its way, but the run has ended without it.
-    pub is_left: bool,
+    Left,
 }
 
 impl Decision {
@@ -52,35 +36,50 @@ impl Decision {
         let mut finding = Finding::new(about, evidence);
         finding.scope = Some(scope.clone());
         finding.kind = finding.resource.id().and_then(|id| Kind::in_scope(scope, id));
-        Self { scope: scope.clone(), finding, intent: Intent::default(), work: Vec::new() }
+        Self {
+            scope: scope.clone(),
+            finding,
+            action: Action::Report,
+            proposal: None,
+            halt: None,
+            work: Vec::new(),
+        }
+    }
+
+    pub fn doing(mut self, action: Action, feature: Feature, steps: Vec<Step>) -> Self {
+        (self.action, self.finding.feature, self.finding.steps) = (action, Some(feature), steps);
+        self
+    }
+
+    /// Puts its steps off. `until` is when to look again.
+    pub fn awaiting(mut self, until: Option<Timestamp>) -> Self {
+        (self.finding.upcoming, self.finding.until) =
+            (std::mem::take(&mut self.finding.steps), until);
+        self
     }
 
     /// Leaves it to a later run.
     pub fn leave(&mut self, why: &dyn Evidence, now: Timestamp) {
         self.finding.overrule(why);
-        (self.finding.until, self.intent.is_left) = (Some(now), true);
+        (self.finding.until, self.halt) = (Some(now), Some(Halt::Left));
     }
 
     /// The cap that it counts against. A teardown counts as the deletion that it ends with.
     pub fn limit(&self) -> Option<Limit> {
-        self.finding.steps.iter().rev().find_map(Step::limit).filter(|_| !self.intent.restores)
+        let restores =
+            matches!(self.action, Action::Move { repair: Some(Repair::Known | Repair::Exact), .. });
+        self.finding.steps.iter().rev().find_map(Step::limit).filter(|_| !restores)
     }
 
     /// Every write that is part of it: those made, those planned, and those that wait.
     pub fn writes(&self) -> impl Iterator<Item = &Step> {
-        self.intent.removed.iter().chain(&self.finding.steps).chain(&self.finding.upcoming)
+        self.action.removed().iter().chain(&self.finding.steps).chain(&self.finding.upcoming)
     }
 
-    /// Makes it a deletion that will take these steps after a wait.
-    pub fn awaiting(mut self, feature: Feature, steps: Vec<Step>, due: Option<Timestamp>) -> Self {
-        (self.finding.feature, self.finding.upcoming, self.finding.until) =
-            (Some(feature), steps, due);
-        self
-    }
-
-    pub fn with_steps(mut self, feature: Feature, steps: Vec<Step>) -> Self {
-        self.finding.feature = Some(feature);
-        self.finding.steps = steps;
-        self
+    /// Its place among a network's writes. Repairs go first, and what a teardown saves money on
+    /// goes before the rest of that teardown.
+    pub fn turn(&self) -> impl Ord + use<> {
+        let is_free = self.action.is_teardown() && self.finding.monthly_usd.is_none();
+        (self.action.repairs().is_none(), is_free || !self.action.after().is_empty())
     }
 }

@@ -126,12 +126,11 @@ impl Finding {
         let stop = if self.message.ends_with(['.', '?']) { "" } else { "." };
         self.message = format!("{}{stop} {note}", self.message);
         self.commands.extend(note.offers());
-        // Whatever gives a person something to run needs their attention.
-        self.healthy &= self.commands.is_empty();
+        self.healthy &= !note.needs_a_person();
     }
 
     /// Ends the message with what would mend it.
-    pub fn offer(&mut self, fix: &Fix) {
+    pub(crate) fn offer(&mut self, fix: &Fix) {
         self.message = format!("{} {fix}", self.message);
         self.commands.extend(fix.commands.offers());
     }

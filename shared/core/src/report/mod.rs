@@ -1,5 +1,6 @@
 //! Findings, and every sentence in them.
 
+mod action;
 mod command;
 mod decision;
 pub mod evidence;
@@ -8,9 +9,10 @@ mod notice;
 mod offer;
 mod reason;
 
-pub use self::command::{Command, Resume, SetTag, Undo, WayOut};
-pub use self::decision::{Decision, Intent};
+pub use self::action::{Action, Copying, Purpose, Removal, Repair};
+pub use self::command::{Command, Resume, SetTag, Undo};
+pub use self::decision::{Decision, Halt};
 pub use self::finding::{Finding, Report, Status};
-pub use self::notice::{Notice, NoticeKind};
+pub use self::notice::Notice;
 pub use self::offer::{Offer, Offers, Piece, pieces};
-pub use self::reason::{Outcome, Reason};
+pub use self::reason::{NoticeKind, Outcome, Reason};

@@ -62,7 +62,7 @@ offer_nothing! {
     crate::id::SubnetId, crate::id::TableId, crate::id::TableRef, crate::id::Target,
     crate::inventory::Query, crate::model::Kind, crate::model::State, crate::owner::Tool, crate::policy::Limit,
     crate::route::Destination, crate::route::Hop, crate::route::Route, crate::tags::Key, crate::tags::Problem,
-    crate::work::Writer, super::evidence::Tally,
+    crate::work::Writer, crate::step::Step, super::reason::Reason,
 }
 
 /// A stretch of a message.

@@ -2,7 +2,24 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::notice::NoticeKind;
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum NoticeKind {
+    Change,
+    /// A change that the policy's `enforce` list holds back.
+    WouldChange,
+    /// A failed read, or a failed or denied write.
+    Failure,
+    /// `contested`, `recreated-by-owner`, `interrupted`, `over-limit` or `stuck`.
+    Breaker,
+    /// `no-path`, `blackhole` or `no-egress`: traffic is lost, and netmend does not mend that.
+    Broken,
+    /// A grace period has started. The finding has the date, the saving and the command that holds it.
+    Upcoming,
+}
 
 #[derive(
     Clone,

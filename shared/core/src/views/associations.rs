@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::id::{Scope, SubnetId, TableId, TableRef};
 use crate::ledger::Book;
+use crate::model::{How, Subnet};
 use crate::policy::Policy;
 use crate::snapshot::Snapshot;
 use crate::step::Step;
@@ -30,25 +31,26 @@ impl Snapshot {
 
         let mut all = BTreeMap::new();
         for Work { scope, focus, .. } in work.iter().filter(|it| policy.covers(&it.scope)) {
-            let (seen, book) = (self.resources(scope), self.books.get(&scope.account));
-            let tables =
-                seen.tables.iter().filter_map(|table| Some((table, table.network.as_ref()?)));
-            let on_aws = tables
-                .flat_map(|(table, vpc)| table.associated().map(move |id| (id, &table.id, vpc)));
-            let on_azure = seen
-                .subnets
-                .iter()
-                .filter_map(|it| Some((&it.id.0, it.table.as_ref()?, &it.network)));
-            for (subnet, table, network) in on_aws.chain(on_azure) {
-                if (*focus == Focus::All || focus.id() == Some(&network.0))
-                    && book.map(|book| &book.state(subnet).association).is_some_and(|it| {
-                        it.by_netmend(table) || it.last_set.as_ref() == Some(table)
-                    })
-                {
-                    let table = Some(table.clone());
-                    all.insert((scope.clone(), SubnetId(subnet.clone())), (table.clone(), table));
+            self.ask(&policy, &scope.account, &[], |facts| {
+                let asked =
+                    |it: &&Subnet| *focus == Focus::All || focus.id() == Some(&it.network.0);
+                for subnet in facts.view.found::<Subnet>(scope).iter().filter(asked) {
+                    let (edges, set) = (
+                        facts.view.edges(scope, &subnet.id),
+                        &facts.memory.of(&subnet.id).association,
+                    );
+                    let on = edges.iter().find(|it| {
+                        it.how == How::Associated && (it.is_first_hand || scope.region.is_some())
+                    });
+                    let table = on.map(|it| TableId(it.used.clone()));
+                    if table
+                        .as_ref()
+                        .is_some_and(|it| set.by_netmend(it) || set.last_set.as_ref() == Some(it))
+                    {
+                        all.insert((scope.clone(), subnet.id.clone()), (table.clone(), table));
+                    }
                 }
-            }
+            });
         }
         for finding in unhindered.plan_work(&policy, work).findings {
             let Some(scope) = finding.scope else { continue };

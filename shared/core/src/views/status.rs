@@ -76,7 +76,9 @@ pub struct Deleted {
 impl Deleted {
     /// What they save each month, with each role counted once.
     pub fn saving<'a>(all: impl IntoIterator<Item = &'a Self>, prices: &Prices) -> f64 {
-        cents(all.into_iter().unique_by(|it| &it.role).filter_map(|it| prices.of(it.kind)).sum())
+        cents(
+            all.into_iter().unique_by(|it| &it.role).filter_map(|it| it.kind.price(&prices)).sum(),
+        )
     }
 }
 
@@ -256,7 +258,7 @@ fn deletion(
 ) -> Option<Deletion> {
     let Due { until, name, network, .. } = state.forecast.due.clone()?;
     let kind = Kind::in_scope(scope, id)?;
-    let monthly_usd = policy.prices.of(kind).unwrap_or_default();
+    let monthly_usd = kind.price(&policy.prices).unwrap_or_default();
     Some(Deletion {
         resource: id.clone(),
         kind,

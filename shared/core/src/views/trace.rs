@@ -7,18 +7,18 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::facts::azure::Source;
-use crate::facts::{Facts, Known};
+use crate::facts::{Changes, Facts, FindError, Known, Located, all, read_ahead};
+use crate::gate::Adviser;
 use crate::id::{Provider, ResourceId, Scope, TableId};
-use crate::ledger::Memory;
-use crate::model::{Kind, Modelled, Network, Subnet};
+use crate::model::{Kind, Network, Subnet};
 use crate::owner;
 use crate::path::{End, Leg, Paths, Pods, Trace, Verdict};
 use crate::policy::Policy;
+use crate::report::Finding;
 use crate::report::evidence::{Aim, Fix, Passage, Unknown, Unseen};
 use crate::route::Route;
 use crate::snapshot::Snapshot;
 use crate::text;
-use crate::views::explain::FindError;
 
 /// What every trace leaves out.
 pub const NOT_EXAMINED: &str = "Security groups, network ACLs and firewall rules are not examined.";
@@ -87,160 +87,158 @@ impl Snapshot {
         (from, to): (&str, &str),
         planned: bool,
     ) -> Result<Traced, TraceError> {
-        let (scope, from) = self.start(from)?;
-        let book = self.book(&scope.account);
-        let facts =
-            Facts::of_snapshot(policy, &self.inventory, Memory::new(&book, None), self.taken);
-        let findings = if planned { self.plan(policy).findings } else { Vec::new() };
-        let paths = Paths::after(&facts, scope, findings.iter().map(|it| &it.steps[..]));
-
-        let to = to.trim();
-        let addresses = to.parse().ok().or(to.parse::<IpAddr>().ok().map(IpNet::from));
-        let (aim, pods, trace) = match addresses {
-            _ if to.eq_ignore_ascii_case("internet") => {
-                (Aim::Internet, None, paths.to_internet(from))
-            }
-            Some(prefix) => {
-                let plain = paths.to_addresses(from, prefix);
-                let pods = self.pods_with(&facts, from, prefix);
-                let traces = pods.into_iter().map(|pods| (paths.to_pods(from, &pods), pods));
-                // An address that a subnet has is not a pod's, and several clusters may have a range.
-                let best = (traces.filter(|_| plain.verdict() != Verdict::Reachable))
-                    .min_by_key(|(trace, _)| trace.ends_outbound());
-                let aim = Aim::Addresses { prefix: prefix.trunc() };
-                best.map_or((aim.clone(), None, plain), |(trace, pods)| (aim, Some(pods), trace))
-            }
-            None => match self.cluster_called(&facts, from, to)? {
-                Ok(pods) => (pods.aim(), Some(pods.clone()), paths.to_pods(from, &pods)),
-                Err(why) => (Aim::Pods { cluster: to.to_owned() }, None, Trace::from(why)),
-            },
-        };
-        let ending = match &trace.end {
-            End::Reachable(arrival) => arrival.to_string(),
-            End::Broken(fault) => fault.to_string(),
-            End::Unknown(unseen) => unseen.to_string(),
-        };
-        let fix = paths.fix(from, pods.as_ref(), &trace);
-        let offer = fix.iter().map(|fix| format!(" {fix}")).join("");
-        Ok(Traced {
-            version: 1,
-            from: from.id.0.clone(),
-            to: aim.to_string(),
-            planned,
-            verdict: trace.verdict(),
-            hops: trace.legs.iter().map(Hop::from).collect(),
-            message: format!("{ending} {NOT_EXAMINED}{offer}"),
-            ending,
-            fix,
-            is_incomplete: trace
-                .unread()
-                .is_some_and(|why| !matches!(why, Unknown::Outside { .. })),
+        let Located { scope, resource, .. } =
+            self.find_or_subnet(from, |kind| kind == Kind::Subnet).or_else(|error| {
+                if matches!(error, FindError::Ambiguous { .. }) {
+                    return Err(error.into());
+                }
+                Err(TraceError::NotASubnet {
+                    kind: self.find(from)?.kind,
+                    typed: from.trim().to_owned(),
+                })
+            })?;
+        let findings = planned.then(|| self.plan(policy).findings);
+        self.ask(policy, &scope.account, &[], |facts| {
+            let not_found =
+                || FindError::NotFound { typed: from.trim().to_owned(), hint: String::new() };
+            let from =
+                facts.view.get::<Subnet>(&scope, &resource).ok().flatten().ok_or_else(not_found)?;
+            trace(&facts, &scope, from, to, findings.as_deref())
         })
     }
+}
 
-    /// A subnet by id, by name or as `VNET/SUBNET`, or that of an Application Gateway.
-    fn start(&self, typed: &str) -> Result<(&Scope, &Subnet), TraceError> {
-        let (id, mut found) = (ResourceId::parse(typed), Vec::new());
-        let is_it = |own: &ResourceId, name: &str| *own == id || ResourceId::new(name) == id;
-        for (scope, seen) in &self.inventory.scopes {
-            let gateways = seen.gateways.iter().filter(|it| is_it(&it.id, it.id.name()));
-            let of_gateways = gateways.filter_map(|it| seen.get::<Subnet>(it.subnet.as_ref()?));
-            let named = seen.subnets.iter().filter(|it| {
-                let long = format!("{}/{}", it.network.name(), it.id.name());
-                is_it(&it.id, it.resource().name.unwrap_or(&long)) || is_it(&it.id, &long)
-            });
-            found.extend(named.chain(of_gateways).map(|subnet| (scope, subnet)));
-        }
-        let typed = typed.trim().to_owned();
-        match found.into_iter().unique_by(|(_, subnet)| &subnet.id).at_most_one() {
-            Ok(Some(found)) => Ok(found),
-            Ok(None) => Err(TraceError::NotASubnet { kind: self.find(&typed)?.kind, typed }),
-            Err(all) => {
-                let ids = all.map(|(_, subnet)| subnet.id.0.clone()).collect();
-                Err(FindError::Ambiguous { typed, ids }.into())
-            }
-        }
+/// `planned` has the findings whose steps count as made.
+fn trace(
+    facts: &Facts<'_>,
+    scope: &Scope,
+    from: &Subnet,
+    to: &str,
+    planned: Option<&[Finding]>,
+) -> Result<Traced, TraceError> {
+    let mut changes = Changes::default();
+    for Finding { scope, steps, .. } in planned.unwrap_or_default() {
+        // The steps were made from the tables that they change, so those have been read.
+        scope.iter().for_each(|scope| read_ahead(changes.add(&facts.view, scope, steps)));
     }
+    let paths = Paths::after(facts, scope, &changes);
 
-    /// The clusters with nodes in a network: all, or those that a word stands for.
-    fn clusters_in<'a>(
-        facts: &Facts<'a>,
-        scope: &Scope,
-        network: &'a Network,
-        word: Option<&str>,
-    ) -> Known<Vec<Pods<'a>>> {
-        if network.id.provider() == Provider::Azure {
-            let sources = facts.sources_in(scope, network)?;
-            let is_meant = |source: &&Source<'a>| {
-                word.is_none_or(|word| {
-                    source.answers_to(word)
-                        || source.cluster.is_some_and(|it| it.id.0 == ResourceId::new(word))
-                })
+    let to = to.trim();
+    let addresses = to.parse().ok().or(to.parse::<IpAddr>().ok().map(IpNet::from));
+    let (aim, pods, trace) = match addresses {
+        _ if to.eq_ignore_ascii_case("internet") => (Aim::Internet, None, paths.to_internet(from)),
+        Some(prefix) => {
+            let plain = paths.to_addresses(from, prefix);
+            let (pods, plain) = match pods_with(facts, from, prefix) {
+                Err(why) if plain.verdict() != Verdict::Reachable => (Vec::new(), why.into()),
+                pods => (pods.unwrap_or_default(), plain),
             };
-            return Ok(sources.iter().filter(is_meant).filter_map(Pods::on_azure).collect());
+            let traces = pods.into_iter().map(|pods| (paths.to_pods(from, &pods), pods));
+            // An address that a subnet has is not a pod's, and several clusters may have a range.
+            let best = (traces.filter(|_| plain.verdict() != Verdict::Reachable))
+                .min_by_key(|(trace, _)| trace.ends_outbound());
+            let aim = Aim::Addresses { prefix: prefix.trunc() };
+            best.map_or((aim.clone(), None, plain), |(trace, pods)| (aim, Some(pods), trace))
         }
-        let vpc = facts.vpc(scope, network)?;
-        let tags = vpc.tables.iter().flat_map(|table| owner::owner_tags(&table.tags));
-        let names = tags.map(|tag| tag.cluster).unique();
-        let mut names =
-            names.filter(|name| word.is_none_or(|it| it.eq_ignore_ascii_case(name))).collect_vec();
-        // A cluster that tags no table goes by the table's id or name.
-        names.extend(word.filter(|it| names.is_empty() && !vpc.named(facts, it).tables.is_empty()));
-        names.into_iter().map(|name| Pods::on_aws(facts, &vpc, name)).collect()
-    }
+        None => match cluster_called(facts, from, to)? {
+            Ok(pods) => (pods.aim(), Some(pods.clone()), paths.to_pods(from, &pods)),
+            Err(why) => (Aim::Pods { cluster: to.to_owned() }, None, Trace::from(why)),
+        },
+    };
+    let ending = match &trace.end {
+        End::Reachable(arrival) => arrival.to_string(),
+        End::Broken(fault) => fault.to_string(),
+        End::Unknown(unseen) => unseen.to_string(),
+    };
+    let fix = paths.fix(from, pods.as_ref(), &trace).map(|it| Adviser::new(facts).judge(scope, it));
+    let offer = fix.iter().map(|fix| format!(" {fix}")).join("");
+    Ok(Traced {
+        version: 1,
+        from: from.id.0.clone(),
+        to: aim.to_string(),
+        planned: planned.is_some(),
+        verdict: trace.verdict(),
+        hops: trace.legs.iter().map(Hop::from).collect(),
+        message: format!("{ending} {NOT_EXAMINED}{offer}"),
+        ending,
+        fix,
+        is_incomplete: trace.checked().is_err(),
+    })
+}
 
-    /// The subnet's own network, then its peers, then every other of its cloud.
-    fn nearest_first<'a>(&'a self, from: &Subnet) -> Vec<(usize, &'a Scope, &'a Network)> {
-        let all = self.inventory.scopes.iter();
-        let all = all.filter(|(scope, _)| scope.provider() == from.id.provider());
-        let distance = |network: &Network| match network.peering_with(&from.network) {
-            _ if network.id == from.network => 0,
-            Some(_) => 1,
-            None => 2,
+/// The clusters with nodes in a network: all, or those that a word stands for.
+fn clusters_in<'a>(
+    facts: &Facts<'a>,
+    scope: &Scope,
+    network: &'a Network,
+    word: Option<&str>,
+) -> Known<Vec<Pods<'a>>> {
+    if network.id.provider() == Provider::Azure {
+        let sources = facts.sources_in(scope, &network.id)?;
+        let is_meant = |source: &&Source<'a>| {
+            word.is_none_or(|word| {
+                source.answers_to(word)
+                    || source.cluster.is_some_and(|it| it.id.0 == ResourceId::new(word))
+            })
         };
-        all.flat_map(|(scope, seen)| seen.networks.iter().map(move |it| (scope, it)))
-            .map(|(scope, network)| (distance(network), scope, network))
-            .sorted_by_key(|(distance, ..)| *distance)
-            .collect()
+        return Ok(sources.iter().filter(is_meant).filter_map(Pods::on_azure).collect());
     }
+    let vpc = facts.vpc(scope, network)?;
+    let tags = vpc.tables.iter().flat_map(|table| owner::owner_tags(&table.tags));
+    let names = tags.map(|tag| tag.cluster).unique();
+    let mut names =
+        names.filter(|name| word.is_none_or(|it| it.eq_ignore_ascii_case(name))).collect_vec();
+    // A cluster that tags no table goes by the table's id or name.
+    names.extend(word.filter(|it| names.is_empty() && !vpc.named(facts, it).tables.is_empty()));
+    names.into_iter().map(|name| Pods::on_aws(facts, &vpc, name)).collect()
+}
 
-    /// The nearby clusters that have pods among these addresses, each with only those pod routes.
-    fn pods_with<'a>(&'a self, facts: &Facts<'a>, from: &Subnet, to: IpNet) -> Vec<Pods<'a>> {
-        let near = self.nearest_first(from).into_iter().take_while(|(distance, ..)| *distance < 2);
-        let all = near.filter_map(|(_, scope, it)| Self::clusters_in(facts, scope, it, None).ok());
-        all.flatten().filter_map(|pods| pods.among(to)).collect()
-    }
+/// The subnet's own network, then its peers, then every other of its cloud.
+fn nearest_first<'a>(facts: &Facts<'a>, from: &Subnet) -> Vec<(usize, &'a Scope, &'a Network)> {
+    let scopes = facts.view.scopes().filter(|scope| scope.provider() == from.id.provider());
+    let distance = |network: &Network| match network.peering_with(&from.network) {
+        _ if network.id == from.network => 0,
+        Some(_) => 1,
+        None => 2,
+    };
+    scopes
+        .flat_map(|scope| facts.view.found::<Network>(scope).iter().map(move |it| (scope, it)))
+        .map(|(scope, network)| (distance(network), scope, network))
+        .sorted_by_key(|(distance, ..)| *distance)
+        .collect()
+}
 
-    fn cluster_called<'a>(
-        &'a self,
-        facts: &Facts<'a>,
-        from: &Subnet,
-        typed: &str,
-    ) -> Result<Result<Pods<'a>, Unseen>, TraceError> {
-        let word = typed.strip_prefix("cluster/").unwrap_or(typed);
-        let mut unread = None;
-        for (_, scope, network) in self.nearest_first(from) {
-            match Self::clusters_in(facts, scope, network, Some(word)).map(|mut all| all.pop()) {
-                Ok(Some(pods)) => return Ok(Ok(pods)),
-                Ok(None) => {}
-                Err(why) => unread = unread.or(Some(why)),
-            }
+/// The nearby clusters that have pods among these addresses, each with only those pod routes.
+fn pods_with<'a>(facts: &Facts<'a>, from: &Subnet, to: IpNet) -> Known<Vec<Pods<'a>>> {
+    let near = nearest_first(facts, from).into_iter().take_while(|(distance, ..)| *distance < 2);
+    let each = near.map(|(_, scope, it)| clusters_in(facts, scope, it, None));
+    let covered = each.filter(|it| !matches!(it, Err(Unknown::Outside { .. })));
+    Ok(all(covered)?.into_iter().flatten().filter_map(|pods| pods.among(to)).collect())
+}
+
+fn cluster_called<'a>(
+    facts: &Facts<'a>,
+    from: &Subnet,
+    typed: &str,
+) -> Result<Result<Pods<'a>, Unseen>, TraceError> {
+    let word = typed.strip_prefix("cluster/").unwrap_or(typed);
+    let mut unread = None;
+    for (_, scope, network) in nearest_first(facts, from) {
+        match clusters_in(facts, scope, network, Some(word)).map(|mut all| all.pop()) {
+            Ok(Some(pods)) => return Ok(Ok(pods)),
+            Ok(None) => {}
+            Err(why) => unread = unread.or(Some(why)),
         }
-        let names = || {
-            let all = self.inventory.scopes.values();
-            let managed = all.clone().flat_map(|seen| &seen.clusters).map(|it| it.id.name());
-            let tags = all.flat_map(|seen| seen.iter()).map(|(_, it)| it.tags);
-            managed.chain(tags.flat_map(owner::memberships))
-        };
-        match unread {
-            Some(why) => Ok(Err(Unseen::Unread { why: Box::new(why) })),
-            None if names().any(|name| name.eq_ignore_ascii_case(word)) => {
-                Ok(Err(Unseen::NoPodRoutes { cluster: word.to_owned() }))
-            }
-            None => {
-                let hint = text::name_suggestion(word, names().chain(["internet"]));
-                Err(TraceError::NoSuchDestination { typed: typed.to_owned(), hint })
-            }
+    }
+    let names = || facts.view.every_cluster_name();
+    match unread {
+        Some(why) => Ok(Err(Unseen::Unread { why: Box::new(why) })),
+        None if names().any(|name| name.eq_ignore_ascii_case(word)) => {
+            Ok(Err(Unseen::NoPodRoutes { cluster: word.to_owned() }))
+        }
+        None => {
+            let hint = text::name_suggestion(word, names().chain(["internet"]));
+            Err(TraceError::NoSuchDestination { typed: typed.to_owned(), hint })
         }
     }
 }

@@ -110,7 +110,7 @@ impl Entry {
         let role =
             place.map_or(id.key().to_owned(), |(subnet, name)| format!("{kind} {subnet} {name}"));
         let deleted = Deleted { scope: self.scope.clone(), kind: *kind, id: id.clone(), role };
-        (self.ending == Ending::Applied && kind.spec().cleanup.is_some()).then_some(deleted)
+        (self.ending == Ending::Applied && kind.spec().cleanup().is_some()).then_some(deleted)
     }
 }
 

@@ -16,7 +16,7 @@ pub use self::follow::{Deployment, Stage, Stopped};
 use crate::engine::{Engine, a_few_at_a_time};
 use crate::ledger::{Expect, Ledger, LedgerError};
 use crate::selection::Selection;
-use crate::snapshot::listings;
+use netmend_core::inventory::Query;
 
 /// How long a function spends on a probe's reads. Both functions have minutes.
 const READ_FOR: Duration = Duration::from_secs(90);
@@ -155,7 +155,7 @@ impl Engine {
 
     /// One listing at a time, each dropped at once, so that any estate fits in memory.
     async fn read_scope(&self, scope: &Scope) -> Reading {
-        for query in listings(scope) {
+        for query in Query::listings(scope, false) {
             if let Err(error) = self.read(&query).await {
                 return Reading::Failed(error.to_string());
             }

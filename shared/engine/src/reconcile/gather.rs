@@ -103,10 +103,10 @@ impl<'a> Planner<'a> {
             searched: self.searched,
             now: self.shared.now(),
             work: &work.iter().collect_vec(),
+            holds: &self.holds,
             terms: Terms {
-                holds: &self.holds,
                 approved: approved.as_deref(),
-                given_up: &self.given_up,
+                given_up: Some(&self.given_up),
                 retry_denied: options.retry_denied,
                 retry_stuck,
             },

@@ -175,13 +175,14 @@ pub async fn reconcile(
     futures::join!(run, couriers).0
 }
 
-/// A change is its resource's news; that it is now converged goes without saying.
+/// Whether the run has already reported on a decision's resource. After a change, a second finding
+/// that the resource is now converged, or is being deleted, would add nothing.
 fn is_covered(decision: &Decision, settled: &[Decision]) -> bool {
     settled.iter().any(|done| {
         done.finding.resource == decision.finding.resource
             && (decision.finding.outcome == Outcome::Ok
                 || done.finding.status != Some(Status::Applied)
-                || matches!(done.finding.reason, Reason::Unused | Reason::Abandoned))
+                || done.action.removal().is_some())
     })
 }
 

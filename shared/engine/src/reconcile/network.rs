@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use netmend_core::id::Target;
-use netmend_core::model::Kind;
 use netmend_core::report::evidence::{Note, Run, Veto};
-use netmend_core::report::{Decision, Finding, Reason, Status, Undo};
+use netmend_core::report::{Decision, Finding, Halt, Reason, Status, Undo};
 use netmend_core::step::Step;
 use netmend_core::time::after;
 
@@ -146,7 +145,7 @@ impl<'p, 'a> Worker<'p, 'a> {
     fn rest(&mut self, decisions: Vec<Decision>) -> Vec<Decision> {
         let was_tried = |it: &Decision| {
             it.finding.reason == Reason::Busy
-                && !it.intent.is_left
+                && it.halt != Some(Halt::Left)
                 && self.tries.iter().any(|(tried, _)| *tried == it.finding.resource)
         };
         let (busy, others): (Vec<_>, _) = decisions.into_iter().partition(was_tried);
@@ -167,13 +166,7 @@ impl<'p, 'a> Worker<'p, 'a> {
         let mut decisions = std::mem::take(&mut gathered.decisions);
         let mut planned: Vec<_> =
             decisions.iter_mut().filter(|it| it.finding.status == Some(Status::Planned)).collect();
-        // A gateway is torn down before the tables that route to it: it is the one that costs money.
-        planned.sort_by_key(|Decision { finding, intent, .. }| {
-            (
-                intent.repairs.is_none(),
-                (finding.reason, finding.kind) == (Reason::Abandoned, Some(Kind::Table)),
-            )
-        });
+        planned.sort_by_key(|decision| decision.turn());
         // Steps in one network can depend on each other, so one surprise there stops the rest.
         let (mut next, mut stopped) = (Next::Rest, Vec::new());
         for decision in planned {
@@ -224,8 +217,8 @@ impl<'p, 'a> Worker<'p, 'a> {
     /// Writes how a decision has ended into its finding.
     fn conclude(&mut self, decision: &mut Decision, written: Written) -> Next {
         let (performed, now) = (std::mem::take(&mut self.performed), self.planner.shared.now());
-        let is_half_done = decision.finding.reason == Reason::Abandoned
-            && !(performed.is_empty() && decision.intent.removed.is_empty())
+        let is_half_done = decision.action.is_teardown()
+            && !(performed.is_empty() && decision.action.removed().is_empty())
             && matches!(written, Written::Denied(_) | Written::Failed(_) | Written::Changed(_));
         if !performed.is_empty() && matches!(written, Written::Outdated | Written::Left(_)) {
             let begun = self.begun.entry(decision.finding.resource.clone()).or_insert_with(|| {
@@ -240,7 +233,7 @@ impl<'p, 'a> Worker<'p, 'a> {
         }
         // An outage is worth waiting out, however often the cloud has said that it is busy.
         let keeps_trying =
-            decision.intent.repairs.is_some() && after(now, 2 * LONGEST_PAUSE) <= self.give_up;
+            decision.action.repairs().is_some() && after(now, 2 * LONGEST_PAUSE) <= self.give_up;
         let finding = &mut decision.finding;
         match written {
             Written::Applied => {

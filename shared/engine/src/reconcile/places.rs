@@ -29,7 +29,7 @@ pub fn place_of(Decision { finding, .. }: &Decision) -> Target {
 /// What a survey has found that one place needs.
 pub struct Need {
     is_repair: bool,
-    /// It is no use looking before this.
+    /// The place has nothing to do before this time.
     from: Timestamp,
     /// What it has something to do about, or to wait for.
     resources: BTreeSet<Target>,
@@ -46,7 +46,7 @@ pub fn needy(survey: &Planner<'_>, gathered: &Gathered) -> BTreeMap<Target, Need
         .iter()
         .filter(|it| shared.options.write && !survey.given_up.contains(&it.finding.resource))
     {
-        let Decision { finding, intent, .. } = decision;
+        let Decision { finding, action, .. } = decision;
         let at_once = (finding.status == Some(Status::Planned)).then_some(Timestamp::MIN);
         let Some(from) = at_once.or_else(|| shared.wait_for(finding, shared.give_up)) else {
             continue;
@@ -60,10 +60,10 @@ pub fn needy(survey: &Planner<'_>, gathered: &Gathered) -> BTreeMap<Target, Need
             tables,
             pages,
         });
-        need.is_repair |= intent.repairs.is_some();
+        need.is_repair |= action.repairs().is_some();
         need.from = need.from.min(from);
         need.resources.insert(finding.resource.clone());
-        need.tables.extend(intent.copies.iter().map(|(table, _)| Target::from(&table.0)));
+        need.tables.extend(action.copying().map(|it| Target::from(&it.table.0)));
     }
     let seen = gathered.inventory.scopes.values().flat_map(|seen| seen.iter());
     for (_, resource) in

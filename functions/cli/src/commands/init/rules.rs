@@ -8,7 +8,8 @@ use netmend_core::model::Kind;
 use netmend_core::policy::Policy;
 use netmend_core::tags::Key;
 use netmend_core::text::printable;
-use netmend_core::views::audit::{Audit, FoundCluster, Liveness, Topic};
+use netmend_core::views::audit::{Audit, Topic};
+use netmend_core::views::clusters::{FoundCluster, Liveness};
 use serde_json::json;
 
 /// The most rules that a first policy gets, so that it stays readable.

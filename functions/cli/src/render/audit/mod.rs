@@ -12,7 +12,8 @@ use netmend_core::policy::Policy;
 use netmend_core::report::{Offer, Offers, Piece, Reason, pieces};
 use netmend_core::snapshot::Snapshot;
 use netmend_core::text::{count, list};
-use netmend_core::views::audit::{Audit, Entry, Liveness, Summary, Topic, Unsure};
+use netmend_core::views::audit::{Audit, Entry, Summary, Topic, Unsure};
+use netmend_core::views::clusters::Liveness;
 use netmend_core::views::trace::NOT_EXAMINED;
 use serde_json::json;
 

@@ -202,10 +202,9 @@ impl<'a> Vnet<'a, '_> {
             group.into_iter().chain([facts.settings(scope, &table.id.0, &table.tags)]);
         let for_cleanup =
             settings.any(|settings| settings.cleanup.contains(&Keyword::Kind(Kind::Table)));
-        if owner_of(table).is_none() || !(has_rival || for_cleanup) {
+        if !(has_rival || for_cleanup) {
             return Ok(true);
         }
-        let names = view.cluster_names(scope, &table.tags);
-        Ok(view.cluster_state(&BTreeSet::from([scope.clone()]), &names)?.sign().is_some())
+        facts.state_behind(table).map_or(Ok(true), |state| Ok(state?.sign().is_some()))
     }
 }

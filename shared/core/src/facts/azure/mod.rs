@@ -12,16 +12,11 @@ use itertools::Itertools;
 pub use self::source::{Routing, Source};
 use super::{Facts, Known, Subject};
 use crate::id::{NetworkId, ResourceId, Scope, TableId};
-use crate::ledger::MADE_PREFIX;
+use crate::ledger::made_prefix;
 use crate::model::{Kind, Network, Subnet, Table};
 use crate::owner;
 use crate::tags::{APP_GATEWAY, Settings};
 use crate::text;
-
-/// How the `netmend-made` values of a VNet's own tables start.
-pub(super) fn made_prefix(network: &NetworkId) -> String {
-    text::digest(network.key()).chars().take(MADE_PREFIX).collect()
-}
 
 /// Whether a word in a tag is this table's name or id.
 fn is_called(table: &TableId, word: &str) -> bool {
@@ -40,7 +35,8 @@ pub struct Vnet<'a, 's> {
 
 impl<'a> Facts<'a> {
     /// The clusters with nodes in a VNet, whether or not its tags ask for anything.
-    pub fn sources_in(&self, scope: &Scope, network: &'a Network) -> Known<Vec<Source<'a>>> {
+    pub fn sources_in(&self, scope: &Scope, id: &NetworkId) -> Known<Vec<Source<'a>>> {
+        let Some(network) = self.view.get::<Network>(scope, id)? else { return Ok(Vec::new()) };
         let (scope, id) = (super::view::home(scope, &network.id), network.id.0.clone());
         let subnets = self.view.in_network::<Subnet>(&scope, &network.id)?;
         let settings = self.settings(&scope, &id, &network.tags);

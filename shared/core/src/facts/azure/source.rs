@@ -1,12 +1,10 @@
 //! A cluster as a source of pod routes: its nodes, its table, and whether it is staying.
 
-use std::collections::BTreeSet;
-
 use ipnet::IpNet;
 
-use super::{Vnet, is_called, owner_of};
+use super::{Vnet, is_called};
 use crate::facts::pods::PodTest;
-use crate::facts::{ClusterState, Facts};
+use crate::facts::{ClusterState, Facts, Known};
 use crate::id::{SourceId, TableId};
 use crate::ledger::KnownCluster;
 use crate::model::{Cluster, Network, Subnet, Table};
@@ -109,17 +107,14 @@ impl<'a> Source<'a> {
         let is_vacant = |subnet: &&Subnet| {
             subnet.occupied.map_or_else(|| self.pod_routes().is_empty(), |occupied| !occupied)
         };
-        // A cluster that tags nothing cannot be shown to be gone.
-        let tagged = self.table.filter(|table| self.cluster.is_none() && owner_of(table).is_some());
-        let Some((table, scope)) = tagged.and_then(|table| Some((table, table.id.azure_scope()?)))
-        else {
-            return false;
-        };
         // If the machines cannot be read, the outage that a missing table means is the greater risk.
-        self.nodes.iter().all(is_vacant) && {
-            let names = facts.view.cluster_names(&scope, &table.tags);
-            facts.view.cluster_state(&BTreeSet::from([scope]), &names) == Ok(ClusterState::Gone)
-        }
+        self.nodes.iter().all(is_vacant)
+            && self.state_by_tags(facts).is_some_and(|it| it.is_ok_and(|it| it.is_gone()))
+    }
+
+    /// The state of a cluster that is known only by the tags on its table.
+    pub fn state_by_tags(&self, facts: &Facts<'a>) -> Option<Known<ClusterState>> {
+        facts.state_behind(self.table.filter(|_| self.cluster.is_none())?)
     }
 
     /// What the ledger should know of it. `settled` says that the VNet needs nothing more.

@@ -4,65 +4,17 @@
 //! settles the matter, even if another cannot be decided.
 
 use std::cell::{Cell, OnceCell};
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::facts::{Facts, Known, all};
-use crate::id::{NetworkId, Provider, ResourceId, Scope, SourceId};
-use crate::model::{Cluster, Kind, Modelled, Nat, Network, Resource, Subnet, Table, Tags, Zone};
+use super::cache::{FoldedTags, Labels, Names, NetworkTraits};
+use super::effective::Fit;
+use crate::facts::{Facts, Item, Known, all};
+use crate::id::{NetworkId, ResourceId, Scope, SourceId};
+use crate::model::{Kind, Modelled, Network, Zone};
 use crate::owner::{self, Ownership};
-use crate::policy::{Folded, Match, Patterns};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fit {
-    Not,
-    /// It fits only some of the clusters in the resource's network, or a network that the resource
-    /// has lost.
-    Near,
-    /// It fits some of the networks that the resource serves, and not others.
-    Part,
-    /// It fits because of what the resource's networks are.
-    ByNetwork,
-    Whole,
-}
-
-#[derive(Default)]
-struct FoldedTags(Vec<(String, Folded)>);
-
-impl FoldedTags {
-    fn new(tags: &Tags) -> Self {
-        Self(tags.iter().map(|(key, it)| (key.trim().to_owned(), Folded::new(it))).collect())
-    }
-
-    fn has(&self, key: &str, values: &Patterns) -> bool {
-        let key = key.trim();
-        self.0.iter().any(|(own, value)| own.eq_ignore_ascii_case(key) && values.matches(value))
-    }
-}
-
-/// What rules can ask about a network.
-pub struct Place<'a> {
-    scope: Scope,
-    id: NetworkId,
-    read: OnceCell<Known<Labels>>,
-    clusters: OnceCell<Known<Clusters<'a>>>,
-}
-
-struct Labels {
-    exists: bool,
-    /// Its id and its name.
-    names: Vec<Folded>,
-    tags: FoldedTags,
-}
-
-struct Clusters<'a> {
-    /// If there is exactly one, its name as it is written.
-    only: Option<&'a str>,
-    /// Each one's names.
-    names: Vec<Vec<Folded>>,
-}
+use crate::policy::{Folded, Match, Patterns, Rule};
 
 /// What rules can ask about a resource.
 pub struct Traits<'t, 'a> {
@@ -72,11 +24,10 @@ pub struct Traits<'t, 'a> {
     id: &'t ResourceId,
     region: Option<Folded>,
     group: Option<Folded>,
-    resource: OnceCell<Known<Option<Resource<'a>>>>,
     tags: OnceCell<Known<FoldedTags>>,
     group_tags: OnceCell<Known<FoldedTags>>,
-    owner: OnceCell<Known<Vec<Folded>>>,
-    places: OnceCell<Known<Vec<Rc<Place<'a>>>>>,
+    owner: OnceCell<Known<Option<Names>>>,
+    places: OnceCell<Known<Vec<Rc<NetworkTraits>>>>,
 }
 
 fn once<T>(cell: &OnceCell<Known<T>>, find: impl FnOnce() -> Known<T>) -> Known<&T> {
@@ -113,7 +64,6 @@ impl<'t, 'a> Traits<'t, 'a> {
             id,
             region: scope.region.as_deref().map(Folded::new),
             group: id.group().map(|group| Folded::new(group.name())),
-            resource: OnceCell::new(),
             tags: OnceCell::new(),
             group_tags: OnceCell::new(),
             owner: OnceCell::new(),
@@ -130,10 +80,9 @@ impl<'t, 'a> Traits<'t, 'a> {
             return Ok(Fit::Not);
         }
         // Where its own owner and tags settle it, its networks need not be read.
-        let by_owner = clusters
-            .as_ref()
-            .map(|it| self.owner().map(|names| (!names.is_empty()).then(|| it.matches_any(names))));
-        if by_owner == Some(Ok(Some(false))) {
+        let by_owner =
+            clusters.as_ref().map(|it| Ok(self.owner()?.as_ref().map(|names| fit_of(it, [names]))));
+        if by_owner == Some(Ok(Some(Fit::Not))) {
             return Ok(Fit::Not);
         }
         let has = |key: &str, values| {
@@ -144,44 +93,44 @@ impl<'t, 'a> Traits<'t, 'a> {
         let needs_region = regions.as_ref().filter(|_| self.region.is_none());
         if networks.is_none()
             && needs_region.is_none()
-            && matches!(by_owner, None | Some(Ok(Some(true))))
+            && matches!(by_owner, None | Some(Ok(Some(Fit::Whole))))
             && tags.iter().all(|(key, values)| has(key, values) == Ok(true))
         {
             return Ok(Fit::Whole);
         }
 
-        let fits = |place: Option<&Place<'a>>| {
-            let ask = |test: &dyn Fn(&Place<'a>) -> Known<bool>| place.map_or(Ok(false), test);
+        let fits = |place: Option<&NetworkTraits>| {
+            let ask = |test: &dyn Fn(&NetworkTraits) -> Known<bool>| place.map_or(Ok(false), test);
             let region = || place.and_then(|it| it.scope.region.as_deref()).map(Folded::new);
             let is_tagged = |(key, values): (&String, _)| {
                 any(&[&|| has(key, values), &|| {
-                    ask(&|it| Ok(it.read(self.facts)?.tags.has(key, values)))
+                    ask(&|it| Ok(it.labels(self.facts)?.tags.has(key, values)))
                 }])
             };
-            let has_other_clusters = Cell::new(false);
-            let has_cluster = |patterns: &Patterns, place: &Place<'a>| {
-                let all = &place.clusters(self.facts)?.names;
-                let matching = all.iter().filter(|names| patterns.matches_any(*names)).count();
-                has_other_clusters.set(matching < all.len());
-                Ok(matching > 0)
+            let by_cluster = Cell::new(Fit::Whole);
+            let note = |fit: Fit| {
+                by_cluster.set(fit);
+                fit != Fit::Not
             };
             let fits = each(&[
                 &|| Ok(needs_region.is_none_or(|it| it.matches_any(&region()))),
                 &|| match networks {
-                    Some(names) => ask(&|it| Ok(names.matches_any(&it.read(self.facts)?.names))),
+                    Some(names) => ask(&|it| Ok(names.matches_any(&it.labels(self.facts)?.names))),
                     None => Ok(true),
                 },
                 &|| until(false, tags.iter().map(is_tagged)),
                 &|| match clusters.as_ref().zip(by_owner.clone().transpose()?) {
-                    Some((patterns, None)) => ask(&|it| has_cluster(patterns, it)),
-                    Some((_, Some(by_owner))) => Ok(by_owner),
+                    Some((patterns, None)) => {
+                        ask(&|it| Ok(note(fit_of(patterns, it.clusters(self.facts)?))))
+                    }
+                    Some((_, Some(by_owner))) => Ok(note(by_owner)),
                     None => Ok(true),
                 },
             ])?;
-            Ok(match (fits, has_other_clusters.get()) {
+            Ok(match (fits, by_cluster.get()) {
                 (false, _) => Fit::Not,
-                (true, true) => Fit::Near,
-                (true, false) => Fit::ByNetwork,
+                (true, Fit::Whole) => Fit::ByNetwork,
+                (true, less) => less,
             })
         };
         match &self.places()?[..] {
@@ -189,7 +138,11 @@ impl<'t, 'a> Traits<'t, 'a> {
             [place] => fits(Some(place)),
             places => {
                 let answers = all(places.iter().map(|place| fits(Some(place))))?;
-                let mixed = if answers.contains(&Fit::ByNetwork) { Fit::Part } else { Fit::Near };
+                let mixed = if answers.contains(&Fit::ByNetwork) || answers.contains(&Fit::Part) {
+                    Fit::Part
+                } else {
+                    Fit::Near
+                };
                 Ok(answers.into_iter().all_equal_value().unwrap_or(mixed))
             }
         }
@@ -197,16 +150,40 @@ impl<'t, 'a> Traits<'t, 'a> {
 
     /// Whether it is in no network that still exists.
     pub fn is_adrift(&self) -> Known<bool> {
-        until(false, self.places()?.iter().map(|it| Ok(!it.read(self.facts)?.exists)))
+        until(false, self.places()?.iter().map(|it| Ok(!it.labels(self.facts)?.exists)))
     }
 
-    fn resource(&self) -> Known<Option<Resource<'a>>> {
-        once(&self.resource, || self.facts.view.resource(self.scope, self.kind, self.id)).copied()
+    /// Whether it serves a network in which this rule has the last word, and enforces nothing. The
+    /// resource itself may be in another account or resource group.
+    pub fn serves_network_kept_by(&self, rule: &Rule) -> Known<bool> {
+        let is_by_place = rule.selectors.accounts.is_some()
+            || rule.selectors.subscriptions.is_some()
+            || rule.selectors.resource_groups.is_some();
+        if !is_by_place || self.item()?.is_none_or(|it| it.resource.network.is_some()) {
+            return Ok(false);
+        }
+        let is_kept = |it: &Rc<NetworkTraits>| {
+            let theirs = self.facts.effective(&it.scope, &it.id);
+            let is_kept =
+                theirs.enforce.is_empty() && theirs.enforcer.is_some_and(|it| it.name == rule.name);
+            theirs.unknown.clone().map_or(Ok(is_kept), Err)
+        };
+        until(
+            true,
+            self.places()?
+                .iter()
+                .filter(|it| rule.selectors.reaches(&it.scope.account))
+                .map(is_kept),
+        )
+    }
+
+    fn item(&self) -> Known<Option<Item<'t>>> {
+        self.facts.item(self.scope, self.kind, self.id)
     }
 
     fn tags(&self) -> Known<&FoldedTags> {
         once(&self.tags, || {
-            Ok(self.resource()?.map(|it| FoldedTags::new(it.tags)).unwrap_or_default())
+            Ok(self.item()?.map(|it| FoldedTags::new(it.resource.tags)).unwrap_or_default())
         })
     }
 
@@ -218,77 +195,81 @@ impl<'t, 'a> Traits<'t, 'a> {
     }
 
     /// The names of the cluster that owns it, if one does.
-    fn owner(&self) -> Known<&Vec<Folded>> {
+    fn owner(&self) -> Known<&Option<Names>> {
         once(&self.owner, || {
-            let (view, scope) = (&self.facts.view, self.scope);
-            let tags = self.resource()?.map(|it| it.tags);
-            let name = match tags.map_or(Ownership::Nobody, owner::ownership) {
-                _ if self.kind == Kind::Cluster => Some(self.id.name()),
-                Ownership::Owned(tag) => Some(tag.cluster),
-                Ownership::Shared(_) => None,
-                Ownership::Nobody => (view.group_of(scope, self.id)?)
-                    .and_then(|group| group.cluster())
-                    .map(ResourceId::name),
-            };
-            let Some(name) = name else { return Ok(Vec::new()) };
-            let mut names = view.aliases(scope, name);
-            // A zone's cluster runs where its links lead, and its other names show only there.
-            if self.kind == Kind::Zone {
-                names.extend(self.places()?.iter().flat_map(|it| view.aliases(&it.scope, name)));
+            let Some(item) = self.item()? else { return Ok(None) };
+            let mut borne =
+                owner::owner_tags(item.resource.tags).map(|tag| tag.cluster).collect_vec();
+            match self.facts.own_tie(item)? {
+                _ if self.kind == Kind::Cluster => borne = vec![self.id.name()],
+                Some(tie) if tie.owned => borne.push(tie.cluster),
+                Some(_) | None => return Ok(None),
             }
-            Ok(names.into_iter().map(Folded::new).collect())
+            // A zone's cluster runs where its links lead, and its other names show only there.
+            let linked = if self.kind == Kind::Zone { &self.places()?[..] } else { &[] };
+            let scopes = linked.iter().map(|it| &it.scope).chain([self.scope]);
+            Ok(Some(names(self.facts, scopes, &borne)))
         })
     }
 
-    fn places(&self) -> Known<&Vec<Rc<Place<'a>>>> {
+    fn places(&self) -> Known<&Vec<Rc<NetworkTraits>>> {
         once(&self.places, || {
-            let networks = self.networks()?.into_iter().unique();
-            Ok(networks.map(|(scope, id)| self.facts.place(scope, id)).collect())
-        })
-    }
-
-    /// The networks that it is in or serves, and those that netmend has itself taken it from.
-    fn networks(&self) -> Known<Vec<(Scope, NetworkId)>> {
-        let &Self { facts, scope, kind, id, .. } = self;
-        if kind == Kind::Network {
-            return Ok(vec![(scope.clone(), NetworkId(id.clone()))]);
-        }
-        let Some(resource) = self.resource()? else { return Ok(Vec::new()) };
-        if let Some(network) = resource.network {
-            return Ok(vec![(scope.clone(), network.clone())]);
-        }
-        let seen = facts.view.seen(scope);
-        if let Some(zone) = seen.get::<Zone>(id).filter(|_| scope.is_route53()) {
             // Route 53 takes five calls a second, and netmend never touches any other zone.
-            let may_go =
-                !zone.public && matches!(owner::ownership(&zone.tags), Ownership::Owned(_));
-            return if may_go { facts.networks_of(scope, kind, resource) } else { Ok(Vec::new()) };
-        }
-        let state = facts.memory.of(id);
-        if scope.provider() == Provider::Aws {
-            let vpc = state.cleanup.last_nat.as_ref().and_then(|nat| nat.network.clone());
-            return Ok(vpc.map(|vpc| (scope.clone(), vpc)).into_iter().collect());
-        }
-
-        let mut around: Vec<_> =
-            state.teardown.earlier().chain(&state.cleanup.last_vnets).cloned().collect();
-        around.extend(seen.get::<Table>(id).into_iter().flat_map(Table::associated).cloned());
-        around.extend(seen.get::<Nat>(id).into_iter().flat_map(|nat| nat.users.clone()));
-        if kind == Kind::Table {
-            around.extend(facts.made_for(scope, &resource)?.into_iter().cloned());
-        } else if kind == Kind::Zone {
-            around
-                .extend(facts.networks_of(scope, kind, resource)?.into_iter().map(|(_, id)| id.0));
-        }
-        let vnets = around.into_iter().map(|id| id.top_level().unwrap_or(id));
-        let vnets = vnets.filter(|id| Kind::of(id) == Some(Kind::Network));
-        Ok(vnets.filter_map(|id| Some((id.azure_scope()?, NetworkId(id)))).collect())
+            let zone = self
+                .facts
+                .view
+                .seen(self.scope)
+                .get::<Zone>(self.id)
+                .filter(|_| self.scope.is_route53());
+            let may_go = |zone: &Zone| {
+                !zone.public && matches!(owner::ownership(&zone.tags), Ownership::Owned(_))
+            };
+            let networks = if self.kind == Kind::Network {
+                vec![(self.scope.clone(), NetworkId(self.id.clone()))]
+            } else {
+                let item = self.item()?.filter(|_| zone.is_none_or(may_go));
+                item.map_or(Ok(Vec::new()), |item| self.facts.networks_of(item))?
+            };
+            let mut known = self.facts.cache.networks.borrow_mut();
+            let new = |(scope, id): &(Scope, NetworkId)| {
+                let (labels, clusters) = Default::default();
+                Rc::new(NetworkTraits { scope: scope.clone(), id: id.clone(), labels, clusters })
+            };
+            Ok(networks
+                .into_iter()
+                .map(|key| Rc::clone(known.entry(key).or_insert_with_key(new)))
+                .collect())
+        })
     }
 }
 
-impl<'a> Place<'a> {
-    fn read(&self, facts: &Facts<'a>) -> Known<&Labels> {
-        once(&self.read, || {
+/// A rule grants only by names that are really borne, on every resource that bears any. An alias is
+/// only a guess that two names are one cluster's, so a match on that can take away but cannot give.
+fn fit_of<'n>(patterns: &Patterns, bearers: impl IntoIterator<Item = &'n Names>) -> Fit {
+    let fits = bearers
+        .into_iter()
+        .map(|it| (patterns.matches_any(&it.all), patterns.matches_any(&it.borne)))
+        .collect_vec();
+    match fits.iter().min() {
+        _ if fits.iter().all(|(by_any, _)| !by_any) => Fit::Not,
+        Some((true, true)) => Fit::Whole,
+        Some((true, false)) => Fit::Part,
+        Some((false, _)) | None => Fit::Near,
+    }
+}
+
+fn names<'s>(facts: &Facts<'_>, scopes: impl Iterator<Item = &'s Scope>, borne: &[&str]) -> Names {
+    let all =
+        scopes.cartesian_product(borne).flat_map(|(scope, name)| facts.view.aliases(scope, name));
+    Names {
+        all: all.unique().map(Folded::new).collect(),
+        borne: borne.iter().copied().map(Folded::new).collect(),
+    }
+}
+
+impl NetworkTraits {
+    fn labels(&self, facts: &Facts<'_>) -> Known<&Labels> {
+        once(&self.labels, || {
             let network =
                 facts.view.get_surely::<Network>(&self.scope, &self.id)?.map(Modelled::resource);
             let names = [self.id.as_str(), self.id.name()]
@@ -303,51 +284,22 @@ impl<'a> Place<'a> {
         })
     }
 
-    fn clusters(&self, facts: &Facts<'a>) -> Known<&Clusters<'a>> {
+    fn clusters(&self, facts: &Facts<'_>) -> Known<&Vec<Names>> {
         once(&self.clusters, || {
-            let (view, Self { scope, id, .. }) = (&facts.view, self);
-            let network = view.get::<Network>(scope, id);
-            let (mut tagged, mut names) = (Vec::new(), Vec::new());
-            if scope.provider() == Provider::Aws {
-                let tables = view.in_network::<Table>(scope, id);
-                tagged.extend(view.in_network::<Subnet>(scope, id)?.into_iter().map(|it| &it.tags));
-                tagged.extend(tables?.into_iter().map(|it| &it.tags));
-            } else {
-                view.list::<Cluster>(scope)?;
-                names.extend(view.seen_clusters_in(scope, id).into_iter().map(|it| it.id.name()));
-            }
-            tagged.extend(network?.map(|it| &it.tags));
-            names.extend(tagged.into_iter().flat_map(owner::owner_tags).map(|tag| tag.cluster));
-            let clusters: BTreeSet<_> =
-                names.iter().map(|name| view.aliases(scope, name)).collect();
-            let only = clusters.iter().exactly_one().ok().and_then(|names| names.first().copied());
-            let mut names = clusters
-                .iter()
-                .map(|it| it.iter().copied().map(Folded::new).collect())
-                .collect_vec();
-            if names.is_empty() {
+            let of = |borne: &[&str]| names(facts, [&self.scope].into_iter(), borne);
+            let mut found =
+                facts.view.names_in(&self.scope, &self.id)?.iter().map(|it| of(it)).collect_vec();
+            if found.is_empty() {
                 // What netmend set up for an AKS cluster has to be taken down after it has gone.
                 let served =
-                    facts.memory.of(id).served.clusters.keys().filter_map(SourceId::resource);
-                let served = served.filter(|id| Kind::of(id) == Some(Kind::Cluster));
-                names.extend(served.map(|id| vec![Folded::new(id.name())]));
+                    facts.memory.of(&self.id).served.clusters.keys().filter_map(SourceId::resource);
+                found.extend(
+                    served
+                        .filter(|id| Kind::of(id) == Some(Kind::Cluster))
+                        .map(|id| of(&[id.name()])),
+                );
             }
-            Ok(Clusters { only, names })
+            Ok(found)
         })
-    }
-}
-
-impl<'a> Facts<'a> {
-    fn place(&self, scope: Scope, id: NetworkId) -> Rc<Place<'a>> {
-        let mut places = self.rulings.places.borrow_mut();
-        Rc::clone(places.entry((scope, id)).or_insert_with_key(|(scope, id)| {
-            let (read, clusters) = Default::default();
-            Rc::new(Place { scope: scope.clone(), id: id.clone(), read, clusters })
-        }))
-    }
-
-    /// The cluster in a network, if there is exactly one.
-    pub fn only_cluster(&self, scope: &Scope, network: &NetworkId) -> Known<Option<&'a str>> {
-        Ok(self.place(scope.clone(), network.clone()).clusters(self)?.only)
     }
 }

@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::fit::{Fit, Traits};
-use crate::facts::Facts;
+use super::effective::Fit;
+use super::fit::Traits;
+use crate::facts::{Facts, View};
 use crate::id::{Meaning, Provider, Scope};
 use crate::inventory::Inventory;
 use crate::ledger::{Book, Memory};
@@ -15,14 +16,19 @@ impl Policy {
     /// the listings of all that the policy covers.
     pub fn unmatched(&self, inventory: &Inventory) -> Vec<String> {
         let book = Book::default();
-        let facts = Facts::of_snapshot(self, inventory, Memory::new(&book, None), Timestamp::MIN);
+        let facts = Facts::new(
+            View::new(self, inventory, true),
+            Memory::new(&book, None),
+            None,
+            Timestamp::MIN,
+        );
         let mut rules: Vec<_> = self.rules.iter().collect();
         for (scope, seen) in &inventory.scopes {
             let (mut here, elsewhere): (Vec<_>, _) =
                 rules.into_iter().partition(|rule| rule.selectors.reaches(&scope.account));
             // Azure's subnets are most of an inventory, and have the rules of their VNet.
             let has_own_rules = |kind: Kind| {
-                kind.spec().takes_holds
+                kind.spec().takes_holds()
                     && (kind, scope.provider()) != (Kind::Subnet, Provider::Azure)
             };
             for (kind, it) in seen.iter().filter(|(kind, _)| has_own_rules(*kind)) {

@@ -58,8 +58,8 @@ impl<'a> Facts<'a> {
             all(named.filter(|id| id.provider() == Provider::Aws).map(|id| self.vpc_of(scope, id)));
         let seen = self.view.seen(scope).iter().filter(|(kind, _)| kinds.contains(kind));
         let is_ruled = |id| {
-            let ruling = self.ruling(scope, id);
-            ruling.unknown.is_some() || !ruling.values.is_empty()
+            let effective = self.effective(scope, id);
+            effective.unknown.is_some() || !effective.values.is_empty()
         };
         let tagged =
             seen.filter(|(_, it)| it.tags.keys().any(|key| tags::is_ours(key)) || is_ruled(it.id));

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::Found;
 use crate::facts::Facts;
-use crate::facts::azure::made_prefix;
 use crate::facts::view::Known;
 use crate::id::{NetworkId, ResourceId, Scope};
+use crate::ledger::made_prefix;
 use crate::model::{Cluster, Gateway, Kind, Network, ResourceGroup, Subnet, Table};
 use crate::owner;
 use crate::tags::Settings;

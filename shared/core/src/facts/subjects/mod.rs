@@ -58,7 +58,7 @@ impl Found {
 
 /// Whether the rules have anything to say about a kind by itself.
 fn is_subject(kind: Kind) -> bool {
-    kind == Kind::Network || kind.spec().cleanup.is_some()
+    kind == Kind::Network || kind.spec().cleanup().is_some()
 }
 
 impl<'a> Facts<'a> {

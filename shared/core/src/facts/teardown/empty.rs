@@ -1,12 +1,9 @@
 //! Whether anything is left in a gone cluster's network.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 
-use super::{Clearance, Leftover, Names};
-use crate::facts::index::Relation;
-use crate::facts::{Facts, Known};
+use super::clearance::Clearance;
+use crate::facts::{Facts, Identity, Known, all};
 use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::model::{
@@ -18,45 +15,31 @@ use crate::report::evidence::{Blocker, Unknown};
 /// The AWS Load Balancer Controller puts its cluster's name here on the groups that it makes.
 const CONTROLLER_TAG: &str = "elbv2.k8s.aws/cluster";
 
-impl<'a> Facts<'a> {
-    pub(super) fn occupants_around(
+impl Facts<'_> {
+    /// Adds a blocker for whatever is in a cluster's networks. On Azure, `only` narrows that to some subnets.
+    pub fn occupants(
         &self,
-        leftover: &Leftover<'_>,
-        names: &Names<'_>,
-        networks: &[(Scope, NetworkId)],
+        cluster: &Identity<'_>,
+        only: &Option<Vec<ResourceId>>,
         found: &mut Clearance,
     ) -> Known<()> {
-        // An Azure table or gateway serves only its own subnets. A zone serves whole networks.
-        let mut served = self.subnets_using(leftover.scope, leftover.kind, leftover.resource.id)?;
-        served.extend(leftover.earlier.iter().cloned());
-        let concerns = |subnet: &ResourceId| leftover.kind == Kind::Zone || served.contains(subnet);
-        let each = networks.iter().map(|(scope, id)| match scope.provider() {
-            Provider::Aws => self.occupants_of_vpc(scope, id, names, found),
+        let concerns = |subnet: &ResourceId| only.as_ref().is_none_or(|only| only.contains(subnet));
+        let each = cluster.networks.iter().map(|(scope, id)| match scope.provider() {
+            Provider::Aws => self.occupants_of_vpc(scope, id, cluster, found),
             Provider::Azure => self.occupants_of_subnets(scope, id, concerns, found),
         });
-        crate::facts::all(each).map(drop)
+        all(each).map(drop)
     }
 
-    /// Whatever can be seen to be in a gone cluster's network, for an audit, which does without what
-    /// it cannot read.
-    pub fn occupants(&self, cluster: &str, scope: &Scope, network: &NetworkId) -> Vec<Blocker> {
-        let (names, mut found) = (Names(self.view.aliases(scope, cluster)), Clearance::default());
-        crate::facts::read_ahead(match scope.provider() {
-            Provider::Aws => self.occupants_of_vpc(scope, network, &names, &mut found),
-            Provider::Azure => self.occupants_of_subnets(scope, network, |_| true, &mut found),
-        });
-        found.blockers
-    }
-
-    pub(super) fn occupants_of_vpc(
+    fn occupants_of_vpc(
         &self,
         scope: &Scope,
         vpc: &NetworkId,
-        names: &Names<'_>,
+        cluster: &Identity<'_>,
         found: &mut Clearance,
     ) -> Known<()> {
         let groups = self.view.in_network::<SecurityGroup>(scope, vpc);
-        let others = self.other_clusters_in(scope, vpc, names);
+        let others = self.other_clusters_in(scope, vpc, cluster);
         let interfaces = self.view.in_network::<Interface>(scope, vpc);
         let machines = self.view.in_network::<Machine>(scope, vpc)?;
 
@@ -64,7 +47,7 @@ impl<'a> Facts<'a> {
         let is_used = |it: &&Interface| it.is_in_use() || it.special.as_deref() == Some("lambda");
         let is_a_machines = |it: &&Interface| machines.iter().any(|own| it.users.contains(&own.id));
         let interfaces = interfaces?.into_iter().filter(is_used).filter(|it| !is_a_machines(it));
-        let running = (machines.iter().map(|it| Blocker::machine(scope, it)))
+        let running = (machines.iter().copied().map(Blocker::machine))
             .chain(interfaces.map(|it| Blocker::interface(scope, it)))
             .unique_by(ToString::to_string);
         found.blockers.extend(running.filter(|_| Guard::EmptyNetwork.is_on()));
@@ -74,10 +57,13 @@ impl<'a> Facts<'a> {
             let mut members =
                 owner::memberships(&group.tags).chain(tag(&group.tags, CONTROLLER_TAG)).peekable();
             let is_own = members.peek().is_some()
-                && members.all(|name| names.has(name))
+                && members.all(|name| cluster.answers_to(name))
                 && owner::owner_tags(&group.tags).all(|tag| tag.owned);
             if !is_own && Guard::SecurityGroups.is_on() {
-                found.blockers.push(Blocker::security_group(scope, group));
+                found.blockers.push(Blocker::SecurityGroup {
+                    id: group.id.clone(),
+                    name: group.name.clone(),
+                });
             }
             found.around.insert(group.id.clone());
         }
@@ -90,7 +76,7 @@ impl<'a> Facts<'a> {
         &self,
         scope: &Scope,
         vpc: &NetworkId,
-        names: &Names<'_>,
+        cluster: &Identity<'_>,
     ) -> Known<Vec<Blocker>> {
         let (network, tables) =
             (self.view.get::<Network>(scope, vpc), self.view.in_network::<Table>(scope, vpc));
@@ -103,19 +89,18 @@ impl<'a> Facts<'a> {
         let claims =
             tagged.flat_map(|(id, tags)| owner::owner_tags(tags).map(move |tag| (id, tag)));
         let mut blockers = Vec::new();
-        for ((_, key), claims) in claims
-            .filter(|(_, tag)| !names.has(tag.cluster) && Guard::OtherClusters.is_on())
+        for (_, claims) in claims
+            .filter(|(_, tag)| !cluster.answers_to(tag.cluster) && Guard::OtherClusters.is_on())
             .into_group_map_by(|(_, tag)| (tag.cluster, tag.key))
             .into_iter()
             .sorted_by_key(|(name, _)| *name)
         {
             let Some((_, first)) = claims.first() else { continue };
-            let its_names = Names(self.view.aliases(scope, first.cluster));
             let is_gone = claims.iter().all(|(_, tag)| tag.owned)
-                && self.life(&its_names, first.cluster, scope, &[])?.is_empty();
+                && self.life(&self.cluster_in(scope, None, first.cluster), false)?.is_none();
             if !is_gone {
                 let on = claims.iter().map(|(id, _)| (*id).clone()).collect();
-                blockers.push(Blocker::other_cluster(scope, first.cluster, key, on));
+                blockers.push(Blocker::OtherCluster { cluster: first.cluster.to_owned(), on });
             }
         }
         Ok(blockers)
@@ -133,7 +118,7 @@ impl<'a> Facts<'a> {
             (self.view.list::<Cluster>(scope), self.view.list::<Machine>(scope));
         let mut subnets = self.view.in_network::<Subnet>(scope, vnet)?;
         subnets.retain(|subnet| concerns(&subnet.id) && Guard::EmptyNetwork.is_on());
-        let ids: BTreeSet<_> = subnets.iter().map(|subnet| &subnet.id).collect();
+        let ids = subnets.iter().map(|subnet| &subnet.id).collect_vec();
         for subnet in &subnets {
             let occupied = subnet.occupied.ok_or_else(|| Unknown::Unreadable {
                 kind: Kind::Subnet,
@@ -147,14 +132,14 @@ impl<'a> Facts<'a> {
         clusters.and(machines)?;
         let mut clusters = self.view.seen_clusters_in(scope, vnet);
         clusters.retain(|it| {
-            it.node_subnets.is_empty() || it.node_subnets.iter().any(|id| ids.contains(id))
+            it.node_subnets.is_empty() || it.node_subnets.iter().any(|id| ids.contains(&id))
         });
         found
             .blockers
             .extend(clusters.iter().map(|it| Blocker::NodesOf { cluster: it.id.0.clone() }));
         for subnet in subnets.iter().filter(|subnet| subnet.occupied == Some(false)) {
-            let sets = self.view.related::<Machine>(scope, Relation::RefersTo(subnet.id.0.clone()));
-            found.blockers.extend(sets.iter().map(|it| Blocker::machine(scope, it)));
+            let sets = self.view.in_subnet::<Machine>(scope, subnet)?;
+            found.blockers.extend(sets.iter().copied().map(Blocker::machine));
         }
         Ok(())
     }

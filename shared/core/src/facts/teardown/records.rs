@@ -2,23 +2,23 @@
 
 use std::collections::HashSet;
 
-use super::Names;
+use crate::facts::Identity;
 use crate::model::{RecordSet, Zone};
 use crate::owner::{self, Tool};
 
 /// The records that neither the cluster's tool nor its external-dns made.
-pub(super) fn strangers<'z>(
+pub(super) fn foreign_records<'z>(
     zone: &'z Zone,
     records: &'z [RecordSet],
-    names: &'z Names<'_>,
+    cluster: &'z Identity<'_>,
 ) -> impl Iterator<Item = &'z RecordSet> {
     let markers: HashSet<_> =
-        records.iter().filter(|it| is_marker(it, names)).map(name_of).collect();
+        records.iter().filter(|it| is_marker(it, cluster)).map(name_of).collect();
     records.iter().filter(move |record| {
-        let is_own = is_marker(record, names)
+        let is_own = is_marker(record, cluster)
             || is_marked(record, &markers)
-            || is_made_by_tool(zone, record, names)
-            || names.own(&record.tags);
+            || is_made_by_tool(zone, record, cluster)
+            || cluster.owns(&record.tags);
         // Several clusters can share a name through a routing policy, each with a record of its own.
         !record.is_default() && (record.has_policy || !is_own)
     })
@@ -34,13 +34,13 @@ fn leads_to_a_host(record: &RecordSet) -> bool {
 }
 
 /// Whether it is one of the TXT records by which external-dns marks the cluster's records.
-fn is_marker(record: &RecordSet, names: &Names<'_>) -> bool {
+fn is_marker(record: &RecordSet, cluster: &Identity<'_>) -> bool {
     let names_the_cluster = |text: &String| {
         let mut labels = text.trim_matches('"').split(',');
         labels.next() == Some("heritage=external-dns")
             && labels
                 .find_map(|it| it.strip_prefix("external-dns/owner="))
-                .is_some_and(|it| names.has(it))
+                .is_some_and(|it| cluster.answers_to(it))
     };
     !record.texts.is_empty() && record.texts.iter().all(names_the_cluster)
 }
@@ -55,14 +55,14 @@ fn is_marked(record: &RecordSet, markers: &HashSet<String>) -> bool {
             || (record.is_alias && markers.contains(&format!("cname-{name}"))))
 }
 
-fn is_made_by_tool(zone: &Zone, record: &RecordSet, names: &Names<'_>) -> bool {
+fn is_made_by_tool(zone: &Zone, record: &RecordSet, cluster: &Identity<'_>) -> bool {
     let name = name_of(record);
     // kOps names its records after the cluster, whose zone may be that of a parent domain.
     let full = format!("{name}.{}", zone.name.to_lowercase());
-    let mut under_cluster = names
-        .0
+    let mut under_cluster = cluster
+        .names
         .iter()
-        .filter_map(|cluster| full.strip_suffix(&cluster.to_lowercase())?.strip_suffix('.'));
+        .filter_map(|name| full.strip_suffix(&name.to_lowercase())?.strip_suffix('.'));
     let is_kops = under_cluster.any(|name| {
         matches!(name, "api" | "api.internal" | "bastion" | "kops-controller.internal")
             || (name.starts_with("etcd-") && name.ends_with(".internal"))

@@ -1,21 +1,28 @@
 //! Public addresses.
 
 use crate::id::{AddressId, ResourceId};
+use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
-use crate::model::spec::{Cleanup, Grace, OnAws, OnAzure, Place, Spec};
+use crate::model::spec::{
+    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, Place, Related, Role, Spec,
+};
 
 pub const SPEC: Spec = Spec {
     noun: "public address",
     aws: Some(OnAws::ec2("elastic-ip", "eipalloc", Place::Region)),
     azure: Some(OnAzure::top_level("Microsoft.Network/publicIPAddresses")),
-    takes_holds: true,
-    cleanup: Some(Cleanup {
+    role: Role::Deletable(Cleanup {
         keyword: "address",
         price: Some(|prices| prices.address),
         grace: Grace::Address,
         comes_back: true,
         lost: "The IP address went back to the provider's pool. A new one will differ, and \
                allow-lists will need changing.",
+        aws: Some(Deletion { related: &[Related::Nats], in_use: InUse::Refused }),
+        azure: Some(Deletion {
+            related: &[Related::Nats, Related::Clusters],
+            in_use: InUse::Refused,
+        }),
     }),
 };
 
@@ -39,7 +46,11 @@ impl Modelled for Address {
             state: self.state,
             uid: self.uid.as_ref(),
             etag: self.etag.as_ref(),
-            ..Resource::new(&self.id, &self.tags)
+            ..Resource::new(&self.id, &self.tags, None, None)
         }
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        How::Attached.to(&self.id, &self.users)
     }
 }

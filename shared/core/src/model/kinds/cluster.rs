@@ -3,15 +3,15 @@
 use ipnet::IpNet;
 
 use crate::id::{ClusterId, GroupId, ResourceId, SubnetId};
+use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
-use crate::model::spec::{OnAzure, Spec};
+use crate::model::spec::{OnAzure, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "managed cluster",
     aws: None,
     azure: Some(OnAzure::top_level("Microsoft.ContainerService/managedClusters")),
-    takes_holds: true,
-    cleanup: None,
+    role: Role::Holdable,
 };
 
 model! {
@@ -35,6 +35,17 @@ model! {
 
 impl Modelled for Cluster {
     fn resource(&self) -> Resource<'_> {
-        Resource { state: self.state, ..Resource::new(&self.id, &self.tags) }
+        Resource { state: self.state, ..Resource::new(&self.id, &self.tags, None, None) }
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        let subnets = self.node_subnets.iter().map(|subnet| &subnet.0);
+        let vnets: Vec<_> = subnets.clone().filter_map(ResourceId::top_level).collect();
+        [
+            How::Names.from(&self.id, &self.references),
+            How::RunsIn.from(&self.id, subnets.chain(&vnets)),
+            How::Brings.from(&self.id, [&self.node_group.0]),
+        ]
+        .concat()
     }
 }

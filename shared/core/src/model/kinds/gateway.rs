@@ -1,15 +1,15 @@
 //! Application Gateways.
 
 use crate::id::{NetworkId, ResourceId, SubnetId};
+use crate::model::edge::Edge;
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{OnAzure, Spec};
+use crate::model::spec::{OnAzure, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "Application Gateway",
     aws: None,
     azure: Some(OnAzure::top_level("Microsoft.Network/applicationGateways")),
-    takes_holds: false,
-    cleanup: None,
+    role: Role::OptionalSign,
 };
 
 model! {
@@ -26,6 +26,10 @@ model! {
 
 impl Modelled for Gateway {
     fn resource(&self) -> Resource<'_> {
-        Resource { network: self.network.as_ref(), ..Resource::new(&self.id, &self.tags) }
+        Resource::new(&self.id, &self.tags, self.network.as_ref(), self.subnet.as_ref())
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        Vec::new()
     }
 }

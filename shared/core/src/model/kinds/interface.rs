@@ -1,15 +1,15 @@
 //! Network interfaces on AWS.
 
 use crate::id::{NetworkId, ResourceId, SubnetId};
+use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{Cleanup, Grace, OnAws, Place, Spec};
+use crate::model::spec::{Cleanup, Deletion, Grace, InUse, OnAws, Place, Related, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "network interface",
     aws: Some(OnAws::ec2("network-interface", "eni", Place::Vpc)),
     azure: None,
-    takes_holds: true,
-    cleanup: Some(Cleanup {
+    role: Role::Deletable(Cleanup {
         keyword: "interface",
         price: None,
         grace: Grace::Usual,
@@ -17,6 +17,11 @@ pub const SPEC: Spec = Spec {
         comes_back: false,
         lost: "Its private addresses went back to the subnet. A new interface has a new id and a \
                new MAC address.",
+        aws: Some(Deletion {
+            related: &[Related::TablesInVpc],
+            in_use: InUse::LastLook(Related::TablesInVpc),
+        }),
+        azure: None,
     }),
 };
 
@@ -64,6 +69,11 @@ impl Service {
 }
 
 impl Interface {
+    /// Anybody can type a description, so it counts only where AWS wrote it.
+    pub fn service(&self) -> Option<&Service> {
+        self.serves.as_ref().filter(|_| self.managed)
+    }
+
     pub fn is_in_use(&self) -> bool {
         !self.available
     }
@@ -71,7 +81,10 @@ impl Interface {
 
 impl Modelled for Interface {
     fn resource(&self) -> Resource<'_> {
-        let (network, subnet) = (self.network.as_ref(), self.subnet.as_ref());
-        Resource { network, subnet, ..Resource::new(&self.id, &self.tags) }
+        Resource::new(&self.id, &self.tags, self.network.as_ref(), self.subnet.as_ref())
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        How::Attached.to(&self.id, &self.users)
     }
 }

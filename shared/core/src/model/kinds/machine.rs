@@ -1,11 +1,11 @@
 //! Machines, which show that a cluster is alive.
 
 use crate::id::{NetworkId, ResourceId, SubnetId};
+use crate::model::edge::Edge;
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::Spec;
+use crate::model::spec::{Role, Spec};
 
-pub const SPEC: Spec =
-    Spec { noun: "machine", aws: None, azure: None, takes_holds: false, cleanup: None };
+pub const SPEC: Spec = Spec { noun: "machine", aws: None, azure: None, role: Role::Sign };
 
 model! {
     /// An EC2 instance that is not terminated; an Azure machine, scale set or load balancer.
@@ -26,6 +26,10 @@ impl Machine {
 
 impl Modelled for Machine {
     fn resource(&self) -> Resource<'_> {
-        Resource { network: self.network.as_ref(), ..Resource::new(&self.id, &self.tags) }
+        Resource::new(&self.id, &self.tags, self.network.as_ref(), self.subnet.as_ref())
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        Vec::new()
     }
 }

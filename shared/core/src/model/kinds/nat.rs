@@ -1,21 +1,31 @@
 //! NAT gateways.
 
 use crate::id::{AddressId, NatId, NetworkId, ResourceId, SubnetId, TableId};
+use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
-use crate::model::spec::{Cleanup, Grace, OnAws, OnAzure, Place, Spec};
+use crate::model::spec::{
+    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, Place, Related, Role, Spec,
+};
 
 pub const SPEC: Spec = Spec {
     noun: "NAT gateway",
     aws: Some(OnAws::ec2("natgateway", "nat", Place::Vpc)),
     azure: Some(OnAzure::top_level("Microsoft.Network/natGateways")),
-    takes_holds: true,
-    cleanup: Some(Cleanup {
+    role: Role::Deletable(Cleanup {
         keyword: "nat",
         price: Some(|prices| prices.nat),
         grace: Grace::Usual,
         comes_back: true,
         lost: "A new gateway has a new identity. Its public addresses were not deleted with it, \
                and can be attached again.",
+        aws: Some(Deletion {
+            related: &[Related::TablesInVpc],
+            in_use: InUse::LastLook(Related::TablesInVpc),
+        }),
+        azure: Some(Deletion {
+            related: &[Related::Vnets, Related::Clusters],
+            in_use: InUse::Refused,
+        }),
     }),
 };
 
@@ -46,9 +56,16 @@ impl Modelled for Nat {
             state: self.state,
             uid: self.uid.as_ref(),
             etag: self.etag.as_ref(),
-            network: self.network.as_ref(),
-            subnet: self.subnet.as_ref(),
-            ..Resource::new(&self.id, &self.tags)
+            ..Resource::new(&self.id, &self.tags, self.network.as_ref(), self.subnet.as_ref())
         }
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        [
+            How::Attached.to(&self.id, &self.users),
+            How::Has.from(&self.id, self.addresses.iter().map(|address| &address.0)),
+            How::Brings.from(&self.id, self.table.as_deref()),
+        ]
+        .concat()
     }
 }

@@ -5,15 +5,15 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use crate::id::NetworkId;
+use crate::model::edge::Edge;
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
-use crate::model::spec::{OnAws, OnAzure, Place, Spec};
+use crate::model::spec::{OnAws, OnAzure, Place, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "network",
     aws: Some(OnAws::ec2("vpc", "vpc", Place::Region)),
     azure: Some(OnAzure::top_level("Microsoft.Network/virtualNetworks")),
-    takes_holds: true,
-    cleanup: None,
+    role: Role::Holdable,
 };
 
 model! {
@@ -65,6 +65,10 @@ impl Network {
 
 impl Modelled for Network {
     fn resource(&self) -> Resource<'_> {
-        Resource { state: self.state, ..Resource::new(&self.id, &self.tags) }
+        Resource { state: self.state, ..Resource::new(&self.id, &self.tags, None, None) }
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        Vec::new()
     }
 }

@@ -1,11 +1,21 @@
 //! Auto Scaling groups, which show that a cluster with no machines can wake.
 
 use crate::id::{ResourceId, SubnetId};
+use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::Spec;
+use crate::model::spec::{OnAws, Place, Role, Spec};
 
-pub const SPEC: Spec =
-    Spec { noun: "Auto Scaling group", aws: None, azure: None, takes_holds: false, cleanup: None };
+pub const SPEC: Spec = Spec {
+    noun: "Auto Scaling group",
+    aws: Some(OnAws {
+        service: "autoscaling",
+        resource_type: "autoScalingGroup",
+        prefix: None,
+        place: Place::Region,
+    }),
+    azure: None,
+    role: Role::OptionalSign,
+};
 
 model! {
     ScalingGroup {
@@ -26,6 +36,10 @@ impl ScalingGroup {
 
 impl Modelled for ScalingGroup {
     fn resource(&self) -> Resource<'_> {
-        Resource::new(&self.id, &self.tags)
+        Resource::new(&self.id, &self.tags, None, None)
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        How::RunsIn.from(&self.id, self.subnets.iter().map(|subnet| &subnet.0))
     }
 }

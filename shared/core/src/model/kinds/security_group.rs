@@ -1,11 +1,16 @@
 //! EC2 security groups. An idle function or a scheduled task has no interface, but it has one of these.
 
 use crate::id::{NetworkId, ResourceId};
+use crate::model::edge::Edge;
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::Spec;
+use crate::model::spec::{OnAws, Place, Role, Spec};
 
-pub const SPEC: Spec =
-    Spec { noun: "security group", aws: None, azure: None, takes_holds: false, cleanup: None };
+pub const SPEC: Spec = Spec {
+    noun: "security group",
+    aws: Some(OnAws::ec2("security-group", "sg", Place::Vpc)),
+    azure: None,
+    role: Role::OptionalSign,
+};
 
 model! {
     SecurityGroup {
@@ -25,7 +30,13 @@ impl SecurityGroup {
 
 impl Modelled for SecurityGroup {
     fn resource(&self) -> Resource<'_> {
-        let (name, network) = (Some(self.name.as_str()), self.network.as_ref());
-        Resource { name, network, ..Resource::new(&self.id, &self.tags) }
+        Resource {
+            name: Some(&self.name),
+            ..Resource::new(&self.id, &self.tags, self.network.as_ref(), None)
+        }
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        Vec::new()
     }
 }

@@ -3,8 +3,9 @@
 use ipnet::IpNet;
 
 use crate::id::{NatId, NetworkId, SubnetId, TableId};
+use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{OnAws, OnAzure, Place, Spec};
+use crate::model::spec::{OnAws, OnAzure, Place, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "subnet",
@@ -13,8 +14,7 @@ pub const SPEC: Spec = Spec {
         resource_type: "Microsoft.Network/virtualNetworks",
         child: Some("subnets"),
     }),
-    takes_holds: true,
-    cleanup: None,
+    role: Role::Holdable,
 };
 
 /// Azure subnets whose service has rules of its own about route tables.
@@ -72,6 +72,14 @@ impl Subnet {
 
 impl Modelled for Subnet {
     fn resource(&self) -> Resource<'_> {
-        Resource { network: Some(&self.network), ..Resource::new(&self.id, &self.tags) }
+        Resource::new(&self.id, &self.tags, Some(&self.network), None)
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        [
+            How::Associated.from(&self.id, self.table.as_deref()),
+            How::Attached.from(&self.id, self.nat.as_deref()),
+        ]
+        .concat()
     }
 }

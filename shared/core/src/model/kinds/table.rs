@@ -1,22 +1,32 @@
 //! Route tables.
 
 use crate::id::{AssociationId, NetworkId, ResourceId, TableId};
+use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
-use crate::model::spec::{Cleanup, Grace, OnAws, OnAzure, Place, Spec};
+use crate::model::spec::{
+    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, Place, Related, Role, Spec,
+};
 use crate::route::{Hop, Route};
 
 pub const SPEC: Spec = Spec {
     noun: "route table",
     aws: Some(OnAws::ec2("route-table", "rtb", Place::Vpc)),
     azure: Some(OnAzure::top_level("Microsoft.Network/routeTables")),
-    takes_holds: true,
-    cleanup: Some(Cleanup {
+    role: Role::Deletable(Cleanup {
         keyword: "route-table",
         price: None,
         grace: Grace::Usual,
         comes_back: true,
         lost: "The routes can be made again from the definition. A new table has a new identity, \
                and no role assignments or locks.",
+        aws: Some(Deletion {
+            related: &[Related::SubnetsInVpc, Related::NatsInVpc],
+            in_use: InUse::Refused,
+        }),
+        azure: Some(Deletion {
+            related: &[Related::Vnets, Related::Clusters],
+            in_use: InUse::Refused,
+        }),
     }),
 };
 
@@ -84,8 +94,20 @@ impl Modelled for Table {
             state: self.state,
             uid: self.uid.as_ref(),
             etag: self.etag.as_ref(),
-            network: self.network.as_ref(),
-            ..Resource::new(&self.id, &self.tags)
+            ..Resource::new(&self.id, &self.tags, self.network.as_ref(), None)
         }
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        // An Azure route names an address or a sort of hop, and never a resource.
+        let routes = self.routes.iter().filter(|_| self.network.is_some());
+        let targets: Vec<_> =
+            routes.flat_map(|route| route.via.targets()).map(ResourceId::new).collect();
+        [
+            How::Main.to(&self.id, self.network.as_deref().filter(|_| self.main)),
+            How::Associated.to(&self.id, self.associated()),
+            How::Routes.from(&self.id, &targets),
+        ]
+        .concat()
     }
 }

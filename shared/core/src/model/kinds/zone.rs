@@ -1,8 +1,11 @@
 //! DNS zones, with their records and links.
 
 use crate::id::{NetworkId, ResourceId, ZoneId};
+use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, NO_TAGS, Resource, State, Tags, model};
-use crate::model::spec::{Cleanup, Grace, OnAws, OnAzure, Place, Spec};
+use crate::model::spec::{
+    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, Place, Related, Role, Spec,
+};
 
 pub const SPEC: Spec = Spec {
     noun: "DNS zone",
@@ -13,20 +16,23 @@ pub const SPEC: Spec = Spec {
         place: Place::Account,
     }),
     azure: Some(OnAzure::top_level("Microsoft.Network/privateDnsZones")),
-    takes_holds: true,
-    cleanup: Some(Cleanup {
+    role: Role::Deletable(Cleanup {
         keyword: "dns",
         price: Some(|prices| prices.zone),
         grace: Grace::Usual,
         comes_back: true,
         lost: "The records and links can be made again from the definition. A new zone has a new \
                identity, and no role assignments or locks.",
+        aws: Some(Deletion { related: &[Related::Contents], in_use: InUse::Refused }),
+        azure: Some(Deletion {
+            related: &[Related::Contents, Related::Clusters],
+            in_use: InUse::LastLook(Related::Contents),
+        }),
     }),
 };
 
 /// One zone's records and links, read under the zone's id.
-pub const CONTENTS: Spec =
-    Spec { noun: "zone contents", aws: None, azure: None, takes_holds: false, cleanup: None };
+pub const CONTENTS: Spec = Spec { noun: "zone contents", aws: None, azure: None, role: Role::Sign };
 
 /// A link is deleted only with its zone.
 pub const LINK: Spec = Spec {
@@ -36,8 +42,7 @@ pub const LINK: Spec = Spec {
         resource_type: "Microsoft.Network/privateDnsZones",
         child: Some("virtualNetworkLinks"),
     }),
-    takes_holds: true,
-    cleanup: None,
+    role: Role::Holdable,
 };
 
 model! {
@@ -126,21 +131,29 @@ impl Modelled for Zone {
             state: self.state,
             uid: self.uid.as_ref(),
             etag: self.etag.as_ref(),
-            ..Resource::new(&self.id, &self.tags)
+            ..Resource::new(&self.id, &self.tags, None, None)
         }
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        Vec::new()
     }
 }
 
 impl Modelled for ZoneContents {
     fn resource(&self) -> Resource<'_> {
-        Resource { name: None, ..Resource::new(&self.id, &NO_TAGS) }
+        Resource { name: None, ..Resource::new(&self.id, &NO_TAGS, None, None) }
+    }
+
+    fn edges(&self) -> Vec<Edge> {
+        How::Linked.from(&self.id, self.links.iter().map(|link| &link.network.0))
     }
 }
 
 impl Link {
     /// A Route 53 zone's association with a VPC is no resource of its own.
     pub fn resource(&self) -> Option<Resource<'_>> {
-        let link = Resource::new(self.id.as_ref()?, &self.tags);
-        Some(Resource { etag: self.etag.as_ref(), network: Some(&self.network), ..link })
+        let link = Resource::new(self.id.as_ref()?, &self.tags, Some(&self.network), None);
+        Some(Resource { etag: self.etag.as_ref(), ..link })
     }
 }

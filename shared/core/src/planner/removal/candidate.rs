@@ -1,274 +1,107 @@
-//! The way from a tag to a deletion, which is the same for every kind.
+//! A resource that removal considers, and what can be said of it.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use itertools::Itertools;
+use crate::facts::{Effective, Facts, Item, Known, Look};
+use crate::id::ResourceId;
+use crate::ledger::ResourceState;
+use crate::model::{self, Kind, State};
+use crate::report::evidence::{Evidence, Note};
+use crate::report::{Decision, Finding, Reason, Removal};
+use crate::work::Focus;
 
-use super::consent::Consent;
-use super::ownership::Owner;
-use crate::facts::{Facts, Known, Ruling, Subject};
-use crate::guard::Guard;
-use crate::id::{Provider, ResourceId, Scope};
-use crate::ledger::Unused;
-use crate::model::{self, Cluster, Kind, Listed, Resource, State};
-use crate::owner::{self, Ownership};
-use crate::planner::{Decisions, bad_tags};
-use crate::policy::Feature;
-use crate::report::evidence::{Cleanup, Evidence, Idle, Unknown, Use};
-use crate::report::{Command, Decision, Reason, Resume, SetTag};
-use crate::step::Step;
-use crate::tags::{Key, Keyword};
-use crate::time::{after, within};
+/// The removals that have been decided so far, whether they are due or waiting.
+pub type Going = BTreeMap<ResourceId, Removal>;
 
-/// A resource of a kind that cleanup considers.
-pub struct Candidate<'a> {
-    pub scope: &'a Scope,
-    pub kind: Kind,
+pub struct Candidate<'c, 'a> {
+    pub facts: &'c Facts<'a>,
+    pub item: Item<'c>,
     pub spec: model::Cleanup,
-    pub resource: Resource<'a>,
-    /// Whether anything refers to it, if the reads that found it are enough to tell.
-    pub referenced: Option<bool>,
-    /// Something other than its group or its network has consented for it.
-    pub inherits_consent: bool,
+    /// The subnet or cluster that is waiting for it.
+    pub wanted_by: Option<&'c ResourceId>,
+    pub going: &'c Going,
 }
 
-pub enum Usage {
-    Used(Use),
-    /// What shows it, and what must be deleted first.
-    Unused(Idle, Vec<Step>),
-    /// An address on a NAT gateway that teardown deletes at that time.
-    OnDoomed {
-        gateway: ResourceId,
-        until: jiff::Timestamp,
-    },
-}
-
-impl Usage {
-    pub fn idle(idle: Idle) -> Self {
-        Self::Unused(idle, Vec::new())
+impl<'c, 'a> Candidate<'c, 'a> {
+    pub fn id(&self) -> &'c ResourceId {
+        self.item.resource.id
     }
 
-    /// `Used`, if there are any users.
-    pub fn by<'u>(
-        users: impl IntoIterator<Item = &'u ResourceId>,
-        how: impl FnOnce(Vec<ResourceId>) -> Use,
-    ) -> Option<Self> {
-        let users: BTreeSet<_> = users.into_iter().collect();
-        (!users.is_empty()).then(|| Self::Used(how(users.into_iter().cloned().collect())))
-    }
-}
-
-impl<'a> Candidate<'a> {
-    /// Reads the subject. There is no candidate if it is gone.
-    pub fn find<'f: 'a, T: Listed>(
-        facts: &Facts<'f>,
-        subject: &'a Subject,
-    ) -> Known<Option<(&'f T, Self)>> {
-        let (scope, kind) = (&subject.scope, T::KIND);
-        let found = facts.view.get::<T>(scope, &subject.id)?.zip(kind.spec().cleanup);
-        Ok(found.map(|(found, spec)| {
-            let resource = found.resource();
-            (found, Self { scope, kind, spec, resource, referenced: None, inherits_consent: false })
-        }))
+    pub fn effective(&self) -> Rc<Effective<'a>> {
+        self.facts.effective(self.item.scope, self.id())
     }
 
-    /// Decides, given what being used means for this kind.
-    pub fn judge<'f>(
-        &self,
-        facts: &mut Facts<'f>,
-        usage: impl Fn(&Facts<'f>, &Owner, &BTreeSet<Keyword>) -> Known<Usage>,
-    ) -> Decisions {
-        let plain_usage = |facts: &Facts<'f>, owner: &Owner| usage(facts, owner, &BTreeSet::new());
-        if facts.audits {
-            let idle = self.idle(facts, plain_usage)?;
-            return Ok(idle
-                .map(|idle| self.decide(&Cleanup::IdleNow { idle }))
-                .into_iter()
-                .update(|decision| self.warn_of_return(facts, &mut decision.finding))
-                .collect());
-        }
-        let Self { scope, resource: Resource { id, tags, .. }, .. } = *self;
-        // Before any read that could fail: a use that was seen always restarts the grace period.
-        if self.referenced == Some(true) {
-            facts.memory.observe(scope, id, |state| state.cleanup.restart_grace());
-        }
-        let ruling = self.ruling(facts);
-        if ruling.unknown.is_none() && ruling.guardians != facts.memory.of(id).cleanup.guardians {
-            facts
-                .memory
-                .observe(scope, id, |state| state.cleanup.guardians.clone_from(&ruling.guardians));
-        }
-        let own = facts.settings(scope, id, tags);
-        let made = self.kind == Kind::Table && facts.netmend_made(id, &own);
-        // An Azure mirror is netmend's to remove. A named AWS table is the user's to keep.
-        let own_mirror = made && scope.provider() == Provider::Azure;
-
-        let consent = self.consent(facts, &own);
-        let tears_down =
-            consent.clone().and_then(|consent| self.asks_for_teardown(facts, &consent));
-        let ordinary = consent.and_then(|consent| {
-            let mut decision = match consent {
-                Consent::Misspelt(inherited) => inherited.map(|problem| self.decide(&problem)),
-                Consent::Keywords(_) if own_mirror && self.referenced == Some(true) => None,
-                Consent::Keywords(keywords) if own_mirror || self.is_asked_for(&keywords) => {
-                    let feature = if own_mirror { Feature::Mirror } else { Feature::Cleanup };
-                    let usage = |facts: &Facts<'f>, owner: &Owner| usage(facts, owner, &keywords);
-                    Some(match self.asked_for(facts, made, feature, usage) {
-                        Err(outside @ Unknown::Outside { .. }) => {
-                            self.decide(outside.into_stop().as_ref())
-                        }
-                        decided => decided?,
-                    })
-                }
-                Consent::Keywords(_) => self.not_asked_for(facts),
-            };
-            self.conclude(facts, plain_usage, decision.as_mut());
-            Ok(decision)
-        });
-        let decision = self.or_teardown(facts, tears_down.map(|asks| asks && !made), ordinary)?;
-        Ok(bad_tags(scope, id, &own).into_iter().chain(decision).collect())
+    pub fn stored(&self) -> &'c ResourceState {
+        self.facts.memory.of(self.id())
     }
 
-    /// Restarts the grace period of what is not idle, and prices what is waste.
-    fn conclude<'f>(
-        &self,
-        facts: &mut Facts<'f>,
-        usage: impl Fn(&Facts<'f>, &Owner) -> Known<Usage>,
-        decision: Option<&mut Decision>,
-    ) {
-        let reason = decision.as_ref().map(|decision| decision.finding.reason);
-        let is_idle =
-            matches!(reason, Some(Reason::GracePeriod | Reason::Unused | Reason::RecreatedByOwner));
-        // An operation on it, such as its controller's resync, is not a use.
-        if !is_idle && reason != Some(Reason::Busy) {
-            facts
-                .memory
-                .observe(self.scope, self.resource.id, |state| state.cleanup.restart_grace());
-        }
-        if let Some(Decision { finding, .. }) = decision {
-            if is_idle || finding.reason == Reason::NotRequested {
-                finding.monthly_usd = self.price(facts);
-                self.warn_of_return(facts, finding);
-            } else if matches!(finding.reason, Reason::InUse | Reason::NotOwned) {
-                // Whoever owns it, something that is in use needs nobody's attention.
-                finding.healthy |= self.referenced == Some(true);
-                self.appraise(facts, usage, finding);
-            }
-        }
+    pub fn note(&self, change: impl FnOnce(&mut ResourceState)) {
+        self.facts.memory.observe(self.item.scope, self.id(), change);
     }
 
-    pub(super) fn ruling<'f>(&self, facts: &Facts<'f>) -> Rc<Ruling<'f>> {
-        facts.ruling(self.scope, self.resource.id)
-    }
-
-    pub(super) fn deletion(&self) -> Step {
-        let Resource { id, uid, etag, .. } = self.resource;
-        Step::Delete { kind: self.kind, id: id.clone(), uid: uid.cloned(), etag: etag.cloned() }
+    /// An operation on it, such as its controller's resync, is no use but stops a deletion.
+    pub fn is_steady(&self) -> bool {
+        matches!(self.item.resource.state, State::Ready | State::Failed)
     }
 
     pub fn decide(&self, evidence: &dyn Evidence) -> Decision {
-        let mut decision = Decision::new(self.scope, self.resource.id, evidence);
-        decision.finding.network = self.resource.network.cloned();
+        let mut decision = Decision::new(self.item.scope, self.id(), evidence);
+        decision.finding.network = self.item.resource.network.cloned();
         decision.finding.healthy = decision.finding.reason == Reason::InUse;
         decision
     }
 
-    pub(super) fn price(&self, facts: &Facts<'_>) -> Option<f64> {
-        facts.policy.prices.of(self.kind)
+    pub fn price(&self) -> Option<f64> {
+        self.item.kind.price(&self.facts.policy.prices)
     }
 
-    /// Untagged resources are many, so only a cluster's idle ones get a line.
-    fn not_asked_for(&self, facts: &Facts<'_>) -> Option<Decision> {
-        let Resource { id, tags, state, .. } = self.resource;
-        let Ownership::Owned(tag) = owner::ownership(tags) else { return None };
-        (self.referenced == Some(false) && state != State::Deleting).then(|| {
-            self.decide(&Cleanup::NotAsked {
-                cluster: tag.cluster.to_owned(),
-                // Few people know that an idle address is billed.
-                monthly_usd: self.price(facts).filter(|_| self.kind == Kind::Address),
-                consent: SetTag::new(self.scope, id, Key::Cleanup, self.spec.keyword),
-            })
-        })
+    /// The same for something that is waste.
+    pub fn priced(&self, evidence: &dyn Evidence) -> Decision {
+        let mut decision = self.decide(evidence);
+        decision.finding.monthly_usd = self.price();
+        decision
     }
 
-    fn asked_for<'f>(
-        &self,
-        facts: &mut Facts<'f>,
-        made: bool,
-        feature: Feature,
-        usage: impl FnOnce(&Facts<'f>, &Owner) -> Known<Usage>,
-    ) -> Known<Decision> {
-        let (scope, now) = (self.scope, facts.now);
-        let Resource { id, state, .. } = self.resource;
-        let owner = match self.owner(facts, made)? {
-            Ok(owner) => owner,
-            Err(refusal) => return Ok(self.decide(&refusal)),
+    /// The decision to keep it. Whoever owns it, something that is in use needs nobody's attention.
+    pub fn keep(&self, evidence: &dyn Evidence) -> Decision {
+        let mut decision = self.decide(evidence);
+        decision.finding.healthy |= self.facts.seen_use(self.item).is_some();
+        // A failed read only leaves the price out, and the plan reports the failure.
+        self.appraise(&mut decision.finding).ok();
+        decision
+    }
+
+    /// Prices what stays, and names its cluster, if it is idle or a gone cluster's.
+    fn appraise(&self, finding: &mut Finding) -> Known<()> {
+        let (facts, item) = (self.facts, self.item);
+        // A public zone is never waste.
+        let Some(price) = self.price().filter(|_| self.surveys() && !facts.is_public_zone(item))
+        else {
+            return Ok(());
         };
-        let first_seen = facts.memory.of(id).cleanup.first_seen.unwrap_or(now);
-        facts.memory.observe(scope, id, |state| state.cleanup.first_seen = Some(first_seen));
-
-        let (idle, mut steps) = match self.or_named_by_a_cluster(facts, usage(facts, &owner)?)? {
-            Usage::Used(_) if Guard::References.is_off() => (Idle::NoAssociation, Vec::new()),
-            Usage::Used(by) => return Ok(self.decide(&Cleanup::Used { by })),
-            Usage::Unused(idle, first) => (idle, first),
-            Usage::OnDoomed { gateway, until } => {
-                return Ok(self.after_gateway(facts, gateway, until));
+        let tie = facts.tie(item)?;
+        let goes_with = tie.map(|tie| Note::GoesWith { cluster: tie.cluster.to_owned() });
+        let is_gone =
+            |name| Ok(facts.state_of(&facts.cluster_of(item, name)?, Look::Running)?.is_gone());
+        let notes = match tie {
+            _ if facts.idle(item)?.is_some() => [Some(Note::Idle), goes_with],
+            Some(tie) if is_gone(tie.cluster)? && facts.goes_with(item, tie)? => {
+                [goes_with, Some(Note::NothingRuns)]
             }
+            Some(_) | None => return Ok(()),
         };
-        if !matches!(state, State::Ready | State::Failed) {
-            return Ok(self.decide(&Cleanup::Changing { state }));
-        }
-        let since = self.unused_since(facts);
-
-        let role = self.role(&owner);
-        if let Some(role) = &role
-            && self.is_recreated(facts, &owner, role, first_seen)?
-        {
-            facts.memory.observe(scope, id, |state| state.cleanup.recreated = Some(role.clone()));
-            let advice = self.opt_out(owner.maker);
-            return Ok(self.decide(&Cleanup::MadeAgain {
-                cluster: owner.name,
-                advice,
-                resume: Resume::of(id),
-                hold: Command::Hold(id.into()),
-            }));
-        }
-
-        let (grace, owning) = (self.ruling(facts).limits.grace(self.spec.grace), owner.owning);
-        steps.push(self.deletion());
-        if within(grace, since, now) && Guard::Grace.is_on() {
-            let due = after(since, grace);
-            let waiting = self.decide(&Cleanup::Waiting { idle, owning, due });
-            return Ok(waiting.awaiting(feature, steps, Some(due)));
-        }
-        let since = (!grace.is_zero()).then_some(since);
-        let mut decision =
-            self.decide(&Cleanup::Due { idle, owning, since }).with_steps(feature, steps);
-        decision.intent.role = role;
-        Ok(decision)
+        notes.iter().flatten().for_each(|note| finding.note(note));
+        (finding.monthly_usd, finding.healthy) = (Some(price), false);
+        Ok(())
     }
 
-    /// Whatever a cluster's own definition names is in use, even with nothing attached to it.
-    pub(super) fn or_named_by_a_cluster(&self, facts: &Facts<'_>, usage: Usage) -> Known<Usage> {
-        if matches!(usage, Usage::Used(_)) || !Kind::Cluster.occurs_in(self.scope) {
-            return Ok(usage);
-        }
-        let clusters = facts.view.referring_to::<Cluster>(self.scope, self.resource.id)?;
-        Ok(Usage::by(clusters.iter().map(|it| &it.id.0), |clusters| Use::NamedBy { clusters })
-            .unwrap_or(usage))
-    }
-
-    /// Starts the grace period, unless it is running for this very resource and not for an earlier
-    /// one of the same name.
-    fn unused_since(&self, facts: &mut Facts<'_>) -> jiff::Timestamp {
-        let (id, uid) = (self.resource.id, self.resource.uid.cloned());
-        let running =
-            facts.memory.of(id).cleanup.unused.as_ref().filter(|unused| unused.uid == uid);
-        let since = running.map_or(facts.now, |unused| unused.since);
-        facts
-            .memory
-            .observe(self.scope, id, |state| state.cleanup.unused = Some(Unused { since, uid }));
-        since
+    /// Whether the run looks at whole scopes or networks. No event should pay for reads that only price.
+    pub fn surveys(&self) -> bool {
+        self.facts.work.iter().any(|work| match work.focus {
+            Focus::All => true,
+            Focus::Resource { kind, .. } => kind == Kind::Network && work.trigger.is_none(),
+            Focus::Tagged | Focus::Routing(_) => false,
+        })
     }
 }

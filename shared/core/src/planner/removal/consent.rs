@@ -1,59 +1,151 @@
-//! Whether anybody has asked for a resource to be cleaned up.
+//! Whether anybody has asked for a resource to be deleted.
 
 use std::collections::BTreeSet;
 
 use super::candidate::Candidate;
-use super::zone;
-use crate::facts::{Facts, Known};
+use super::ownership::Owner;
+use crate::facts::{Known, all};
 use crate::guard::Guard;
-use crate::model::Kind;
-use crate::report::evidence::Tagging;
+use crate::id::Provider;
+use crate::model::{Kind, Link, Network, Zone};
+use crate::owner::{self, Ownership};
+use crate::policy::Feature;
+use crate::report::evidence::{Cleanup, Tagging, Unknown, Use};
 use crate::tags::{Key, Keyword, Settings};
+use crate::work::Focus;
 
-#[derive(Clone)]
-pub enum Consent {
-    /// The keywords of its own `netmend-cleanup` tag, its group's and its network's.
-    Keywords(BTreeSet<Keyword>),
-    /// One of those tags is wrong. A problem with its own is reported with its other tags.
-    Misspelt(Option<Tagging>),
+const DNS: Keyword = Keyword::Kind(Kind::Zone);
+
+/// The SOA and NS record sets, which every Route 53 zone has.
+const DEFAULT_RECORDS: usize = 2;
+
+/// Reading this many zones takes seconds.
+const FEW_ZONES: usize = 25;
+
+/// The deletion of something that is netmend's to delete has been asked for.
+pub struct Request {
+    pub owner: Owner,
+    pub feature: Feature,
+    pub linked_dns: bool,
+    pub tears_down: bool,
+    /// Tags ask for the teardown, with no help from a rule.
+    pub is_named: bool,
 }
 
-impl Candidate<'_> {
-    pub(super) fn consent(&self, facts: &Facts<'_>, own: &Settings) -> Known<Consent> {
-        let group = self.resource.id.group().map(|group| (Kind::Group, group.0));
-        let network = self.resource.network.map(|network| (Kind::Network, network.0.clone()));
-        let mut keywords = own.cleanup.clone();
+/// Why there is no request.
+pub enum Declined {
+    NotAsked,
+    /// A tag is wrong. A problem with one of the resource's own is reported with its other tags.
+    Misspelt(Option<Tagging>),
+    /// An Azure mirror that netmend made is still attached.
+    Mirror,
+    /// A Route 53 zone has this many records, so it is not worth reading.
+    Full(Use),
+    NotOurs(Cleanup),
+}
+
+fn asks(settings: &Settings, keyword: Keyword) -> bool {
+    settings.cleanup.contains(&keyword) && settings.problem_with(Key::Cleanup).is_none()
+}
+
+impl Candidate<'_, '_> {
+    pub(super) fn request(&self, own: &Settings) -> Known<Result<Request, Declined>> {
+        let (facts, scope, resource) = (self.facts, self.item.scope, self.item.resource);
+        let group = resource.id.group().map(|group| (Kind::Group, group.0));
+        let network = resource.network.map(|network| (Kind::Network, network.0.clone()));
         let mut misspelt = own.problem_with(Key::Cleanup).map(|_| None);
+        let mut inherited = BTreeSet::new();
         for (kind, on) in group.into_iter().chain(network) {
-            let settings = facts.settings_of(self.scope, kind, &on)?;
+            let settings = facts.settings_of(scope, kind, &on)?;
             let problem = settings.problem_with(Key::Cleanup).cloned();
             misspelt = misspelt.or(problem.map(|problem| Some(Tagging::Inherited { on, problem })));
-            keywords.extend(settings.cleanup);
+            inherited.extend(settings.cleanup);
         }
-        Ok(misspelt.map_or(Consent::Keywords(keywords), Consent::Misspelt))
-    }
+        if let Some(problem) = misspelt {
+            return Ok(Err(Declined::Misspelt(problem)));
+        }
+        if self.stored().cleanup.last_nat.as_ref().is_some_and(|nat| nat.consents) {
+            inherited.insert(Keyword::Kind(Kind::Address));
+        }
+        match self.keywords_of_vpcs(own)? {
+            Ok(keywords) => inherited.extend(keywords),
+            Err(full) => return Ok(Err(Declined::Full(full))),
+        }
 
-    pub(super) fn is_asked_for(&self, keywords: &BTreeSet<Keyword>) -> bool {
-        let names_it = |keyword: &Keyword| match keyword {
-            Keyword::Kind(kind) => *kind == self.kind,
-            Keyword::LinkedDns => self.kind == Kind::Zone,
-            Keyword::Teardown => false,
+        let made = self.item.kind == Kind::Table && facts.netmend_made(resource.id, own);
+        // An Azure mirror is netmend's to remove. A named AWS table is the user's to keep.
+        let is_mirror = made && scope.provider() == Provider::Azure;
+        let keywords = &inherited | &own.cleanup;
+        if is_mirror && facts.seen_use(self.item).is_some() {
+            return Ok(Err(Declined::Mirror));
+        } else if !is_mirror && !self.is_named_by(&keywords) {
+            return Ok(Err(Declined::NotAsked));
+        }
+        // Only gateways, tables and zones have references that a cluster leaves behind.
+        let tears_down = |keywords: &BTreeSet<_>| {
+            matches!(self.item.kind, Kind::Nat | Kind::Table | Kind::Zone)
+                && !made
+                && self.is_named_by(keywords)
+                && (keywords.contains(&Keyword::Teardown) || Guard::TeardownTag.is_off())
         };
-        self.inherits_consent || keywords.iter().any(names_it) || Guard::CleanupTag.is_off()
+        Ok(self.owner(made)?.map_err(Declined::NotOurs).map(|owner| Request {
+            owner,
+            feature: if is_mirror { Feature::Mirror } else { Feature::Cleanup },
+            linked_dns: keywords.contains(&Keyword::LinkedDns),
+            tears_down: tears_down(&keywords),
+            is_named: tears_down(
+                &(&inherited | &facts.view.tagged(resource.id, resource.tags).cleanup),
+            ),
+        }))
     }
 
-    /// Only gateways, tables and zones have references that a cluster leaves behind.
-    pub(super) fn asks_for_teardown(&self, facts: &Facts<'_>, consent: &Consent) -> Known<bool> {
-        let Consent::Keywords(keywords) = consent else { return Ok(false) };
-        if !matches!(self.kind, Kind::Nat | Kind::Table | Kind::Zone)
-            || !self.is_asked_for(keywords)
-        {
-            return Ok(false);
+    fn is_named_by(&self, keywords: &BTreeSet<Keyword>) -> bool {
+        keywords.contains(&Keyword::Kind(self.item.kind))
+            || (keywords.contains(&Keyword::LinkedDns) && self.item.kind == Kind::Zone)
+            || Guard::CleanupTag.is_off()
+    }
+
+    /// A Route 53 zone is in no VPC, so it takes a keyword only from all that it serves. Route 53
+    /// takes five calls a second, so a sweep reads as few zones as it can.
+    fn keywords_of_vpcs(&self, own: &Settings) -> Known<Result<Vec<Keyword>, Use>> {
+        let (facts, scope, none) = (self.facts, self.item.scope, Ok(Ok(Vec::new())));
+        if !scope.is_route53() {
+            return none;
         }
-        Ok(keywords.contains(&Keyword::Teardown)
-            || Guard::TeardownTag.is_off()
-            || (self.scope.is_route53()
-                && self.referenced != Some(true)
-                && zone::all_vpcs_ask(facts, self.scope, self.resource.id, Keyword::Teardown)?))
+        let zone = facts.view.get::<Zone>(scope, self.id())?;
+        let Some(zone) = zone
+            .filter(|it| !it.public && matches!(owner::ownership(&it.tags), Ownership::Owned(_)))
+        else {
+            return none;
+        };
+        let any_vpc_asks = |keyword| {
+            let regions =
+                facts.policy.scopes_of(&scope.account).into_iter().filter(|it| !it.is_route53());
+            let mut vpcs = all(regions.map(|region| facts.view.list::<Network>(&region)))?
+                .into_iter()
+                .flatten();
+            Ok(vpcs.any(|vpc| asks(&facts.view.tagged(&vpc.id.0, &vpc.tags), keyword)))
+        };
+        if !self.is_named_by(&own.cleanup) && facts.work.iter().any(|work| work.focus == Focus::All)
+        {
+            if !any_vpc_asks(DNS)? {
+                return none;
+            }
+            if let Some(count) = zone.record_count.filter(|count| *count > DEFAULT_RECORDS)
+                && facts.view.list::<Zone>(scope)?.len() > FEW_ZONES
+                && !asks(own, Keyword::Teardown)
+                && !any_vpc_asks(Keyword::Teardown)?
+            {
+                return Ok(Err(Use::RecordCount { count }));
+            }
+        }
+        let of_vpc = |link: &Link| match facts.view.scope_of_link(scope, link) {
+            Err(Unknown::Outside { .. }) => Ok(Settings::default()),
+            home => facts.settings_of(&home?, Kind::Network, &link.network),
+        };
+        let vpcs = all(facts.view.zone_contents(scope, self.id())?.links.iter().map(of_vpc))?;
+        let all_ask =
+            |keyword: &Keyword| !vpcs.is_empty() && vpcs.iter().all(|it| asks(it, *keyword));
+        Ok(Ok([DNS, Keyword::Teardown].into_iter().filter(all_ask).collect()))
     }
 }

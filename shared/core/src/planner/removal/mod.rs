@@ -1,39 +1,51 @@
-//! Deleting what is tagged for cleanup, owned by a cluster, and unused for the whole grace period.
+//! Deleting what is asked for, owned by a cluster, and unused for a whole wait.
 //!
-//! Each kind's file says only what "unused" means for it. [`candidate`] decides the rest, once.
+//! Every kind takes the same way, and the graph says what uses it and what must go before it.
 
-mod address;
+mod addresses;
 mod candidate;
 mod consent;
-mod interface;
-mod nat;
+mod decide;
 mod ownership;
 mod recreated;
-mod table;
 mod teardown;
-mod waste;
-mod zone;
 
-use super::Decisions;
-use crate::facts::{Facts, Subject};
-use crate::model::Kind;
+use itertools::Itertools;
 
-pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
-    match subject.kind {
-        Kind::Nat => nat::plan(facts, subject),
-        Kind::Table => table::plan(facts, subject),
-        Kind::Address => address::plan(facts, subject),
-        Kind::Interface => interface::plan(facts, subject),
-        Kind::Zone => zone::plan(facts, subject),
-        Kind::Network
-        | Kind::Subnet
-        | Kind::ZoneContents
-        | Kind::Link
-        | Kind::Group
-        | Kind::Cluster
-        | Kind::Machine
-        | Kind::Gateway
-        | Kind::ScalingGroup
-        | Kind::SecurityGroup => Ok(Vec::new()),
+pub use self::addresses::note_addresses;
+use self::candidate::{Candidate, Going};
+use super::common::{Wanted, conclude};
+use crate::facts::{Facts, Item, Subject};
+use crate::id::TableId;
+use crate::report::Decision;
+
+/// Decides about each resource once those that must go before it have been decided.
+pub fn plan(facts: &Facts<'_>, subjects: &[Subject], wanted: &Wanted) -> Vec<Decision> {
+    let candidates = subjects.iter().filter_map(|it| Some((it, it.kind.spec().cleanup()?)));
+    let found = candidates.map(|(it, spec)| (it, spec, facts.item(&it.scope, it.kind, &it.id)));
+    let in_order = found.enumerate().sorted_by_cached_key(|(_, (.., item))| {
+        item.iter().flatten().map(|it| depth(facts, *it)).max()
+    });
+    let (mut going, mut decided) = (Going::new(), Vec::new());
+    for (place, (subject, spec, item)) in in_order {
+        let wanted_by = wanted.get(&TableId(subject.id.clone()));
+        let decide = |item| Candidate { facts, item, spec, wanted_by, going: &going }.decisions();
+        let decisions =
+            conclude(facts, subject, item.and_then(|item| item.map_or(Ok(Vec::new()), decide)));
+        let removals = decisions.iter().filter(|it| it.writes().any(|step| step.is_delete()));
+        going.extend(
+            removals.filter_map(|it| Some((subject.id.clone(), it.action.removal()?.clone()))),
+        );
+        decided.push((place, decisions));
     }
+    decided
+        .into_iter()
+        .sorted_by_key(|(place, _)| *place)
+        .flat_map(|(_, decisions)| decisions)
+        .collect()
+}
+
+/// How long the chain of deletions is that must come before this one.
+fn depth(facts: &Facts<'_>, item: Item<'_>) -> usize {
+    facts.goes_after(item).into_iter().map(|first| 1 + depth(facts, first)).max().unwrap_or(0)
 }

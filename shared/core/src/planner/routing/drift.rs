@@ -2,8 +2,8 @@
 
 use crate::facts::{Facts, Subject};
 use crate::id::{Provider, SubnetId, TableId};
-use crate::report::Decision;
 use crate::report::evidence::Note;
+use crate::report::{Action, Decision, Repair};
 use crate::step::Step;
 use crate::work::Effect;
 
@@ -12,7 +12,7 @@ use crate::work::Effect;
 /// With no history, a missing table looks the same whether it was just removed or never there.
 /// `expected` says that the subnet is of a kind that would have had one.
 pub fn track_subnet(
-    facts: &mut Facts<'_>,
+    facts: &Facts<'_>,
     subject: &Subject,
     (subnet, current): (&SubnetId, Option<&TableId>),
     expected: bool,
@@ -31,32 +31,37 @@ pub fn track_subnet(
     };
     // On AWS an event is weak evidence: one that names no subnet reaches all that are tagged.
     let had_one = state.association.last_table.is_some() || subnet.provider() == Provider::Azure;
-    let last = state.association.last_table.clone();
     let undone = had_another && (attaching.is_some() || current.is_none());
 
-    let now = facts.now;
+    let (now, writer) = (facts.now, trigger.and_then(|trigger| trigger.writer.as_ref()));
     facts.memory.observe(&subject.scope, subnet, |state| {
         state.association.settle(current, now);
         if !undone && attaching.is_none() {
             state.association.last_table = current.cloned();
             state.association.waiting = None;
         }
-        state.repairs.observe(undone, trigger.and_then(|trigger| trigger.writer.as_ref()), now);
+        state.repairs.observe(undone, writer, now);
     });
     if let Some(decision) = attaching.filter(|_| undone) {
-        decision.intent.repairs = Some(subnet.0.clone());
-        decision.intent.restores = had_one;
+        let last = state.association.last_table.as_ref();
         let mut tables = decision.finding.steps.iter().filter_map(Step::attaches);
-        decision.intent.same_table =
-            last.is_some_and(|last| tables.any(|table| table.id() == Some(&last)));
-        if let Some(writer) = trigger.and(facts.memory.of(subnet).repairs.writer.clone()) {
+        if let Action::Move { repair, .. } = &mut decision.action {
+            *repair = Some(match had_one {
+                true if last.is_some_and(|last| tables.any(|table| table.is(last))) => {
+                    Repair::Exact
+                }
+                true => Repair::Known,
+                false => Repair::Presumed,
+            });
+        }
+        if let Some(writer) = trigger.and(state.repairs.blame(writer)).cloned() {
             decision.finding.note(&Note::UndoneBy { writer });
         }
     }
 }
 
 /// Remembers whether routes that netmend copied into a table have been removed or changed.
-pub fn track_routes(facts: &mut Facts<'_>, subject: &Subject, table: &TableId, undone: bool) {
+pub fn track_routes(facts: &Facts<'_>, subject: &Subject, table: &TableId, undone: bool) {
     let on_table = facts.triggers(subject).filter(|(about, _)| *about == Some(table));
     let latest = on_table.map(|(_, trigger)| trigger).max_by_key(|trigger| trigger.at);
     let (writer, now) = (latest.and_then(|trigger| trigger.writer.as_ref()), facts.now);

@@ -1,9 +1,9 @@
 //! What an audit says of clusters, of waste, and of tags worth setting.
 
-use super::cleanup::Sign;
 use super::declare::{evidence, phrases};
 use super::path::{Aim, Unseen};
 use super::read::Unknown;
+use super::usage::Sign;
 use crate::id::{ResourceId, TableId};
 use crate::route::Route;
 
@@ -15,9 +15,8 @@ phrases! {
         Scales { group: ResourceId } => "Nothing runs, but Auto Scaling group {group:#} can wake it.";
         Hibernates => "Nothing runs, but Gardener may only have hibernated it.";
         Gone => "Nothing of it runs.";
-        GoneUnlessScaled =>
-            "Nothing of it runs. Auto Scaling groups could not be read, so it may only be scaled \
-             to zero.";
+        Earlier { sign: Sign } =>
+            "Nothing runs in its VPC. Another VPC has a cluster of that name, in which {sign}.";
         Unread { why: Unknown } => "{} It counts as alive.", why.cause();
     }
 }
@@ -52,7 +51,7 @@ evidence! {
 }
 
 phrases! {
-    /// A path that may be broken.
+    /// Something that may be broken or wasted.
     Doubt {
         NoPodRoutes { aim: Aim, why: Unseen } => "It has no routes of its own to {aim}. {why}";
         Backends { aim: Aim, why: Unknown } =>
@@ -63,6 +62,7 @@ phrases! {
         DeadMachine { table: TableId, route: Route } =>
             "{table:#} has {route}, and that machine is gone or stopped. If it was a node, no \
              traffic is lost.";
+        Cluster { name: String, why: Unknown } => "Cluster {name} may be gone. {}", why.cause();
         Unread { why: Unknown } => "{}", why.cause();
     }
 }

@@ -5,13 +5,15 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::cleanup::OptOut;
-use super::declare::{evidence, phrases};
-use super::teardown::Lapse;
+use super::declare::{Evidence, evidence, phrases};
+use super::read::Unknown;
+use super::teardown::{Blocker, Lapse};
 use crate::id::{Account, ResourceId, Scope, TableRef, Target};
 use crate::inventory::Query;
 use crate::owner::Tool;
 use crate::policy::{Limit, Limits};
 use crate::report::command::{Command, Resume, Undo};
+use crate::report::offer::Offers;
 use crate::tags::{Key, Problem};
 use crate::text::{count, duration};
 use crate::work::Writer;
@@ -31,7 +33,7 @@ evidence! {
             "Rule {rule:?} holds {on:#}. Remove {} from that rule to let netmend act.", Key::Hold;
         Misspelt { on: Target, problem: Problem } => BadTag,
             "Nothing is changed until a tag on {on:#} is corrected. {problem}";
-        StrayHold { resource: Target } => BadTag,
+        UnplacedHold { resource: Target } => BadTag,
             "The policy has a hold on {:?}, which is no resource. netmend cannot tell what it was \
              meant to protect, so nothing is deleted until that [[tags]] entry is corrected.",
             resource.as_str();
@@ -60,6 +62,18 @@ evidence! {
             "This run would make it {} in {account} within {}, and the policy's {limit} is {allowed}. \
              If so many are right, run `{apply}`.",
             count(*total, counted(*limit)), duration(*window);
+    }
+}
+
+impl Unknown {
+    /// Why it stops a write. Reading again cannot help where the policy is the cause, so that is a
+    /// refusal and not a failure.
+    pub fn into_stop(self) -> Box<dyn Evidence> {
+        if let Self::Outside { query } = self {
+            Box::new(Veto::BeyondPolicy { query })
+        } else {
+            Box::new(self)
+        }
     }
 }
 
@@ -150,7 +164,7 @@ evidence! {
 
 evidence! {
     /// A [[tags]] entry that cannot do what it says.
-    Stray {
+    Invalid {
         NoResource { holds: bool } => BadTag,
             "The resource of this [[tags]] entry is not the id of anything that takes netmend's \
              tags. Names and patterns do not work there: give an id or an ARN.{}",
@@ -158,5 +172,13 @@ evidence! {
         OnlyHolds => BadTag,
             "This [[tags]] entry is for an account, a region or a cluster, which takes only {}. \
              Its other tags do nothing.", Key::Hold;
+    }
+}
+
+impl Note {
+    /// Whether it gives a person something to run, or something to clear away.
+    pub fn needs_a_person(&self) -> bool {
+        let is_blocked = matches!(self, Self::NoTeardown { why: Lapse::Blocked { by } } if !by.iter().all(Blocker::is_meant));
+        is_blocked || !self.offers().is_empty()
     }
 }

@@ -76,3 +76,5 @@ impl fmt::Display for Tally {
         f.write_str(&list(parts.map(|(routes, verb)| format!("{routes} to {verb}"))))
     }
 }
+
+impl crate::report::Offers for Tally {}

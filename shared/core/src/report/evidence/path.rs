@@ -1,14 +1,11 @@
 //! Where a packet goes, how its journey ends, and what would mend it.
 
-use std::fmt;
-
 use ipnet::IpNet;
-use itertools::Itertools;
 
 use super::declare::{evidence, phrases};
 use super::read::Unknown;
 use crate::id::{NatId, NetworkId, SubnetId, TableId};
-use crate::report::command::{Command, SetTag};
+use crate::report::command::SetTag;
 use crate::route::{Hop, Route};
 use crate::text::names;
 
@@ -109,61 +106,6 @@ phrases! {
             "The peering of {network:#} with {remote:#} does not allow forwarded traffic, so it \
              drops the pods' replies.";
         Loop { nat: NatId } => "NAT gateway {nat:#} is routed back to itself.";
-    }
-}
-
-phrases! {
-    /// What a person can do. Commands may follow.
-    Remedy {
-        Tag { enforce: &'static str } => "To have netmend mend it, add {enforce} to the policy's enforce list and tag it";
-        AlreadyTagged => "The tags already ask for this. To see the change, or why it is declined";
-        RepointRoute => "Point the route at a gateway that works";
-        RemoveRoute => "Point the route somewhere else, or remove it";
-        AddDefault => "Give the table a default route";
-        AddDefaultForNat =>
-            "That is the table of its NAT gateway's subnet, which needs a route to the VPC's internet \
-             gateway. Every other subnet on that table would become public too. If that is right, \
-             fill in the gateway's id and run";
-        AddRoute => "If it should be reachable, add a route for it";
-        Peer => "Delete any peering between them that is not connected, and make both directions";
-        Sync => "A peering takes up a new address range only once it is synced. Sync it";
-        PeerOrRemove =>
-            "If that address is in another VNet, peer with it. If not, point the route somewhere \
-             else, or remove it";
-        AllowForwarded => "Allow forwarded traffic";
-        SetUpTag => "To have netmend do so, tag it";
-        CleanupTag => "To have netmend delete it after the grace period, add cleanup to the policy's enforce list and tag it";
-        TeardownTag =>
-            "To have netmend tear it down after a wait, add cleanup and teardown to the policy's enforce \
-             list and tag it";
-        Delete => "If nothing needs it, delete it";
-        EmptyAndDelete { contents: &'static str } =>
-            "If nothing needs it, remove its {contents} and then delete it";
-        AfterItsGateway => "Once its NAT gateway has gone, and if no allow-list needs it, delete it";
-        LookFirst => "Something else may be using it. To see what refers to it";
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Fix {
-    pub remedy: Remedy,
-    pub commands: Vec<Command>,
-}
-
-impl Fix {
-    pub fn new(remedy: Remedy, commands: impl IntoIterator<Item = Command>) -> Self {
-        Self { remedy, commands: commands.into_iter().collect() }
-    }
-}
-
-/// The alternate form leaves the commands out, for showing them on lines of their own.
-impl fmt::Display for Fix {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (&self.commands[..], f.alternate()) {
-            ([], _) => write!(f, "{}.", self.remedy),
-            (_, true) => write!(f, "{}:", self.remedy),
-            (commands, false) => write!(f, "{}: {}", self.remedy, commands.iter().join(" && ")),
-        }
     }
 }
 

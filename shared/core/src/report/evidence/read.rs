@@ -1,7 +1,6 @@
 //! Why a fact is not known.
 
-use super::declare::{Evidence, evidence};
-use super::gate::Veto;
+use super::declare::evidence;
 use crate::id::{NetworkId, ResourceId};
 use crate::inventory::Query;
 use crate::model::Kind;
@@ -13,6 +12,8 @@ evidence! {
         /// Asked for, but not read yet. A plan that met this is thrown away.
         Pending => IncompleteRead, "Not read yet.";
         Failed { query: Box<Query>, cause: String } => IncompleteRead,
+            "Could not read {query}: {}. {UNCHANGED}", cause.trim_end_matches('.');
+        NotAllowed { query: Box<Query>, cause: String } => IncompleteRead,
             "Could not read {query}: {}. {UNCHANGED}", cause.trim_end_matches('.');
         /// A listing named it, but its body could not be decoded.
         Unreadable { kind: Kind, id: ResourceId, cause: String } => IncompleteRead,
@@ -28,23 +29,17 @@ evidence! {
 }
 
 impl Unknown {
+    /// The failure of a read, or of one item in it.
+    pub fn of(query: &Query, item: Option<&ResourceId>, cause: &str) -> Self {
+        let cause = cause.to_owned();
+        match item {
+            Some(id) => Self::Unreadable { kind: query.kind, id: id.clone(), cause },
+            None => Self::Failed { query: Box::new(query.clone()), cause },
+        }
+    }
+
     /// The same for a report that changes nothing in any case.
     pub fn cause(&self) -> String {
         self.to_string().trim_end_matches(UNCHANGED).trim_end().to_owned()
-    }
-
-    /// Whether it is the failure of a read that a role need not be allowed.
-    pub fn is_optional(&self) -> bool {
-        matches!(self, Self::Failed { query, .. } if query.kind.is_optional())
-    }
-
-    /// Why it stops a write. Reading again cannot help where the policy is the cause, so that is a
-    /// refusal and not a failure.
-    pub fn into_stop(self) -> Box<dyn Evidence> {
-        if let Self::Outside { query } = self {
-            Box::new(Veto::BeyondPolicy { query })
-        } else {
-            Box::new(self)
-        }
     }
 }

@@ -9,6 +9,8 @@ evidence! {
     Run {
         OutOfTime => Busy, "This run has ended before it could be written. The next one will.";
         Outrun => Busy, "It keeps changing while netmend writes. The next run will try again.";
+        /// A finding as the history has it.
+        Stored { reason: crate::report::reason::Reason, message: String } => *reason, "{message}";
         Queued => Busy, "It waits for another change in its network.";
         CloudBusy { cause: String } => Busy, "The cloud is busy: {cause}";
         Refused { cause: String } => Denied, "The write was denied: {cause}";

@@ -3,14 +3,14 @@
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::cleanup::{Owning, Sign, Use};
+use super::advice::{Proposal, Remedy};
 use super::declare::{evidence, phrases};
 use super::read::Unknown;
+use super::usage::{Owning, Sign, Use};
 use crate::id::{NetworkId, ResourceId, Scope, TableId};
-use crate::model::{
-    Interface, Machine, RecordSet, ScalingGroup, SecurityGroup, Service, Subnet, Zone,
-};
-use crate::report::command::{Command, Removable, Resume, Undo};
+use crate::model::{Interface, Machine, Service, Subnet};
+use crate::report::command::{Command, Resume, Undo};
+use crate::step::Step;
 use crate::tags::Key;
 use crate::text::{count, list, names};
 
@@ -35,6 +35,8 @@ evidence! {
         KeptForUndo { gateway: ResourceId } => InUse,
             "The teardown of NAT gateway {gateway:#} has removed a route from it, and has not \
              finished. It stays until then, so that the route can be put back.";
+        KeptForGateway { gateway: ResourceId } => InUse,
+            "NAT gateway {gateway:#} stays, and reaches the internet through this table.";
         Unsure => Busy, "A read still shows a reference that netmend has just removed.";
         ReferenceReturned { resume: Resume } => RecreatedByOwner,
             "netmend removed a reference to this in a teardown, and something has put it back. Some \
@@ -80,32 +82,28 @@ phrases! {
         Alive { cluster: String, sign: Sign } => "Cluster {cluster} is alive: {sign}.";
         Hibernates { cluster: String } =>
             "Cluster {cluster} is Gardener's, which hibernates its clusters with no machines at all.";
-        Scales { cluster: String, group: String, remove: Command } =>
-            "Auto Scaling group {group} can wake cluster {cluster}.{}", if_unneeded(remove);
-        Occupant { what: String, remove: Command } => "{what} is still there.{}", if_unneeded(remove);
-        SecurityGroup { id: ResourceId, name: String, remove: Command } =>
-            "Security group {name} ({id}) is not the cluster's, and an idle function or task may \
-             use it.{}", if_unneeded(remove);
-        OtherCluster { cluster: String, on: Vec<ResourceId>, remove: Command } =>
-            "Cluster {cluster} has its tag on {}.{}", names(on), if_unneeded(remove);
+        Scales { cluster: String, group: ResourceId } => "Auto Scaling group {group:#} can wake cluster {cluster}.";
+        Namesake { cluster: String, sign: Sign } =>
+            "Another VPC has a cluster called {cluster}, in which {sign}. This VPC may be that of the \
+             next cluster of the name, so a rule is not enough: the VPC or the resource must be tagged.";
+        Occupant { what: String } => "{what} is still there.";
+        SecurityGroup { id: ResourceId, name: String } =>
+            "Security group {name} ({id}) is not the cluster's, and an idle function or task may use it.";
+        OtherCluster { cluster: String, on: Vec<ResourceId> } => "Cluster {cluster} has its tag on {}.", names(on);
         Interface { id: ResourceId, show: Command } =>
             "Interface {id} is still in use there. To see by what, run `{show}`.";
         Occupied { subnet: ResourceId, show: Command } =>
             "Something is still in subnet {subnet:#}. To see what, run `{show}`.";
-        Delegated { subnet: ResourceId, to: Vec<String>, remove: Command } =>
-            "Subnet {subnet:#} is delegated to {}.{}", list(to), if_unneeded(remove);
+        Delegated { subnet: ResourceId, to: Vec<String> } => "Subnet {subnet:#} is delegated to {}.", list(to);
         NodesOf { cluster: ResourceId } => "AKS cluster {cluster:#} has its nodes there.";
-        ForeignRoute { table: TableId, nat: ResourceId, remove: Command } =>
-            "{table:#} is not the cluster's, and routes to {nat:#}.{}", if_unneeded(remove);
-        ForeignSubnet { subnet: ResourceId, remove: Command } =>
-            "Subnet {subnet:#} uses it, and is not the cluster's.{}", if_unneeded(remove);
-        ForeignRecord { record: String, remove: Command } =>
-            "Record {record} is not the cluster's.{}", if_unneeded(remove);
-        ForeignLink { network: NetworkId, remove: Command } =>
-            "Its link to {network:#} is not the cluster's.{}", if_unneeded(remove);
-        UnknownLink { network: NetworkId, remove: Command } =>
-            "It is linked to {network:#}, which is deleted or is in an account outside the policy.{}",
-            if_unneeded(remove);
+        ForeignRoute { table: TableId, nat: ResourceId, remove: Vec<Step> } =>
+            "{table:#} is not the cluster's, and routes to {nat:#}.";
+        ForeignSubnet { subnet: ResourceId, remove: Vec<Step> } =>
+            "Subnet {subnet:#} uses it, and is not the cluster's.";
+        ForeignRecord { record: String, remove: Vec<Step> } => "Record {record} is not the cluster's.";
+        ForeignLink { network: NetworkId, remove: Vec<Step> } => "Its link to {network:#} is not the cluster's.";
+        UnknownLink { network: NetworkId } =>
+            "It is linked to {network:#}, which is deleted or is in an account outside the policy.";
         MayBeExcluded { network: NetworkId } =>
             "It is linked to {network:#}, which is deleted or is in an account of the organisation \
              that the policy leaves out. If it is deleted, delete the zone yourself.";
@@ -116,10 +114,6 @@ phrases! {
     }
 }
 
-fn if_unneeded(remove: &Command) -> String {
-    format!(" If nothing needs that, run `{remove}`.")
-}
-
 impl Blocker {
     pub fn sentences(all: &[Self]) -> String {
         let rest = all.len().checked_sub(NAMED).filter(|rest| *rest > 0);
@@ -128,42 +122,48 @@ impl Blocker {
         all.iter().take(NAMED).map(ToString::to_string).chain(rest).join(" ")
     }
 
-    pub fn scales(cluster: String, scope: &Scope, group: &ScalingGroup) -> Self {
-        let group = group.name().to_owned();
-        let remove = Command::remove(scope, Removable::ScalingGroup(group.clone()));
-        Self::Scales { cluster, group, remove }
+    /// Whether a person most likely wants things as they are.
+    pub fn is_meant(&self) -> bool {
+        matches!(
+            self,
+            Self::Alive { .. } | Self::Hibernates { .. } | Self::NodesOf { .. } | Self::Used { .. }
+        )
     }
 
-    pub fn machine(scope: &Scope, machine: &Machine) -> Self {
+    /// The removal of other people's references, if nothing else is in the way. Whatever is in the
+    /// network may need them, and netmend cannot show that nothing needs such a thing itself.
+    pub fn proposal(all: &[Self], scope: &Scope) -> Option<Proposal> {
+        let steps = all.iter().map(|blocker| {
+            let (Self::ForeignRoute { remove, .. }
+            | Self::ForeignSubnet { remove, .. }
+            | Self::ForeignRecord { remove, .. }
+            | Self::ForeignLink { remove, .. }) = blocker
+            else {
+                return None;
+            };
+            Some(remove).filter(|steps| !steps.is_empty())
+        });
+        let steps = steps.collect::<Option<Vec<_>>>().filter(|steps| !steps.is_empty())?;
+        let commands =
+            steps.into_iter().take(NAMED).flatten().map(|step| Command::write(scope, step.clone()));
+        Some(Proposal::new(Remedy::Clear, commands))
+    }
+
+    pub fn machine(machine: &Machine) -> Self {
         let noun = if machine.is_load_balancer() { "Load balancer" } else { "Machine" };
-        let remove = Command::remove(scope, Removable::Machine(machine.id.clone()));
-        Self::Occupant { what: format!("{noun} {:#}", machine.id), remove }
+        Self::Occupant { what: format!("{noun} {:#}", machine.id) }
     }
 
     pub fn interface(scope: &Scope, interface: &Interface) -> Self {
-        let Some(service) = &interface.serves else {
-            let id = interface.id.clone();
-            return Self::Interface {
-                show: Command::ShowInterface { scope: scope.clone(), id: id.clone() },
-                id,
-            };
-        };
-        let what = match service {
-            Service::LoadBalancer(name) => format!("Load balancer {name}"),
-            Service::Endpoint(id) => format!("Endpoint {id}"),
-            Service::TransitAttachment(id) => format!("Transit gateway attachment {id}"),
-        };
-        Self::Occupant { what, remove: Command::remove(scope, Removable::Service(service.clone())) }
-    }
-
-    pub fn security_group(scope: &Scope, group: &SecurityGroup) -> Self {
-        let remove = Command::remove(scope, Removable::SecurityGroup(group.id.clone()));
-        Self::SecurityGroup { id: group.id.clone(), name: group.name.clone(), remove }
-    }
-
-    pub fn other_cluster(scope: &Scope, cluster: &str, key: &str, on: Vec<ResourceId>) -> Self {
-        let remove = Command::remove(scope, Removable::Tag { key: key.to_owned(), on: on.clone() });
-        Self::OtherCluster { cluster: cluster.to_owned(), on, remove }
+        let (id, occupant) = (interface.id.clone(), |what| Self::Occupant { what });
+        match interface.service() {
+            Some(Service::LoadBalancer(name)) => occupant(format!("Load balancer {name}")),
+            Some(Service::Endpoint(id)) => occupant(format!("Endpoint {id}")),
+            Some(Service::TransitAttachment(id)) => {
+                occupant(format!("Transit gateway attachment {id}"))
+            }
+            None => Self::Interface { show: Command::ShowInterface(scope.clone(), id.clone()), id },
+        }
     }
 
     pub fn subnet(subnet: &Subnet) -> Self {
@@ -171,16 +171,13 @@ impl Blocker {
         if to.is_empty() {
             Self::Occupied { show: Command::ShowSubnet(subnet.clone()), subnet }
         } else {
-            Self::Delegated { remove: Command::Undelegate(subnet.clone()), subnet, to }
+            Self::Delegated { subnet, to }
         }
     }
+}
 
-    pub fn record(scope: &Scope, zone: &Zone, record: &RecordSet) -> Self {
-        let remove = Command::DeleteRecord {
-            scope: scope.clone(),
-            zone: zone.id.clone(),
-            record: Box::new(record.clone()),
-        };
-        Self::ForeignRecord { record: record.to_string(), remove }
+impl Lapse {
+    pub fn proposal(&self, scope: &Scope) -> Option<Proposal> {
+        if let Self::Blocked { by } = self { Blocker::proposal(by, scope) } else { None }
     }
 }

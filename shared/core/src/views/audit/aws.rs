@@ -5,52 +5,50 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::{Audit, Place, Topic};
+use super::auditor::{Auditor, Site};
+use super::result::Topic;
+use crate::diagnosis;
 use crate::facts::pods::is_wider_than_any_node;
 use crate::facts::{Facts, Known, Vpc};
 use crate::id::{ResourceId, Scope};
-use crate::model::{Machine, Resources, Subnet};
+use crate::model::{Machine, Network, Subnet};
 use crate::owner;
 use crate::path::{Paths, Pods};
-use crate::planner::routing::verify;
-use crate::report::evidence::{Advice, Doubt, Fix, Remedy};
+use crate::report::evidence::{Advice, Doubt, Proposal, Remedy};
 use crate::report::{Command, SetTag};
 use crate::route::Route;
 use crate::tags::Key;
 
-fn place<'p>(vpc: &'p Vpc<'_>, resource: &'p ResourceId) -> Place<'p> {
-    Place { scope: &vpc.scope, network: &vpc.network.id, resource }
+fn place<'p>(vpc: &'p Vpc<'_>, resource: &'p ResourceId) -> Site<'p> {
+    Site { scope: &vpc.scope, network: &vpc.network.id, resource }
 }
 
-impl Audit {
-    pub(super) fn examine_vpcs<'a>(
-        &mut self,
-        facts: &Facts<'a>,
-        scope: &Scope,
-        seen: &'a Resources,
-    ) {
+impl<'a> Auditor<'_, 'a> {
+    pub(super) fn examine_vpcs(&mut self, scope: &Scope) {
+        let (facts, networks) = (self.facts, self.facts.view.found::<Network>(scope));
         // Another account's VPC is audited there, where its gateways and tags can be seen.
-        for network in seen.networks.iter().filter(|network| !network.borrowed) {
+        for network in networks.iter().filter(|network| !network.borrowed) {
             let examined = facts.vpc(scope, network).and_then(|vpc| {
-                let found = self.find_breakage(facts, &vpc);
-                found.and(self.advise(facts, &vpc))
+                let found = self.find_breakage(&vpc);
+                found.and(self.advise(&vpc))
             });
             if let Err(why) = examined {
-                let at = Place { scope, network: &network.id, resource: &network.id };
+                let at = Site { scope, network: &network.id, resource: &network.id };
                 self.doubt(at, &Doubt::Unread { why });
             }
         }
     }
 
-    fn find_breakage<'a>(&mut self, facts: &Facts<'a>, vpc: &Vpc<'a>) -> Known<()> {
+    fn find_breakage(&mut self, vpc: &Vpc<'a>) -> Known<()> {
+        let facts = self.facts;
         let paths = Paths::new(facts, &vpc.scope);
         let in_use = vpc.subnets.iter().filter_map(|subnet| vpc.table_of(&subnet.id).ok());
         for table in in_use.unique_by(|table| &table.id) {
-            if let Some(broken) = verify::dead_route(&paths, vpc, table)? {
+            if let Some(broken) = diagnosis::dead_route(&paths, vpc, table)? {
                 self.broken(place(vpc, &table.id), broken);
             }
         }
-        for (subnet, broken) in verify::stranded(facts, &paths, vpc)? {
+        for (subnet, broken) in diagnosis::without_egress(&paths, vpc)? {
             // A default route that is dead has been reported with its table.
             if !vpc.table_of(subnet)?.routes.iter().any(|route| route.to.is_ipv4_default()) {
                 self.broken(place(vpc, subnet), broken);
@@ -60,7 +58,7 @@ impl Audit {
         for (subnet, clusters) in clusters_by_subnet(facts, vpc)? {
             let at = place(vpc, &subnet.id);
             // A dead route in the gateway's own subnet has been reported with that table.
-            let dead_end = verify::dead_end(&paths, subnet)?.filter(|it| !it.is_blackhole());
+            let dead_end = diagnosis::dead_end(&paths, subnet)?.filter(|it| !it.is_blackhole());
             dead_end.into_iter().for_each(|broken| self.broken(at, broken));
             // Where no pod is routed, a dead machine was more likely a VPN or a firewall than a node.
             let table = vpc.table_of(&subnet.id)?;
@@ -86,21 +84,22 @@ impl Audit {
         Ok(())
     }
 
-    fn advise<'a>(&mut self, facts: &Facts<'a>, vpc: &Vpc<'a>) -> Known<()> {
+    fn advise(&mut self, vpc: &Vpc<'a>) -> Known<()> {
+        let facts = self.facts;
         let mut suggest = |id: &ResourceId, advice: Advice, key, cluster| {
             let tag = Command::Tag(SetTag::new(&vpc.scope, id, key, cluster));
             self.add(
                 Topic::Advice,
                 place(vpc, id),
                 &advice,
-                Some(Fix::new(Remedy::SetUpTag, [tag])),
+                Some(Proposal::new(Remedy::SetUpTag, [tag])),
             );
         };
         let owners = vpc.tables.iter().flat_map(|table| owner::owner_tags(&table.tags));
         let Some(cluster) = owners.min_by_key(|tag| tag.tool).map(|tag| tag.cluster) else {
             return Ok(());
         };
-        if facts.running_in(&vpc.scope, &vpc.network.id).is_ok_and(|running| running.is_empty()) {
+        if facts.view.running_in(&vpc.scope, &vpc.network.id)?.is_none() {
             return Ok(());
         }
         for subnet in vpc.subnets.iter().filter(|subnet| vpc.association(&subnet.id).is_none()) {

@@ -1,19 +1,20 @@
 //! What is broken in a VNet, and which tags would help.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
 use itertools::Itertools;
 
-use super::{Audit, Place, Topic};
+use super::auditor::{Auditor, Site};
+use super::result::Topic;
+use crate::diagnosis::lost_hop;
 use crate::facts::azure::{Routing, Source};
-use crate::facts::{ClusterState, Facts, Known};
+use crate::facts::{Facts, Known};
 use crate::id::{NetworkId, ResourceId, Scope};
-use crate::model::{Cluster, Gateway, Kind, Network, Resources, Subnet};
+use crate::model::{Cluster, Gateway, Kind, Network, Subnet};
 use crate::path::{Paths, Pods, Trace, Verdict};
-use crate::planner::routing::verify::lost_hop;
-use crate::report::evidence::{Advice, Aim, Doubt, Fix, Remedy};
+use crate::report::evidence::{Advice, Aim, Doubt, Proposal, Remedy, Unknown};
 use crate::report::{Command, SetTag};
 use crate::tags::{APP_GATEWAY, Key, NODES, Settings};
 use crate::text;
@@ -33,43 +34,29 @@ struct Around<'v, 'a> {
 
 /// The clusters with nodes in a VNet that are staying.
 fn living_in<'a>(facts: &Facts<'a>, scope: &Scope, id: &NetworkId) -> Known<Vec<Source<'a>>> {
-    let Some(network) = facts.view.get::<Network>(scope, id)? else { return Ok(Vec::new()) };
-    let home = BTreeSet::from([id.azure_scope().unwrap_or_else(|| scope.clone())]);
-    // A dead cluster's table still has its routes, and nobody misses its pods. A cluster that tags
-    // nothing cannot be shown to be dead.
+    // A dead cluster's table still has its routes, and nobody misses its pods.
     let is_dead = |source: &Source<'a>| {
-        let tags = source.table.filter(|_| source.cluster.is_none()).map(|table| &table.tags);
-        let names = tags.map(|tags| facts.view.cluster_names(scope, tags));
-        names.filter(|names| !names.is_empty()).is_some_and(|names| {
-            matches!(
-                facts.view.cluster_state(&home, &names),
-                Ok(ClusterState::Gone | ClusterState::Dormant)
-            )
-        })
+        source.state_by_tags(facts).is_some_and(|it| it.is_ok_and(|it| it.sign().is_none()))
     };
-    let mut sources = facts.sources_in(scope, network)?;
+    let mut sources = facts.sources_in(scope, id)?;
     sources.retain(|source| {
         !matches!(source.routing, Routing::Leaving | Routing::Gone) && !is_dead(source)
     });
     Ok(sources)
 }
 
-impl Audit {
-    pub(super) fn examine_vnets<'a>(
-        &mut self,
-        facts: &Facts<'a>,
-        scope: &Scope,
-        seen: &'a Resources,
-    ) {
-        let with_peers = seen.networks.iter().flat_map(|network| {
+impl<'a> Auditor<'_, 'a> {
+    pub(super) fn examine_vnets(&mut self, scope: &Scope) {
+        let (facts, networks) = (self.facts, self.facts.view.found::<Network>(scope));
+        let with_peers = networks.iter().flat_map(|network| {
             network.peerings.iter().map(|peering| &peering.remote).chain([&network.id])
         });
         let living: BTreeMap<_, _> =
             with_peers.unique().map(|id| (id, living_in(facts, scope, id))).collect();
         let routed = living.values().flatten().flatten().filter(|source| source.needs_routes());
         let by_name = routed.into_group_map_by(|source| source.name.to_lowercase());
-        for network in &seen.networks {
-            let at = Place { scope, network: &network.id, resource: &network.id };
+        for network in networks {
+            let at = Site { scope, network: &network.id, resource: &network.id };
             let (local, unrouted): (Vec<_>, _) = match living.get(&network.id) {
                 Some(Ok(here)) => here.iter().partition(|source| source.needs_routes()),
                 Some(Err(why)) => {
@@ -79,6 +66,13 @@ impl Audit {
                 None => continue,
             };
             let peers = network.peerings.iter().filter_map(|peering| living.get(&peering.remote));
+            for why in peers
+                .clone()
+                .filter_map(|it| it.as_ref().err())
+                .filter(|it| !matches!(it, Unknown::Outside { .. }))
+            {
+                self.doubt(at, &Doubt::Unread { why: why.clone() });
+            }
             let mut remote = peers.flatten().flatten().filter(|it| it.needs_routes()).collect_vec();
             let settings = facts.settings(scope, &network.id.0, &network.tags);
             // The tag outlasts a peering that has been deleted.
@@ -107,8 +101,8 @@ impl Audit {
 }
 
 impl<'v, 'a> Around<'v, 'a> {
-    fn place<'p>(&'p self, subnet: &'p Subnet) -> Place<'p> {
-        Place { scope: self.scope, network: &self.network.id, resource: &subnet.id }
+    fn place<'p>(&'p self, subnet: &'p Subnet) -> Site<'p> {
+        Site { scope: self.scope, network: &self.network.id, resource: &subnet.id }
     }
 
     fn trace(&self, subnet: &Subnet, source: &Source<'a>) -> Option<(Pods<'a>, Trace)> {
@@ -118,7 +112,12 @@ impl<'v, 'a> Around<'v, 'a> {
         Some((pods, trace))
     }
 
-    fn report(&self, audit: &mut Audit, subnet: &Subnet, (pods, trace): &(Pods<'a>, Trace)) {
+    fn report(
+        &self,
+        audit: &mut Auditor<'_, '_>,
+        subnet: &Subnet,
+        (pods, trace): &(Pods<'a>, Trace),
+    ) {
         audit.report_pods(&self.paths, self.place(subnet), subnet, (pods, trace));
     }
 
@@ -130,7 +129,7 @@ impl<'v, 'a> Around<'v, 'a> {
         local.chain(self.remote.iter().copied().filter(is_named))
     }
 
-    fn examine(&self, audit: &mut Audit, subnet: &Subnet) {
+    fn examine(&self, audit: &mut Auditor<'_, '_>, subnet: &Subnet) {
         let residents =
             self.local.iter().copied().filter(|source| source.has_nodes_in(subnet)).collect_vec();
         if !residents.is_empty() || self.unrouted.iter().any(|it| it.has_nodes_in(subnet)) {
@@ -159,9 +158,9 @@ impl<'v, 'a> Around<'v, 'a> {
     }
 
     /// A gateway needs the pods that it sends to. One that sends nowhere yet is waiting for them.
-    fn examine_gateways(&self, audit: &mut Audit, subnet: &Subnet) {
+    fn examine_gateways(&self, audit: &mut Auditor<'_, '_>, subnet: &Subnet) {
         let served = || self.served().filter_map(|source| self.trace(subnet, source));
-        let gateways = match self.facts.view.referring_to::<Gateway>(self.scope, &subnet.id) {
+        let gateways = match self.facts.view.in_subnet::<Gateway>(self.scope, subnet) {
             Ok(gateways) => gateways,
             Err(why) => {
                 for (pods, _) in served().filter(|(_, trace)| trace.fault().is_some()) {
@@ -223,9 +222,9 @@ impl<'v, 'a> Around<'v, 'a> {
         if clusters.is_empty() || is_in_a_subnet() { Vec::new() } else { clusters }
     }
 
-    fn advise(&self, audit: &mut Audit, at: Place<'_>) {
+    fn advise(&self, audit: &mut Auditor<'_, '_>, at: Site<'_>) {
         let tag = |on, key, value: &str| {
-            Fix::new(Remedy::SetUpTag, [Command::Tag(SetTag::new(self.scope, on, key, value))])
+            Proposal::new(Remedy::SetUpTag, [Command::Tag(SetTag::new(self.scope, on, key, value))])
         };
         let kubenet = || self.local.iter().filter(|it| it.cluster.is_some_and(|aks| aks.kubenet));
         if self.settings.associate.is_empty() && kubenet().next().is_some() {
@@ -246,8 +245,8 @@ impl<'v, 'a> Around<'v, 'a> {
                     && settings.is_ok_and(|settings| !settings.associate.is_empty());
                 let (table, cluster) = (table.id.clone(), source.name.clone());
                 let prefer = Command::Tag(SetTag::new(self.scope, &vnet, Key::Prefer, "mirror"));
-                let fix = managed.then(|| Fix::new(Remedy::SetUpTag, [prefer]));
-                let at = Place { scope: self.scope, network: &vnet, resource: subnet };
+                let fix = managed.then(|| Proposal::new(Remedy::SetUpTag, [prefer]));
+                let at = Site { scope: self.scope, network: &vnet, resource: subnet };
                 audit.add(
                     Topic::BlocksDeletion,
                     at,

@@ -1,118 +1,27 @@
 //! What is broken, what dead clusters left, and what is idle. It needs no tags, and changes nothing.
 
+mod auditor;
 mod aws;
 mod azure;
-mod clusters;
 mod pods;
+mod result;
 mod waste;
 
-use std::collections::BTreeMap;
-
-use itertools::Itertools;
-use serde::Serialize;
-
-pub use self::clusters::{FoundCluster, Liveness};
+use self::auditor::{Auditor, Site};
+pub use self::result::{Audit, Entry, Suggestion, Summary, Topic, Unsure};
+use super::clusters::FoundCluster;
 use crate::facts::Facts;
-use crate::id::{NetworkId, Provider, ResourceId, Scope};
-use crate::ledger::Memory;
-use crate::planner::routing::verify::Breakage;
+use crate::gate::Adviser;
+use crate::id::{Provider, Scope};
 use crate::policy::Policy;
-use crate::report::evidence::{Doubt, Evidence, Fix};
-use crate::report::{Command, Decision, Finding, Offer, SetTag};
+use crate::report::evidence::{Doubt, Unknown};
 use crate::snapshot::Snapshot;
-use crate::tags::Key;
-use crate::text::cents;
-
-/// Which question an entry answers, the most pressing first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Topic {
-    Broken,
-    LeftBehind,
-    Idle,
-    /// An association would block a cluster's deletion or its move to Overlay.
-    BlocksDeletion,
-    /// Nothing is wrong, but a tag would help.
-    Advice,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
-    pub topic: Topic,
-    /// Its message ends with the fix.
-    pub finding: Finding,
-    /// The message without the fix.
-    pub evidence: String,
-    pub fix: Option<Fix>,
-    /// Its index in the audit's `clusters`.
-    pub cluster: Option<usize>,
-}
-
-/// Something that may be broken, as far as netmend can see.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Unsure {
-    pub resource: ResourceId,
-    pub scope: Scope,
-    pub network: NetworkId,
-    pub message: String,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Audit {
-    /// By topic, and then the dearest first.
-    pub entries: Vec<Entry>,
-    pub clusters: Vec<FoundCluster>,
-    pub unknown: Vec<Unsure>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Summary {
-    pub broken: usize,
-    pub waste_monthly_usd: f64,
-    /// The resources that are idle or left behind, those that cost nothing included.
-    pub wasted: usize,
-    pub unknown: usize,
-}
-
-/// A tag worth setting, as `init` lists it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Suggestion {
-    pub scope: Scope,
-    pub resource: ResourceId,
-    pub key: String,
-    pub value: String,
-    pub why: String,
-    /// The shell command that sets it.
-    #[serde(flatten)]
-    pub offer: Offer,
-}
-
-/// A resource in a network.
-#[derive(Clone, Copy)]
-struct Place<'p> {
-    scope: &'p Scope,
-    network: &'p NetworkId,
-    resource: &'p ResourceId,
-}
 
 impl Snapshot {
     pub fn audit(&self, policy: &Policy) -> Audit {
-        let mut accounts = BTreeMap::<_, Vec<_>>::new();
-        for scope in self.scopes.iter().filter(|scope| policy.covers(scope)) {
-            accounts.entry(&scope.account).or_default().push((scope, self.resources(scope)));
-        }
         let mut audit = Audit::default();
-        for (account, scopes) in accounts {
-            let book = self.book(account);
-            let memory = Memory::new(&book, None);
-            let mut facts = Facts::of_snapshot(policy, &self.inventory, memory, self.taken);
-            let census = audit.find_clusters(&facts, &scopes);
-            for (scope, seen) in scopes {
-                match scope.provider() {
-                    Provider::Aws => audit.examine_vpcs(&facts, scope, seen),
-                    Provider::Azure => audit.examine_vnets(&facts, scope, seen),
-                }
-                audit.find_waste(&mut facts, &census, scope, seen);
-            }
+        for (account, scopes) in self.accounts(policy) {
+            self.ask(policy, account, &[], |facts| examine(&facts, &scopes, &mut audit));
         }
         audit.reconcile_tags();
         for Entry { finding, fix, .. } in &mut audit.entries {
@@ -124,89 +33,25 @@ impl Snapshot {
     }
 }
 
-impl Audit {
-    pub fn about(&self, topic: Topic) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(move |entry| entry.topic == topic)
-    }
-
-    pub fn summary(&self) -> Summary {
-        let wasted = || self.about(Topic::LeftBehind).chain(self.about(Topic::Idle));
-        Summary {
-            broken: self.about(Topic::Broken).count(),
-            waste_monthly_usd: cents(wasted().filter_map(|it| it.finding.monthly_usd).sum()),
-            wasted: wasted().count(),
-            unknown: self.unknown.len(),
-        }
-    }
-
-    /// The tags among its fixes. Of two for one key of a resource, the more pressing stands.
-    pub fn suggestions(&self) -> Vec<Suggestion> {
-        let mut tags = Vec::new();
-        for entry in self.entries.iter().filter(|entry| entry.topic != Topic::BlocksDeletion) {
-            for command in entry.fix.iter().flat_map(|fix| &fix.commands) {
-                if let Command::Tag(SetTag { scope, id, key, value }) = command {
-                    tags.push(Suggestion {
-                        scope: scope.clone(),
-                        resource: id.clone(),
-                        key: key.to_string(),
-                        value: value.clone(),
-                        why: entry.evidence.clone(),
-                        offer: command.offer(),
-                    });
-                }
-            }
-        }
-        tags.into_iter().unique_by(|tag| (tag.resource.clone(), tag.key.clone())).collect()
-    }
-
-    /// Leaves only what concerns these networks.
-    pub fn narrow(&mut self, networks: &[&ResourceId]) {
-        let is_there = |it: &FoundCluster| it.networks.iter().any(|id| networks.contains(&id));
-        let mut next = 0..;
-        let moved = self.clusters.iter().map(|it| is_there(it).then(|| next.next())?).collect_vec();
-        self.clusters.retain(is_there);
-        self.entries.retain_mut(|entry| {
-            entry.cluster = entry.cluster.and_then(|index| *moved.get(index)?);
-            let network = entry.finding.network.as_deref();
-            network.map_or(entry.cluster.is_some(), |id| networks.contains(&id))
-        });
-        self.unknown.retain(|unsure| networks.contains(&&unsure.network.0));
-    }
-
-    /// Where several fixes set one list, each sets all of it, so that none undoes another.
-    fn reconcile_tags(&mut self) {
-        let is_list = |tag: &SetTag| tag.key == Key::Mirror || tag.id.provider() == Provider::Azure;
-        let broken = self.entries.iter_mut().filter(|entry| entry.topic == Topic::Broken);
-        let commands = broken.flat_map(|entry| &mut entry.fix).flat_map(|fix| &mut fix.commands);
-        let tags =
-            commands.filter_map(|it| if let Command::Tag(tag) = it { Some(tag) } else { None });
-        let lists = tags.filter(|tag| is_list(tag));
-        for same in
-            lists.into_group_map_by(|tag| (tag.id.clone(), tag.key.to_string())).into_values()
+fn examine(facts: &Facts<'_>, scopes: &[&Scope], audit: &mut Audit) {
+    let (roster, first) = (facts.roster(scopes), audit.clusters.len());
+    audit.clusters.extend(roster.clusters.iter().map(|it| FoundCluster::new(facts, it)));
+    let mut auditor =
+        Auditor { facts, audit, adviser: Adviser::new(facts), needed: Default::default() };
+    // A read that the role need not allow is no failure, but what it hides must not pass for well.
+    for it in &roster.clusters {
+        if let (Err(why @ Unknown::NotAllowed { .. }), Some((scope, network))) =
+            (&it.state, it.cluster.networks.first())
         {
-            let words = same.iter().flat_map(|tag| tag.value.split_whitespace());
-            let all = words.unique_by(|word| word.to_lowercase()).join(" ");
-            same.into_iter().for_each(|tag| tag.value.clone_from(&all));
+            let doubt = Doubt::Cluster { name: it.cluster.name.to_owned(), why: why.clone() };
+            auditor.doubt(Site { scope, network, resource: network }, &doubt);
         }
     }
-
-    fn add(&mut self, topic: Topic, at: Place<'_>, evidence: &dyn Evidence, fix: Option<Fix>) {
-        let mut finding = Decision::new(at.scope, at.resource, evidence).finding;
-        finding.network = Some(at.network.clone());
-        self.push(topic, finding, fix, None);
-    }
-
-    fn push(&mut self, topic: Topic, finding: Finding, fix: Option<Fix>, cluster: Option<usize>) {
-        let evidence = finding.message.clone();
-        self.entries.push(Entry { topic, finding, evidence, fix, cluster });
-    }
-
-    fn broken(&mut self, at: Place<'_>, Breakage { what, fix }: Breakage) {
-        self.add(Topic::Broken, at, &what, fix);
-    }
-
-    fn doubt(&mut self, Place { scope, network, resource }: Place<'_>, doubt: &Doubt) {
-        let (resource, scope, network) = (resource.clone(), scope.clone(), network.clone());
-        self.unknown.push(Unsure { resource, scope, network, message: doubt.to_string() });
+    for scope in scopes {
+        match scope.provider() {
+            Provider::Aws => auditor.examine_vpcs(scope),
+            Provider::Azure => auditor.examine_vnets(scope),
+        }
+        auditor.find_waste(&roster, first, scope);
     }
 }

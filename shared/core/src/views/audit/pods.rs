@@ -1,16 +1,16 @@
 //! What a trace to a cluster's pods means for an audit, on either cloud.
 
-use super::{Audit, Place};
+use super::auditor::{Auditor, Site};
+use crate::diagnosis::Breakage;
 use crate::model::Subnet;
 use crate::path::{End, Paths, Pods, Trace};
-use crate::planner::routing::verify::Breakage;
 use crate::report::evidence::{Broken, Doubt, Passage, Unseen};
 
-impl Audit {
+impl Auditor<'_, '_> {
     pub(super) fn report_pods(
         &mut self,
         paths: &Paths<'_, '_>,
-        at: Place<'_>,
+        at: Site<'_>,
         subnet: &Subnet,
         (pods, trace): (&Pods<'_>, &Trace),
     ) {

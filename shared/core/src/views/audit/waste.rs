@@ -1,161 +1,155 @@
 //! What is idle, and what clusters that are gone have left.
 
-use std::collections::BTreeSet;
-
 use itertools::Itertools;
 
-use super::clusters::Census;
-use super::{Audit, Liveness, Topic};
-use crate::facts::{Facts, Subject, Tie};
-use crate::id::{Provider, ResourceId, Scope};
-use crate::model::{Kind, Nat, Resource, Resources, State, Zone, ZoneContents};
+use super::auditor::Auditor;
+use super::result::Topic;
+use crate::facts::{Clearance, ClusterState, Facts, Item, Known, Look, Roster, Tie};
+use crate::id::{Provider, Scope};
+use crate::model::{Kind, State};
 use crate::owner::{self, Ownership};
-use crate::planner;
-use crate::report::evidence::{Fix, Note, Remedy, Waste};
-use crate::report::{Command, Decision, Reason, SetTag, WayOut};
+use crate::report::evidence::{Blocker, Cleanup, Note, Proposal, Remedy, Waste};
+use crate::report::{Command, Decision, SetTag};
 use crate::tags::{Key, Keyword};
 use crate::text::cents;
 
-/// A resource of a kind that cleanup knows.
-#[derive(Clone, Copy)]
-struct Item<'s, 'a> {
-    scope: &'s Scope,
-    seen: &'a Resources,
-    kind: Kind,
-    resource: Resource<'a>,
-}
-
-impl Audit {
-    pub(super) fn find_waste<'a>(
-        &mut self,
-        facts: &mut Facts<'a>,
-        census: &Census,
-        scope: &Scope,
-        seen: &'a Resources,
-    ) {
-        let needed = self.gateways_in_fixes();
-        let cleanable = seen.iter().filter(|(kind, _)| kind.spec().cleanup.is_some());
-        for (kind, resource) in cleanable.filter(|(_, it)| it.state != State::Deleting) {
-            let gateway = facts.gateway_of(scope, resource.id).map_or(resource.id, |it| &it.id);
-            if needed.contains(gateway) {
-                continue;
-            }
-            let is_owned = matches!(owner::ownership(resource.tags), Ownership::Owned(_));
-            let is_public = seen.get::<Zone>(resource.id).is_some_and(|zone| zone.public);
+impl Auditor<'_, '_> {
+    /// `first` is where the roster's clusters start in the audit's list.
+    pub(super) fn find_waste(&mut self, roster: &Roster<'_>, first: usize, scope: &Scope) {
+        let facts = self.facts;
+        for item in facts.items(scope).filter(|it| it.kind.spec().cleanup().is_some()) {
+            let is_needed =
+                self.needed.contains(facts.gateway_of(item).unwrap_or(item).resource.id);
             // A table costs nothing, so only one that cleanup would take is worth a line.
-            if !is_public && (is_owned || kind != Kind::Table) {
-                self.appraise(facts, census, Item { scope, seen, kind, resource });
+            let is_listed = item.kind != Kind::Table || is_owned(item);
+            if is_listed
+                && !is_needed
+                && item.resource.state != State::Deleting
+                && !facts.is_public_zone(item)
+            {
+                // What a failed read hides is not called waste, and the audit lists the failure.
+                self.appraise(roster, first, item).ok();
             }
         }
     }
 
-    /// What would mend a broken path is no waste, and nor is its address.
-    fn gateways_in_fixes(&self) -> BTreeSet<ResourceId> {
-        let fixes = self.about(Topic::Broken).filter_map(|entry| entry.fix.as_ref());
-        let gateway = |command: &Command| {
-            let Command::DefaultRoute { via: WayOut::Nat(nat), .. } = command else { return None };
-            Some(nat.clone()?.0)
-        };
-        fixes.flat_map(|fix| &fix.commands).filter_map(gateway).collect()
-    }
-
-    fn appraise<'a>(&mut self, facts: &mut Facts<'a>, census: &Census, item: Item<'_, 'a>) {
-        let Item { scope, kind, resource, .. } = item;
-        let subject =
-            Subject { scope: scope.clone(), kind, id: resource.id.clone(), work: Vec::new() };
-        let mut decisions = planner::decide(facts, &subject).into_iter();
-        let idle = decisions.find(|decision| decision.finding.reason == Reason::Unused);
-        let price = facts.policy.prices.of(kind);
+    fn appraise(&mut self, roster: &Roster<'_>, first: usize, item: Item<'_>) -> Known<()> {
+        let (facts, Item { scope, kind, resource }) = (self.facts, item);
+        let (idle, price) = (facts.idle(item)?, kind.price(&facts.policy.prices));
         if idle.is_none() && price.is_none() {
-            return;
+            return Ok(());
         }
-        let tie = facts.tie(scope, resource);
-        let networks = facts.networks_of(scope, kind, resource).unwrap_or_default();
-        let index = tie.and_then(|tie| census.find(facts, tie.cluster, scope, &networks));
-        let mut cluster = index.and_then(|index| self.clusters.get_mut(index));
-
-        let is_left = |tie: &Tie<'_>| {
-            cluster.as_ref().is_some_and(|cluster| cluster.state == Liveness::Gone)
-                && (idle.is_some() || facts.goes_with(scope, resource.id, *tie, &networks))
-        };
-        let (topic, mut finding) = match (tie.filter(is_left), &idle) {
-            (Some(Tie { cluster, owned, .. }), _) => {
-                let left = Waste::LeftBehind { cluster: cluster.to_owned(), owned };
-                (Topic::LeftBehind, Decision::new(scope, resource.id, &left).finding)
+        let tie = facts.tie(item)?;
+        let state =
+            tie.map(|tie| facts.state_of(&facts.cluster_of(item, tie.cluster)?, Look::Waking));
+        let (topic, mut decision) = match (
+            tie.filter(|_| matches!(state, Some(Ok(ClusterState::Gone(_))))),
+            idle.clone(),
+        ) {
+            (Some(tie), idle) if idle.is_some() || facts.goes_with(item, tie)? => {
+                let left = Waste::LeftBehind { cluster: tie.cluster.to_owned(), owned: tie.owned };
+                (Topic::LeftBehind, Decision::new(scope, resource.id, &left))
             }
-            (None, Some(idle)) => (Topic::Idle, idle.finding.clone()),
-            (None, None) => return,
+            (_, Some(idle)) => {
+                let mut decision = Decision::new(scope, resource.id, &Cleanup::IdleNow { idle });
+                let goes_with = tie.map(|tie| Note::GoesWith { cluster: tie.cluster.to_owned() });
+                facts
+                    .will_return(item, true)
+                    .iter()
+                    .chain(&goes_with)
+                    .for_each(|note| decision.finding.note(note));
+                (Topic::Idle, decision)
+            }
+            (_, None) => return Ok(()),
         };
-        if let (Topic::Idle, Some(tie)) = (topic, tie) {
-            finding.note(&Note::GoesWith { cluster: tie.cluster.to_owned() });
-        }
-        let home = networks.into_iter().exactly_one().ok().filter(|_| kind != Kind::Zone);
-        (finding.network, finding.monthly_usd) = (home.map(|(_, id)| id), price);
+        let home = facts.networks_of(item)?.into_iter().exactly_one().ok();
+        let home = home.filter(|_| scope.region.is_some()).map(|(_, id)| id);
+        (decision.finding.network, decision.finding.monthly_usd) = (home, price);
 
-        let owner = tie.filter(|tie| tie.owned && idle.is_none() && kind != Kind::Address);
-        let strangers = owner.map(|tie| facts.strangers(scope, kind, resource, tie.cluster));
-        let can_be_torn_down = strangers.as_ref().is_some_and(Vec::is_empty);
-        if let Some(cluster) = &mut cluster {
+        let mut found = Clearance::default();
+        decision.proposal = Some(match tie.filter(|_| idle.is_none()) {
+            Some(tie) => clear_away(facts, item, tie, &mut found),
+            // netmend deletes only what a cluster owns, and nothing in a group that a service manages.
+            None if is_owned(item)
+                && facts
+                    .view
+                    .group_of(scope, resource.id)?
+                    .is_none_or(|it| it.managed_by.is_none()) =>
+            {
+                ask(facts, item, &[Keyword::Kind(kind)])?
+            }
+            None => delete(facts, item)?,
+        });
+        let index =
+            tie.and_then(|tie| roster.find(facts, item, tie.cluster)).map(|index| first + index);
+        if let Some(cluster) = index.and_then(|index| self.audit.clusters.get_mut(index)) {
             cluster.monthly_usd = cents(cluster.monthly_usd + price.unwrap_or_default());
-            cluster.block(strangers.into_iter().flatten());
+            cluster.block(found.blockers);
         }
-        let fix = match idle {
-            Some(_) => item.fix_idle(facts),
-            None if cluster.is_some_and(|cluster| !cluster.blockers.is_empty()) => {
-                Fix::new(Remedy::LookFirst, [Command::Explain(resource.id.clone())])
-            }
-            None if can_be_torn_down => item.ask(facts, &[Keyword::Kind(kind), Keyword::Teardown]),
-            None => item.delete(facts),
-        };
-        self.push(topic, finding, Some(fix), index);
+        self.push(topic, decision, index);
+        Ok(())
     }
 }
 
-impl<'a> Item<'_, 'a> {
-    /// netmend deletes only what a cluster owns, and nothing in a group that a service manages.
-    fn fix_idle(&self, facts: &Facts<'a>) -> Fix {
-        let Resource { id, tags, .. } = self.resource;
-        let group = facts.view.group_of(self.scope, id).ok().flatten();
-        let is_managed = group.is_some_and(|group| group.managed_by.is_some());
-        if is_managed || !matches!(owner::ownership(tags), Ownership::Owned(_)) {
-            return self.delete(facts);
-        }
-        self.ask(facts, &[Keyword::Kind(self.kind)])
-    }
+fn is_owned(item: Item<'_>) -> bool {
+    matches!(owner::ownership(item.resource.tags), Ownership::Owned(_))
+}
 
-    /// Adds these keywords to its `netmend-cleanup` tag.
-    fn ask(&self, facts: &Facts<'a>, keywords: &[Keyword]) -> Fix {
-        let Resource { id, tags, .. } = self.resource;
-        let asked = facts.settings(self.scope, id, tags).cleanup;
-        let vpc = self.resource.network.filter(|it| it.provider() == Provider::Aws);
-        let inherited = vpc.and_then(|vpc| facts.settings_of(self.scope, Kind::Network, vpc).ok());
-        let inherited = inherited.map(|it| it.cleanup).unwrap_or_default();
-        if keywords.iter().all(|keyword| asked.contains(keyword) || inherited.contains(keyword)) {
-            return Fix::new(Remedy::AlreadyTagged, [Command::Plan]);
+/// How to be rid of something that a gone cluster has left in use. An address shares its gateway's lot.
+fn clear_away(facts: &Facts<'_>, item: Item<'_>, tie: Tie<'_>, found: &mut Clearance) -> Proposal {
+    let whole = facts.gateway_of(item).unwrap_or(item);
+    let proposal = facts.cluster_of(whole, tie.cluster).and_then(|cluster| {
+        facts.occupants(&cluster, &None, found)?;
+        if tie.owned || is_owned(whole) {
+            facts.foreign_uses(whole, &cluster, found)?;
         }
-        let wanted = Keyword::all().filter(|(it, _)| asked.contains(it) || keywords.contains(it));
-        let words = wanted.map(|(_, word)| word).join(" ");
-        let remedy = if keywords.contains(&Keyword::Teardown) {
-            Remedy::TeardownTag
-        } else {
-            Remedy::CleanupTag
-        };
-        Fix::new(remedy, [Command::Tag(SetTag::new(self.scope, id, Key::Cleanup, &words))])
-    }
-
-    fn delete(&self, facts: &Facts<'a>) -> Fix {
-        let (id, first) = (self.resource.id, |contents| Remedy::EmptyAndDelete { contents });
-        let is_attached = self.seen.get::<Nat>(id).is_some_and(|nat| !nat.users.is_empty());
-        let remedy = match (self.scope.provider(), self.seen.get::<ZoneContents>(id)) {
-            (Provider::Aws, Some(zone)) if zone.records.iter().any(|it| it.name != "@") => {
-                first("records")
+        Ok(match &found.blockers[..] {
+            [] if tie.owned && item.kind != Kind::Address => {
+                Some(ask(facts, item, &[Keyword::Kind(item.kind), Keyword::Teardown])?)
             }
-            (Provider::Azure, Some(zone)) if !zone.links.is_empty() => first("links"),
-            (Provider::Azure, None) if is_attached => first("subnet associations"),
-            _ if facts.gateway_of(self.scope, id).is_some() => Remedy::AfterItsGateway,
-            _ => Remedy::Delete,
-        };
-        let (scope, kind, id) = (self.scope.clone(), self.kind, id.clone());
-        Fix::new(remedy, [Command::Delete { scope, kind, id }])
+            [] => Some(delete(facts, item)?),
+            blockers => {
+                Blocker::proposal(blockers, item.scope).filter(|_| item.kind != Kind::Address)
+            }
+        })
+    });
+    let look_first =
+        || Proposal::new(Remedy::LookFirst, [Command::Explain(item.resource.id.clone())]);
+    proposal.ok().flatten().unwrap_or_else(look_first)
+}
+
+/// Adds these keywords to a resource's `netmend-cleanup` tag.
+fn ask(
+    facts: &Facts<'_>,
+    Item { scope, resource, .. }: Item<'_>,
+    keywords: &[Keyword],
+) -> Known<Proposal> {
+    let asked = facts.settings(scope, resource.id, resource.tags).cleanup;
+    let inherited = resource.network.map(|vpc| facts.settings_of(scope, Kind::Network, vpc));
+    let inherited = inherited.transpose()?.unwrap_or_default().cleanup;
+    if keywords.iter().all(|keyword| asked.contains(keyword) || inherited.contains(keyword)) {
+        return Ok(Proposal::new(Remedy::AlreadyTagged, [Command::Plan]));
     }
+    let wanted = Keyword::all().filter(|(it, _)| asked.contains(it) || keywords.contains(it));
+    let tag =
+        SetTag::new(scope, resource.id, Key::Cleanup, &wanted.map(|(_, word)| word).join(" "));
+    let remedy = if keywords.contains(&Keyword::Teardown) {
+        Remedy::TeardownTag
+    } else {
+        Remedy::CleanupTag
+    };
+    Ok(Proposal::new(remedy, [Command::Tag(tag)]))
+}
+
+fn delete(facts: &Facts<'_>, item: Item<'_>) -> Known<Proposal> {
+    let first = |contents| Remedy::EmptyAndDelete { contents };
+    let remedy = match (item.scope.provider(), item.kind == Kind::Zone) {
+        _ if facts.gateway_of(item).is_some() => Remedy::AfterItsGateway,
+        _ if facts.references(item)?.is_empty() => Remedy::Delete,
+        (Provider::Aws, true) => first("records"),
+        (Provider::Azure, true) => first("links"),
+        (Provider::Azure, false) => first("subnet associations"),
+        (Provider::Aws, false) => Remedy::Delete,
+    };
+    Ok(Proposal::new(remedy, [Command::write(item.scope, item.deletion())]))
 }

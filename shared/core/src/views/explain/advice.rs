@@ -1,18 +1,19 @@
 //! What would change a decision.
 
-use super::{Advice, AppliedTag, Owner, Place};
+use super::result::{Advice, AppliedTag, Owner};
+use crate::facts::{Facts, Located};
+use crate::gate::Adviser;
 use crate::id::{Provider, ResourceId};
-use crate::model::{Kind, Resources};
+use crate::model::{Kind, Subnet, Table};
 use crate::owner;
-use crate::policy::Policy;
+use crate::report::evidence::{Proposal, Remedy};
 use crate::report::{Command, Finding, Offer, Reason, Resume, SetTag};
 use crate::tags::Key;
 
 /// Refusals carry their remedy in their message. This covers the decisions that have none.
 pub fn advice(
-    policy: &Policy,
-    seen: &Resources,
-    Place { scope, kind, resource: id }: &Place,
+    facts: &Facts<'_>,
+    Located { scope, kind, resource: id }: &Located,
     owners: &[Owner],
     tags: &[AppliedTag],
     findings: &[Finding],
@@ -37,8 +38,12 @@ pub fn advice(
         let present = in_force(on, key).map_or("", |it| &it.value);
         set(to, on, key, format!("{present} {word}").trim())
     };
-    let keyword = kind.spec().cleanup.map(|cleanup| cleanup.keyword);
-    if findings.iter().all(|finding| finding.reason == Reason::NotRequested) {
+    let keyword = kind.spec().cleanup().map(|cleanup| cleanup.keyword);
+    // Which tag it is makes no difference to whether one may be advised.
+    let any_tag =
+        Proposal::new(Remedy::SetUpTag, [Command::Tag(SetTag::new(scope, id, Key::Cleanup, ""))]);
+    let may_tag = || !Adviser::new(facts).judge(scope, any_tag).commands.is_empty();
+    if findings.iter().all(|finding| finding.reason == Reason::NotRequested) && may_tag() {
         match (kind, scope.provider(), keyword) {
             (_, _, Some(keyword))
                 if owners.iter().all(|owner| owner.owned) && !owners.is_empty() =>
@@ -58,8 +63,12 @@ pub fn advice(
                 ));
             }
             (Kind::Subnet, Provider::Aws, _) => {
-                let vpc = seen.find(*kind, id).and_then(|subnet| subnet.network);
-                let tables = seen.tables.iter().filter(|table| table.network.as_ref() == vpc);
+                let vpc = facts.view.get::<Subnet>(scope, id).ok().flatten().map(|it| &it.network);
+                let tables = facts
+                    .view
+                    .found::<Table>(scope)
+                    .iter()
+                    .filter(|table| table.network.as_ref() == vpc);
                 let cluster = tables
                     .flat_map(|table| owner::owner_tags(&table.tags))
                     .next()
@@ -89,7 +98,7 @@ pub fn advice(
     let unenforced = findings.iter().filter(|it| it.is_report_only() && it.rule.is_none());
     let features: Vec<_> = unenforced.filter_map(|it| it.feature).collect();
     if !features.is_empty() {
-        let line = Offer::anywhere(policy.enforce_line(features));
+        let line = Offer::anywhere(facts.policy.enforce_line(features));
         next.push(advise("have the change made, set this in the policy", line));
     }
     if has(Reason::Contested) || has(Reason::RecreatedByOwner) || has(Reason::Denied) {

@@ -1,41 +1,47 @@
 //! A cluster that is known only by the tags on its resources.
 
-use itertools::Itertools;
-
-use super::{Advice, Explanation, Place, Referrer};
+use super::result::{Advice, Explanation, Referrer};
+use crate::facts::{Item, Located};
 use crate::id::{ResourceId, Target};
-use crate::model::{Kind, Resource};
+use crate::model::Kind;
 use crate::owner;
 use crate::policy::Policy;
 use crate::report::evidence::Run;
 use crate::report::{Command, Finding};
 use crate::snapshot::Snapshot;
+use crate::views::clusters::FoundCluster;
 
 impl Snapshot {
     /// Every cluster of a name, as a hold on that name would cover them all.
     pub(super) fn explain_cluster(&self, policy: &Policy, name: &str) -> Option<Explanation> {
         let is_it = |other: &str| other.eq_ignore_ascii_case(name);
-        let mut clusters = self.audit(policy).clusters;
-        clusters.retain(|it| is_it(&it.name));
-        let first = clusters.first()?;
-        let target = Target::cluster(&first.name);
-        let place = Place {
-            scope: first.scope.clone(),
-            kind: Kind::Cluster,
-            resource: ResourceId::new(target.as_str()),
-        };
-
-        let refers = |(kind, it): (Kind, Resource<'_>)| {
+        let refers = |Item { kind, resource: it, .. }: Item<'_>| {
             let tags = owner::owner_tags(it.tags).filter(|tag| is_it(tag.cluster));
-            let how = match tags.map(|tag| tag.owned).min() {
+            let how = match tags.map(|tag| tag.owned).min().filter(|_| kind.spec().takes_holds()) {
                 Some(true) => "belongs to it",
                 Some(false) => "is shared with it",
                 None => (kind == Kind::Cluster && is_it(it.id.name())).then_some("is it")?,
             };
             Some(Referrer { resource: it.id.clone(), how })
         };
-        let all = self.inventory.scopes.values().flat_map(|seen| seen.named());
-        let referrers = all.filter_map(refers).sorted().collect_vec();
+        let (mut clusters, mut referrers) = (Vec::new(), Vec::new());
+        for (account, scopes) in self.accounts(policy) {
+            self.ask(policy, account, &[], |facts| {
+                let roster = facts.roster(&scopes);
+                let named = roster.clusters.iter().filter(|it| is_it(it.cluster.name));
+                clusters.extend(named.map(|it| FoundCluster::new(&facts, it)));
+                referrers
+                    .extend(scopes.iter().flat_map(|scope| facts.items(scope)).filter_map(refers));
+            });
+        }
+        referrers.sort();
+        let first = clusters.first()?;
+        let target = Target::cluster(&first.name);
+        let place = Located {
+            scope: first.scope.clone(),
+            kind: Kind::Cluster,
+            resource: ResourceId::new(target.as_str()),
+        };
 
         let mut findings = self.plan(policy).findings;
         findings.retain(|finding| {

@@ -2,134 +2,64 @@
 
 mod advice;
 mod cluster;
-mod find;
-mod referrers;
+mod result;
 
 use std::time::Duration;
 
 use itertools::Itertools;
-use serde::Serialize;
 
 use self::advice::advice;
-pub use self::find::{FindError, Place};
-use self::referrers::referrers;
-use crate::facts::{Facts, Ruling, View};
+pub use self::result::{Advice, AppliedRule, AppliedTag, Explanation, Owner, Referrer};
+use crate::facts::{Effective, Facts, FindError, Located, View};
 use crate::id::{Meaning, ResourceId, Scope, Target};
-use crate::ledger::Memory;
-use crate::model::{Kind, Resource, Resources, Tags, ZoneContents, tag};
+use crate::model::{Gateway, How, Kind, NO_TAGS, Tags, tag};
 use crate::owner::{self, Tool};
 use crate::policy::{Policy, Rule, Waits};
+use crate::report::Decision;
 use crate::report::evidence::Run;
-use crate::report::{Decision, Finding, Offer};
 use crate::snapshot::Snapshot;
 use crate::tags::{self, Key};
 use crate::text;
-use crate::views::audit::FoundCluster;
 use crate::work::Work;
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Explanation {
-    pub version: u32,
-    #[serde(flatten)]
-    pub place: Place,
-    /// If it is a cluster that was asked about by name: its state, in each scope that has one.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub clusters: Vec<FoundCluster>,
-    pub owners: Vec<Owner>,
-    pub tags: Vec<AppliedTag>,
-    /// The policy's rules that match it, in order.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub rules: Vec<AppliedRule>,
-    pub referrers: Vec<Referrer>,
-    /// Never empty: a resource that nobody tagged is `not-requested`.
-    pub findings: Vec<Finding>,
-    /// What would change the decision.
-    pub next: Vec<Advice>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Owner {
-    pub cluster: String,
-    pub tool: Tool,
-    /// Otherwise the cluster only shares it.
-    pub owned: bool,
-    pub evidence: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct AppliedTag {
-    pub key: String,
-    pub value: String,
-    /// The resource itself, its network, its resource group, or a network that a zone is linked to.
-    pub on: ResourceId,
-    pub from_policy: bool,
-    /// The rule that gives it, if one does.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rule: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct AppliedRule {
-    pub name: String,
-    /// What it is the last rule to set, other than tags, as in `grace = 1h`.
-    pub sets: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Referrer {
-    pub resource: ResourceId,
-    pub how: &'static str,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Advice {
-    pub to: String,
-    /// A shell command, or a line of the policy.
-    #[serde(flatten)]
-    pub offer: Offer,
-}
 
 impl Snapshot {
     /// Explains a resource, an Application Gateway's subnet or a cluster, whichever is meant.
     pub fn explain_typed(&self, policy: &Policy, typed: &str) -> Result<Explanation, FindError> {
-        let not_found = match self.find(typed) {
-            Ok(place) if place.kind == Kind::Cluster => {
-                return Ok(match self.explain_cluster(policy, place.resource.name()) {
-                    Some(cluster) => Explanation { place, ..cluster },
-                    None => self.explain(policy, place),
-                });
-            }
-            Ok(place) => return Ok(self.explain(policy, place)),
-            Err(ambiguous @ FindError::Ambiguous { .. }) => return Err(ambiguous),
-            Err(error @ (FindError::NotFound { .. } | FindError::Incomplete { .. })) => error,
-        };
-        if let Some(place) = self.find_gateway(typed)? {
-            return Ok(self.explain(policy, place));
-        }
         let target = Target::parse(typed);
         let name = if let Meaning::Cluster(name) = target.meaning() { name } else { typed.trim() };
-        self.explain_cluster(policy, name).ok_or(not_found)
+        match self.find_or_subnet(typed, |kind| kind.spec().takes_holds()) {
+            Ok(place) if place.kind == Kind::Cluster => {
+                Ok(match self.explain_cluster(policy, place.resource.name()) {
+                    Some(cluster) => Explanation { place, ..cluster },
+                    None => self.explain(policy, place),
+                })
+            }
+            Ok(place) => Ok(self.explain(policy, place)),
+            Err(ambiguous @ FindError::Ambiguous { .. }) => Err(ambiguous),
+            Err(not_found) => self.explain_cluster(policy, name).ok_or(not_found),
+        }
     }
 
-    pub fn explain(&self, policy: &Policy, place: Place) -> Explanation {
-        let Place { scope, kind, resource: id } = &place;
-        let book = self.book(&scope.account);
-        let facts =
-            Facts::of_snapshot(policy, &self.inventory, Memory::new(&book, None), self.taken);
-        let (view, ruling) = (&facts.view, facts.ruling(scope, id));
-        let seen = self.resources(scope);
-        let no_tags = Tags::new();
-        let tags_of = |id: &ResourceId| {
-            let mut scopes = self.inventory.scopes.iter();
-            scopes
-                .find_map(|(scope, seen)| find(seen, scope, id))
-                .map_or(&no_tags, |found| found.tags)
+    pub fn explain(&self, policy: &Policy, place: Located) -> Explanation {
+        self.ask(policy, &place.scope.account.clone(), &[], |facts| self.explain_on(&facts, place))
+    }
+
+    fn explain_on(&self, facts: &Facts<'_>, place: Located) -> Explanation {
+        let Located { scope, kind, resource: id } = &place;
+        let (policy, view, effective) = (facts.policy, &facts.view, facts.effective(scope, id));
+        // The command lists the reads that failed, so this shows whatever could be read.
+        let find = |scope: &Scope, id: &ResourceId| {
+            view.resource(scope, Kind::in_scope(scope, id)?, id).ok()?
         };
-        let network = seen.find(*kind, id).and_then(|found| Some(&found.network?.0));
+        let tags_of = |id: &ResourceId| {
+            view.scopes().find_map(|scope| find(scope, id)).map_or(&NO_TAGS, |it| it.tags)
+        };
+        let network = find(scope, id).and_then(|found| Some(&found.network?.0));
 
         // Any linked network can hold a zone, but only a Route 53 zone takes keywords from them.
-        let links = seen.get::<ZoneContents>(id).into_iter().flat_map(|zone| &zone.links);
-        let linked = links.map(|link| link.network.0.clone()).collect_vec();
+        let links =
+            view.edges(scope, id).into_iter().filter(|it| it.how == How::Linked && it.user == *id);
+        let linked = links.map(|it| it.used.clone()).collect_vec();
         let applies = |on: &ResourceId, key: &str| match key.trim().parse() {
             _ if !linked.contains(on) => tags::is_ours(key),
             Ok(Key::Cleanup) => scope.is_route53(),
@@ -155,7 +85,7 @@ impl Snapshot {
         }
         // An Azure subnet has the rules of its VNet.
         let on = id.top_level().unwrap_or_else(|| id.clone());
-        for (rule, key, value) in ruling.values.iter().rev() {
+        for (rule, key, value) in effective.values.iter().rev() {
             let is_it = |tag: &AppliedTag| tag.on == on && tag.key.trim().parse() == Ok(*key);
             if *key == Key::Hold || !tags.iter().any(is_it) {
                 let (key, value, rule) =
@@ -180,25 +110,18 @@ impl Snapshot {
             findings =
                 vec![Decision::new(scope, id, &Run::Uncovered { scope: scope.clone() }).finding];
         } else if findings.is_empty() {
-            findings.push(Finding {
-                scope: Some(scope.clone()),
-                kind: Some(*kind),
-                ..Finding::new(id, &Run::Untagged { kind: *kind })
-            });
+            findings.push(Decision::new(scope, id, &Run::Untagged { kind: *kind }).finding);
         }
         let owners = owners(view, scope, id, tags_of(id));
-        let next = if is_covered {
-            advice(policy, seen, &place, &owners, &tags, &findings)
-        } else {
-            Vec::new()
-        };
+        let next =
+            if is_covered { advice(facts, &place, &owners, &tags, &findings) } else { Vec::new() };
         Explanation {
             version: 1,
             clusters: Vec::new(),
             owners,
             tags,
-            rules: applied(&ruling),
-            referrers: referrers(seen, id),
+            rules: applied(&effective),
+            referrers: referrers(view, scope, id),
             findings,
             next,
             place,
@@ -206,8 +129,8 @@ impl Snapshot {
     }
 }
 
-fn applied(ruling: &Ruling<'_>) -> Vec<AppliedRule> {
-    let Ruling { rules, enforce, enforcer, limits, adopter, .. } = ruling;
+fn applied(effective: &Effective<'_>) -> Vec<AppliedRule> {
+    let Effective { rules, enforce, enforcer, limits, adopter, .. } = effective;
     let wait = |key: &str, of: fn(&Waits) -> Option<Duration>, value| {
         let last = rules.iter().copied().rfind(|rule| of(&rule.limits).is_some());
         (last, format!("{key} = {}", text::duration(value)))
@@ -228,7 +151,7 @@ fn applied(ruling: &Ruling<'_>) -> Vec<AppliedRule> {
 }
 
 /// The clusters that own or share a resource, and how that is known.
-pub fn owners(view: &View<'_>, scope: &Scope, id: &ResourceId, tags: &Tags) -> Vec<Owner> {
+fn owners(view: &View<'_>, scope: &Scope, id: &ResourceId, tags: &Tags) -> Vec<Owner> {
     let by_tag = owner::owner_tags(tags).map(|mark| Owner {
         cluster: mark.cluster.to_owned(),
         tool: mark.tool,
@@ -246,6 +169,25 @@ pub fn owners(view: &View<'_>, scope: &Scope, id: &ResourceId, tags: &Tags) -> V
     by_tag.chain(by_group).collect()
 }
 
-fn find<'a>(seen: &'a Resources, scope: &Scope, id: &ResourceId) -> Option<Resource<'a>> {
-    seen.find(Kind::in_scope(scope, id)?, id)
+/// What refers to a resource, and the table, zones and networks that it is tied to.
+fn referrers(view: &View<'_>, scope: &Scope, id: &ResourceId) -> Vec<Referrer> {
+    let by_edge = view.edges(scope, id).into_iter().filter_map(|edge| {
+        let is_used = edge.used == *id;
+        let how = match edge.how {
+            How::Associated if !is_used => "is its route table",
+            How::Linked => "is linked to it",
+            _ if !is_used => return None,
+            How::Associated => "is associated with it",
+            How::Main => "has it as its main table",
+            How::Attached => "is attached to it",
+            How::Has | How::Brings => "uses it",
+            How::Routes => "has a route to it",
+            How::Names => "names it in its definition",
+            How::RunsIn => "has nodes in it",
+        };
+        Some(Referrer { resource: if is_used { &edge.user } else { &edge.used }.clone(), how })
+    });
+    let inside = view.found::<Gateway>(scope).iter().filter(|it| it.subnet.as_deref() == Some(id));
+    let inside = inside.map(|it| Referrer { resource: it.id.clone(), how: "is in it" });
+    by_edge.chain(inside).sorted().dedup_by(|a, b| a.resource == b.resource).collect()
 }

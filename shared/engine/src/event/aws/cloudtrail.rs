@@ -147,12 +147,17 @@ fn named(record: &Value, places: &[Place]) -> Result<Option<Focus>, EventError> 
         .transpose()
 }
 
-/// The resources of an EC2 tagging call that are of a kind that netmend reads.
+/// The resources of an EC2 tagging call whose tags netmend reads.
 fn tagged(request: &Value) -> Result<Vec<Focus>, EventError> {
     (members(&request["resourcesSet"]["items"]).iter())
         .filter_map(|item| item["resourceId"].as_str())
         .unique()
-        .filter_map(|id| Some(ids::focus(Kind::of(&ResourceId::new(id))?, id)))
+        .filter_map(|id| {
+            Some(ids::focus(
+                Kind::of(&ResourceId::new(id)).filter(|kind| kind.spec().takes_holds())?,
+                id,
+            ))
+        })
         .collect()
 }
 

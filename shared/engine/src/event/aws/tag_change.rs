@@ -10,6 +10,7 @@ use super::{EventError, Origin, Request, ids, ignored, malformed, members};
 /// The `service` and `resource-type` of the resources whose tags netmend reads.
 pub fn tagged_types() -> impl Iterator<Item = (&'static str, &'static str, Kind)> {
     Kind::iter()
+        .filter(|kind| kind.spec().takes_holds())
         .filter_map(|kind| kind.spec().aws.map(|aws| (aws.service, aws.resource_type, kind)))
 }
 

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use super::cluster::{is_being_deleted, no_such_cluster};
 use super::member::Member;
-use super::no_such_cluster;
 use crate::facts::{Facts, Known, Named, Subject, Vpc, all};
 use crate::guard::Guard;
-use crate::model::{Machine, Nat, Table, tag};
-use crate::owner::{memberships, stack_of};
+use crate::model::{Nat, Table, tag};
+use crate::owner::stack_of;
 use crate::policy::Feature;
 use crate::report::evidence::Associate;
-use crate::report::{Decision, Resume, SetTag};
+use crate::report::{Action, Decision, Purpose, Resume, SetTag};
 use crate::route::Hop;
 use crate::tags::Key;
 
 pub fn plan<'a>(
-    facts: &mut Facts<'a>,
+    facts: &Facts<'a>,
     subject: &Subject,
     member: &Member<'_, 'a>,
     word: &str,
@@ -23,14 +23,19 @@ pub fn plan<'a>(
     let Member { vpc, subnet, table: current, explicit, .. } = *member;
     let (cluster, on) = (word.to_owned(), current.id.clone());
     let say = |evidence: Associate| Ok(member.decide(&evidence));
-    let change = |evidence: Associate, table| {
-        Ok(member.decide(&evidence).with_steps(Feature::Associate, vec![member.move_to(table)]))
+    let change = |evidence: Associate, table: Option<_>| {
+        let purpose = if table.is_some() { Purpose::Request } else { Purpose::Release };
+        Ok(member.decide(&evidence).doing(
+            Action::moving(&subnet.id, purpose),
+            Feature::Associate,
+            vec![member.move_to(table)],
+        ))
     };
     if word.starts_with('@') {
         return say(Associate::AzureWord { word: cluster });
     }
     let attached = explicit && facts.memory.of(&subnet.id).association.by_netmend(&on);
-    if attached && blocks_deletion(facts, subject, vpc, current)? {
+    if attached && is_being_deleted(facts, subject, vpc, current)? {
         return change(Associate::BlocksDeletion { table: on }, None);
     }
 
@@ -54,7 +59,7 @@ pub fn plan<'a>(
         });
     }
 
-    let table = match choose(facts, member, word, named)? {
+    let table = match choose(facts, subject, member, word, named)? {
         Ok(table) => table,
         Err(refusal) => return say(refusal),
     };
@@ -80,32 +85,10 @@ pub fn plan<'a>(
     )
 }
 
-/// A failed deletion counts only if netmend's associations are all that is left on the table.
-/// Otherwise it would have failed anyway, and the cluster may be very much alive. So may one that
-/// still has a node on the table.
-fn blocks_deletion(
-    facts: &mut Facts<'_>,
-    subject: &Subject,
-    vpc: &Vpc<'_>,
-    table: &Table,
-) -> Known<bool> {
-    let only_ours =
-        table.associated().all(|with| facts.memory.of(with).association.by_netmend(&table.id));
-    if facts.delete_failed(subject, &table.id) && !table.main && only_ours {
-        let is_node_on_it = |machine: &&Machine| {
-            machine.subnet.as_ref().is_some_and(|id| table.association_with(id).is_some())
-                && memberships(&machine.tags).next().is_some()
-        };
-        if !facts.view.in_network(&vpc.scope, &vpc.network.id)?.iter().any(is_node_on_it) {
-            facts.memory.observe(&subject.scope, &table.id, |state| state.deletion.blocked = true);
-        }
-    }
-    Ok(facts.memory.of(&table.id).deletion.blocked)
-}
-
 /// The one among a cluster's tables that suits the subnet.
 fn choose<'a>(
     facts: &Facts<'a>,
+    subject: &Subject,
     member: &Member<'_, 'a>,
     word: &str,
     Named { mut tables, directly }: Named<'a>,
@@ -114,10 +97,12 @@ fn choose<'a>(
     let last = facts.memory.of(&member.subnet.id).association.last_table.as_ref();
     // One blocked table suggests that the others go next, so nothing new is attached to them. It is
     // not proof, so what was attached is still repaired.
-    let (blocked, others): (Vec<&Table>, Vec<_>) =
-        tables.iter().partition(|table| facts.memory.of(&table.id).deletion.blocked);
-    if let Some(blocked) =
-        blocked.first().filter(|_| others.iter().all(|table| Some(&table.id) != last))
+    let marked =
+        all(tables.iter().map(|it| Ok((it, is_being_deleted(facts, subject, member.vpc, it)?))))?;
+    let (blocked, others): (Vec<_>, Vec<_>) =
+        marked.into_iter().partition(|(_, is_blocked)| *is_blocked);
+    if let Some((blocked, _)) =
+        blocked.first().filter(|_| others.iter().all(|(table, _)| Some(&table.id) != last))
     {
         return Ok(Err(Associate::BeingDeleted { cluster, resume: Resume::of(&blocked.id) }));
     }

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use super::no_such_cluster;
+use super::cluster::{is_being_deleted, no_such_cluster};
 use crate::facts::pods::are_twins;
 use crate::facts::{Facts, Known, Subject, Vpc, all};
 use crate::id::{Origin, SourceId};
 use crate::model::Table;
 use crate::owner::{self, OwnerTag};
-use crate::planner::Decisions;
+use crate::planner::common::Decisions;
 use crate::planner::routing::mirror::{self, RouteSource};
 use crate::report::evidence::{Evidence, Mirror};
-use crate::report::{Decision, Reason};
+use crate::report::{Decision, Purpose, Reason};
 use crate::route::{self, Route};
 use crate::tags::Key;
 
@@ -19,7 +19,7 @@ use crate::tags::Key;
 type Written<'a> = (&'a Table, Vec<&'a Route>);
 
 pub fn plan<'a>(
-    facts: &mut Facts<'a>,
+    facts: &Facts<'a>,
     subject: &Subject,
     vpc: &Vpc<'a>,
     table: &'a Table,
@@ -68,7 +68,7 @@ pub fn plan<'a>(
     let mut sources = Vec::<RouteSource<'_>>::new();
     for (name, (source, routes)) in found {
         let (id, leaving) =
-            (SourceId::table(&source.id), facts.memory.of(&source.id).deletion.blocked);
+            (SourceId::table(&source.id), is_being_deleted(facts, subject, vpc, source)?);
         let routes = if leaving { Vec::new() } else { routes };
         let is_new_twin =
             |other: &RouteSource<'_>| !is_copied(source) && are_twins(&other.routes, &routes);
@@ -111,7 +111,7 @@ pub fn plan<'a>(
         }
     }
 
-    let kept = mirror::keep(facts, subject, &table.id, table, &sources);
+    let kept = mirror::keep(facts, subject, &table.id, table, &sources, Purpose::Request);
     if !kept.is_empty() {
         decisions.retain(|decision| decision.finding.reason != Reason::NoRoutesNeeded);
     }

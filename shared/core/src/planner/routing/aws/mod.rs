@@ -1,6 +1,7 @@
 //! associate, group and mirror on AWS.
 
 mod associate;
+mod cluster;
 mod group;
 mod member;
 mod mirror;
@@ -9,17 +10,18 @@ use std::collections::BTreeMap;
 
 use self::member::Member;
 use super::{drift, verify};
-use crate::facts::{Facts, Known, Subject, Vpc};
+use crate::diagnosis;
+use crate::facts::{Facts, Subject, Vpc};
+use crate::guard::Guard;
 use crate::id::{NetworkId, ResourceId};
 use crate::model::{Kind, Nat, Network, Subnet, Table};
-use crate::owner;
 use crate::path::Paths;
-use crate::planner::{Decisions, bad_tags};
+use crate::planner::common::{Decisions, Wanted, bad_tags};
 use crate::report::evidence::Associate;
 use crate::report::{Decision, Reason};
-use crate::tags::{Key, Keyword};
+use crate::tags::Keyword;
 
-pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
+pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisions {
     let (scope, id, view) = (&subject.scope, &NetworkId(subject.id.clone()), &facts.view);
     let (network, subnets, tables) = (
         view.get::<Network>(scope, id),
@@ -71,7 +73,7 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
         }
     }
     for members in groups.values() {
-        for (member, decision) in members.iter().zip(group::plan(facts, &vpc, members)) {
+        for (member, decision) in members.iter().zip(group::plan(facts, &vpc, members, wanted)) {
             let mut decision = [decision];
             drift::track_subnet(
                 facts,
@@ -89,13 +91,13 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
             found.unwrap_or_else(|unknown| vec![Decision::new(scope, &table.id.0, &unknown)]),
         );
     }
-    report_stranded(facts, &vpc, &mut decisions);
+    report_no_egress(facts, &vpc, &mut decisions);
     verify::verify_vpc(facts, &vpc, &mut decisions);
     Ok(decisions)
 }
 
 /// Nodes with no way out are reported where netmend has been asked for something that bears on them.
-fn report_stranded<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, decisions: &mut Vec<Decision>) {
+fn report_no_egress<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, decisions: &mut Vec<Decision>) {
     let view = &facts.view;
     let cleans = |id: &ResourceId, tags| {
         facts.settings(&vpc.scope, id, tags).cleanup.contains(&Keyword::Kind(Kind::Nat))
@@ -111,9 +113,15 @@ fn report_stranded<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, decisions: &mut Vec<Dec
     if !for_cleanup && !decisions.iter().any(is_converged_but_closed) {
         return;
     }
-    // If a read fails, each gateway that is asked for reports that itself.
-    let stranded = verify::stranded(facts, &Paths::new(facts, &vpc.scope), vpc).unwrap_or_default();
-    for (subnet, broken) in stranded {
+    let cut_off =
+        diagnosis::without_egress(&Paths::new(facts, &vpc.scope), vpc).unwrap_or_else(|unknown| {
+            let unsure = decisions
+                .iter_mut()
+                .filter(|it| is_converged_but_closed(it) && Guard::FailedReads.is_on());
+            unsure.for_each(|decision| decision.finding.overrule(&unknown));
+            Vec::new()
+        });
+    for (subnet, broken) in cut_off {
         let is_its = |decision: &Decision| decision.finding.resource == subnet.0;
         decisions.retain(|it| !is_its(it) || it.finding.reason != Reason::Converged);
         // A subnet that is about to be moved is being dealt with.
@@ -121,27 +129,4 @@ fn report_stranded<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, decisions: &mut Vec<Dec
             decisions.push(broken.decide(&vpc.scope, subnet));
         }
     }
-}
-
-/// Why no table answers to a cluster's name. The cluster may simply not exist yet.
-fn no_such_cluster<'a>(
-    facts: &Facts<'a>,
-    vpc: &Vpc<'a>,
-    key: Key,
-    cluster: &str,
-) -> Known<Associate> {
-    let tags = vpc.tables.iter().flat_map(|table| owner::owner_tags(&table.tags));
-    let known: Vec<_> = tags.map(|tag| tag.cluster.to_owned()).collect();
-    let miscased = known.iter().any(|name| name.eq_ignore_ascii_case(cluster));
-    let untagged = if miscased { Vec::new() } else { vpc.untagged_candidates(facts, cluster)? };
-    let cluster = cluster.to_owned();
-    Ok(if untagged.is_empty() {
-        Associate::NoSuchCluster { key, cluster, known }
-    } else {
-        Associate::UntaggedTables {
-            key,
-            cluster,
-            tables: untagged.iter().map(|table| table.id.clone()).collect(),
-        }
-    })
 }

@@ -9,23 +9,19 @@ mod sources;
 
 use std::time::Duration;
 
+use self::sources::decide;
 use super::drift;
 use crate::facts::azure::{Routing, Source, Vnet};
 use crate::facts::{Facts, Subject, read_ahead};
-use crate::id::ResourceId;
 use crate::model::{Network, State, Subnet};
-use crate::planner::{Decisions, bad_tags};
-use crate::report::evidence::{Evidence, Subnets};
+use crate::planner::common::{Decisions, Wanted, bad_tags};
+use crate::report::evidence::Subnets;
 use crate::report::{Decision, Outcome, Reason};
 use crate::step::Step;
 use crate::tags::{APP_GATEWAY, Key, NODES};
 use crate::time::after;
 
-fn decide(vnet: &Vnet<'_, '_>, about: &ResourceId, evidence: &dyn Evidence) -> Decision {
-    Decision::new(vnet.scope(), about, evidence)
-}
-
-pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
+pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisions {
     let Subject { scope, id, .. } = subject;
     let Some(network) = facts.view.get::<Network>(scope, id)? else { return Ok(Vec::new()) };
     let subnets = facts.view.in_network::<Subnet>(scope, &network.id)?;
@@ -39,8 +35,8 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
     }
     let mut settings = facts.settings(scope, id, &network.tags);
     let mut decisions = bad_tags(scope, id, &settings);
-    if facts.ruling(scope, id).unknown.is_some() {
-        keep_last_tables(facts, &subnets);
+    if facts.effective(scope, id).unknown.is_some() {
+        wanted.extend(last_tables(facts, &subnets));
     }
     // The tag on a firewall's table is enough to ask for its subnet, and may be all that a hub has.
     let mut mirrored = Vec::new();
@@ -58,7 +54,7 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
     // The gate will look for a hold on the group.
     read_ahead(facts.view.group_of(scope, id));
 
-    let mut found = requested(facts, &vnet);
+    let mut found = requested(facts, &vnet, wanted);
     let associates = |step: &Step| matches!(step, Step::SetTable { .. });
     if found.iter().flatten().any(|decision| decision.finding.steps.iter().any(associates)) {
         // Hints are enough to see that nothing needs doing, but not to change an association.
@@ -71,7 +67,7 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
         matches!(decision.finding.reason, Reason::Busy | Reason::IncompleteRead)
     };
     if found.as_ref().map_or(true, |found| found.iter().any(undecided)) {
-        keep_last_tables(facts, &vnet.subnets);
+        wanted.extend(last_tables(facts, &vnet.subnets));
     }
     match found {
         Ok(found) => decisions.extend(found),
@@ -92,11 +88,12 @@ pub fn plan(facts: &mut Facts<'_>, subject: &Subject) -> Decisions {
 }
 
 /// Whatever a bare subnet last had may yet be put back.
-fn keep_last_tables(facts: &mut Facts<'_>, subnets: &[&Subnet]) {
-    for subnet in subnets.iter().filter(|subnet| subnet.table.is_none()) {
-        let last = facts.memory.of(&subnet.id).association.last_table.clone();
-        facts.wanted.extend(last.map(|table| (table, subnet.id.0.clone())));
-    }
+fn last_tables(facts: &Facts<'_>, subnets: &[&Subnet]) -> Wanted {
+    let bare = subnets.iter().filter(|subnet| subnet.table.is_none());
+    bare.filter_map(|it| {
+        Some((facts.memory.of(&it.id).association.last_table.clone()?, it.id.0.clone()))
+    })
+    .collect()
 }
 
 /// A firewall's table says which clusters it wants. The VNet's tags do not speak for it.
@@ -118,7 +115,7 @@ fn unknown_subnets(vnet: &Vnet<'_, '_>) -> Vec<Decision> {
     vnet.settings.associate.iter().filter(is_unknown).map(report).collect()
 }
 
-fn requested<'a>(facts: &mut Facts<'a>, vnet: &Vnet<'a, '_>) -> Decisions {
+fn requested<'a>(facts: &Facts<'a>, vnet: &Vnet<'a, '_>, wanted: &mut Wanted) -> Decisions {
     let local = vnet.local_sources(facts)?;
     // A cluster elsewhere that cannot be read does not keep the nodes here from being repaired.
     let remote = vnet.remote_sources(facts, &local);
@@ -126,7 +123,7 @@ fn requested<'a>(facts: &mut Facts<'a>, vnet: &Vnet<'a, '_>) -> Decisions {
     for source in local.iter().filter(|source| source.needs_routes()) {
         // AKS writes to its table even when no subnet has it.
         let table = source.table.zip(source.cluster);
-        facts.wanted.extend(table.map(|(table, cluster)| (table.id.clone(), cluster.id.0.clone())));
+        wanted.extend(table.map(|(table, cluster)| (table.id.clone(), cluster.id.0.clone())));
     }
 
     let mut decisions = Vec::new();
@@ -198,7 +195,7 @@ fn obstacle(facts: &Facts<'_>, vnet: &Vnet<'_, '_>, subnet: &Subnet) -> Option<D
 }
 
 fn remember_subnet(
-    facts: &mut Facts<'_>,
+    facts: &Facts<'_>,
     vnet: &Vnet<'_, '_>,
     subnet: &Subnet,
     residents: &[&Source<'_>],
@@ -227,7 +224,7 @@ fn remember_subnet(
 /// The next event then finds the clusters without a search. One that has gone or left kubenet keeps
 /// its table here until nothing more is to be done about it.
 fn remember_clusters(
-    facts: &mut Facts<'_>,
+    facts: &Facts<'_>,
     vnet: &Vnet<'_, '_>,
     sources: &[&Source<'_>],
     settled: bool,

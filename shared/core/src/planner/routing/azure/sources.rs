@@ -6,12 +6,16 @@ use crate::facts::Facts;
 use crate::facts::azure::{Routing, Source, Vnet};
 use crate::facts::pods::ranges_of;
 use crate::guard::Guard;
-use crate::id::TableId;
+use crate::id::{ResourceId, TableId};
 use crate::model::{State, Table};
 use crate::planner::routing::mirror::RouteSource;
-use crate::report::SetTag;
-use crate::report::evidence::{NeedsNothing, Subnets};
+use crate::report::evidence::{Evidence, NeedsNothing, Subnets};
+use crate::report::{Decision, SetTag};
 use crate::tags::Key;
+
+pub fn decide(vnet: &Vnet<'_, '_>, about: &ResourceId, evidence: &dyn Evidence) -> Decision {
+    Decision::new(vnet.scope(), about, evidence)
+}
 
 /// Whether somebody's table has agreed to copies of a cluster's pod routes.
 pub fn consents(facts: &Facts<'_>, table: &Table, source: &Source<'_>) -> bool {

@@ -10,17 +10,19 @@ use crate::facts::{Facts, Subject};
 use crate::id::ResourceId;
 use crate::model::Table;
 use crate::policy::Feature;
-use crate::report::Decision;
 use crate::report::evidence::{Mirror, Tally};
+use crate::report::{Action, Copying, Decision, Purpose};
 use crate::step::Step;
 
-/// Decides about a mirror that is in place. The findings are about `resource`.
+/// Decides about a mirror that is in place. The findings are about `resource`. `first` is the
+/// purpose of the mirror's first copies.
 pub fn keep(
-    facts: &mut Facts<'_>,
+    facts: &Facts<'_>,
     subject: &Subject,
     resource: &ResourceId,
     table: &Table,
     sources: &[RouteSource<'_>],
+    first: Purpose,
 ) -> Vec<Decision> {
     let state = facts.memory.of(&table.id);
     let mut diff = Diff::new(&state.copies, table, sources);
@@ -41,7 +43,7 @@ pub fn keep(
     let (id, staying) = (table.id.clone(), names(|source| !source.leaving));
     if !changes.is_empty() {
         let tally = Tally::of(&changes);
-        let mut decision = decide(if diff.only_releases() {
+        let decision = decide(if diff.only_releases() {
             Mirror::Left {
                 table: id,
                 sources: names(|source| source.leaving && source.prunes),
@@ -50,11 +52,18 @@ pub fn keep(
         } else {
             Mirror::Behind { table: id, sources: staying, tally }
         });
-        decision.intent.copies = Some((table.id.clone(), copies));
-        decision.intent.follows_nodes = follows_nodes;
-        decision.intent.repairs = undone.then(|| table.id.0.clone());
+        let purpose = match follows_nodes {
+            _ if diff.only_releases() => Purpose::Release,
+            true => Purpose::Upkeep,
+            false => first,
+        };
+        let copying = Copying { table: table.id.clone(), routes: copies };
         let step = Step::SetRoutes { table: (&table.id).into(), changes };
-        decisions.push(decision.with_steps(Feature::Mirror, vec![step]));
+        decisions.push(decision.doing(
+            Action::Mirror { copying, purpose, is_repair: undone },
+            Feature::Mirror,
+            vec![step],
+        ));
     } else if decisions.is_empty() && !staying.is_empty() {
         let routes = sources.iter().map(|source| source.routes.len()).sum();
         let left_out =
@@ -83,7 +92,7 @@ fn obstacles(diff: &Diff, table: &Table) -> impl Iterator<Item = Mirror> {
 
 /// Brings the ledger's list of copies in line with the table.
 fn remember(
-    facts: &mut Facts<'_>,
+    facts: &Facts<'_>,
     subject: &Subject,
     table: &Table,
     sources: &[RouteSource<'_>],

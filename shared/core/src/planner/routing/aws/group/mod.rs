@@ -11,9 +11,10 @@ use crate::guard::Guard;
 use crate::id::{TableId, TableRef};
 use crate::model::{Table, tag};
 use crate::owner::{self, Tool};
+use crate::planner::common::Wanted;
 use crate::policy::Feature;
-use crate::report::Decision;
 use crate::report::evidence::{Associate, Evidence, Keeper, Shared};
+use crate::report::{Action, Decision, Purpose};
 use crate::step::Step;
 
 struct SharedTable<'g, 'a> {
@@ -39,12 +40,17 @@ fn refuse<T>(why: impl Evidence + 'static) -> Result<T, Refusal> {
 }
 
 /// One decision for each member, in their order, which is that of their ids.
-pub fn plan<'a>(facts: &mut Facts<'a>, vpc: &Vpc<'a>, members: &[Member<'_, 'a>]) -> Vec<Decision> {
+pub fn plan<'a>(
+    facts: &Facts<'a>,
+    vpc: &Vpc<'a>,
+    members: &[Member<'_, 'a>],
+    wanted: &mut Wanted,
+) -> Vec<Decision> {
     let Some(first) = members.first() else { return Vec::new() };
     let name = first.settings.route_table.as_deref().unwrap_or_default();
     let shared = SharedTable { facts, vpc, members, first, name };
     let named = shared.named_table();
-    let wanted = named.as_ref().ok().copied().flatten();
+    let existing = named.as_ref().ok().copied().flatten();
     let by_capa =
         owner::is_owned_by(&vpc.network.tags, Tool::Capa) && Guard::OwnerWouldRevert.is_on();
     let destination =
@@ -52,7 +58,7 @@ pub fn plan<'a>(facts: &mut Facts<'a>, vpc: &Vpc<'a>, members: &[Member<'_, 'a>]
             |named| if by_capa { shared.among_capas(named) } else { shared.in_own_vpc(named) },
         );
     let decide = |member: &Member<'_, 'a>| {
-        let is_there = wanted.is_some_and(|table| table.id == member.table.id);
+        let is_there = existing.is_some_and(|table| table.id == member.table.id);
         match (member.unfinished_stack(facts).filter(|_| !is_there), &destination) {
             (Some(stack), _) => {
                 member.decide(&Associate::StackUnfinished { stack: stack.to_owned() })
@@ -62,7 +68,7 @@ pub fn plan<'a>(facts: &mut Facts<'a>, vpc: &Vpc<'a>, members: &[Member<'_, 'a>]
         }
     };
     let decisions = members.iter().map(decide).collect();
-    facts.wanted.extend(wanted.map(|table| (table.id.clone(), first.subnet.id.0.clone())));
+    wanted.extend(existing.map(|table| (table.id.clone(), first.subnet.id.0.clone())));
     decisions
 }
 
@@ -154,6 +160,10 @@ impl<'a> SharedTable<'_, 'a> {
             steps.push(member.move_to(Some(id.clone())));
             Shared::Elsewhere { name, table: on }
         };
-        member.decide(&evidence).with_steps(Feature::Group, steps)
+        member.decide(&evidence).doing(
+            Action::moving(&member.subnet.id, Purpose::Request),
+            Feature::Group,
+            steps,
+        )
     }
 }

@@ -26,7 +26,7 @@ pub enum Has<T, I> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Action<C, T, I> {
+pub enum Choice<C, T, I> {
     Converged(C, I),
     /// Attach the table that was last seen on it.
     Restore(C, T),
@@ -46,8 +46,8 @@ pub enum Action<C, T, I> {
 
 /// `offered` is the table that the cluster writes to, if that is known. The first row that fits wins.
 #[rustfmt::skip]
-pub fn action<C, T, I>(nodes: Nodes<C>, has: Has<T, I>, offered: Option<T>) -> Action<C, T, I> {
-    use {Action::*, Has::*, Nodes::*};
+pub fn choose<C, T, I>(nodes: Nodes<C>, has: Has<T, I>, offered: Option<T>) -> Choice<C, T, I> {
+    use {Choice::*, Has::*, Nodes::*};
     match (nodes, has, offered) {
         (OfSeveral,  _,                         _)       => RefuseSeveral,
         (LeftOut(c), _,                         _)       => NotRequested(c),
@@ -86,7 +86,7 @@ mod tests {
     #[test]
     fn only_a_bare_subnet_of_one_served_cluster_is_given_a_table() {
         for row @ (nodes, has, offered) in every_row() {
-            if let Action::Restore(..) | Action::Attach(..) = action(nodes, has, offered) {
+            if let Choice::Restore(..) | Choice::Attach(..) = choose(nodes, has, offered) {
                 assert!(matches!(row, (Nodes::Of(_), Has::Nothing { .. }, _)), "{row:?}");
             }
         }
@@ -95,7 +95,7 @@ mod tests {
     #[test]
     fn routes_are_written_only_to_a_table_that_consents() {
         for row @ (nodes, has, offered) in every_row() {
-            if let Action::Mirror(_, table) | Action::Prune(table) = action(nodes, has, offered) {
+            if let Choice::Mirror(_, table) | Choice::Prune(table) = choose(nodes, has, offered) {
                 assert_eq!(table, "theirs", "{row:?}");
             }
         }
@@ -104,7 +104,7 @@ mod tests {
     #[test]
     fn only_the_clusters_table_is_called_converged() {
         for row @ (nodes, has, offered) in every_row() {
-            let converged = matches!(action(nodes, has, offered), Action::Converged(..));
+            let converged = matches!(choose(nodes, has, offered), Choice::Converged(..));
             assert_eq!(
                 converged,
                 matches!(row, (Nodes::Of(_), Has::ItsClusters(()), _)),
@@ -115,8 +115,8 @@ mod tests {
 
     #[test]
     fn the_table_last_seen_goes_before_the_one_offered() {
-        let bare = |last| action(Nodes::Of("aks"), Has::<_, ()>::Nothing { last }, Some("offered"));
-        assert_eq!(bare(Some("last")), Action::Restore("aks", "last"));
-        assert_eq!(bare(None), Action::Attach("aks", "offered"));
+        let bare = |last| choose(Nodes::Of("aks"), Has::<_, ()>::Nothing { last }, Some("offered"));
+        assert_eq!(bare(Some("last")), Choice::Restore("aks", "last"));
+        assert_eq!(bare(None), Choice::Attach("aks", "offered"));
     }
 }

@@ -2,21 +2,23 @@
 
 mod decision;
 
-use self::decision::{Action, Has, Nodes};
-use super::decide;
-use super::sources::{consents, foreign_table, mirror_sources, names, why_no_need, why_no_table};
+use self::decision::{Choice, Has, Nodes};
+use super::sources::{
+    consents, decide, foreign_table, mirror_sources, names, why_no_need, why_no_table,
+};
 use crate::facts::azure::{Routing, Source, Vnet};
 use crate::facts::{Facts, Known};
 use crate::model::{Subnet, Table};
-use crate::planner::Decisions;
+use crate::planner::common::Decisions;
 use crate::planner::routing::{mirror, verify};
 use crate::policy::Feature;
 use crate::report::evidence::Subnets;
+use crate::report::{Action, Purpose};
 use crate::step::Step;
 
 /// `residents` have or had nodes in the subnet, and `local` anywhere in the VNet.
 pub fn plan<'a>(
-    facts: &mut Facts<'a>,
+    facts: &Facts<'a>,
     vnet: &Vnet<'a, '_>,
     subnet: &Subnet,
     residents: &[&Source<'a>],
@@ -40,45 +42,48 @@ pub fn plan<'a>(
             after: Some((&table.id).into()),
             association: None,
         };
-        vec![decide(vnet, &subnet.id, &evidence).with_steps(Feature::Associate, vec![step])]
+        vec![decide(vnet, &subnet.id, &evidence).doing(
+            Action::moving(&subnet.id, Purpose::Nodes),
+            Feature::Associate,
+            vec![step],
+        )]
     };
-    let mut keep_mirror = |source: Option<&Source<'a>>, table| {
+    let keep_mirror = |source: Option<&Source<'a>>, table| {
         // Nodes that are being taken down may still need their routes.
         let others: Vec<_> =
             local.iter().filter(|other| other.routing != Routing::Leaving).collect();
         let sources =
             mirror_sources(source.as_slice(), &others, |other| consents(facts, table, other));
-        mirror::keep(facts, vnet.subject, &subnet.id, table, &sources)
+        mirror::keep(facts, vnet.subject, &subnet.id, table, &sources, Purpose::Nodes)
     };
     let needs_nothing = || {
         say(Subnets::NodesNeedNothing { why: residents.iter().map(|it| why_no_need(it)).collect() })
     };
     let name = |source: &Source<'_>| source.name.clone();
 
-    let mut decisions = match decision::action(nodes, has, source.and_then(|source| source.table)) {
-        Action::Converged(source, table) => {
+    let mut decisions = match decision::choose(nodes, has, source.and_then(|source| source.table)) {
+        Choice::Converged(source, table) => {
             say(Subnets::HasItsTable { table: table.clone(), cluster: name(source) })
         }
-        Action::Restore(source, table) => attach(
+        Choice::Restore(source, table) => attach(
             Subnets::NodesGetLastTable { cluster: name(source), table: table.id.clone() },
             table,
         ),
-        Action::Attach(source, table) => attach(
+        Choice::Attach(source, table) => attach(
             Subnets::NodesGetItsTable { cluster: name(source), table: table.id.clone() },
             table,
         ),
-        Action::Mirror(source, table) => keep_mirror(Some(source), table),
-        Action::Prune(table) => Some(keep_mirror(None, table))
+        Choice::Mirror(source, table) => keep_mirror(Some(source), table),
+        Choice::Prune(table) => Some(keep_mirror(None, table))
             .filter(|found| !found.is_empty())
             .unwrap_or_else(needs_nothing),
-        Action::NeedsNothing => needs_nothing(),
-        Action::LeaveDetached(source) => say(Subnets::Abandoned { cluster: name(source) }),
-        Action::NotRequested(source) => say(Subnets::NodesLeftOut { cluster: name(source) }),
-        Action::RefuseSeveral => say(Subnets::NodesOfSeveral { clusters: names(&routed) }),
-        Action::RefuseNoTable(source) => say(why_no_table(source)),
-        Action::RefuseForeignTable(source, table) => say(foreign_table(vnet, table, &[source])),
+        Choice::NeedsNothing => needs_nothing(),
+        Choice::LeaveDetached(source) => say(Subnets::Abandoned { cluster: name(source) }),
+        Choice::NotRequested(source) => say(Subnets::NodesLeftOut { cluster: name(source) }),
+        Choice::RefuseSeveral => say(Subnets::NodesOfSeveral { clusters: names(&routed) }),
+        Choice::RefuseNoTable(source) => say(why_no_table(source)),
+        Choice::RefuseForeignTable(source, table) => say(foreign_table(vnet, table, &[source])),
     };
-    decisions.iter_mut().for_each(|decision| decision.intent.serves_nodes = true);
     verify::verify_subnet(facts, vnet.scope(), subnet, source.as_slice(), &mut decisions);
     Ok(decisions)
 }

@@ -9,7 +9,7 @@ use crate::planner::routing::impact;
 use crate::planner::routing::mirror::Diff;
 use crate::policy::Feature;
 use crate::report::evidence::{Sibling, Unshareable};
-use crate::report::{Decision, SetTag};
+use crate::report::{Action, Copying, Decision, Purpose, SetTag};
 use crate::route::Hop;
 use crate::step::Step;
 use crate::tags::Key;
@@ -31,10 +31,11 @@ impl<'a> Situation<'a, '_> {
             table: table.id.clone(),
             routes: source.pod_routes().len(),
         };
-        Ok(Some(
-            self.decide(&lacks)
-                .with_steps(Feature::Associate, vec![self.set_table(Some(&table.id))]),
-        ))
+        Ok(Some(self.decide(&lacks).doing(
+            Action::moving(&self.subnet.id, Purpose::Request),
+            Feature::Associate,
+            vec![self.set_table(Some(&table.id))],
+        )))
     }
 
     fn why_not_share(
@@ -80,7 +81,7 @@ impl<'a> Situation<'a, '_> {
     }
 
     fn may_mirror(&self, facts: &Facts<'a>) -> bool {
-        facts.ruling(self.vnet.scope(), &self.subnet.id).enforces(Feature::Mirror)
+        facts.effective(self.vnet.scope(), &self.subnet.id).enforces(Feature::Mirror)
     }
 
     fn attach_mirror(&self, facts: &Facts<'a>, why: Unshareable) -> Known<Decision> {
@@ -129,10 +130,16 @@ impl<'a> Situation<'a, '_> {
         let lets_go = self.current.is_some()
             && self.serving.iter().any(|source| source.routing == Routing::Migrating);
         let steps = fill.into_iter().chain([self.set_table(Some(&id))]).collect();
-        let mut decision = self
-            .decide(&Sibling::GetsMirror { why, routes, lets_go, losses })
-            .with_steps(Feature::Mirror, steps);
-        decision.intent.copies = Some((id, diff.copies()));
-        Ok(decision)
+        let action = Action::Move {
+            subnet: self.subnet.id.clone(),
+            purpose: if lets_go { Purpose::Release } else { Purpose::Request },
+            repair: None,
+            fills: Some(Copying { table: id, routes: diff.copies() }),
+        };
+        Ok(self.decide(&Sibling::GetsMirror { why, routes, lets_go, losses }).doing(
+            action,
+            Feature::Mirror,
+            steps,
+        ))
     }
 }

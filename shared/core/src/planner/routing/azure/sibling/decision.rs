@@ -40,7 +40,7 @@ pub enum Grip {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Action<C, T> {
+pub enum Choice<C, T> {
     Converged(T, C),
     /// Give it the cluster's table or a mirror, in place of whatever it has.
     Attach,
@@ -57,8 +57,8 @@ pub enum Action<C, T> {
 
 /// `needy` says that there is a cluster for it to serve. The first row that fits wins.
 #[rustfmt::skip]
-pub fn action<C, T>(has: Has<C, T>, needy: bool) -> Action<C, T> {
-    use {Action::*, Grip::*, Has::*, Role::*};
+pub fn choose<C, T>(has: Has<C, T>, needy: bool) -> Choice<C, T> {
+    use {Choice::*, Grip::*, Has::*, Role::*};
     match (has, needy) {
         (Nothing,                                 true)  => Attach,
         (Nothing,                                 false) => Leave,
@@ -101,8 +101,8 @@ mod tests {
             {
                 assert!(
                     !matches!(
-                        action(has, needy),
-                        Action::Attach | Action::LetGo(()) | Action::AttachOrLetGo(())
+                        choose(has, needy),
+                        Choice::Attach | Choice::LetGo(()) | Choice::AttachOrLetGo(())
                     ),
                     "{row:?}"
                 );
@@ -114,7 +114,7 @@ mod tests {
     fn a_clusters_table_is_never_written_to() {
         for row @ (has, needy) in every_row().filter(|(has, _)| matches!(has, Has::Clusters(..))) {
             assert!(
-                !matches!(action(has, needy), Action::CopyInto(()) | Action::KeepOwnMirror(())),
+                !matches!(choose(has, needy), Choice::CopyInto(()) | Choice::KeepOwnMirror(())),
                 "{row:?}"
             );
         }
@@ -123,7 +123,7 @@ mod tests {
     #[test]
     fn a_subnet_is_left_bare_only_by_a_finished_cluster_with_none_to_follow() {
         for row @ (has, needy) in every_row() {
-            if action(has, needy) == Action::LetGo(()) {
+            if choose(has, needy) == Choice::LetGo(()) {
                 assert!(
                     matches!(row, (Has::Clusters((), (), Role::Finished, _), false)),
                     "{row:?}"
@@ -135,12 +135,12 @@ mod tests {
     #[test]
     fn a_cluster_that_is_only_refused_keeps_its_table() {
         for (grip, needy) in iproduct!(GRIPS, [false, true]) {
-            assert_eq!(action(Has::Clusters((), (), Role::Refused, grip), needy), Action::Leave);
+            assert_eq!(choose(Has::Clusters((), (), Role::Refused, grip), needy), Choice::Leave);
         }
     }
 
     #[test]
     fn a_table_that_must_go_is_replaced_even_while_its_cluster_is_served() {
-        assert_eq!(action(Has::Clusters((), (), Role::Sole, Grip::MustGo), true), Action::Attach);
+        assert_eq!(choose(Has::Clusters((), (), Role::Sole, Grip::MustGo), true), Choice::Attach);
     }
 }

@@ -4,20 +4,20 @@ mod attach;
 mod decision;
 mod screen;
 
-use self::decision::{Action, Grip, Has, Role};
-use super::sources::{consents, foreign_table, mirror_sources, names, why_no_need};
+use self::decision::{Choice, Grip, Has, Role};
+use super::sources::{consents, decide, foreign_table, mirror_sources, names, why_no_need};
 use crate::facts::Facts;
 use crate::facts::azure::{Routing, Source, Vnet};
 use crate::guard::Guard;
 use crate::id::TableId;
 use crate::model::{Kind, Subnet, Table};
 use crate::path::harm;
-use crate::planner::Decisions;
+use crate::planner::common::Decisions;
 use crate::planner::routing::mirror::{self, Diff};
 use crate::planner::routing::verify;
 use crate::policy::Feature;
 use crate::report::evidence::{Evidence, Sibling, Subnets, Unknown};
-use crate::report::{Decision, Outcome};
+use crate::report::{Action, Decision, Outcome, Purpose};
 use crate::step::Step;
 
 /// A sibling subnet, with the clusters around it.
@@ -31,7 +31,7 @@ struct Situation<'a, 's> {
 }
 
 pub fn plan<'a>(
-    facts: &mut Facts<'a>,
+    facts: &Facts<'a>,
     vnet: &Vnet<'a, '_>,
     subnet: &Subnet,
     sources: &[&Source<'a>],
@@ -71,7 +71,7 @@ pub fn not_found<'a>(
 
 impl<'a, 's> Situation<'a, 's> {
     fn decide(&self, evidence: &dyn Evidence) -> Decision {
-        super::decide(self.vnet, &self.subnet.id, evidence)
+        decide(self.vnet, &self.subnet.id, evidence)
     }
 
     fn set_table(&self, after: Option<&TableId>) -> Step {
@@ -79,38 +79,42 @@ impl<'a, 's> Situation<'a, 's> {
         Step::SetTable { subnet, before, after: after.map(Into::into), association: None }
     }
 
-    fn serve(&self, facts: &mut Facts<'a>) -> Decisions {
-        let action = decision::action(self.has(facts), !self.serving.is_empty());
-        if self.subnet.is_reserved() && !matches!(action, Action::CopyInto(_)) {
+    fn serve(&self, facts: &Facts<'a>) -> Decisions {
+        let choice = decision::choose(self.has(facts), !self.serving.is_empty());
+        if self.subnet.is_reserved() && !matches!(choice, Choice::CopyInto(_)) {
             return Ok(vec![self.decide(&Subnets::Reserved { subnet: self.subnet.id.clone() })]);
         }
-        Ok(match action {
-            Action::Converged(table, user) => {
+        Ok(match choice {
+            Choice::Converged(table, user) => {
                 vec![self.decide(&Subnets::HasItsTable {
                     table: table.id.clone(),
                     cluster: user.name.clone(),
                 })]
             }
-            Action::Attach => self.attach(facts)?.into_iter().collect(),
-            Action::AttachOrLetGo(user) => match self.attach(facts)? {
+            Choice::Attach => self.attach(facts)?.into_iter().collect(),
+            Choice::AttachOrLetGo(user) => match self.attach(facts)? {
                 Some(it) if !it.finding.steps.is_empty() && harm(facts, &it)?.is_none() => vec![it],
                 Some(_) | None => vec![self.let_go(user)],
             },
-            Action::LetGo(user) if Guard::LettingGo.is_on() => vec![self.let_go(user)],
-            Action::KeepOwnMirror(table) => self.keep_own_mirror(facts, table),
-            Action::CopyInto(table) => self.copy_into(facts, table),
-            Action::RefuseClustersTable(table, user) => {
+            Choice::LetGo(user) if Guard::LettingGo.is_on() => vec![self.let_go(user)],
+            Choice::KeepOwnMirror(table) => self.keep_own_mirror(facts, table),
+            Choice::CopyInto(table) => self.copy_into(facts, table),
+            Choice::RefuseClustersTable(table, user) => {
                 let (table, owner, needed) =
                     (table.id.clone(), user.name.clone(), names(&self.serving));
                 vec![self.decide(&Sibling::HasAClustersTable { table, owner, needed })]
             }
-            Action::Leave | Action::LetGo(_) => Vec::new(),
+            Choice::Leave | Choice::LetGo(_) => Vec::new(),
         })
     }
 
     fn let_go(&self, user: &Source<'a>) -> Decision {
         let decision = self.decide(&Sibling::LetsGo { why: why_no_need(user) });
-        decision.with_steps(Feature::Associate, vec![self.set_table(None)])
+        decision.doing(
+            Action::moving(&self.subnet.id, Purpose::Release),
+            Feature::Associate,
+            vec![self.set_table(None)],
+        )
     }
 
     fn has(&self, facts: &Facts<'a>) -> Has<&'s Source<'a>, &'a Table> {
@@ -141,7 +145,7 @@ impl<'a, 's> Situation<'a, 's> {
         Has::Clusters(table, user, role, if must_go { Grip::MustGo } else { grip })
     }
 
-    fn copy_into(&self, facts: &mut Facts<'a>, table: &Table) -> Vec<Decision> {
+    fn copy_into(&self, facts: &Facts<'a>, table: &Table) -> Vec<Decision> {
         let allowed: Vec<_> =
             self.serving.iter().copied().filter(|source| consents(facts, table, source)).collect();
         let refusal = (allowed.len() < self.serving.len())
@@ -150,17 +154,30 @@ impl<'a, 's> Situation<'a, 's> {
             mirror_sources(&allowed, self.sources, |source| consents(facts, table, source));
         refusal
             .into_iter()
-            .chain(mirror::keep(facts, self.vnet.subject, &self.subnet.id, table, &sources))
+            .chain(mirror::keep(
+                facts,
+                self.vnet.subject,
+                &self.subnet.id,
+                table,
+                &sources,
+                Purpose::Request,
+            ))
             .collect()
     }
 
     /// Keeps the mirror current, and detaches it once its last cluster has left it empty.
-    fn keep_own_mirror(&self, facts: &mut Facts<'a>, table: &Table) -> Vec<Decision> {
+    fn keep_own_mirror(&self, facts: &Facts<'a>, table: &Table) -> Vec<Decision> {
         let sources = mirror_sources(&self.serving, self.sources, |_| true);
         let emptied =
             Diff::new(&facts.memory.of(&table.id).copies, table, &sources).result(table).is_empty();
-        let mut decisions =
-            mirror::keep(facts, self.vnet.subject, &self.subnet.id, table, &sources);
+        let mut decisions = mirror::keep(
+            facts,
+            self.vnet.subject,
+            &self.subnet.id,
+            table,
+            &sources,
+            Purpose::Request,
+        );
         let served: Vec<_> = self.sources.iter().filter(|source| source.served).collect();
         if served.is_empty()
             || served.iter().any(|source| source.needs_routes())
@@ -172,10 +189,11 @@ impl<'a, 's> Situation<'a, 's> {
         let why = served.iter().map(|source| why_no_need(source)).collect();
         let mut steps = decisions.pop().map(|pruning| pruning.finding.steps).unwrap_or_default();
         steps.push(self.set_table(None));
-        vec![
-            self.decide(&Sibling::MirrorDone { why, mirror: table.id.clone() })
-                .with_steps(Feature::Mirror, steps),
-        ]
+        vec![self.decide(&Sibling::MirrorDone { why, mirror: table.id.clone() }).doing(
+            Action::moving(&self.subnet.id, Purpose::Release),
+            Feature::Mirror,
+            steps,
+        )]
     }
 
     fn nothing_needed(&self, facts: &Facts<'a>) -> Sibling {

@@ -2,14 +2,16 @@
 
 use itertools::Itertools;
 
-use super::{Paths, Pods, Trace};
+use crate::facts::home;
 use crate::facts::pods::is_wider_than_any_node;
-use crate::id::{NetworkId, Provider, ResourceId, TableId};
+use crate::id::{NatId, NetworkId, Provider, ResourceId, TableId};
 use crate::model::{Kind, Nat, State, Subnet, Table};
 use crate::owner;
-use crate::report::evidence::{Fault, Fix, Remedy};
-use crate::report::{Command, SetTag, WayOut};
-use crate::route::{Hop, Route};
+use crate::path::{Paths, Pods, Trace};
+use crate::report::evidence::{Fault, Proposal, Remedy};
+use crate::report::{Command, SetTag};
+use crate::route::{Destination, Hop, Route, RouteChange};
+use crate::step::Step;
 use crate::tags::{APP_GATEWAY, Key, NODES};
 
 impl Trace {
@@ -38,7 +40,7 @@ impl Trace {
 
 impl Paths<'_, '_> {
     /// `pods` is what the trace was to, if that was a cluster.
-    pub fn fix(&self, from: &Subnet, pods: Option<&Pods<'_>>, trace: &Trace) -> Option<Fix> {
+    pub fn fix(&self, from: &Subnet, pods: Option<&Pods<'_>>, trace: &Trace) -> Option<Proposal> {
         if let Some(pods) = pods.filter(|_| trace.lacks_pod_routes()) {
             return Some(self.tags_for(from, pods));
         }
@@ -46,78 +48,90 @@ impl Paths<'_, '_> {
             Fault::Blackhole { table, route } => self.fix_route(&from.network, table, route),
             // It may be the copy of another cluster's route, which that cluster needs.
             Fault::NoNextHop { table, .. } if pods.is_some() && self.is_mirror(table) => {
-                Fix::new(Remedy::AlreadyTagged, [Command::Plan])
+                Proposal::new(Remedy::AlreadyTagged, [Command::Plan])
             }
             Fault::NoNextHop { table, route } => {
-                Fix { remedy: Remedy::PeerOrRemove, ..self.remove(table, route) }
+                Proposal { remedy: Remedy::PeerOrRemove, ..self.remove(table, route) }
             }
             Fault::Dropped { table, route } | Fault::WrongNode { table, route, .. } => {
                 self.remove(table, route)
             }
-            Fault::NoDefault { .. } if from.has_only_ipv6() => Fix::new(Remedy::AddDefault, []),
+            Fault::NoDefault { .. } if from.has_only_ipv6() => {
+                Proposal::new(Remedy::AddDefault, [])
+            }
             Fault::NoDefault { table } if trace.passes_a_nat() => {
-                let fix = self.default_route(table, false, WayOut::InternetGateway);
-                Fix { remedy: Remedy::AddDefaultForNat, ..fix }
+                let fix = self.default_route(table, None, internet_gateway());
+                Proposal { remedy: Remedy::AddDefaultForNat, ..fix }
             }
             Fault::NoDefault { table } => self.add_default(&from.network, table),
             Fault::Loop { nat } => {
-                let nat = self.facts.view.get::<Nat>(self.scope, nat).ok()??;
-                let subnet =
-                    self.facts.view.get::<Subnet>(self.scope, nat.subnet.as_ref()?).ok()??;
-                self.default_route(&self.table_of(subnet).ok()??.id, true, WayOut::InternetGateway)
+                let nat = self.estate.get::<Nat>(self.scope, nat).ok()??;
+                let subnet = self.estate.get::<Subnet>(self.scope, nat.subnet.as_ref()?).ok()??;
+                let table = self.table_of(subnet).ok()??;
+                let old = table.routes.iter().find(|route| route.to == everywhere());
+                self.default_route(&table.id, old, internet_gateway())
             }
             Fault::PeeringDown { here, there } => peer(here, there),
             Fault::NotSynced { here, there, .. } => {
                 let peering = self.peering_id(here, there)?;
-                Fix::new(Remedy::Sync, [Command::SyncPeering(peering)])
+                Proposal::new(Remedy::Sync, [Command::SyncPeering(peering)])
             }
             Fault::OtherVersion { .. } => return None,
             Fault::NotForwarded { network, remote } => {
                 let peering = self.peering_id(network, remote)?;
-                Fix::new(Remedy::AllowForwarded, [Command::AllowForwarded(peering)])
+                Proposal::new(Remedy::AllowForwarded, [Command::AllowForwarded(peering)])
             }
             Fault::NoRoute { .. }
             | Fault::Unrouted { .. }
             | Fault::ToInternet { .. }
             | Fault::Vacant { .. }
-            | Fault::NotToANode { .. } => Fix::new(Remedy::AddRoute, []),
+            | Fault::NotToANode { .. } => Proposal::new(Remedy::AddRoute, []),
         })
     }
 
     /// For a route whose target is gone.
-    pub fn fix_route(&self, vpc: &NetworkId, table: &TableId, route: &Route) -> Fix {
-        let is_default =
-            route.to.prefix().is_some_and(|to| to.prefix_len() == 0) && route.to.is_ipv4_default();
-        if is_default && matches!(route.via, Hop::Nat(_)) {
-            self.default_route(table, true, self.working_nat(vpc))
+    pub fn fix_route(&self, vpc: &NetworkId, table: &TableId, route: &Route) -> Proposal {
+        if route.to == everywhere() && matches!(route.via, Hop::Nat(_)) {
+            self.default_route(table, Some(route), self.working_nat(vpc))
         } else {
             self.remove(table, route)
         }
     }
 
-    pub fn add_default(&self, vpc: &NetworkId, table: &TableId) -> Fix {
-        self.default_route(table, false, self.working_nat(vpc))
+    pub fn add_default(&self, vpc: &NetworkId, table: &TableId) -> Proposal {
+        self.default_route(table, None, self.working_nat(vpc))
     }
 
-    /// One through which the internet can be reached.
-    fn working_nat(&self, vpc: &NetworkId) -> WayOut {
-        let view = &self.facts.view;
+    /// One through which the internet can be reached. If there is none, the reader fills one in.
+    fn working_nat(&self, vpc: &NetworkId) -> Hop {
+        let view = self.estate;
         let works = |nat: &&Nat| {
             let subnet = nat.subnet.as_ref().and_then(|id| view.get(self.scope, id).ok()?);
             nat.state == State::Ready
-                && !self.planned.deleted.contains(&nat.id)
                 && subnet.is_none_or(|subnet| {
                     !nat.addresses.is_empty() && self.to_internet(subnet).fault().is_none()
                 })
         };
         let nats = view.in_network::<Nat>(self.scope, vpc).unwrap_or_default();
-        WayOut::Nat(nats.into_iter().find(works).map(|nat| nat.id.clone()))
+        Hop::Nat(
+            nats.into_iter()
+                .find(works)
+                .map_or_else(|| NatId::new("NAT_GATEWAY"), |nat| nat.id.clone()),
+        )
     }
 
-    fn default_route(&self, table: &TableId, replaces: bool, via: WayOut) -> Fix {
-        let (scope, table) = (self.scope.clone(), table.clone());
-        let remedy = if replaces { Remedy::RepointRoute } else { Remedy::AddDefault };
-        Fix::new(remedy, [Command::DefaultRoute { scope, table, replaces, via }])
+    fn default_route(&self, table: &TableId, old: Option<&Route>, via: Hop) -> Proposal {
+        let remedy = if old.is_some() { Remedy::RepointRoute } else { Remedy::AddDefault };
+        self.change(
+            remedy,
+            table,
+            RouteChange { before: old.cloned(), after: Some(Route::new(everywhere(), via)) },
+        )
+    }
+
+    fn change(&self, remedy: Remedy, table: &TableId, change: RouteChange) -> Proposal {
+        let step = Step::SetRoutes { table: table.into(), changes: vec![change] };
+        Proposal::new(remedy, [Command::write(&home(self.scope, table), step)])
     }
 
     fn peering_id(&self, from: &NetworkId, to: &NetworkId) -> Option<ResourceId> {
@@ -130,13 +144,16 @@ impl Paths<'_, '_> {
         settings.is_ok_and(|it| !it.mirror.is_empty() || it.made.is_some())
     }
 
-    fn remove(&self, table: &TableId, route: &Route) -> Fix {
-        let (scope, table, route) = (self.scope.clone(), table.clone(), route.clone());
-        Fix::new(Remedy::RemoveRoute, [Command::DeleteRoute { scope, table, route }])
+    fn remove(&self, table: &TableId, route: &Route) -> Proposal {
+        self.change(
+            Remedy::RemoveRoute,
+            table,
+            RouteChange { before: Some(route.clone()), after: None },
+        )
     }
 
     /// The tags that have netmend give a subnet a cluster's pod routes.
-    fn tags_for(&self, from: &Subnet, pods: &Pods<'_>) -> Fix {
+    fn tags_for(&self, from: &Subnet, pods: &Pods<'_>) -> Proposal {
         let table = self.table_of(from).ok().flatten();
         let (tags, enforce) = match from.id.provider() {
             Provider::Aws => self.aws_tags(from, table, &pods.cluster),
@@ -148,9 +165,9 @@ impl Paths<'_, '_> {
             },
         };
         if tags.is_empty() {
-            return Fix::new(Remedy::AlreadyTagged, [Command::Plan]);
+            return Proposal::new(Remedy::AlreadyTagged, [Command::Plan]);
         }
-        Fix::new(Remedy::Tag { enforce }, tags.into_iter().map(Command::Tag))
+        Proposal::new(Remedy::Tag { enforce }, tags.into_iter().map(Command::Tag))
     }
 
     fn aws_tags(
@@ -175,7 +192,7 @@ impl Paths<'_, '_> {
     fn azure_tags(&self, from: &Subnet, table: Option<&Table>, pods: &Pods<'_>) -> Vec<SetTag> {
         let Ok(vnet) = self.network(&from.network) else { return Vec::new() };
         let settings = self.facts.settings(self.scope, &vnet.id.0, &vnet.tags);
-        let local = self.facts.sources_in(self.scope, vnet).unwrap_or_default();
+        let local = self.facts.sources_in(self.scope, &vnet.id).unwrap_or_default();
         let word = match from.app_gateway {
             true => APP_GATEWAY,
             false if local.iter().any(|source| source.has_nodes_in(from)) => NODES,
@@ -224,13 +241,22 @@ impl Paths<'_, '_> {
     }
 }
 
+fn everywhere() -> Destination {
+    Destination::Prefix(ipnet::IpNet::default())
+}
+
+/// netmend does not read internet gateways, so the reader fills the id in.
+fn internet_gateway() -> Hop {
+    Hop::Internet("INTERNET_GATEWAY".to_owned())
+}
+
 fn has_word(words: &[String], word: &str) -> bool {
     words.iter().any(|it| it.eq_ignore_ascii_case(word))
 }
 
-fn peer(here: &NetworkId, there: &NetworkId) -> Fix {
+fn peer(here: &NetworkId, there: &NetworkId) -> Proposal {
     let ways = [(here, there), (there, here)];
-    Fix::new(
+    Proposal::new(
         Remedy::Peer,
         ways.map(|(from, to)| Command::Peer { from: from.clone(), to: to.clone() }),
     )

@@ -11,7 +11,7 @@ use crate::model::{Machine, Nat, State, Subnet, Table};
 use crate::owner::memberships;
 
 /// One subnet whose nodes have no way out.
-pub struct Stranded<'a> {
+pub struct CutOff<'a> {
     pub subnet: &'a SubnetId,
     pub node: &'a Machine,
     pub table: &'a Table,
@@ -23,7 +23,7 @@ impl<'a> Facts<'a> {
     /// A private cluster has no default route on purpose, but then it has no idle gateway either.
     /// A table that somebody chose for the subnet is more likely meant than the main one, so there
     /// only a gateway of the node's own cluster counts.
-    pub fn stranded(&self, scope: &Scope, vpc: &NetworkId) -> Known<Vec<Stranded<'a>>> {
+    pub fn without_egress(&self, scope: &Scope, vpc: &NetworkId) -> Known<Vec<CutOff<'a>>> {
         let mut tables = self.view.in_network::<Table>(scope, vpc)?;
         tables.retain(|table| table.main || !table.associations.is_empty());
         if tables.iter().all(|table| table.leads_out()) || Guard::StrandedNodes.is_off() {
@@ -37,17 +37,17 @@ impl<'a> Facts<'a> {
         if unused.is_empty() {
             return Ok(Vec::new());
         }
-        let strands = |node: &'a Machine| {
+        let cut_off = |node: &'a Machine| {
             let (subnet, clusters) = (node.subnet.as_ref()?, memberships(&node.tags).collect_vec());
             let own = tables.iter().find(|table| table.association_with(subnet).is_some());
             let table = *own.or(tables.iter().find(|table| table.main))?;
             let is_its = |nat: &Nat| memberships(&nat.tags).any(|name| clusters.contains(&name));
             let nats = unused.iter().copied().filter(|nat| table.main || is_its(nat)).collect_vec();
-            let is_stranded = !clusters.is_empty() && !table.leads_out() && !nats.is_empty();
-            is_stranded.then_some(Stranded { subnet, node, table, nats })
+            let is_cut_off = !clusters.is_empty() && !table.leads_out() && !nats.is_empty();
+            is_cut_off.then_some(CutOff { subnet, node, table, nats })
         };
         let machines = self.view.in_network::<Machine>(scope, vpc)?.into_iter();
-        let mut found = machines.filter_map(strands).collect_vec();
+        let mut found = machines.filter_map(cut_off).collect_vec();
         if !found.is_empty() {
             let subnets = self.view.in_network::<Subnet>(scope, vpc)?;
             found.retain(|it| !subnets.iter().any(|s| s.id == *it.subnet && s.has_only_ipv6()));

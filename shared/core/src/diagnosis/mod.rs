@@ -1,0 +1,6 @@
+//! What is broken, and what would mend it. The planner and the views both ask here.
+
+mod breakage;
+mod remedy;
+
+pub use self::breakage::{Breakage, dead_end, dead_route, lost_hop, to_pods, without_egress};

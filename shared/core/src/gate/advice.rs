@@ -1,0 +1,96 @@
+//! Advice is a step. People run what netmend prints, so a command is judged as netmend's own write
+//! would be, and is left out if netmend would not make it.
+
+use itertools::Itertools;
+
+use super::holds::Holding;
+use crate::facts::{Facts, Known};
+use crate::guard::Guard;
+use crate::id::{ResourceId, Scope, Target};
+use crate::model::{Kind, Network, Subnet};
+use crate::path::damage;
+use crate::report::Command;
+use crate::report::evidence::{Fix, Proposal, Remedy, Withheld};
+use crate::step::Step;
+
+pub struct Adviser<'f, 'a> {
+    facts: &'f Facts<'a>,
+    holding: Holding<'f, 'a>,
+}
+
+/// The step that a command makes, or else the resources whose settings it changes.
+fn effect(command: &Command) -> (Option<&Step>, Vec<ResourceId>) {
+    match command {
+        Command::Write(_, step) => (Some(step), Vec::new()),
+        Command::Tag(tag) => (None, vec![tag.id.clone()]),
+        Command::Peer { from, to } => (None, vec![from.0.clone(), to.0.clone()]),
+        Command::AllowForwarded(id) | Command::SyncPeering(id) => {
+            (None, id.top_level().into_iter().collect())
+        }
+        // What netmend then writes passes the gate.
+        Command::Apply(_) | Command::Hold(_) | Command::Lift(_) => (None, Vec::new()),
+        Command::Plan | Command::Doctor | Command::PrintTerraform | Command::Explain(_) => {
+            (None, Vec::new())
+        }
+        Command::ShowSubnet(_) | Command::ShowInterface(..) => (None, Vec::new()),
+    }
+}
+
+impl<'f, 'a> Adviser<'f, 'a> {
+    pub fn new(facts: &'f Facts<'a>) -> Self {
+        Self { facts, holding: Holding::new(facts) }
+    }
+
+    pub fn judge(&mut self, scope: &Scope, Proposal { remedy, commands }: Proposal) -> Fix {
+        let why =
+            self.objection(scope, &commands).unwrap_or_else(|why| Some(Withheld::Unread { why }));
+        match why.filter(|_| Guard::Advice.is_on()) {
+            Some(why) => Fix { remedy: Remedy::Withheld { why }, commands: Vec::new() },
+            None => Fix { remedy, commands },
+        }
+    }
+
+    fn objection(&mut self, scope: &Scope, commands: &[Command]) -> Known<Option<Withheld>> {
+        let (facts, view) = (self.facts, &self.facts.view);
+        let (steps, changed): (Vec<_>, Vec<_>) = commands.iter().map(effect).unzip();
+        let (steps, changed) = (steps.into_iter().flatten().collect_vec(), changed.concat());
+        if steps.is_empty() && changed.is_empty() {
+            return Ok(None);
+        }
+        if let Some(why) =
+            view.failure_in(Some(&scope.account)).filter(|_| Guard::FailedReads.is_on())
+        {
+            return Err(why);
+        }
+        // Whoever deletes an address has first deleted the gateway that it is on.
+        let mut first = Vec::new();
+        for step in &steps {
+            if let Step::Delete { kind, id, .. } = step
+                && let Some(item) = facts.item(scope, *kind, id)?
+            {
+                first.extend(facts.gateway_of(item).map(|nat| nat.deletion()));
+            }
+        }
+        let steps = first.iter().chain(steps).collect_vec();
+        if self.holding.covers(scope, &steps, changed.iter().map(Target::from).collect())? {
+            return Ok(Some(Withheld::Held));
+        }
+        for id in steps.iter().filter_map(|step| step.subject().id().cloned()) {
+            let kind = Kind::in_scope(scope, &id);
+            let item = kind.map(|kind| facts.item(scope, kind, &id)).transpose()?.flatten();
+            let network =
+                item.and_then(|it| it.resource.network).map(|id| view.get::<Network>(scope, id));
+            if network.transpose()?.flatten().is_some_and(|it| it.borrowed) {
+                return Ok(Some(Withheld::Borrowed));
+            }
+        }
+        let found = damage(facts, scope, &steps, |subnet, _| self.is_deserted(scope, subnet))?;
+        Ok(found.map(|(subnet, _)| Withheld::Harms { subnet: subnet.id.clone() }))
+    }
+
+    /// Whether a rule could adopt a subnet's VPC, and so let netmend take the subnet's paths away.
+    fn is_deserted(&self, scope: &Scope, subnet: &Subnet) -> Known<bool> {
+        Ok(scope.region.is_some()
+            && self.facts.adopting_cluster(scope, Some(&subnet.network))?.is_ok())
+    }
+}

@@ -1,0 +1,67 @@
+//! How one resource uses another. These edges, and what each resource is in, make up the graph.
+
+use crate::id::ResourceId;
+
+/// In the order in which a refusal names them, the plainest use first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum How {
+    /// A VPC has the table as its main one.
+    Main,
+    /// A subnet, a gateway or an address pool is on the table.
+    Associated,
+    /// The user is attached to the NAT gateway, address or interface.
+    Attached,
+    /// A NAT gateway has the address.
+    Has,
+    /// A table has a route to the resource.
+    Routes,
+    /// The resource comes with its user, and the cloud deletes both together.
+    Brings,
+    /// A cluster's definition names the resource.
+    Names,
+    /// A cluster or a scaling group starts machines in the subnet or network.
+    RunsIn,
+    /// A zone answers in the network.
+    Linked,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edge {
+    pub user: ResourceId,
+    pub how: How,
+    pub used: ResourceId,
+    /// The user's own definition shows the edge. ARM's lists of a resource's users can lag.
+    pub is_first_hand: bool,
+}
+
+impl How {
+    /// The edges from a resource to those that its definition says it uses.
+    pub(super) fn from<'i>(
+        self,
+        user: &ResourceId,
+        used: impl IntoIterator<Item = &'i ResourceId>,
+    ) -> Vec<Edge> {
+        let edge = |used: &ResourceId| Edge {
+            user: user.clone(),
+            how: self,
+            used: used.clone(),
+            is_first_hand: true,
+        };
+        used.into_iter().map(edge).collect()
+    }
+
+    /// The edges to a resource from those that its definition lists as its users.
+    pub(super) fn to<'i>(
+        self,
+        used: &ResourceId,
+        users: impl IntoIterator<Item = &'i ResourceId>,
+    ) -> Vec<Edge> {
+        let edge = |user: &ResourceId| Edge {
+            user: user.clone(),
+            how: self,
+            used: used.clone(),
+            is_first_hand: false,
+        };
+        users.into_iter().map(edge).collect()
+    }
+}

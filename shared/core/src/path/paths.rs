@@ -1,0 +1,104 @@
+//! The routes of each subnet of one scope, as they are or as some steps would leave them.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use super::routes::Routes;
+use crate::facts::{Changes, Facts, Known, WhatIf};
+use crate::id::{NetworkId, Provider, Scope, SubnetId};
+use crate::model::{Kind, Network, Peering, Subnet, Table};
+use crate::report::evidence::Unknown;
+
+pub struct Paths<'f, 'a> {
+    pub facts: &'f Facts<'a>,
+    pub scope: &'f Scope,
+    pub estate: WhatIf<'f, 'a>,
+    routes: RefCell<HashMap<SubnetId, Rc<Routes<'f>>>>,
+}
+
+impl<'f, 'a> Paths<'f, 'a> {
+    pub fn new(facts: &'f Facts<'a>, scope: &'f Scope) -> Self {
+        Self {
+            facts,
+            scope,
+            estate: WhatIf { view: &facts.view, changes: None },
+            routes: RefCell::default(),
+        }
+    }
+
+    pub fn after(facts: &'f Facts<'a>, scope: &'f Scope, changes: &'f Changes) -> Self {
+        Self {
+            estate: WhatIf { view: &facts.view, changes: Some(changes) },
+            ..Self::new(facts, scope)
+        }
+    }
+
+    /// The table that routes a subnet. On Azure there may be none.
+    pub fn table_of(&self, subnet: &Subnet) -> Known<Option<&'f Table>> {
+        if subnet.id.provider() == Provider::Aws {
+            let tables = self.estate.in_network::<Table>(self.scope, &subnet.network)?;
+            let own = tables.iter().find(|it| it.association_with(&subnet.id).is_some());
+            let table = own.or_else(|| tables.iter().find(|it| it.main)).copied();
+            return table
+                .ok_or_else(|| Unknown::NoMainTable { vpc: subnet.network.clone() })
+                .map(Some);
+        }
+        let edited = self.estate.get::<Subnet>(self.scope, &subnet.id)?;
+        let Some(id) = &edited.unwrap_or(subnet).table else { return Ok(None) };
+        let missing = || Unknown::Missing { kind: Kind::Table, id: id.0.clone() };
+        self.estate.get::<Table>(self.scope, id)?.ok_or_else(missing).map(Some)
+    }
+
+    /// Whether the subnet is associated with a table, and not left to the main one or to none.
+    pub fn has_own_table(&self, subnet: &Subnet) -> bool {
+        let is_own = |table: &Table| !table.main || table.association_with(&subnet.id).is_some();
+        self.table_of(subnet).is_ok_and(|table| table.is_some_and(is_own))
+    }
+
+    pub(super) fn routes_of(&self, subnet: &Subnet) -> Known<Rc<Routes<'f>>> {
+        if let Some(routes) = self.routes.borrow().get(&subnet.id) {
+            return Ok(routes.clone());
+        }
+        let (network, table) = (self.network(&subnet.network), self.table_of(subnet));
+        let (network, table) = (network?, table?);
+        let mut routes = Routes::new(network, table);
+        match (subnet.id.provider(), table) {
+            (Provider::Aws, Some(table)) => routes.fill_as_aws(table),
+            (Provider::Aws, None) | (Provider::Azure, _) => {
+                self.find_peers(&mut routes);
+                let from_a_peer = |it: &Peering| it.connected && it.remote_gateways != Some(false);
+                routes.learns = !table.is_some_and(|table| table.bgp_disabled)
+                    && (network.peerings.iter().any(from_a_peer)
+                        || self.subnets(network)?.iter().any(|it| it.spreads_routes()));
+                routes.fill_as_azure(table);
+            }
+        }
+        let routes = Rc::new(routes);
+        self.routes.borrow_mut().insert(subnet.id.clone(), routes.clone());
+        Ok(routes)
+    }
+
+    fn find_peers(&self, routes: &mut Routes<'f>) {
+        for peering in &routes.network.peerings {
+            let ranges = match &peering.ranges[..] {
+                [] => self.network(&peering.remote).map(|remote| &remote.ranges[..]),
+                ranges => Ok(ranges),
+            };
+            match ranges {
+                Ok(ranges) => routes.peers.push((peering, ranges)),
+                Err(why) if peering.connected => routes.unread_peer = Some(why),
+                Err(_) => {}
+            }
+        }
+    }
+
+    pub fn network(&self, id: &NetworkId) -> Known<&'f Network> {
+        let missing = || Unknown::Missing { kind: Kind::Network, id: id.0.clone() };
+        self.estate.get::<Network>(self.scope, id)?.ok_or_else(missing)
+    }
+
+    pub(super) fn subnets(&self, network: &Network) -> Known<Vec<&'f Subnet>> {
+        self.estate.in_network(self.scope, &network.id)
+    }
+}

@@ -1,0 +1,247 @@
+//! The way from a request to a deletion.
+
+use jiff::Timestamp;
+
+use super::addresses::left_gateway;
+use super::candidate::Candidate;
+use super::consent::{Declined, Request};
+use crate::facts::{Claimant, Known, Usage};
+use crate::guard::Guard;
+use crate::id::Provider;
+use crate::ledger::{self, Unused};
+use crate::model::{Interface, Kind, Nat, Resource, State};
+use crate::owner::{self, Ownership};
+use crate::planner::common::{Decisions, bad_tags};
+use crate::policy::Feature;
+use crate::report::evidence::{
+    Cleanup, Evidence, Idle, Lapse, Note, Proposal, Remedy, Teardown, Unknown, Use,
+};
+use crate::report::{Action, Command, Decision, Removal, SetTag};
+use crate::step::Step;
+use crate::tags::{self, Key, Settings};
+use crate::time::{after, within};
+
+impl Candidate<'_, '_> {
+    pub(super) fn decisions(&self) -> Decisions {
+        let (facts, scope, Resource { id, tags, uid, .. }) =
+            (self.facts, self.item.scope, self.item.resource);
+        // Before any read that could fail: a use that was seen always restarts the grace period.
+        if facts.seen_use(self.item).is_some() {
+            self.restart_grace();
+        }
+        // Every node has several interfaces, so one in use gets a finding only if its own tag asks.
+        let interface =
+            (self.item.kind == Kind::Interface).then(|| facts.view.get::<Interface>(scope, id));
+        if interface.transpose()?.flatten().is_some_and(Interface::is_in_use)
+            && !tags.keys().any(|key| tags::is_ours(key))
+        {
+            return Ok(Vec::new());
+        }
+        left_gateway(facts, scope, id)?;
+        let effective = self.effective();
+        if effective.unknown.is_none() {
+            self.note(|state| state.cleanup.guardians.clone_from(&effective.guardians));
+        }
+
+        let (own, mut teardown) = (facts.settings(scope, id, tags), self.stored().teardown.clone());
+        // What was there under this name has gone, and its teardown with it.
+        if teardown.wait.as_ref().is_some_and(|wait| wait.uid.as_ref() != uid) {
+            teardown = ledger::Teardown::default();
+        }
+        let decision = self.decision(&own, &mut teardown);
+        // A cluster that cannot be seen to be gone counts as alive.
+        if decision.is_err() && teardown.removals.is_empty() {
+            teardown.lapse();
+        }
+        // What netmend has itself cut off does not count as having been unused.
+        if teardown.removals.iter().any(|removal| removal.done) {
+            self.restart_grace();
+        }
+        self.note(|state| state.teardown = teardown);
+        let decision = match decision {
+            Err(outside @ Unknown::Outside { .. }) => {
+                self.restart_grace();
+                Some(self.decide(outside.into_stop().as_ref()))
+            }
+            decision => decision?,
+        };
+        Ok(bad_tags(scope, id, &own).into_iter().chain(decision).collect())
+    }
+
+    fn restart_grace(&self) {
+        self.note(|state| state.cleanup.restart_grace());
+    }
+
+    fn decision(&self, own: &Settings, teardown: &mut ledger::Teardown) -> Known<Option<Decision>> {
+        let request = self.request(own);
+        if let Some(decision) = self.carry_on(teardown, &request)? {
+            return Ok(Some(decision));
+        }
+        match request? {
+            Ok(request) => self.grant(&request, teardown).map(Some),
+            Err(declined) => {
+                teardown.lapse();
+                self.restart_grace();
+                Ok(self.decline(declined))
+            }
+        }
+    }
+
+    fn decline(&self, declined: Declined) -> Option<Decision> {
+        let Resource { id, tags, state, .. } = self.item.resource;
+        match (declined, owner::ownership(tags)) {
+            (Declined::Misspelt(problem), _) => problem.map(|problem| self.decide(&problem)),
+            // Pricing the zone would take the very read that this saves.
+            (Declined::Full(by), _) => Some(self.decide(&Cleanup::Used { by })),
+            (Declined::NotOurs(why), _) => Some(self.keep(&why)),
+            // Untagged resources are many, so only a cluster's idle ones get a line.
+            (Declined::NotAsked, Ownership::Owned(tag))
+                if state != State::Deleting && self.facts.looks_unused(self.item) =>
+            {
+                // Few people know that an idle address is billed.
+                let monthly_usd = self.price().filter(|_| self.item.kind == Kind::Address);
+                let mut decision =
+                    self.idle(&Cleanup::NotAsked { cluster: tag.cluster.to_owned(), monthly_usd });
+                let tag = SetTag::new(self.item.scope, id, Key::Cleanup, self.spec.keyword);
+                decision.proposal = Some(Proposal::new(Remedy::DeleteTag, [Command::Tag(tag)]));
+                Some(decision)
+            }
+            (Declined::NotAsked | Declined::Mirror, _) => None,
+        }
+    }
+
+    fn idle(&self, evidence: &dyn Evidence) -> Decision {
+        let mut decision = self.priced(evidence);
+        self.facts
+            .will_return(self.item, self.surveys())
+            .iter()
+            .for_each(|note| decision.finding.note(note));
+        decision
+    }
+
+    /// Nothing has been touched yet. The resource goes by ordinary cleanup or by teardown, whichever
+    /// comes first.
+    fn grant(&self, request: &Request, teardown: &mut ledger::Teardown) -> Known<Decision> {
+        let (owner, now) = (&request.owner, self.facts.now);
+        self.note(|state| state.cleanup.first_seen = state.cleanup.first_seen.or(Some(now)));
+        let usage = self.usage(request)?;
+        let is_used = matches!(usage, Usage::Used(_));
+        if is_used {
+            self.restart_grace();
+        }
+        let since = (!is_used && self.is_steady()).then(|| self.unused_since());
+        // What comes back after a teardown stays, even if only ordinary cleanup is asked for by then.
+        if (request.tears_down || (since.is_some() && self.role(owner).is_some()))
+            && let Some(returned) = self.returned_after_teardown(owner)?
+        {
+            teardown.lapse();
+            return Ok(returned);
+        }
+        let references = self.wait(request, teardown, is_used)?;
+
+        match (usage, references, since) {
+            (Usage::Used(_), Ok(references), _) => self.tear_down(teardown, owner, references),
+            (Usage::Used(by), Err(why), _) => {
+                Ok(self.after_gateway().unwrap_or_else(|| self.used(by, why)))
+            }
+            (Usage::Unused(..), _, None) => {
+                Ok(self.decide(&Cleanup::Changing { state: self.item.resource.state }))
+            }
+            (Usage::Unused(idle, first), references, Some(since)) => {
+                if let Some(refusal) = self.made_again(owner)? {
+                    return Ok(refusal);
+                }
+                let grace = self.effective().limits.grace(self.spec.grace);
+                let due = (within(grace, since, now) && Guard::Grace.is_on())
+                    .then(|| after(since, grace));
+                let is_sooner = |it| {
+                    self.effective().enforces(Feature::Teardown) && due.is_some_and(|due| it < due)
+                };
+                // Where both apply, either leaves a teardown's tombstone.
+                let role = match references {
+                    Ok(references) if self.teardown_due(teardown).is_some_and(is_sooner) => {
+                        return self.tear_down(teardown, owner, references);
+                    }
+                    Ok(_) => Some(self.role_in_teardown(owner)?),
+                    Err(_) => self.role(owner),
+                };
+                let (owning, since) = (owner.owning.clone(), (!grace.is_zero()).then_some(since));
+                let decision = self.idle(&match due {
+                    Some(due) => Cleanup::Waiting { idle, owning, due },
+                    None => Cleanup::Due { idle, owning, since },
+                });
+                self.remove(
+                    decision,
+                    request.feature,
+                    first,
+                    Removal { due, role, ..Removal::default() },
+                )
+            }
+        }
+    }
+
+    fn usage(&self, Request { owner, linked_dns, .. }: &Request) -> Known<Usage> {
+        let claimant = Claimant {
+            cluster: &owner.name,
+            is_netmend: owner.is_netmend(),
+            linked_dns: *linked_dns,
+        };
+        let usage = match self.wanted_by.filter(|_| self.facts.seen_use(self.item).is_none()) {
+            Some(user) => Usage::Used(Use::WantedBy { user: user.clone() }),
+            None => self.facts.usage(self.item, claimant)?,
+        };
+        let is_ignored = matches!(usage, Usage::Used(_)) && Guard::References.is_off();
+        Ok(if is_ignored { Usage::Unused(Idle::NoAssociation, Vec::new()) } else { usage })
+    }
+
+    fn used(&self, by: Use, why: Option<Lapse>) -> Decision {
+        self.note(|state| state.cleanup.last_vnets.clear());
+        let mut decision = self.keep(&Cleanup::Used { by });
+        if let Some(why) = why {
+            decision.proposal = why.proposal(self.item.scope);
+            decision.finding.note(&Note::NoTeardown { why });
+        }
+        decision
+    }
+
+    /// Starts the grace period, unless it is running for this very resource and not for an earlier
+    /// one of the same name.
+    fn unused_since(&self) -> Timestamp {
+        let uid = self.item.resource.uid.cloned();
+        let running = self.stored().cleanup.unused.as_ref().filter(|unused| unused.uid == uid);
+        let since = running.map_or(self.facts.now, |unused| unused.since);
+        self.note(|state| state.cleanup.unused = Some(Unused { since, uid }));
+        since
+    }
+
+    /// Makes a decision delete the resource after the `first` steps, now or once its wait is over.
+    pub(super) fn remove(
+        &self,
+        decision: Decision,
+        feature: Feature,
+        mut first: Vec<Step>,
+        removal: Removal,
+    ) -> Known<Decision> {
+        let (facts, scope, due) = (self.facts, self.item.scope, removal.due);
+        first.push(self.item.deletion());
+        let mut decision = decision.doing(Action::Remove(removal), feature, first);
+        if due.is_some() {
+            return Ok(decision.awaiting(due));
+        }
+        if (self.item.kind, scope.provider()) == (Kind::Zone, Provider::Azure) {
+            let vnets = facts.networks_of(self.item)?.into_iter().map(|(_, id)| id.0);
+            self.note(|state| state.cleanup.last_vnets.extend(vnets));
+        }
+        // A table stays while the teardown of a gateway that is still there has taken a route from it.
+        let vpc = self.item.resource.network.filter(|_| self.item.kind == Kind::Table);
+        let nats = vpc.map(|vpc| facts.view.in_network::<Nat>(scope, vpc)).transpose()?;
+        let has_taken_a_route = |nat: &&Nat| {
+            let mut removals = facts.memory.of(&nat.id).teardown.removals.iter();
+            nat.state != State::Deleting && removals.any(|it| it.step.subject() == *self.id())
+        };
+        if let Some(nat) = nats.into_iter().flatten().find(has_taken_a_route) {
+            decision.finding.overrule(&Teardown::KeptForUndo { gateway: nat.id.0.clone() });
+        }
+        Ok(decision)
+    }
+}

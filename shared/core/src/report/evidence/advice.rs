@@ -1,0 +1,87 @@
+//! What a person can do about a finding.
+
+use std::fmt;
+
+use itertools::Itertools;
+
+use super::declare::phrases;
+use super::read::Unknown;
+use crate::id::SubnetId;
+use crate::report::command::Command;
+
+phrases! {
+    /// What a person can do. Commands may follow.
+    Remedy {
+        Tag { enforce: &'static str } => "To have netmend mend it, add {enforce} to the policy's enforce list and tag it";
+        AlreadyTagged => "The tags already ask for this. To see the change, or why it is declined";
+        RepointRoute => "Point the route at a gateway that works";
+        RemoveRoute => "Point the route somewhere else, or remove it";
+        AddDefault => "Give the table a default route";
+        AddDefaultForNat =>
+            "That is the table of its NAT gateway's subnet, which needs a route to the VPC's internet \
+             gateway. Every other subnet on that table would become public too. If that is right, \
+             fill in the gateway's id and run";
+        AddRoute => "If it should be reachable, add a route for it";
+        Peer => "Delete any peering between them that is not connected, and make both directions";
+        Sync => "A peering takes up a new address range only once it is synced. Sync it";
+        PeerOrRemove =>
+            "If that address is in another VNet, peer with it. If not, point the route somewhere \
+             else, or remove it";
+        AllowForwarded => "Allow forwarded traffic";
+        SetUpTag => "To have netmend do so, tag it";
+        CleanupTag => "To have netmend delete it after the grace period, add cleanup to the policy's enforce list and tag it";
+        TeardownTag =>
+            "To have netmend tear it down after a wait, add cleanup and teardown to the policy's enforce \
+             list and tag it";
+        Delete => "If nothing needs it, delete it";
+        EmptyAndDelete { contents: &'static str } =>
+            "If nothing needs it, remove its {contents} and then delete it";
+        AfterItsGateway => "Once its NAT gateway has gone, and if no allow-list needs it, delete it";
+        DeleteTag => "To have netmend delete it, tag it";
+        Clear => "If nothing needs what stands in the way, remove that";
+        Withheld { why: Withheld } => "netmend gives no command for this, because {why}";
+        LookFirst => "Something else may be using it. To see what refers to it";
+    }
+}
+
+phrases! {
+    /// Why netmend would not make a change itself, and so does not advise it.
+    Withheld {
+        Held => "a hold may cover what the command would change";
+        Unread { why: Unknown } =>
+            "it cannot see all that the command could affect. {}", why.cause().trim_end_matches('.');
+        Harms { subnet: SubnetId } => "subnet {subnet:#} would lose a path that works";
+        Borrowed => "another account owns the VPC";
+    }
+}
+
+/// Advice that has not been judged. It cannot be printed: only the gate makes a [`Fix`] of it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Proposal {
+    pub(crate) remedy: Remedy,
+    pub(crate) commands: Vec<Command>,
+}
+
+/// Advice as it is given.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fix {
+    pub remedy: Remedy,
+    pub commands: Vec<Command>,
+}
+
+impl Proposal {
+    pub fn new(remedy: Remedy, commands: impl IntoIterator<Item = Command>) -> Self {
+        Self { remedy, commands: commands.into_iter().collect() }
+    }
+}
+
+/// The alternate form leaves the commands out, for showing them on lines of their own.
+impl fmt::Display for Fix {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.commands[..], f.alternate()) {
+            ([], _) => write!(f, "{}.", self.remedy),
+            (_, true) => write!(f, "{}:", self.remedy),
+            (commands, false) => write!(f, "{}: {}", self.remedy, commands.iter().join(" && ")),
+        }
+    }
+}

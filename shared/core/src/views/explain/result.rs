@@ -1,0 +1,71 @@
+//! What `explain` says.
+
+use serde::Serialize;
+
+use crate::facts::Located;
+use crate::id::ResourceId;
+use crate::owner::Tool;
+use crate::report::{Finding, Offer};
+use crate::views::clusters::FoundCluster;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Explanation {
+    pub version: u32,
+    #[serde(flatten)]
+    pub place: Located,
+    /// If it is a cluster that was asked about by name: its state, in each scope that has one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clusters: Vec<FoundCluster>,
+    pub owners: Vec<Owner>,
+    pub tags: Vec<AppliedTag>,
+    /// The policy's rules that match it, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<AppliedRule>,
+    pub referrers: Vec<Referrer>,
+    /// Never empty: a resource that nobody tagged is `not-requested`.
+    pub findings: Vec<Finding>,
+    /// What would change the decision.
+    pub next: Vec<Advice>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Owner {
+    pub cluster: String,
+    pub tool: Tool,
+    /// Otherwise the cluster only shares it.
+    pub owned: bool,
+    pub evidence: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AppliedTag {
+    pub key: String,
+    pub value: String,
+    /// The resource itself, its network, its resource group, or a network that a zone is linked to.
+    pub on: ResourceId,
+    pub from_policy: bool,
+    /// The rule that gives it, if one does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AppliedRule {
+    pub name: String,
+    /// What it is the last rule to set, other than tags, as in `grace = 1h`.
+    pub sets: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Referrer {
+    pub resource: ResourceId,
+    pub how: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Advice {
+    pub to: String,
+    /// A shell command, or a line of the policy.
+    #[serde(flatten)]
+    pub offer: Offer,
+}
