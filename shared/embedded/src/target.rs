@@ -15,7 +15,7 @@ const SPELT_OUT: [&str; 3] = ["/subscriptions/", "aws/", "cluster/"];
 
 /// The id of the synthetic subscription with this number.
 pub(crate) fn subscription(number: u32) -> String {
-    format!("/subscriptions/00000000-0000-0000-0000-{number:012}")
+    format!("/subscriptions/00000000-0000-0000-0000-{number:012x}")
 }
 
 impl World {

@@ -3,9 +3,10 @@
 //! Everything here blocks, and may be called with or without an async runtime.
 
 mod call;
-mod dead;
+mod clusters;
 pub mod events;
 mod lambda;
+mod load;
 mod moto;
 mod permissions;
 mod proxy;
@@ -16,12 +17,13 @@ pub mod xml;
 use std::sync::LazyLock;
 
 pub use call::{Call, Reply};
-pub use dead::{Dead, TOOLS, Tool};
+pub use clusters::{Cluster, Dead, TOOLS, Tool};
 pub use lambda::Lambda;
+pub use load::Ids;
 pub use moto::{Moto, Place};
 pub use permissions::Granted;
 pub use proxy::Proxy;
-pub use setup::{Cluster, Tags};
+pub use setup::Tags;
 use tokio::runtime::Runtime;
 
 /// The credentials' account. The Lambda emulator puts this one in every function's ARN.

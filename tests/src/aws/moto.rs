@@ -47,10 +47,6 @@ impl Moto {
         Self { proxy: Proxy::start(move |call| strict.serve(call)), home }
     }
 
-    pub fn at(&self, account: &str, region: &str) -> Place {
-        self.home.world.place(account, region)
-    }
-
     /// See [`Proxy::env`].
     pub fn env(&self) -> Vec<(&'static str, String)> {
         self.proxy.env()
@@ -139,6 +135,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// Another account or region of the same AWS.
+    pub fn at(&self, account: &str, region: &str) -> Place {
+        self.world.place(account, region)
+    }
+
     /// Any EC2 call, which must succeed. The reply is in the form of [`xml::parse`].
     pub fn ec2(&self, action: &str, params: &[(&str, &str)]) -> Value {
         let fixed = [("Action", action), ("Version", "2016-11-15")];

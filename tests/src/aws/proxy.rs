@@ -74,7 +74,12 @@ impl Proxy {
 
     /// The real adapter in this process, pointed here. It retries without a pause.
     pub fn adapter(&self, policy: &Policy) -> Aws {
-        let keys = Credentials::new(format!("{OWN_KEY}{ACCOUNT}"), SECRET_KEY, None, None, "test");
+        self.adapter_in(ACCOUNT, policy)
+    }
+
+    /// The same, with another account's credentials.
+    pub fn adapter_in(&self, account: &str, policy: &Policy) -> Aws {
+        let keys = Credentials::new(format!("{OWN_KEY}{account}"), SECRET_KEY, None, None, "test");
         let config = SdkConfig::builder()
             .endpoint_url(&self.url)
             .region(Region::new(REGION))

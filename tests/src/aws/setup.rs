@@ -1,4 +1,4 @@
-//! Building a network on moto, and looking at it. Zones are given by their letter.
+//! Making one resource at a time on moto, and looking at what is there. Zones are given by their letter.
 
 use std::collections::BTreeMap;
 
@@ -11,43 +11,7 @@ use super::{Place, Reply};
 
 pub type Tags<'a> = &'a [(&'a str, &'a str)];
 
-/// A live cluster in `10.0.0.0/16`, with a private subnet, table and NAT gateway in zones a and b.
-/// `10.0.100.0/24` and above are free.
-pub struct Cluster {
-    pub vpc: String,
-    pub gateway: String,
-    pub public_subnet: String,
-    pub subnets: [String; 2],
-    pub tables: [String; 2],
-    pub nats: [String; 2],
-    /// In zone a.
-    pub node: String,
-}
-
 impl Place {
-    /// Its resources are tagged `kubernetes.io/cluster/NAME=owned`. The VPC has `vpc_tags` only.
-    pub fn cluster(&self, name: &str, vpc_tags: Tags) -> Cluster {
-        let key = format!("kubernetes.io/cluster/{name}");
-        let owned = &[(&*key, "owned")];
-        let vpc = self.vpc("10.0.0.0/16", vpc_tags);
-        let gateway = self.internet_gateway(&vpc);
-        let public_subnet = self.subnet(&vpc, "10.0.0.0/24", 'a', owned);
-        let public_table = self.table(&vpc, owned);
-        self.route(&public_table, "0.0.0.0/0", &gateway);
-        self.associate(&public_subnet, &public_table);
-        let subnets = [("10.0.1.0/24", 'a'), ("10.0.2.0/24", 'b')]
-            .map(|(range, zone)| self.subnet(&vpc, range, zone, owned));
-        let nats = [(); 2].map(|()| self.nat(&public_subnet, &self.address(owned), owned));
-        let tables = [0, 1].map(|zone| {
-            let table = self.table(&vpc, owned);
-            self.route(&table, "0.0.0.0/0", &nats[zone]);
-            self.associate(&subnets[zone], &table);
-            table
-        });
-        let node = self.instance(&subnets[0], owned);
-        Cluster { vpc, gateway, public_subnet, subnets, tables, nats, node }
-    }
-
     pub fn vpc(&self, range: &str, tags: Tags) -> String {
         self.create("CreateVpc", &[("CidrBlock", range)], "/vpc/vpcId", tags)
     }
@@ -79,36 +43,47 @@ impl Place {
     }
 
     pub fn instance(&self, subnet: &str, tags: Tags) -> String {
+        let id = text(&self.launch(subnet)["instanceId"]);
+        self.tag(&id, tags);
+        id
+    }
+
+    /// Returns EC2's description of the new instance.
+    pub(super) fn launch(&self, subnet: &str) -> Value {
         let params = [
             ("SubnetId", subnet),
             ("ImageId", "ami-12345678"),
             ("MinCount", "1"),
             ("MaxCount", "1"),
         ];
-        self.create("RunInstances", &params, "/instancesSet/0/instanceId", tags)
+        self.ec2("RunInstances", &params)["instancesSet"][0].take()
     }
 
-    /// An Auto Scaling group with no instances.
-    pub fn scaling_group(&self, name: &str, subnet: &str, (key, value): (&str, &str)) {
-        let call = |action: &str, params: &[(&str, &str)]| {
+    /// An Auto Scaling group with no instances. Commas separate its subnets. Returns its ARN.
+    pub fn scaling_group(&self, name: &str, subnets: &str, tags: Tags) -> String {
+        let call = |action: &str, params: &[(&str, &str)], tags: Tags| {
             let form = url::form_urlencoded::Serializer::new(String::new())
                 .extend_pairs([("Action", action), ("Version", "2011-01-01")])
-                .extend_pairs([("LaunchConfigurationName", name)].iter().chain(params))
+                .extend_pairs(params)
+                .extend_pairs(numbered("Tags.member", tags))
                 .finish();
-            self.send("autoscaling", Method::POST, "/", &form);
+            xml::parse(self.send("autoscaling", Method::POST, "/", &form).text())
         };
-        let machine = [("ImageId", "ami-12345678"), ("InstanceType", "t3.small")];
-        call("CreateLaunchConfiguration", &machine);
+        let configuration = ("LaunchConfigurationName", name);
+        let machine = [configuration, ("ImageId", "ami-12345678"), ("InstanceType", "t3.small")];
+        call("CreateLaunchConfiguration", &machine, &[]);
         let group = [
+            configuration,
             ("AutoScalingGroupName", name),
             ("MinSize", "0"),
             ("MaxSize", "3"),
-            ("VPCZoneIdentifier", subnet),
-            ("Tags.member.1.Key", key),
-            ("Tags.member.1.Value", value),
-            ("Tags.member.1.PropagateAtLaunch", "true"),
+            ("VPCZoneIdentifier", subnets),
         ];
-        call("CreateAutoScalingGroup", &group);
+        call("CreateAutoScalingGroup", &group, tags);
+        let made =
+            call("DescribeAutoScalingGroups", &[("AutoScalingGroupNames.member.1", name)], &[]);
+        let groups = &made["DescribeAutoScalingGroupsResult"]["AutoScalingGroups"];
+        text(&groups["member"]["AutoScalingGroupARN"])
     }
 
     pub fn interface(&self, subnet: &str, tags: Tags) -> String {
@@ -118,14 +93,27 @@ impl Place {
 
     /// A private zone.
     pub fn zone(&self, name: &str, vpc: &str, tags: Tags) -> String {
+        self.zone_of(name, &[(&self.region, vpc)], tags)
+    }
+
+    /// A zone for these VPCs, each with its region. A zone for none is public.
+    pub(super) fn zone_of(&self, name: &str, vpcs: &[(&str, &str)], tags: Tags) -> String {
+        let mut links = vpcs.iter().map(|(region, vpc)| {
+            format!("<VPC><VPCRegion>{region}</VPCRegion><VPCId>{vpc}</VPCId></VPC>")
+        });
         let request = format!(
-            "<Name>{name}</Name><CallerReference>{name}{vpc}</CallerReference>\
-             <VPC><VPCRegion>{}</VPCRegion><VPCId>{vpc}</VPCId></VPC>\
-             <HostedZoneConfig><PrivateZone>true</PrivateZone></HostedZoneConfig>",
-            self.region
+            "<Name>{name}</Name><CallerReference>{}</CallerReference>{}\
+             <HostedZoneConfig><PrivateZone>{}</PrivateZone></HostedZoneConfig>",
+            fastrand::u64(..),
+            links.next().unwrap_or_default(),
+            !vpcs.is_empty()
         );
         let reply = xml::parse(self.route53("hostedzone", "CreateHostedZone", &request).text());
         let id = text(&reply["HostedZone"]["Id"]).replace("/hostedzone/", "");
+        for link in links {
+            let path = format!("hostedzone/{id}/associatevpc");
+            self.route53(&path, "AssociateVPCWithHostedZone", &link);
+        }
         for (key, value) in tags {
             let [key, value] = [key, value].map(|text| xml::escape(text));
             let tag =
@@ -136,32 +124,19 @@ impl Place {
     }
 
     pub fn record(&self, zone: &str, name: &str, kind: &str, value: &str) {
-        let values =
-            format!("<ResourceRecord><Value>{}</Value></ResourceRecord>", xml::escape(value));
-        self.create_record(
-            zone,
-            name,
-            kind,
-            &format!("<TTL>60</TTL><ResourceRecords>{values}</ResourceRecords>"),
-        );
+        let set = format!("<Name>{name}</Name><Type>{kind}</Type>{}", plain_value(value));
+        self.add_records(zone, [set]);
     }
 
-    /// An A record that stands for a load balancer.
-    pub fn alias(&self, zone: &str, name: &str, target: &str) {
-        let alias = format!(
-            "<AliasTarget><HostedZoneId>Z1CMS0P5QUZ6D5</HostedZoneId><DNSName>{target}</DNSName>\
-             <EvaluateTargetHealth>false</EvaluateTargetHealth></AliasTarget>"
-        );
-        self.create_record(zone, name, "A", &alias);
-    }
-
-    fn create_record(&self, zone: &str, name: &str, kind: &str, content: &str) {
-        let request = format!(
-            "<ChangeBatch><Changes><Change><Action>CREATE</Action><ResourceRecordSet>\
-             <Name>{name}</Name><Type>{kind}</Type>{content}\
-             </ResourceRecordSet></Change></Changes></ChangeBatch>"
-        );
-        self.route53(&format!("hostedzone/{zone}/rrset"), "ChangeResourceRecordSets", &request);
+    /// Each is the XML inside a `ResourceRecordSet`.
+    pub(super) fn add_records(&self, zone: &str, sets: impl IntoIterator<Item = String>) {
+        for set in sets {
+            let request = format!(
+                "<ChangeBatch><Changes><Change><Action>CREATE</Action>\
+                 <ResourceRecordSet>{set}</ResourceRecordSet></Change></Changes></ChangeBatch>"
+            );
+            self.route53(&format!("hostedzone/{zone}/rrset"), "ChangeResourceRecordSets", &request);
+        }
     }
 
     /// Each record set, as Route 53 lists it.
@@ -181,14 +156,18 @@ impl Place {
 
     /// `via` is the id of a gateway, NAT gateway or instance.
     pub fn route(&self, table: &str, to: &str, via: &str) {
-        let destination =
-            if to.contains(':') { "DestinationIpv6CidrBlock" } else { "DestinationCidrBlock" };
         let target = match via.split('-').next() {
             Some("nat") => "NatGatewayId",
             Some("i") => "InstanceId",
             _ => "GatewayId",
         };
-        self.ec2("CreateRoute", &[("RouteTableId", table), (destination, to), (target, via)]);
+        self.route_to(table, to, &[(target, via)]);
+    }
+
+    pub(super) fn route_to(&self, table: &str, to: &str, target: &[(&str, &str)]) {
+        let destination =
+            if to.contains(':') { "DestinationIpv6CidrBlock" } else { "DestinationCidrBlock" };
+        self.ec2("CreateRoute", &[&[("RouteTableId", table), (destination, to)], target].concat());
     }
 
     /// Returns the association's id.
@@ -205,11 +184,10 @@ impl Place {
     }
 
     pub fn tag(&self, id: &str, tags: Tags) {
-        for (key, value) in tags {
-            self.ec2(
-                "CreateTags",
-                &[("ResourceId.1", id), ("Tag.1.Key", key), ("Tag.1.Value", value)],
-            );
+        let numbered = numbered("Tag", tags).collect_vec();
+        let params = numbered.iter().map(|(key, value)| (&**key, *value));
+        if !tags.is_empty() {
+            self.ec2("CreateTags", &params.chain([("ResourceId.1", id)]).collect_vec());
         }
     }
 
@@ -287,6 +265,19 @@ impl Place {
     }
 }
 
-fn text(value: &Value) -> String {
+/// Tags as the parameters `LIST.1.Key`, `LIST.1.Value` and so on.
+fn numbered<'a>(list: &str, tags: Tags<'a>) -> impl Iterator<Item = (String, &'a str)> {
+    (1..).zip(tags).flat_map(move |(n, (key, value))| {
+        [(format!("{list}.{n}.Key"), *key), (format!("{list}.{n}.Value"), *value)]
+    })
+}
+
+/// The part of a record set that gives it one value.
+pub(super) fn plain_value(value: &str) -> String {
+    let record = format!("<ResourceRecord><Value>{}</Value></ResourceRecord>", xml::escape(value));
+    format!("<TTL>60</TTL><ResourceRecords>{record}</ResourceRecords>")
+}
+
+pub(super) fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is not text")).to_owned()
 }

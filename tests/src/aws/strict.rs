@@ -42,6 +42,9 @@ impl Strict {
                 }
                 self.world.forward(call)
             }
+            "DescribeNetworkInterfaces" => {
+                self.world.forward(call).edit(|text| with_nat_interfaces_marked(text, &place))
+            }
             "AssumeRole" => self.world.forward(call).edit(|text| with_dummy_keys(text, call)),
             _ => self.world.forward(call),
         }
@@ -95,6 +98,21 @@ fn nat(place: &Place, call: &Call) -> Option<Value> {
     let all = place.ec2("DescribeNatGateways", &[]);
     let live = |nat: &&Value| nat["natGatewayId"] == id && nat["state"] != "deleted";
     items(&all["natGatewaySet"]).iter().find(live).cloned()
+}
+
+/// moto shows a NAT gateway's interface as a plain one that nothing uses.
+fn with_nat_interfaces_marked(text: &str, place: &Place) -> String {
+    let nats = place.ec2("DescribeNatGateways", &[]);
+    let addresses =
+        items(&nats["natGatewaySet"]).iter().flat_map(|nat| items(&nat["natGatewayAddressSet"]));
+    let theirs: Vec<_> = addresses.map(|address| &address["networkInterfaceId"]).collect();
+    xml::edit_members(text, |_, interface, xml| {
+        if !theirs.contains(&&interface["networkInterfaceId"]) {
+            return xml.into();
+        }
+        xml.replace("<interfaceType>interface<", "<interfaceType>nat_gateway<")
+            .replace("<status>available<", "<status>in-use<")
+    })
 }
 
 /// Gives a role keys that name its account, and secrets that tests can look for in logs.

@@ -26,14 +26,18 @@ pub fn items(list: &Value) -> &[Value] {
 
 /// Keeps some members of the lists at the top of a reply. `keep` is given each one's position.
 pub fn retain(text: &str, mut keep: impl FnMut(usize, &Value) -> bool) -> String {
+    edit_members(text, |index, member, xml| if keep(index, member) { xml } else { "" }.into())
+}
+
+/// Rewrites each member of the lists at the top of a reply, given its position, content and XML.
+pub fn edit_members(text: &str, mut edit: impl FnMut(usize, &Value, &str) -> String) -> String {
     let document = Document::parse(text).unwrap();
     let members = document.root_element().children().flat_map(|list| list.children());
-    let dropped: Vec<Range<usize>> = (members.filter(Node::is_element).enumerate())
-        .filter(|(index, member)| !keep(*index, &convert(*member)))
-        .map(|(_, member)| member.range())
+    let edits: Vec<(Range<usize>, String)> = (members.filter(Node::is_element).enumerate())
+        .map(|(index, it)| (it.range(), edit(index, &convert(it), &text[it.range()])))
         .collect();
     let mut text = text.to_owned();
-    dropped.into_iter().rev().for_each(|range| text.replace_range(range, ""));
+    edits.into_iter().rev().for_each(|(range, xml)| text.replace_range(range, &xml));
     text
 }
 

@@ -82,7 +82,7 @@ fn twenty_dead_clusters_are_listed_priced_and_torn_down_and_a_live_one_is_not() 
 fn a_cluster_that_is_scaled_to_zero_is_no_waste() {
     let moto = Moto::start();
     let asleep = dead_cluster(&moto, "asleep", &['a']);
-    moto.scaling_group("nodes", &asleep.public, ("kubernetes.io/cluster/asleep", "owned"));
+    moto.scaling_group("nodes", &asleep.public, &[("kubernetes.io/cluster/asleep", "owned")]);
     let shell = Shell::new(moto.env());
     assert_eq!(cluster(&shell.json("audit --fail-on waste"), "asleep")["state"], "dormant");
 

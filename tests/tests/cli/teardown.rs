@@ -162,5 +162,5 @@ fn on_azure_undo_puts_back_the_subnets_and_links_of_a_cluster_that_has_woken() {
     assert_eq!(arm.get(&dead.nodes)["properties"]["natGateway"]["id"], dead.nat);
     let link = arm.get(&dead.link);
     assert_eq!(link["properties"]["virtualNetwork"]["id"], dead.vnet);
-    assert_eq!(link["tags"][format!("{CAPZ}ci")], "owned");
+    assert_eq!(link["tags"]["sigs.k8s.io_cluster-api-provider-azure_cluster_ci"], "owned");
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ipnet::IpNet;
 use itertools::Itertools;
 use netmend_core::id::{
     AddressId, AssociationId, NatId, NetworkId, Provider, ResourceId, Scope, SubnetId, TableId,
@@ -90,6 +91,41 @@ described! {
 }
 
 impl Aws {
+    /// What has no subnet goes in `subnet-spare-VPC`, the last /28 of its VPC's first range.
+    pub(super) fn complete(&mut self) {
+        let main = self.vpc.iter().map(|(name, it)| (Some(format!("vpc-{name}")), &it.routes));
+        let others = self.rtb.values().map(|it| (it.vpc.clone(), &it.routes));
+        for (vpc, routes) in main.chain(others) {
+            let hops = routes.iter().filter_map(|route| route.split_whitespace().nth(2));
+            for (kind, name) in hops.filter_map(|hop| hop.split_once('-')) {
+                let (name, vpc) = (name.to_owned(), vpc.clone());
+                match kind {
+                    "nat" => _ = self.nat.entry(name).or_insert(Nat { vpc, ..Nat::default() }),
+                    "i" | "eni" if !self.eni.contains_key(&name) => {
+                        self.i.entry(name).or_insert(Machine { vpc, ..Machine::default() });
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let zonal = self.nat.values_mut().filter(|it| it.table.is_none());
+        let places = (zonal.map(|it| (&it.vpc, &mut it.subnet)))
+            .chain(self.i.values_mut().map(|it| (&it.vpc, &mut it.subnet)))
+            .chain(self.eni.values_mut().map(|it| (&it.vpc, &mut it.subnet)));
+        for (vpc, subnet) in places.filter(|(_, subnet)| subnet.is_none()) {
+            let is_meant = |name: &str| vpc.as_ref().is_none_or(|it| *it == format!("vpc-{name}"));
+            let Some((name, it)) = self.vpc.iter().find(|(name, _)| is_meant(name)) else {
+                continue;
+            };
+            let first = ranges(&it.range).ok().and_then(|all| all.into_iter().next());
+            let last = first.and_then(|it| IpNet::new(it.broadcast(), 28).ok());
+            let range = last.map(|it| it.trunc().to_string()).unwrap_or_default();
+            let spare = Subnet { vpc: Some(format!("vpc-{name}")), range, ..Subnet::default() };
+            self.subnet.insert(format!("spare-{name}"), spare);
+            *subnet = Some(SubnetId::new(&format!("subnet-spare-{name}")));
+        }
+    }
+
     pub(super) fn build(&self, api: &mut Api) -> Result<(), Mistake> {
         let account = self.account.as_deref().unwrap_or("111111111111");
         let region = self.region.as_deref().unwrap_or("eu-west-3");

@@ -1,4 +1,4 @@
-//! The Azure half of a sketch. Resources go in the group `net` unless they name another.
+//! The Azure half of a sketch. Resources go in the group `net` unless the sketch names another.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -22,6 +22,8 @@ const LOCATION: &str = "westeurope";
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Azure {
+    /// The group of each resource that names none.
+    home: Option<String>,
     group: BTreeMap<String, Group>,
     vnet: BTreeMap<String, Vnet>,
     subnet: BTreeMap<String, Subnet>,
@@ -112,7 +114,8 @@ impl Azure {
             (new.delegations, new.occupied) = (it.delegations.clone(), Some(false));
             create(api, Resources { subnets: vec![new], ..Resources::default() });
             if !it.backends.is_empty() {
-                let own = path(api, &None, "Network/applicationGateways", &format!("agw-{name}"))?;
+                let own =
+                    self.path(api, &None, "Network/applicationGateways", &format!("agw-{name}"))?;
                 let gateway = model::Gateway {
                     network: id.top_level().map(NetworkId),
                     subnet: Some(id.clone()),
@@ -140,12 +143,15 @@ impl Azure {
                 api.occupy(&subnet, id);
             }
         }
-        self.aks.iter().try_for_each(|(name, it)| it.build(api, name))
+        self.aks.iter().try_for_each(|(name, it)| {
+            let id = self.path(api, &it.group, "ContainerService/managedClusters", name)?;
+            it.build(api, ClusterId(id))
+        })
     }
 
     fn networks(&self, api: &mut Api) -> Result<(), Mistake> {
         for (name, it) in &self.vnet {
-            let id = path(api, &it.group, "Network/virtualNetworks", name)?;
+            let id = self.path(api, &it.group, "Network/virtualNetworks", name)?;
             let new = model::Network {
                 location: it.location.as_deref().unwrap_or(LOCATION).into(),
                 ranges: ranges(&it.range)?,
@@ -174,7 +180,12 @@ impl Azure {
                 routes: it.routes.iter().map(|text| route(Provider::Azure, text)).try_collect()?,
                 bgp_disabled: it.bgp_disabled,
                 tags: it.tags()?,
-                ..model::Table::new(TableId(path(api, &it.group, "Network/routeTables", name)?))
+                ..model::Table::new(TableId(self.path(
+                    api,
+                    &it.group,
+                    "Network/routeTables",
+                    name,
+                )?))
             };
             create(api, Resources { tables: vec![new], ..Resources::default() });
         }
@@ -183,21 +194,21 @@ impl Azure {
 
     fn leftovers(&self, api: &mut Api) -> Result<(), Mistake> {
         for (name, it) in &self.address {
-            let id = path(api, &it.group, "Network/publicIPAddresses", name)?;
+            let id = self.path(api, &it.group, "Network/publicIPAddresses", name)?;
             let mut new = model::Address::new(AddressId(id));
             (new.users, new.tags) = (it.users.clone(), it.tags()?);
             create(api, Resources { addresses: vec![new], ..Resources::default() });
         }
         for (name, it) in &self.nat {
             let mut new =
-                model::Nat::new(NatId(path(api, &it.group, "Network/natGateways", name)?));
+                model::Nat::new(NatId(self.path(api, &it.group, "Network/natGateways", name)?));
             new.addresses =
                 it.address.iter().map(|a| api.estate.find(a).map(AddressId)).try_collect()?;
             (new.users, new.tags) = (it.users.clone(), it.tags()?);
             create(api, Resources { nats: vec![new], ..Resources::default() });
         }
         for (name, it) in &self.zone {
-            let id = ZoneId(path(api, &it.group, "Network/privateDnsZones", name)?);
+            let id = ZoneId(self.path(api, &it.group, "Network/privateDnsZones", name)?);
             let zone =
                 model::Zone { tags: it.tags()?, ..model::Zone::new(id.clone(), name.clone()) };
             let records = std::iter::once("@ SOA").chain(it.records.iter().map(String::as_str));
@@ -221,17 +232,38 @@ impl Azure {
                 (false, true) => "Compute/virtualMachineScaleSets",
                 (false, false) => "Compute/virtualMachines",
             };
-            let id = path(api, &it.group, kind, name)?;
+            let id = self.path(api, &it.group, kind, name)?;
             let new = model::Machine { tags: it.tags()?, ..model::Machine::new(id) };
             create(api, Resources { machines: vec![new], ..Resources::default() });
         }
         Ok(())
     }
+
+    /// A new resource's id.
+    fn path(
+        &self,
+        api: &mut Api,
+        in_group: &Option<String>,
+        kind: &str,
+        name: &str,
+    ) -> Result<ResourceId, Mistake> {
+        let group = if let Some(name) = in_group.as_ref().or(self.home.as_ref()) {
+            api.estate.find(name)?
+        } else {
+            let default = group(0, "net");
+            let id = default.id.0.clone();
+            if api.estate.home(&id).is_none() {
+                create(api, Resources { groups: vec![default], ..Resources::default() });
+            }
+            id
+        };
+        Ok(ResourceId::new(&format!("{group}/providers/Microsoft.{kind}/{name}")))
+    }
 }
 
 impl Aks {
-    fn build(&self, api: &mut Api, name: &str) -> Result<(), Mistake> {
-        let id = ClusterId(path(api, &self.group, "ContainerService/managedClusters", name)?);
+    fn build(&self, api: &mut Api, id: ClusterId) -> Result<(), Mistake> {
+        let name = id.name();
         let (prefix, _) = id.as_str().split_once("/providers/").unwrap_or_default();
         let (parent, group) = prefix.rsplit_once('/').unwrap_or_default();
         let node_group = GroupId::new(&format!("{parent}/MC_{group}_{name}_{LOCATION}"));
@@ -253,26 +285,6 @@ impl Aks {
 fn group(number: u32, name: &str) -> model::ResourceGroup {
     let id = format!("{}/resourceGroups/{name}", subscription(number));
     model::ResourceGroup::new(GroupId::new(&id))
-}
-
-/// A new resource's id.
-fn path(
-    api: &mut Api,
-    in_group: &Option<String>,
-    kind: &str,
-    name: &str,
-) -> Result<ResourceId, Mistake> {
-    let group = if let Some(name) = in_group {
-        api.estate.find(name)?
-    } else {
-        let default = group(0, "net");
-        let id = default.id.0.clone();
-        if api.estate.home(&id).is_none() {
-            create(api, Resources { groups: vec![default], ..Resources::default() });
-        }
-        id
-    };
-    Ok(ResourceId::new(&format!("{group}/providers/Microsoft.{kind}/{name}")))
 }
 
 fn create(api: &mut Api, resources: Resources) {

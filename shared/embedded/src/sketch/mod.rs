@@ -22,6 +22,14 @@ pub struct Sketch {
 }
 
 impl Sketch {
+    /// The sketch with what EC2 insists on and the embedded cloud does not: each instance,
+    /// interface and NAT gateway that a route names exists, and is in a subnet.
+    pub fn completed(&self) -> Self {
+        let mut sketch = self.clone();
+        sketch.aws.complete();
+        sketch
+    }
+
     pub(super) fn build(&self, api: &mut Api) -> Result<(), Mistake> {
         self.aws.build(api)?;
         self.azure.build(api)
@@ -70,6 +78,8 @@ fn owner_tags(provider: Provider, owners: &str) -> Result<Tags, Mistake> {
                 vec![(format!("kubernetes.io_cluster.{name}"), value)]
             }
             "kubernetes" | "gardener" | "openshift" => vec![kubernetes],
+            "eks" => vec![kubernetes, ("aws:eks:cluster-name".into(), name)],
+            "legacy" => vec![("KubernetesCluster".into(), name)],
             "vpc-cni" => vec![("cluster.k8s.amazonaws.com/name".into(), name)],
             "kops" => vec![
                 kubernetes,
@@ -78,6 +88,7 @@ fn owner_tags(provider: Provider, owners: &str) -> Result<Tags, Mistake> {
             ],
             "eksctl" => vec![
                 ("alpha.eksctl.io/cluster-name".into(), name),
+                ("eksctl.cluster.k8s.io/v1alpha1/cluster-name".into(), name),
                 ("aws:cloudformation:stack-name".into(), &*stack),
             ],
             _ => return Err(Mistake(format!("{owner:?} is not a known tool and a cluster name"))),
@@ -137,9 +148,10 @@ pub(super) fn record(text: &str) -> Result<RecordSet, Mistake> {
         [] => {}
         ["alias"] => record.is_alias = true,
         ["weighted"] => record.has_policy = true,
-        ["of", owner] => {
-            record.texts.push(format!("\"heritage=external-dns,external-dns/owner={owner}\""))
-        }
+        ["of", owner] => record.texts.push(format!(
+            "\"heritage=external-dns,external-dns/owner={owner},\
+             external-dns/resource=ingress/default/shop\""
+        )),
         _ => return Err(wrong()),
     }
     Ok(record)

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::{Mutex, MutexGuard};
 
+use netmend_core::id::{ClusterId, GroupId, SubnetId};
+use netmend_core::model::Cluster;
 use serde_json::{Value, json};
 
 use super::store::{Store, event, items, name, text};
-use super::{OTHER_WRITER, SUBSCRIPTION};
+use super::{OTHER_WRITER, SUBSCRIPTION, load};
 
-const LOCATION: &str = "westeurope";
+pub(super) const LOCATION: &str = "westeurope";
 
 /// Changes made here take effect at once, obey no rule, and raise an event. Ids are ARM paths.
 #[derive(Default)]
@@ -35,25 +37,12 @@ pub struct Spoke {
     pub aks: Aks,
 }
 
-/// A live CAPZ cluster in somebody else's VNet, and what it made but does not use.
-#[derive(Clone)]
-pub struct Capz {
-    pub group: String,
-    pub vnet: String,
-    pub machine: String,
-    pub nat: String,
-    pub address: String,
-    pub table: String,
-    pub zone: String,
-    pub link: String,
-}
-
 pub fn subnet(vnet: &str, name: &str) -> String {
     format!("{vnet}/subnets/{name}")
 }
 
 /// `hop` is an address or a next-hop type.
-fn route(name: &str, prefix: &str, hop: &str) -> Value {
+pub(super) fn route(name: &str, prefix: &str, hop: &str) -> Value {
     let mut properties = json!({ "addressPrefix": prefix, "nextHopType": hop });
     if hop.contains(['.', ':']) {
         properties["nextHopType"] = "VirtualAppliance".into();
@@ -197,9 +186,7 @@ impl Estate {
 
     /// A v2 Application Gateway.
     pub fn gateway(&self, group: &str, name: &str, subnet: &str) -> String {
-        let configuration = json!({ "name": "ip", "properties": { "subnet": { "id": subnet } } });
-        let properties =
-            json!({ "sku": { "tier": "Standard_v2" }, "gatewayIPConfigurations": [configuration] });
+        let properties = load::gateway(subnet, &[]);
         let id = self.resource(group, &format!("Network/applicationGateways/{name}"), properties);
         // ARM adds this by itself, with no event for the subnet.
         let mut body = self.get(subnet);
@@ -211,26 +198,24 @@ impl Estate {
 
     /// Has an Application Gateway send to this address, as its ingress controller would.
     pub fn backend(&self, gateway: &str, address: &str) {
-        let properties = json!({ "backendAddresses": [{ "ipAddress": address }] });
-        let pools = json!([{ "name": "pool", "properties": properties }]);
-        self.set_property(gateway, "backendAddressPools", pools);
+        self.edit(gateway, |body| {
+            let subnet = super::bodies::gateway_subnet(body);
+            body["properties"] = load::gateway(subnet, &[address.into()]);
+        });
     }
 
     /// A kubenet cluster of two nodes, with its table on its node subnet unless that has one.
     pub fn aks(&self, group: &str, cluster: &str, node_subnet: &str, pod_range: &str) -> Aks {
-        let node_group_name = format!("MC_{}_{cluster}_{LOCATION}", name(group));
-        let properties = json!({
-            "powerState": { "code": "Running" },
-            "nodeResourceGroup": node_group_name,
-            "agentPoolProfiles": [{ "name": "pool", "vnetSubnetID": node_subnet }],
-            "networkProfile": { "networkPlugin": "kubenet", "podCidr": pod_range, "podCidrs": [pod_range] },
+        let id = format!("{group}/providers/Microsoft.ContainerService/managedClusters/{cluster}");
+        let node_group = format!("MC_{}_{cluster}_{LOCATION}", name(group));
+        let node_group = self.group(group.split('/').nth(2).unwrap(), &node_group);
+        let properties = load::cluster(&Cluster {
+            kubenet: true,
+            pod_ranges: vec![pod_range.parse().unwrap()],
+            node_subnets: vec![SubnetId::new(node_subnet)],
+            ..Cluster::new(ClusterId::new(&id), GroupId::new(&node_group))
         });
-        let id = self.resource(
-            group,
-            &format!("ContainerService/managedClusters/{cluster}"),
-            properties,
-        );
-        let node_group = self.group(group.split('/').nth(2).unwrap(), &node_group_name);
+        self.put(&id, json!({ "location": LOCATION, "properties": properties }));
         // ARM spells the id differently here.
         let owner = id.replace("/resourceGroups/", "/resourcegroups/");
         self.edit(&node_group, |body| body["managedBy"] = owner.into());
@@ -277,39 +262,5 @@ impl Estate {
         self.gateway(&group, "ingress", &gateway_subnet);
         let aks = self.aks(&group, &format!("aks-{number}"), &node_subnet, "10.244.0.0/16");
         Spoke { group, vnet, node_subnet, gateway_subnet, aks }
-    }
-
-    /// Its VNet uses DNS servers elsewhere. Nothing is tagged for cleanup yet.
-    pub fn capz(&self, cluster: &str) -> Capz {
-        let group = self.group(SUBSCRIPTION, &format!("rg-{cluster}"));
-        let vnet = self.vnet(&group, "byo", "10.0.0.0/16", &[("nodes", "10.0.0.0/24")]);
-        self.set_property(&vnet, "dhcpOptions", json!({ "dnsServers": ["192.168.0.53"] }));
-        let own = |id: String| {
-            let key = format!("sigs.k8s.io_cluster-api-provider-azure_cluster_{cluster}");
-            self.tag(&id, &key, "owned");
-            id
-        };
-        let make = |path: String, properties| own(self.resource(&group, &path, properties));
-        let machine = make(format!("Compute/virtualMachines/{cluster}-control-plane"), json!({}));
-        let address = make(
-            format!("Network/publicIPAddresses/pip-{cluster}-node-natgw-1"),
-            json!({ "ipAddress": "203.0.113.10", "publicIPAllocationMethod": "Static" }),
-        );
-        let nat = make(
-            format!("Network/natGateways/{cluster}-node-natgw-1"),
-            json!({ "type": "Public", "publicIpAddresses": [{ "id": address }] }),
-        );
-        let table = own(self.table(&group, &format!("{cluster}-node-routetable")));
-        let zone = make(format!("Network/privateDnsZones/{cluster}.capz.io"), json!({}));
-        let record = |path: &str, properties: Value| {
-            self.put(&format!("{zone}/{path}"), json!({ "properties": properties }))
-        };
-        record("SOA/@", json!({ "ttl": 3600, "soaRecord": { "host": "azureprivatedns.net" } }));
-        record("A/apiserver", json!({ "ttl": 300, "aRecords": [{ "ipv4Address": "10.0.0.100" }] }));
-        let link = own(record(
-            "virtualNetworkLinks/byo-link",
-            json!({ "registrationEnabled": false, "virtualNetwork": { "id": vnet } }),
-        ));
-        Capz { group, vnet, machine, nat, address, table, zone, link }
     }
 }

@@ -10,8 +10,9 @@
 
 mod bodies;
 mod build;
-mod dead;
+mod clusters;
 mod estate;
+mod load;
 mod monitor;
 mod probes;
 mod rules;
@@ -21,8 +22,8 @@ mod store;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
-pub use dead::{CAPZ, Dead, OPENSHIFT};
-pub use estate::{Aks, Capz, Estate, Spoke, subnet};
+pub use clusters::{CAPZ, Capz, Dead, OPENSHIFT};
+pub use estate::{Aks, Estate, Spoke, subnet};
 pub use serve::Settings;
 
 use super::{Call, Loopback, Reply};

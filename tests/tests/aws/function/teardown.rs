@@ -64,7 +64,7 @@ fn what_can_wake_or_is_still_used_stays_and_is_named() {
         ["stopped", "scaled", "function", "balancer"].map(dead);
     let node = moto.instance(&stopped.subnets[0], &[("kubernetes.io/cluster/stopped", "owned")]);
     moto.ec2("StopInstances", &[("InstanceId.1", &node)]);
-    moto.scaling_group("zero", &scaled.subnets[0], ("team", "search"));
+    moto.scaling_group("zero", &scaled.subnets[0], &[("team", "search")]);
     let group = moto.security_group(&function.vpc, "report-job", &[]);
     let leaked = [("SubnetId", &*balancer.public_subnet), ("Description", "ELB a4f1c07e")];
     let leaked =

@@ -1,0 +1,218 @@
+//! Building a sketch's estate in the ARM server.
+
+use itertools::Itertools;
+use netmend_core::id::{Provider, ResourceId};
+use netmend_core::model::{
+    Cluster, Kind, Machine, Network, RecordSet, Subnet, Table, ZoneContents,
+};
+use netmend_core::route::Hop;
+use netmend_embedded::{Estate as Sketched, Sketch, World};
+use serde_json::{Value, json};
+
+use super::estate::{LOCATION, route};
+use super::{Estate, SUBSCRIPTION};
+
+impl Estate {
+    /// Builds the lines of a sketch's `[azure]` section, with this resource group of
+    /// [`SUBSCRIPTION`] in place of `net`. Returns a function from a name to its id.
+    pub fn sketch(&self, group: &str, lines: &str) -> impl Fn(&str) -> String + use<> {
+        let number = SUBSCRIPTION.rsplit('-').next().unwrap();
+        let head = format!("[azure]\nhome = '{group}'\ngroup.'{group}'.subscription = 0x{number}");
+        let sketched = self.load(&toml::from_str(&format!("{head}\n{lines}")).unwrap()).estate();
+        move |name| sketched.find(name).unwrap().to_string()
+    }
+
+    /// Builds the Azure half of a sketch. Its ids are those that it has in the returned world.
+    pub fn load(&self, sketch: &Sketch) -> World {
+        let world = World::build(sketch).unwrap();
+        let sketched = &*world.estate();
+        let on_azure = sketched.all().filter(|(id, ..)| id.provider() == Provider::Azure);
+        // By id, a group comes before what is in it.
+        for (id, _, kind) in on_azure.filter(|(.., kind)| *kind != Kind::Subnet) {
+            let mut body = body(sketched, id, kind);
+            if let Some(tags) = sketched.tags(id).filter(|tags| !tags.is_empty()) {
+                body["tags"] = json!(tags);
+            }
+            self.put(id.as_str(), body);
+            sketched.zone_contents.get(id).into_iter().for_each(|zone| self.fill(zone));
+        }
+        world
+    }
+
+    fn fill(&self, zone: &ZoneContents) {
+        for it in &zone.records {
+            let id = format!("{}/{}/{}", zone.id, it.kind, it.name);
+            self.put(&id, json!({ "properties": record(it) }));
+        }
+        for link in &zone.links {
+            let properties = json!({
+                "registrationEnabled": link.registers, "virtualNetwork": { "id": link.network },
+            });
+            let body = json!({ "location": "global", "tags": link.tags, "properties": properties });
+            self.put(link.id.as_ref().unwrap().as_str(), body);
+        }
+    }
+}
+
+/// A resource without what the server derives, such as a table's list of its subnets.
+fn body(sketched: &Sketched, id: &ResourceId, kind: Kind) -> Value {
+    let (location, properties) = match kind {
+        Kind::Group => {
+            // ARM spells the id differently here.
+            let owner = sketched.groups[id].managed_by.as_ref();
+            let owner = owner.map(|it| it.as_str().replace("/resourceGroups/", "/resourcegroups/"));
+            return present(json!({ "location": LOCATION, "managedBy": owner }));
+        }
+        Kind::Network => (&*sketched.networks[id].location, vnet(sketched, &sketched.networks[id])),
+        Kind::Table => (&*sketched.tables[id].location, table(&sketched.tables[id])),
+        Kind::Nat => {
+            let nat = &sketched.nats[id];
+            let other = nat.users.iter().find(|user| !sketched.subnets.contains_key(user));
+            let properties = json!({
+                "type": "Public",
+                "publicIpAddresses": nat.addresses.iter().map(reference).collect::<Value>(),
+                "sourceVirtualNetwork": other.map(reference),
+            });
+            (LOCATION, properties)
+        }
+        Kind::Address => {
+            let mut users = sketched.addresses[id].users.iter();
+            let properties = json!({
+                "ipAddress": "203.0.113.10",
+                "publicIPAllocationMethod": "Static",
+                "ipConfiguration": users.find(|it| !sketched.nats.contains_key(it)).map(reference),
+            });
+            (LOCATION, properties)
+        }
+        Kind::Zone => ("global", json!({})),
+        Kind::Machine => (LOCATION, machine(&sketched.machines[id])),
+        Kind::Cluster => (LOCATION, cluster(&sketched.clusters[id])),
+        Kind::Gateway => {
+            let it = &sketched.gateways[id];
+            (LOCATION, gateway(it.subnet.as_ref().unwrap().as_str(), &it.backends))
+        }
+        other => panic!("the ARM server has no {other}"),
+    };
+    json!({ "location": location, "properties": present(properties) })
+}
+
+fn reference(id: impl ToString) -> Value {
+    json!({ "id": id.to_string() })
+}
+
+/// ARM leaves out a property that has no value.
+fn present(mut object: Value) -> Value {
+    object.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+    object
+}
+
+fn vnet(sketched: &Sketched, vnet: &Network) -> Value {
+    let peerings = vnet.peerings.iter().map(|it| {
+        json!({ "name": it.name, "properties": {
+            "remoteVirtualNetwork": { "id": it.remote },
+            "remoteAddressSpace": { "addressPrefixes": it.ranges },
+            "peeringState": if it.connected { "Connected" } else { "Initiated" },
+            "allowVirtualNetworkAccess": true,
+            "allowForwardedTraffic": it.forwarded,
+            "useRemoteGateways": it.remote_gateways,
+        }})
+    });
+    let servers = Some(&vnet.dns_servers).filter(|servers| !servers.is_empty());
+    json!({
+        "addressSpace": { "addressPrefixes": vnet.ranges },
+        "dhcpOptions": servers.map(|servers| json!({ "dnsServers": servers })),
+        "subnets": sketched.subnets_of(&vnet.id).map(subnet).collect::<Value>(),
+        "virtualNetworkPeerings": peerings.collect::<Value>(),
+    })
+}
+
+fn subnet(subnet: &Subnet) -> Value {
+    let (name, group) = (subnet.id.name(), subnet.id.group().unwrap());
+    let occupant = |kind: &str, part: &str| {
+        json!([reference(format!("{group}/providers/Microsoft.Network/{kind}-{name}/{part}/ip"))])
+    };
+    let delegations = (subnet.delegations.iter())
+        .map(|service| json!({ "name": "delegation", "properties": { "serviceName": service } }));
+    let (one, several) = (subnet.ranges.iter().exactly_one().ok(), subnet.ranges.len() > 1);
+    let properties = json!({
+        "addressPrefix": one,
+        "addressPrefixes": several.then_some(&subnet.ranges),
+        "delegations": delegations.collect::<Value>(),
+        "privateEndpointNetworkPolicies": "Disabled",
+        "routeTable": subnet.table.as_ref().map(reference),
+        "natGateway": subnet.nat.as_ref().map(reference),
+        "applicationGatewayIPConfigurations":
+            subnet.app_gateway.then(|| occupant("applicationGateways/agw", "gatewayIPConfigurations")),
+        "ipConfigurations": (subnet.occupied == Some(true) && !subnet.app_gateway)
+            .then(|| occupant("networkInterfaces/nic", "ipConfigurations")),
+    });
+    json!({ "name": name, "properties": present(properties) })
+}
+
+fn table(table: &Table) -> Value {
+    let routes = table.routes.iter().map(|it| {
+        let hop = if it.via == Hop::Local { "VnetLocal".into() } else { it.via.to_string() };
+        route(it.name.as_ref().unwrap(), &it.to.to_string(), &hop)
+    });
+    json!({ "disableBgpRoutePropagation": table.bgp_disabled, "routes": routes.collect::<Value>() })
+}
+
+fn machine(machine: &Machine) -> Value {
+    let profile = machine.subnet.as_ref().map(|subnet| {
+        let addresses = json!([{ "properties": { "subnet": reference(subnet) } }]);
+        let interfaces = json!([{ "properties": { "ipConfigurations": addresses } }]);
+        json!({ "networkProfile": { "networkInterfaceConfigurations": interfaces } })
+    });
+    json!({ "virtualMachineProfile": profile })
+}
+
+pub(super) fn cluster(cluster: &Cluster) -> Value {
+    let pools = cluster.node_subnets.iter().map(|id| json!({ "name": "pool", "vnetSubnetID": id }));
+    let (zones, others): (Vec<_>, Vec<_>) =
+        cluster.references.iter().partition(|id| Kind::of(id) == Some(Kind::Zone));
+    let outbound = others.iter().map(reference).collect_vec();
+    let network = json!({
+        "networkPlugin": if cluster.kubenet { "kubenet" } else { "azure" },
+        "networkPluginMode": (!cluster.kubenet).then_some("overlay"),
+        "podCidr": cluster.pod_ranges.first(),
+        "podCidrs": cluster.pod_ranges,
+        "loadBalancerProfile":
+            (!outbound.is_empty()).then(|| json!({ "effectiveOutboundIPs": outbound })),
+    });
+    present(json!({
+        "powerState": { "code": if cluster.stopped { "Stopped" } else { "Running" } },
+        "nodeResourceGroup": cluster.node_group.name(),
+        "nodeResourceGroupProfile":
+            cluster.locked_down.then(|| json!({ "restrictionLevel": "ReadOnly" })),
+        "agentPoolProfiles": pools.collect::<Value>(),
+        "networkProfile": present(network),
+        "ingressProfile":
+            (!zones.is_empty()).then(|| json!({ "webAppRouting": { "dnsZoneResourceIds": zones } })),
+    }))
+}
+
+/// A v2 Application Gateway.
+pub(super) fn gateway(subnet: &str, backends: &[String]) -> Value {
+    let addresses = backends.iter().map(|backend| match backend.parse::<std::net::IpAddr>() {
+        Ok(address) => json!({ "ipAddress": address }),
+        Err(_) => json!({ "fqdn": backend }),
+    });
+    json!({
+        "sku": { "tier": "Standard_v2" },
+        "gatewayIPConfigurations": [{ "name": "ip", "properties": { "subnet": { "id": subnet } } }],
+        "backendAddressPools":
+            [{ "name": "pool", "properties": { "backendAddresses": addresses.collect::<Value>() } }],
+    })
+}
+
+/// A sketch gives no record a value but external-dns's marker, so the others are made up here.
+fn record(record: &RecordSet) -> Value {
+    let (key, values) = match &*record.kind {
+        "SOA" => ("soaRecord", json!({ "host": "azureprivatedns.net" })),
+        "A" => ("aRecords", json!([{ "ipv4Address": "10.0.0.100" }])),
+        "CNAME" => ("cnameRecord", json!({ "cname": "host.example.com" })),
+        "TXT" => ("txtRecords", record.texts.iter().map(|it| json!({ "value": [it] })).collect()),
+        other => panic!("no value is known for a record of type {other}"),
+    };
+    json!({ "ttl": 300, key: values })
+}
