@@ -18,7 +18,7 @@ use netmend_engine::cloud::CloudError::{self, Busy, Changed, Denied};
 const NAT_DELETION: Duration = Duration::from_secs(90);
 const TABLES_PER_VPC: usize = 200;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Api {
     pub estate: Arc<Estate>,
     pub now: Timestamp,

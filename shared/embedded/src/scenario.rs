@@ -11,6 +11,7 @@ use serde::Deserialize;
 use crate::expectation::Expectations;
 use crate::{Call, Fault, Mistake, Picture, Rig, Scene, Sketch, Transcript, Trigger, World, parse};
 use netmend_engine::Options;
+use netmend_engine::ledger::Ledger;
 use netmend_engine::notice::NoticeKind;
 
 /// How long a function waits for `settling` and `busy`, unless an act says otherwise.
@@ -95,7 +96,17 @@ impl Scenario {
     }
 
     pub async fn play(&self) -> Result<Transcript, Mistake> {
-        let mut rig = self.rig().await?;
+        self.play_on(Ledger::in_memory(), |_| {}).await
+    }
+
+    /// Plays with this empty ledger. `watch` sees the installation twice each time that an act is
+    /// played: before the act's commands, and before netmend runs.
+    pub async fn play_on(
+        &self,
+        ledger: Ledger,
+        mut watch: impl FnMut(&Rig),
+    ) -> Result<Transcript, Mistake> {
+        let mut rig = self.rig(ledger).await?;
         let network = Picture::of(&rig.world.estate());
         let (mut settings, mut scenes, mut surprises) =
             (self.policy.clone(), Vec::new(), Vec::new());
@@ -104,7 +115,7 @@ impl Scenario {
                 settings.extend(act.policy.clone());
                 rig.policy = rig.world.policy(&settings.to_string())?;
             }
-            let scene = act.play(&rig).await?;
+            let scene = act.play(&rig, &mut watch).await?;
             if self.snapshot.is_none() {
                 let wrong = act.expectations.check(&rig.world, &scene)?;
                 surprises.extend(wrong.into_iter().map(|what| format!("act {number}: {what}")));
@@ -124,11 +135,13 @@ impl Scenario {
         Ok(Transcript { title, about, network, scenes, second_plan, broken, surprises })
     }
 
-    async fn rig(&self) -> Result<Rig, Mistake> {
+    async fn rig(&self, ledger: Ledger) -> Result<Rig, Mistake> {
         let Some(snapshot) = &self.snapshot else {
             let world = World::build(&self.network)?;
             let policy = world.policy(&self.policy.to_string())?;
-            return Ok(Rig::new(world, policy));
+            let mut rig = Rig::new(world, policy);
+            rig.ledger = ledger;
+            return Ok(rig);
         };
         let world = World::new(snapshot.inventory.scopes.clone(), snapshot.taken);
         for (query, read) in &snapshot.inventory.reads {
@@ -139,7 +152,8 @@ impl Scenario {
                 }
             }
         }
-        let rig = Rig::new(world, snapshot.policy.clone());
+        let mut rig = Rig::new(world, snapshot.policy.clone());
+        rig.ledger = ledger;
         let Rig { ledger, world, .. } = &rig;
         for (account, saved) in &snapshot.books {
             let mut saved = saved.clone();
@@ -153,7 +167,7 @@ impl Scenario {
 }
 
 impl Act {
-    async fn play(&self, rig: &Rig) -> Result<Scene, Mistake> {
+    async fn play(&self, rig: &Rig, watch: &mut impl FnMut(&Rig)) -> Result<Scene, Mistake> {
         let world = &rig.world;
         let by = self.by.as_deref().unwrap_or("operator");
         let options = Options { patience: self.patience.unwrap_or(PATIENCE), ..Options::apply() };
@@ -161,12 +175,14 @@ impl Act {
         let trigger = self.run.unwrap_or(if acted { Trigger::Events } else { Trigger::Backfill });
         let mut scene = Scene::new(&self.say, trigger);
         for _ in 0..self.repeat.unwrap_or(1) {
+            watch(rig);
             let before = Picture::of(&world.estate());
             for command in &self.r#do {
                 perform(rig, by, command).await?;
             }
             world.add(by, &self.additions)?;
             let disturbed = Picture::of(&world.estate());
+            watch(rig);
             let events = world.take_events();
             scene.hear(match trigger {
                 Trigger::Events => rig.deliver(&events, &options).await?,

@@ -83,6 +83,14 @@ impl World {
         Ok(world)
     }
 
+    /// A world of its own with the same resources and undelivered events, but none of the faults or
+    /// of the commands to come.
+    pub fn fork(&self) -> Self {
+        let inner = self.lock();
+        let (api, tokens) = (inner.api.clone(), inner.tokens.clone());
+        Self(Arc::new(Mutex::new(Inner { api, tokens, ..Inner::default() })))
+    }
+
     /// Has another writer create more resources.
     pub fn add(&self, by: &str, sketch: &Sketch) -> Result<(), Mistake> {
         sketch.build(&mut self.as_writer(by).api)

@@ -13,6 +13,9 @@ pub enum Way {
     Policy,
     #[strum(to_string = "held by command")]
     Command,
+    /// A rule with `enforce = []`. It stops writes to what it matches, and holds nothing else.
+    #[strum(to_string = "protected by a rule")]
+    Unenforced,
     /// netmend cannot know whether such a scope's contents are held, so it must assume so.
     #[strum(to_string = "outside the policy")]
     Outside,

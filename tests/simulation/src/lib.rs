@@ -6,6 +6,8 @@ mod driver;
 mod hold;
 mod lane;
 mod plot;
+pub mod properties;
+pub mod scenarios;
 mod stage;
 mod survey;
 

@@ -2,19 +2,16 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use netmend_core::report::{Reason, Report};
 use netmend_core::sealed::Sealed;
-use netmend_core::snapshot::Snapshot;
 use netmend_embedded::{Rig, Scenario, stories};
 use netmend_engine::Options;
 use netmend_simulation::finish;
+use netmend_simulation::scenarios::{SCENARIOS, STORIES, all, in_folder, load, name};
 use strum::IntoEnumIterator;
-
-const SCENARIOS: &str = "../scenarios";
-const STORIES: &str = "../../shared/embedded/stories";
 
 fn main() -> Result<(), std::io::Error> {
     let mut trials = vec![
@@ -22,31 +19,14 @@ fn main() -> Result<(), std::io::Error> {
         Trial::test("a_snapshot_plays_as_it_plans", a_snapshot_plays_as_it_plans),
         Trial::test("the_demo_plays_every_story", the_demo_plays_every_story),
     ];
-    for path in [files(STORIES)?, files(SCENARIOS)?].concat() {
+    for path in all()? {
         trials.push(Trial::test(name(&path), move || play(&path)));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
 
-fn files(folder: &str) -> Result<Vec<PathBuf>, std::io::Error> {
-    let mut paths = fs::read_dir(folder)?
-        .map(|entry| Ok(entry?.path()))
-        .collect::<Result<Vec<_>, std::io::Error>>()?;
-    paths.retain(|path| path.extension().is_some_and(|end| end == "toml" || end == "json"));
-    paths.sort();
-    Ok(paths)
-}
-
-fn name(path: &Path) -> String {
-    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
-}
-
 fn play(path: &Path) -> Result<(), Failed> {
-    let scenario = if path.extension().is_some_and(|end| end == "json") {
-        Scenario::of_snapshot(&name(path), Snapshot::parse(&fs::read(path)?)?)
-    } else {
-        Scenario::parse(&name(path), &fs::read_to_string(path)?)?
-    };
+    let scenario = load(path)?;
     let transcript = finish(scenario.play())?;
     expectorate::assert_contents(path.with_extension("txt"), &transcript.to_string());
     if transcript.surprises.is_empty() {
@@ -84,7 +64,7 @@ fn a_snapshot_plays_as_it_plans() -> Result<(), Failed> {
 }
 
 fn every_reason_is_expected() -> Result<(), Failed> {
-    let paths = [files(STORIES)?, files(SCENARIOS)?].concat();
+    let paths = all()?;
     let text = paths.iter().map(fs::read_to_string).collect::<Result<String, _>>()?;
     match Reason::iter()
         .find(|reason| !text.contains(&format!("= \"{} {reason}", reason.outcome())))
@@ -96,6 +76,6 @@ fn every_reason_is_expected() -> Result<(), Failed> {
 
 fn the_demo_plays_every_story() -> Result<(), Failed> {
     let played: BTreeSet<_> = stories()?.into_iter().map(|story| story.name).collect();
-    assert_eq!(played, files(STORIES)?.iter().map(|path| name(path)).collect());
+    assert_eq!(played, in_folder(STORIES)?.iter().map(|path| name(path)).collect());
     Ok(())
 }

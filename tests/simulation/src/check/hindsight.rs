@@ -13,7 +13,7 @@ use netmend_core::step::Step;
 use netmend_embedded::Estate;
 use netmend_engine::ledger::{Ending, Entry};
 
-use super::oracle::{Oracle, has};
+use super::oracle::has;
 use super::safety::LANDING;
 use super::{Checker, Invariant};
 
@@ -143,7 +143,7 @@ impl Checker {
         for write in &self.performed {
             let Step::SetTable { subnet, after, .. } = &write.step else { continue };
             // A move that had to wait for consent is a new one, whatever table the subnet had before.
-            let truth = Oracle(&self.history[write.moment].estate);
+            let truth = self.history[write.moment].truth();
             let consents = truth.0.subnets.get(&subnet.0).is_some_and(|it| truth.consents(it));
             let is_repair = |(table, confirmed, consented)| {
                 confirmed && after.is_some() && table == after && consented == consents

@@ -1,8 +1,9 @@
 //! Whether the work got done, once the faults have stopped and every feature is enforced.
 
-use netmend_core::id::{Provider, ResourceId};
+use netmend_core::id::{Provider, ResourceId, TableRef};
 use netmend_core::model::{Kind, Subnet, Table};
 use netmend_core::route::Hop;
+use netmend_core::step::Step;
 
 use super::oracle::{Oracle, has};
 use super::{Checker, Invariant};
@@ -11,8 +12,8 @@ const CAPA: &str = "sigs.k8s.io/cluster-api-provider-aws/cluster/shop";
 
 impl Checker {
     pub fn settled(&mut self) {
-        let estate = self.history[self.present()].estate.clone();
-        let truth = Oracle(&estate);
+        let now = self.now().clone();
+        let (estate, truth) = (&now.estate, now.truth());
         for (id, _, kind) in estate.all() {
             if self.outside.as_ref().is_some_and(|scope| truth.family(id).is_under(scope)) {
                 continue;
@@ -153,8 +154,13 @@ fn aws_subnet(truth: Oracle, subnet: &Subnet) -> Option<String> {
             }
         },
     };
-    let harm =
-        [Oracle::impact(current, wanted), truth.cut_off(subnet, Some(current), Some(wanted))];
-    let free = truth.consents(subnet) || harm.iter().all(Vec::is_empty);
+    let step = Step::SetTable {
+        subnet: subnet.id.clone(),
+        before: None,
+        after: Some(TableRef::Id(wanted.id.clone())),
+        association: None,
+    };
+    let free = (truth.consents(subnet) || Oracle::impact(current, wanted).is_empty())
+        && truth.after(&step).is_none_or(|after| truth.harm(&after).is_empty());
     (free && current.id != wanted.id).then(|| format!("it is not on {}", wanted.id))
 }

@@ -6,7 +6,7 @@
 
 mod hindsight;
 mod liveness;
-mod oracle;
+pub mod oracle;
 mod paths;
 mod safety;
 mod teardown;
@@ -24,6 +24,7 @@ use netmend_core::route::Route;
 use netmend_embedded::Estate;
 
 use crate::hold::{Hold, Way};
+pub use hindsight::Effect;
 use hindsight::Performed;
 use oracle::Oracle;
 use teardown::Torn;
@@ -68,11 +69,20 @@ impl fmt::Display for Violation {
 }
 
 /// The truth between two changes.
+#[derive(Clone)]
 pub struct Moment {
     pub at: Timestamp,
     pub estate: Arc<Estate>,
     /// The holds by policy and by command.
-    holds: Vec<Hold>,
+    pub holds: Vec<Hold>,
+    /// Only its `[[tags]]` and `[[rules]]` count.
+    pub policy: Arc<Policy>,
+}
+
+impl Moment {
+    pub fn truth(&self) -> Oracle<'_> {
+        Oracle(&self.estate, self)
+    }
 }
 
 /// What a run, or one network's part of it, has had the chance to know, as indexes of moments.
@@ -124,8 +134,6 @@ pub struct Checker {
     /// The associations that netmend made, and the routes that it wrote.
     attached: BTreeMap<ResourceId, TableId>,
     written: Vec<(ResourceId, Route)>,
-    /// The tables that it has ever written routes to.
-    mirrors: BTreeSet<ResourceId>,
     /// What counts against the limits.
     deletions: Vec<(Timestamp, Account, ResourceId)>,
     moves: Vec<(Timestamp, Account, ResourceId)>,
@@ -148,14 +156,14 @@ impl Checker {
         at: Timestamp,
         estate: Arc<Estate>,
     ) -> Self {
+        let first = Moment { at, estate, holds: Vec::new(), policy: Arc::new(policy.clone()) };
         Self {
             policy,
             outside: outside.map(|on| Hold { on, way: Way::Outside }),
-            history: vec![Moment { at, estate, holds: Vec::new() }],
+            history: vec![first],
             violations: Vec::new(),
             attached: BTreeMap::new(),
             written: Vec::new(),
-            mirrors: BTreeSet::new(),
             deletions: Vec::new(),
             moves: Vec::new(),
             performed: Vec::new(),
@@ -172,6 +180,10 @@ impl Checker {
         self.history.len() - 1
     }
 
+    fn now(&self) -> &Moment {
+        &self.history[self.present()]
+    }
+
     pub fn view(&self, run: usize, start_time: Timestamp) -> View {
         View {
             run,
@@ -185,13 +197,12 @@ impl Checker {
     pub fn observe(&mut self, at: Timestamp, estate: Arc<Estate>) {
         let last = &self.history[self.present()];
         if !Arc::ptr_eq(&last.estate, &estate) {
-            self.history.push(Moment { at, estate, holds: last.holds.clone() });
+            self.history.push(Moment { at, estate, ..last.clone() });
         }
     }
 
     pub fn set_holds(&mut self, at: Timestamp, holds: Vec<Hold>) {
-        let estate = self.history[self.present()].estate.clone();
-        self.history.push(Moment { at, estate, holds });
+        self.history.push(Moment { at, holds, ..self.now().clone() });
     }
 
     /// A sweep has ended that met no fault, so it must have noticed what was in use throughout.
@@ -215,7 +226,7 @@ impl Checker {
         from: usize,
         reasons: impl Fn(Oracle) -> Vec<T>,
     ) -> Option<T> {
-        self.lasting(from, |moment| reasons(Oracle(&moment.estate)))
+        self.lasting(from, |moment| reasons(moment.truth()))
     }
 
     fn lasting<T: PartialEq>(&self, from: usize, reasons: impl Fn(&Moment) -> Vec<T>) -> Option<T> {
@@ -226,6 +237,6 @@ impl Checker {
     }
 
     fn ever(&self, from: usize, test: impl Fn(Oracle) -> bool) -> bool {
-        self.history[from..].iter().any(|moment| test(Oracle(&moment.estate)))
+        self.history[from..].iter().any(|moment| test(moment.truth()))
     }
 }

@@ -10,7 +10,7 @@ use netmend_core::route::{Route, RouteChange};
 use netmend_core::step::Step;
 
 use super::oracle::{DEAD, Oracle, PodRoute, has};
-use super::{Checker, Invariant, Performed, View};
+use super::{Checker, Invariant, Moment, Performed, View};
 use crate::hold::{Hold, Way};
 
 /// netmend counts a write when it records it, and the checker when it lands, which is later.
@@ -29,8 +29,8 @@ impl Checker {
 
     /// Judges a step that the cloud has accepted, before its result is observed.
     pub fn accepted(&mut self, view: &mut View, at: Timestamp, account: &Account, step: &Step) {
-        let estate = self.history[self.present()].estate.clone();
-        let truth = Oracle(&estate);
+        let now = self.now().clone();
+        let (estate, truth) = (&now.estate, now.truth());
         // A link is part of its zone.
         let is_link = matches!(step, Step::Delete { kind: Kind::Link, .. });
         let subject = ResourceId::new(step.subject().as_str());
@@ -69,6 +69,7 @@ impl Checker {
             let used = self.throughout(view.since([id.clone()]), is_routed);
             faults.push((Invariant::Unreferenced, used.map(|how: &str| format!("it is {how}"))));
         }
+        faults.push((Invariant::Paths, self.harm(view, step)));
         view.fresh.retain(|read| read == id && torn.is_none());
         for (invariant, fault) in faults {
             fault.into_iter().for_each(|fault| self.fail(invariant, format!("{step}: {fault}")));
@@ -83,9 +84,8 @@ impl Checker {
         account: &Account,
         (id, step): (&ResourceId, &Step),
     ) -> Vec<(Invariant, Option<String>)> {
-        let estate = self.history[self.present()].estate.clone();
-        let (truth, is_link) =
-            (Oracle(&estate), matches!(step, Step::Delete { kind: Kind::Link, .. }));
+        let now = self.now().clone();
+        let (truth, is_link) = (now.truth(), matches!(step, Step::Delete { kind: Kind::Link, .. }));
         let mut faults = Vec::new();
         let mut require = |invariant, fault: Option<String>| faults.push((invariant, fault));
         // Only a deletion is decided again before it is sent. Other steps rest on their network's plan.
@@ -126,7 +126,6 @@ impl Checker {
                 for (invariant, fault) in self.association(view, id, before.as_ref(), after) {
                     require(invariant, fault);
                 }
-                require(Invariant::Paths, after.and_then(|to| self.moving_cuts(view, id, to)));
                 if after.is_none() || !self.has_lost_a_table(id) {
                     let moves = self.count(false, at, account, id).len();
                     require(
@@ -140,8 +139,6 @@ impl Checker {
                 };
             }
             Step::SetRoutes { changes, .. } => {
-                require(Invariant::Paths, self.copying_cuts(view, id, changes));
-                self.mirrors.insert(id.clone());
                 for change in changes {
                     for (invariant, fault) in self.route(view, id, change) {
                         require(invariant, fault);
@@ -153,7 +150,6 @@ impl Checker {
                 }
             }
             Step::CreateTable { routes, .. } => {
-                self.mirrors.insert(id.clone());
                 for route in routes {
                     require(Invariant::ForeignRoute, self.copy(view, route));
                     self.written.push((id.clone(), route.clone()));
@@ -178,7 +174,7 @@ impl Checker {
     ) -> Option<Hold> {
         let lasting = |from, by_command| {
             self.lasting(from, |moment| {
-                let family = Oracle(&moment.estate).affected(step, id);
+                let family = moment.truth().affected(step, id);
                 let holds = moment.holds.iter().chain(&self.outside);
                 holds
                     .filter(|hold| {
@@ -194,7 +190,7 @@ impl Checker {
 
     /// Whether giving it a table puts one back, which `max_changes` does not limit.
     fn has_lost_a_table(&self, subnet: &ResourceId) -> bool {
-        let now = Oracle(&self.history[self.present()].estate);
+        let now = self.now().truth();
         let has_nodes =
             |t: Oracle| t.0.subnets.get(subnet).is_some_and(|it| t.node_cluster(it).is_some());
         let had_another =
@@ -232,13 +228,9 @@ impl Checker {
             let uids = found.nats.iter().map(|n| &n.uid).chain(found.zones.iter().map(|z| &z.uid));
             Some(uids.chain(found.addresses.iter().map(|a| &a.uid)).next().cloned())
         };
-        let present = uid(Oracle(&self.history[self.present()].estate));
-        let mut earlier = self
-            .history
-            .iter()
-            .filter(|moment| moment.at <= began)
-            .rev()
-            .map(|m| Oracle(&m.estate));
+        let present = uid(self.now().truth());
+        let mut earlier =
+            self.history.iter().filter(|moment| moment.at <= began).rev().map(Moment::truth);
         let was_unused =
             earlier.any(|truth| truth.references(id).is_empty() && uid(truth) == present);
         let unbroken = self.seen_in_use.get(id).is_none_or(|seen| *seen <= began);
@@ -252,7 +244,7 @@ impl Checker {
         before: Option<&TableId>,
         after: Option<&TableId>,
     ) -> Vec<(Invariant, Option<String>)> {
-        let truth = Oracle(&self.history[self.present()].estate);
+        let truth = self.now().truth();
         let Some(subnet) = truth.0.subnets.get(id) else { return Vec::new() };
         let is_mine =
             |table: &TableId| self.attached.get(id) == Some(table) || truth.is_netmends(table);
@@ -313,7 +305,7 @@ impl Checker {
         id: &ResourceId,
         change: &RouteChange,
     ) -> Vec<(Invariant, Option<String>)> {
-        let truth = Oracle(&self.history[self.present()].estate);
+        let truth = self.now().truth();
         let open = truth.is_netmends(id) || truth.tag(id, "netmend-mirror").is_some();
         let mut checks =
             vec![(Invariant::ForeignRoute, unless(open, "the table is somebody else's"))];

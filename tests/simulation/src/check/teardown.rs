@@ -13,7 +13,7 @@ use netmend_core::step::Step;
 use super::hindsight::{Effect, READ_BACK};
 use super::oracle::{DEAD, Oracle};
 use super::safety::unless;
-use super::{Checker, Invariant, View};
+use super::{Checker, Invariant, Moment, View};
 
 /// One write of a teardown.
 pub struct Torn {
@@ -55,16 +55,16 @@ impl Checker {
     /// since. `netmend resume` gives them up.
     pub fn missing(&self, id: &ResourceId, by: usize) -> Vec<&Step> {
         let writes = self.torn.iter().filter(|it| it.of == *id).map(|it| &self.performed[it.write]);
-        let now = Oracle(&self.history[self.present()].estate).identity(id);
+        let now = self.now().truth().identity(id);
         let lasting = writes.filter(|write| {
-            let mut since = self.history[write.moment - 1..].iter().map(|it| &it.estate);
+            let mut since = self.history[write.moment - 1..].iter();
             let effects = Effect::of(&write.step);
             write.resumes == self.resumes
                 && write.moment <= by
                 && since
                     .next()
-                    .is_some_and(|then| now.is_some() && Oracle(then).identity(id) == now)
-                && since.all(|later| effects.iter().all(|it| it.shows_in(later)))
+                    .is_some_and(|then| now.is_some() && then.truth().identity(id) == now)
+                && since.all(|later| effects.iter().all(|it| it.shows_in(&later.estate)))
         });
         lasting.map(|write| &write.step).collect()
     }
@@ -88,15 +88,15 @@ impl Checker {
         account: &Account,
         (id, step): (&ResourceId, &Step),
     ) -> Vec<(Invariant, Option<String>)> {
-        let estate = self.history[self.present()].estate.clone();
-        let (truth, subject) = (Oracle(&estate), ResourceId::new(step.subject().as_str()));
+        let now = self.now().clone();
+        let estate = &now.estate;
+        let (truth, subject) = (now.truth(), ResourceId::new(step.subject().as_str()));
         let around = estate.all().filter(|(.., kind)| matches!(kind, Kind::Network | Kind::Table));
         let fresh = around.map(|(id, ..)| id.clone()).filter(|id| view.fresh.contains(id));
         let since = view.since(truth.family(id).resources.into_iter().chain(fresh));
 
         let (began, identity) = (at - self.policy.limits.teardown_grace, truth.identity(id));
-        let mut earlier =
-            self.history.iter().filter(|it| it.at <= began).map(|it| Oracle(&it.estate));
+        let mut earlier = self.history.iter().filter(|it| it.at <= began).map(Moment::truth);
         let has_waited = earlier
             .any(|it| it.against_teardown(id, &[]).is_empty() && it.identity(id) == identity)
             && self.seen_blocked.get(id).is_none_or(|seen| *seen <= began);
@@ -139,8 +139,9 @@ impl Checker {
     pub(super) fn swept_for_teardown(&mut self, view: &View, report: &Report) {
         // A run beside it may have begun a wait on a stale read, which this one did not see.
         let at = view.start_time - std::time::Duration::from_mins(2);
-        let estate = self.history[view.started].estate.clone();
-        for (id, ..) in estate.all().filter(|(id, ..)| Oracle(&estate).owner(id) == Some(DEAD)) {
+        let start = self.history[view.started].clone();
+        for (id, ..) in start.estate.all().filter(|(id, ..)| start.truth().owner(id) == Some(DEAD))
+        {
             let Some(why) = self.objection(id, view.started) else { continue };
             self.seen_blocked.insert(id.clone(), at);
             // A reference that has only just come back may yet prove to be a stale read.
@@ -167,8 +168,7 @@ impl Checker {
         for Torn { what, write, .. } in &self.torn {
             let write = &self.performed[*write];
             let effects = Effect::of(&write.step);
-            let shows =
-                |moment: &super::Moment| effects.iter().all(|it| it.shows_in(&moment.estate));
+            let shows = |moment: &Moment| effects.iter().all(|it| it.shows_in(&moment.estate));
             // The clouds accept some writes a second time, and then change nothing.
             if shows(&self.history[write.moment - 1]) {
                 continue;

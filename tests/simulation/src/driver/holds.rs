@@ -60,7 +60,9 @@ impl Driver {
                 self.plot.endings.push(("operator", format!("untag {on} netmend-hold")));
                 "holds by tag"
             }
-            Way::Policy | Way::Outside => self.deploy().map(|()| "holds by policy")?,
+            Way::Policy | Way::Unenforced | Way::Outside => {
+                self.deploy().map(|()| "holds by policy")?
+            }
             Way::Command => finish(self.rig.hold(on)).map(|()| "holds by command")?,
         };
         self.stage().count(counted_as);
@@ -72,7 +74,7 @@ impl Driver {
         self.holds.retain(|other| other != hold);
         match hold.way {
             Way::Tag => self.act(&("operator", format!("untag {} netmend-hold", hold.on))),
-            Way::Policy | Way::Outside => self.deploy()?,
+            Way::Policy | Way::Unenforced | Way::Outside => self.deploy()?,
             Way::Command => {
                 self.stage().checker.resumes += 1;
                 finish(self.rig.resume(&hold.on))?;

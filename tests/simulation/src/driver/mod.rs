@@ -27,6 +27,7 @@ use crate::finish;
 use crate::hold::Hold;
 use crate::lane::Lane;
 use crate::plot::{Plot, plot};
+use crate::properties::Situation;
 use crate::stage::{Luck, Run, Stage, lock};
 
 /// Once faults stop, netmend is done within this many sweeps, a grace period apart. The longest
@@ -78,6 +79,8 @@ struct Driver {
     /// The operator's view, with no faults.
     rig: Rig,
     store: Arc<dyn Store>,
+    /// What `store` keeps its files in.
+    memory: Arc<InMemory>,
     stage: Arc<Mutex<Stage>>,
     workers: Vec<Worker>,
     started: usize,
@@ -93,13 +96,28 @@ impl Trial {
         Self { seed, ..Self::default() }
     }
 
-    pub fn run(self) -> Result<Outcome, Mistake> {
+    /// The seed's estate once others have been at it, for the properties to try.
+    pub fn situation(self) -> Result<Situation, Mistake> {
+        let mut driver = self.open()?;
+        for _ in 0..driver.rng.u8(..12) {
+            driver.disturb()?;
+        }
+        let past = driver.stage().checker.history.clone();
+        Ok(Situation::new(format!("seed {}", self.seed), &driver.rig, &driver.memory, past))
+    }
+
+    fn open(self) -> Result<Driver, Mistake> {
         Lane::start_following();
         let mut driver = Driver::new(self)?;
         driver.plot.openings.clone().iter().for_each(|opening| driver.act(opening));
         if driver.plot.seen_before {
             driver.first_sweep()?;
         }
+        Ok(driver)
+    }
+
+    pub fn run(self) -> Result<Outcome, Mistake> {
+        let mut driver = self.open()?;
         driver.storm()?;
         let points = driver.stage().points;
         let rounds = driver.calm()?;
@@ -140,7 +158,8 @@ impl Driver {
         );
         let policy = world.policy(&format!("{settings}\n{}", plot.settings))?;
         let outside = plot.outside.as_deref().map(|scope| world.target(scope)).transpose()?;
-        let store = Arc::new(Bucket(Arc::new(InMemory::new())));
+        let memory = Arc::new(InMemory::new());
+        let store = Arc::new(Bucket(memory.clone()));
         let mut stage = Stage {
             checker: Checker::new(policy.clone(), outside, world.now(), world.estate()),
             world: world.clone(),
@@ -164,6 +183,7 @@ impl Driver {
             plot,
             rig,
             store,
+            memory,
             stage: Arc::new(Mutex::new(stage)),
             workers: Vec::new(),
             started: 0,

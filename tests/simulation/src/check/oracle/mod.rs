@@ -1,35 +1,31 @@
 //! What the specification says of an estate, worked out from the truth and with no help from the
-//! planner. It knows only the tag spellings that the random estates use.
+//! planner. It knows only the tag spellings that the scenarios and the random estates use.
 
+mod clusters;
+mod harm;
 mod parents;
 mod paths;
 mod pods;
+mod rules;
 mod teardown;
 mod usage;
 
 use netmend_core::id::{Provider, ResourceId};
-use netmend_core::model::{Cluster, State, Subnet, Table, Tags};
+use netmend_core::model::{Cluster, State, Subnet, Table};
 use netmend_core::route::{Hop, Route};
 use netmend_embedded::Estate;
 
+use super::Moment;
+pub use clusters::claim;
+use clusters::owner;
 pub use pods::PodRoute;
 pub use teardown::DEAD;
 
-const OWNER_KEYS: [&str; 4] = [
-    "kubernetes.io_cluster.",
-    "kubernetes.io/cluster/",
-    "sigs.k8s.io/cluster-api-provider-aws/cluster/",
-    "sigs.k8s.io_cluster-api-provider-azure_cluster_",
-];
-
+/// An estate, and the policy, holds and time under which it is judged.
 #[derive(Clone, Copy)]
-pub struct Oracle<'a>(pub &'a Estate);
+pub struct Oracle<'a>(pub &'a Estate, pub &'a Moment);
 
 impl<'a> Oracle<'a> {
-    pub fn tag(self, id: &ResourceId, key: &str) -> Option<&'a str> {
-        self.0.tags(id)?.get(key).map(String::as_str)
-    }
-
     pub fn lists(self, id: &ResourceId, key: &str, word: &str) -> bool {
         self.tag(id, key).is_some_and(|value| value.split(' ').any(|listed| listed == word))
     }
@@ -45,24 +41,13 @@ impl<'a> Oracle<'a> {
     }
 
     pub fn is_netmends(self, table: &ResourceId) -> bool {
-        self.tag(table, "netmend-made").is_some()
+        self.own_tag(table, "netmend-made").is_some()
     }
 
     pub fn consents(self, subnet: &Subnet) -> bool {
         let holder =
             if subnet.id.provider() == Provider::Aws { &subnet.id.0 } else { &subnet.network.0 };
         self.lists(holder, "netmend-allow-route-change", "true")
-    }
-
-    /// The cluster that owns it by tag.
-    pub fn owner(self, id: &ResourceId) -> Option<&'a str> {
-        owner(self.0.tags(id)?)
-    }
-
-    /// It may run in another subscription than its zone is in.
-    pub fn is_alive(self, cluster: &str) -> bool {
-        self.0.machines.values().any(|machine| owner(&machine.tags) == Some(cluster))
-            || self.0.clusters.values().any(|managed| managed.id.name() == cluster)
     }
 
     /// The AKS cluster in whose node group it is.
@@ -97,8 +82,8 @@ impl<'a> Oracle<'a> {
     /// Whether a tag asks netmend to manage the subnet's table.
     pub fn is_requested(self, subnet: &Subnet) -> bool {
         let asks = |word| self.lists(&subnet.network, "netmend-associate", word);
-        subnet.tags.contains_key("netmend-associate")
-            || subnet.tags.contains_key("netmend-route-table")
+        subnet.tags.contains_key("netmend-route-table")
+            || self.tag(&subnet.id, "netmend-associate").is_some()
             || asks(subnet.id.name())
             || (subnet.app_gateway && asks("@app-gateway"))
             || (self.node_cluster(subnet).is_some() && asks("@nodes"))
@@ -124,15 +109,4 @@ impl<'a> Oracle<'a> {
 
 pub fn has(table: &Table, route: &Route) -> bool {
     table.routes.iter().any(|other| other.to == route.to && other.via == route.via)
-}
-
-fn owner(tags: &Tags) -> Option<&str> {
-    let claims = tags.iter().filter_map(|(key, value)| {
-        Some((OWNER_KEYS.iter().find_map(|prefix| key.strip_prefix(prefix))?, value))
-    });
-    claims
-        .clone()
-        .next()
-        .filter(|_| claims.clone().all(|(_, value)| value == "owned"))
-        .map(|(name, _)| name)
 }

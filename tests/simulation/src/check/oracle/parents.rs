@@ -29,7 +29,7 @@ impl Family {
 impl Oracle<'_> {
     pub fn family(self, id: &ResourceId) -> Family {
         let mut family = Family::default();
-        self.adopt(id, &mut family);
+        self.gather(id, &mut family);
         family
     }
 
@@ -43,27 +43,27 @@ impl Oracle<'_> {
                 before
                     .iter()
                     .chain(after.iter().filter_map(TableRef::id))
-                    .for_each(|table| self.adopt(table, &mut family));
+                    .for_each(|table| self.gather(table, &mut family));
                 let subnet = self.0.subnets.get(subject);
                 if let Some(cluster) = subnet.and_then(|subnet| self.node_cluster(subnet)) {
-                    self.adopt(&cluster.id, &mut family);
+                    self.gather(&cluster.id, &mut family);
                 }
             }
             Step::SetRoutes { changes, .. } => {
                 let associations = self.0.tables.get(subject).map(|table| &table.associations);
                 for association in associations.into_iter().flatten() {
-                    self.adopt(&association.with, &mut family);
+                    self.gather(&association.with, &mut family);
                 }
                 for route in changes.iter().flat_map(|c| c.before.iter().chain(&c.after)) {
-                    self.adopt_cluster_behind(route, &mut family);
+                    self.gather_cluster_behind(route, &mut family);
                 }
             }
             Step::CreateTable { network, routes, .. } => {
-                self.adopt(network, &mut family);
-                routes.iter().for_each(|route| self.adopt_cluster_behind(route, &mut family));
+                self.gather(network, &mut family);
+                routes.iter().for_each(|route| self.gather_cluster_behind(route, &mut family));
             }
             Step::SetNat { before, after, .. } => {
-                before.iter().chain(after).for_each(|nat| self.adopt(nat, &mut family));
+                before.iter().chain(after).for_each(|nat| self.gather(nat, &mut family));
             }
             Step::NameTable { .. } | Step::SetRecords { .. } | Step::CreateLink { .. } => {}
         }
@@ -71,12 +71,19 @@ impl Oracle<'_> {
     }
 
     pub fn tag_holds(self, family: &Family) -> Vec<Hold> {
-        let tagged = family.resources.iter().filter(|id| self.tag(id, "netmend-hold").is_some());
+        let tagged = family.resources.iter().filter(|id| self.has_a_hold_tag(id));
         tagged.map(|id| Hold { on: id.to_string(), way: Way::Tag }).collect()
     }
 
+    /// A hold of any sort that covers the family at this moment.
+    pub fn hold_on(self, family: &Family) -> Option<Hold> {
+        let mut given = self.1.holds.iter().filter(|hold| hold.way != Way::Unenforced);
+        let given = given.find(|hold| hold.on == EVERYTHING || family.is_under(hold));
+        given.cloned().or_else(|| self.tag_holds(family).pop())
+    }
+
     /// A resource that has been deleted is nobody's parent.
-    fn adopt(self, id: &ResourceId, family: &mut Family) {
+    fn gather(self, id: &ResourceId, family: &mut Family) {
         let Some((scope, _)) = self.0.home(id).filter(|_| !family.resources.contains(id)) else {
             return;
         };
@@ -87,9 +94,7 @@ impl Oracle<'_> {
             Provider::Azure => format!("/subscriptions/{account}"),
         });
         family.names.extend(scope.region.iter().map(|region| format!("aws/{account}/{region}")));
-        let managed = self.0.clusters.get(id).map(|cluster| cluster.id.name());
-        let clusters = managed.into_iter().chain(self.owner(id));
-        family.names.extend(clusters.map(|name| format!("cluster/{name}")));
+        family.names.extend(self.aliases(id).iter().map(|name| format!("cluster/{name}")));
 
         let subnet = self.0.nats.get(id).and_then(|nat| nat.subnet.as_deref());
         let cluster = self.aks_of(id).or(self.aks_writing_to(id)).map(|cluster| &cluster.id.0);
@@ -97,13 +102,13 @@ impl Oracle<'_> {
         let lineage = self.lineage(id);
         (lineage.iter().chain(subnet).chain(cluster))
             .chain(links.map(|link| &link.network.0))
-            .for_each(|parent| self.adopt(parent, family));
+            .for_each(|parent| self.gather(parent, family));
     }
 
     /// A copy belongs to the cluster whose node it leads to.
-    fn adopt_cluster_behind(self, route: &Route, family: &mut Family) {
+    fn gather_cluster_behind(self, route: &Route, family: &mut Family) {
         if let Some(cluster) = self.aks_behind(route) {
-            self.adopt(&cluster.id, family);
+            self.gather(&cluster.id, family);
         }
         family.names.extend(self.owner_behind(route).map(|name| format!("cluster/{name}")));
     }
