@@ -30,6 +30,14 @@ fn no_seed_breaks_an_invariant() {
         "holds by tag",
         "holds by policy",
         "holds by command",
+        "overlapping holds",
+        "granting rules",
+        "protecting rules",
+        "adoption",
+        "aliases",
+        "reused names",
+        "deleted firewalls",
+        "gateways whose subnet moves",
     ] {
         assert!(survey.tally.contains_key(made), "no seed has {made}:\n{survey}");
     }

@@ -159,7 +159,7 @@ impl Checker {
         let first = Moment { at, estate, holds: Vec::new(), policy: Arc::new(policy.clone()) };
         Self {
             policy,
-            outside: outside.map(|on| Hold { on, way: Way::Outside }),
+            outside: outside.map(|on| Hold::new(on, Way::Outside)),
             history: vec![first],
             violations: Vec::new(),
             attached: BTreeMap::new(),

@@ -9,7 +9,7 @@ use netmend_core::policy::Feature;
 use netmend_core::route::{Route, RouteChange};
 use netmend_core::step::Step;
 
-use super::oracle::{DEAD, Oracle, PodRoute, has};
+use super::oracle::{Oracle, PodRoute, has};
 use super::{Checker, Invariant, Moment, Performed, View};
 use crate::hold::{Hold, Way};
 
@@ -50,7 +50,7 @@ impl Checker {
         });
 
         // The last step of a teardown looks like any other deletion, and is right if it is either.
-        let is_last = step.is_delete() && !is_link && truth.owner(id) == Some(DEAD);
+        let is_last = step.is_delete() && !is_link && truth.is_for_teardown(id);
         let begun = is_last && !self.missing(id, self.present()).is_empty();
         let torn = truth.freed_by(step).or(begun.then(|| id.clone()));
         let counted = self.deletions.len();
@@ -98,7 +98,7 @@ impl Checker {
             Step::SetTable { .. } => &[Feature::Associate, Feature::Group, Feature::Mirror],
             _ => &[Feature::Group, Feature::Mirror],
         };
-        let enforced = features.iter().any(|feature| feature.is_enforced_by(&self.policy.enforce));
+        let enforced = features.iter().any(|feature| self.enforces(view, id, *feature));
         require(Invariant::Enforced, unless(enforced, "the policy does not enforce it"));
 
         match step {
@@ -174,11 +174,14 @@ impl Checker {
     ) -> Option<Hold> {
         let lasting = |from, by_command| {
             self.lasting(from, |moment| {
-                let family = moment.truth().affected(step, id);
+                let truth = moment.truth();
                 let holds = moment.holds.iter().chain(&self.outside);
                 holds
-                    .filter(|hold| {
-                        (hold.way == Way::Command) == by_command && family.is_under(hold)
+                    .filter(|hold| (hold.way == Way::Command) == by_command)
+                    // A rule is matched against what is written, and not against all that this touches.
+                    .filter(|hold| match hold.way {
+                        Way::Rule | Way::Unenforced => truth.family(id).is_under(hold),
+                        _ => truth.affected(step, id).is_under(hold),
                     })
                     .cloned()
                     .collect()
@@ -186,6 +189,12 @@ impl Checker {
         };
         let by_tag = self.throughout(since, |truth| truth.tag_holds(&truth.affected(step, id)));
         by_tag.or_else(|| lasting(view.started, true)).or_else(|| lasting(view.deployed, false))
+    }
+
+    /// Whether the policy or a rule has let a feature write to the resource at some time in this run.
+    pub(super) fn enforces(&self, view: &View, id: &ResourceId, feature: Feature) -> bool {
+        let by_default = feature.is_enforced_by(&self.policy.enforce);
+        self.ever(view.started, |truth| truth.enforces(id, feature, by_default))
     }
 
     /// Whether giving it a table puts one back, which `max_changes` does not limit.
@@ -221,7 +230,7 @@ impl Checker {
     }
 
     fn grace(&self, at: Timestamp, id: &ResourceId, kind: Kind) -> Option<String> {
-        let limits = &self.policy.limits;
+        let limits = self.now().truth().waits(id, &self.policy.limits);
         let began = at - if kind == Kind::Address { limits.address_grace } else { limits.grace };
         let uid = |truth: Oracle| {
             let found = truth.0.resources(&truth.0.home(id)?.0).only(id);

@@ -11,7 +11,7 @@ use netmend_core::route::Hop;
 use netmend_core::step::Step;
 
 use super::hindsight::{Effect, READ_BACK};
-use super::oracle::{DEAD, Oracle};
+use super::oracle::Oracle;
 use super::safety::unless;
 use super::{Checker, Invariant, Moment, View};
 
@@ -39,7 +39,7 @@ impl Oracle<'_> {
             Step::Delete { kind: Kind::Link, id, .. } => id.top_level(),
             _ => None,
         };
-        freed.filter(|id| self.owner(id) == Some(DEAD))
+        freed.filter(|id| self.is_for_teardown(id))
     }
 
     /// Its `uid`, if it exists and is not being deleted.
@@ -95,7 +95,8 @@ impl Checker {
         let fresh = around.map(|(id, ..)| id.clone()).filter(|id| view.fresh.contains(id));
         let since = view.since(truth.family(id).resources.into_iter().chain(fresh));
 
-        let (began, identity) = (at - self.policy.limits.teardown_grace, truth.identity(id));
+        let (began, identity) =
+            (at - truth.waits(id, &self.policy.limits).teardown_grace, truth.identity(id));
         let mut earlier = self.history.iter().filter(|it| it.at <= began).map(Moment::truth);
         let has_waited = earlier
             .any(|it| it.against_teardown(id, &[]).is_empty() && it.identity(id) == identity)
@@ -114,7 +115,7 @@ impl Checker {
             (
                 Invariant::Enforced,
                 unless(
-                    Feature::Teardown.is_enforced_by(&self.policy.enforce),
+                    self.enforces(view, id, Feature::Teardown),
                     "the policy does not enforce it",
                 ),
             ),
@@ -140,8 +141,7 @@ impl Checker {
         // A run beside it may have begun a wait on a stale read, which this one did not see.
         let at = view.start_time - std::time::Duration::from_mins(2);
         let start = self.history[view.started].clone();
-        for (id, ..) in start.estate.all().filter(|(id, ..)| start.truth().owner(id) == Some(DEAD))
-        {
+        for (id, ..) in start.estate.all().filter(|(id, ..)| start.truth().is_for_teardown(id)) {
             let Some(why) = self.objection(id, view.started) else { continue };
             self.seen_blocked.insert(id.clone(), at);
             // A reference that has only just come back may yet prove to be a stale read.
@@ -158,7 +158,9 @@ impl Checker {
 
     /// Whether any gone cluster's resource is left that teardown should have taken.
     pub(super) fn left_behind(&self, truth: Oracle, id: &ResourceId) -> Option<String> {
-        let is_due = truth.against_teardown(id, &[]).is_empty() && !truth.is_held(id);
+        let is_due = truth.against_teardown(id, &[]).is_empty()
+            && !truth.is_held(id)
+            && !truth.carries_a_path(id);
         is_due.then(|| "its cluster is gone, and it is still there".into())
     }
 

@@ -426,6 +426,7 @@ impl Driver {
 
     fn advance(&mut self, time: Duration) {
         self.rig.world.advance(time);
+        self.expire_holds();
         self.stage().observe();
     }
 }

@@ -67,6 +67,10 @@ pub fn zonal_tables(author: &mut Author) {
     if author.twist(6, "appliances") {
         author.has("aws.i.appliance", &[]);
         author.may("terraform", &["route rtb-a 172.20.0.0/14 via i-appliance"; 2]);
+    } else if author.twist(6, "deleted firewalls") {
+        author.has("aws.i.firewall", &[]);
+        author.plot.openings.push(("terraform", "route rtb-a 10.0.2.0/24 via i-firewall".into()));
+        author.may("terraform", &["delete i-firewall"; 4]);
     }
 }
 
@@ -91,10 +95,22 @@ pub fn group(author: &mut Author) {
         r#"routes = ["0.0.0.0/0 via igw-k8s"]"#,
         "",
     ];
-    author.has("aws.nat.a", &[]);
+    let has_a_gateway = author.twist(3, "gateways whose subnet moves");
+    if has_a_gateway {
+        author.has("aws.eipalloc.a", &[]);
+        author.has("aws.nat.a", &[r#"subnet = "subnet-g1", address = "eipalloc-a""#]);
+        author.has("aws.rtb.behind", &[ROUTES[0]]);
+        let consent = author.maybe(4, CONSENT);
+        author
+            .has("aws.subnet.behind", &[r#"range = "10.0.9.0/24", table = "rtb-behind""#, consent]);
+        author.may_hold(&["subnet-behind"; 2]);
+    } else {
+        author.has("aws.nat.a", &[]);
+    }
     let usual = author.pick(ROUTES);
     for n in 1..=author.rng.u8(1..=3) {
         let routes = if author.rng.u8(..3) > 0 { usual } else { author.pick(ROUTES) };
+        let routes = if has_a_gateway && n == 1 { ROUTES[3] } else { routes };
         author.has(&format!("aws.rtb.g{n}"), &[routes]);
         let consent = author.maybe(3, CONSENT);
         let fields = format!(
@@ -107,7 +123,7 @@ pub fn group(author: &mut Author) {
         );
         author.may("operator", &[&format!("tag subnet-g{n} netmend-allow-route-change true")]);
     }
-    if author.rng.u8(..4) == 0 {
+    if has_a_gateway || author.rng.u8(..4) == 0 {
         let routes = author.pick(ROUTES);
         author.has("aws.rtb.named", &[r#"tags.Name = "web""#, routes]);
     }
@@ -122,7 +138,17 @@ pub fn aws_leftovers(author: &mut Author) {
     }
     author.has("aws.rtb.app", &[]);
     author.has("aws.subnet.spare", &[r#"range = "10.0.9.0/24""#]);
-    author.has("aws.subnet.public", &[r#"range = "10.0.8.0/24", role = "public""#]);
+    let selectors = ["clusters = ['o*']", "clusters = ['old']", "networks = ['vpc-k8s']"];
+    if author.asks_for_cleanup(&selectors, "nat route-table").is_empty() {
+        author.plot.openings.push(("terraform", "untag vpc-k8s netmend-cleanup".into()));
+    }
+    let mut owners = "";
+    if author.twist(4, "aliases") {
+        owners = r#"owner = "kubernetes old, kubernetes prod""#;
+        author.has("aws.nat.standby", &[r#"owner = "kubernetes prod""#]);
+        author.may_hold(&["cluster/prod"; 3]);
+    }
+    author.has("aws.subnet.public", &[r#"range = "10.0.8.0/24", role = "public""#, owners]);
     if author.twist(5, "stranded nodes") {
         author.has("aws.i.other", &[r#"subnet = "subnet-spare", owner = "kubernetes other""#]);
         author.may("installer", &["delete i-other"]);

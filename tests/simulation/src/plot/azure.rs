@@ -8,7 +8,11 @@ const PREFER: &str = r#"tags.netmend-prefer = "mirror""#;
 pub fn vnet(author: &mut Author) {
     let consent = author.maybe(5, CONSENT);
     let wanted = author.pick(&["@nodes @app-gateway", "@nodes @app-gateway tools", "@app-gateway"]);
-    let wanted = format!(r#"tags.netmend-associate = "{wanted}""#);
+    let mut wanted = format!(r#"tags.netmend-associate = "{wanted}""#);
+    if author.twist(5, "granting rules") {
+        let values = std::mem::take(&mut wanted).replace("tags.", "values.");
+        author.rule(&["networks = ['sp?ke']"], &[&values]);
+    }
     let peered = author.maybe(4, r#"peers = ["hub"]"#);
     let range = match (author.twist(5, "pod ranges inside the address space"), peered) {
         (false, _) => r#"range = "10.1.0.0/16""#,
@@ -135,7 +139,8 @@ pub fn azure_leftovers(author: &mut Author) {
         "nat route-table linked-dns address",
         "nat dns",
     ]);
-    author.has("azure.group.old", &[&format!(r#"tags.netmend-cleanup = "{keywords}""#)]);
+    let asks = author.asks_for_cleanup(&["resource_groups = ['old']"], keywords);
+    author.has("azure.group.old", &[&asks]);
     let group = r#"group = "old""#;
     if author.rng.bool() {
         author.has("azure.machine.old-node", &[group, r#"owner = "capz old""#]);

@@ -27,8 +27,9 @@ pub struct Plot {
     pub endings: Vec<Move>,
     /// The resources, scopes and clusters that an operator may hold.
     pub holdable: Vec<String>,
-    /// The policy's list of scopes as TOML, if it leaves one out, and the one that it leaves out.
+    /// The end of the policy, as TOML: its scopes, if it leaves one out, and its rules that grant.
     pub settings: String,
+    /// The scope that the policy leaves out.
     pub outside: Option<String>,
     /// netmend has swept once before the storm, so it knows what no cloud shows afterwards.
     pub seen_before: bool,
@@ -102,7 +103,35 @@ impl Author<'_> {
 
     /// Has the policy name its scopes in `settings`, which leave this one out.
     fn leave_out(&mut self, scope: &str, settings: &str) {
-        (self.plot.outside, self.plot.settings) = (Some(scope.into()), settings.into());
+        self.plot.outside = Some(scope.into());
+        self.plot.settings = format!("{settings}\n{}", self.plot.settings);
+    }
+
+    /// Adds a rule with one of these selectors.
+    fn rule(&mut self, selectors: &[&str], lines: &[&str]) {
+        let (number, selector) = (self.plot.settings.len(), self.pick(selectors));
+        let lines = lines.join("\n");
+        self.plot.settings +=
+            &format!("[[rules]]\nname = 'r{number}'\nmatch.{selector}\n{lines}\n");
+    }
+
+    /// Adds a rule that asks for cleanup. It may have features and waits of its own.
+    fn cleanup_rule(&mut self, selectors: &[&str], keywords: &str, more: &str) {
+        let enforce = self.maybe(2, "enforce = ['cleanup', 'teardown']");
+        let waits = self.maybe(3, "limits = { grace = '20m', teardown_grace = '20m' }");
+        self.rule(
+            selectors,
+            &[&format!("values.netmend-cleanup = '{keywords}'"), enforce, waits, more],
+        );
+    }
+
+    /// The field of a parent's tag that asks for cleanup, or nothing if a rule asks instead.
+    fn asks_for_cleanup(&mut self, selectors: &[&str], keywords: &str) -> String {
+        if self.twist(3, "granting rules") {
+            self.cleanup_rule(selectors, keywords, "");
+            return String::new();
+        }
+        format!(r#"tags.netmend-cleanup = "{keywords}""#)
     }
 
     /// A candidate for cleanup: usually the cluster's, sometimes shared, a stranger's or held.

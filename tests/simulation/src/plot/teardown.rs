@@ -4,8 +4,12 @@ use super::Author;
 
 const KEYWORDS: &str = "nat route-table dns address teardown";
 
-/// Who does what about the keyword, which is on `parent`.
-fn keywords(author: &mut Author, parent: &str) -> String {
+/// Who does what about the keyword, which is on `parent` unless a rule with one of these selectors
+/// gives it.
+fn keywords(author: &mut Author, parent: &str, selectors: &[&str]) -> String {
+    if author.asks_for_cleanup(selectors, KEYWORDS).is_empty() {
+        return String::new();
+    }
     let without = KEYWORDS.trim_end_matches(" teardown");
     let tag = |words| format!("tag {parent} netmend-cleanup {words}");
     author.may("operator", &[&tag(KEYWORDS), &tag(KEYWORDS), &tag(without)]);
@@ -26,21 +30,39 @@ fn visitor(author: &mut Author, odds: u8, twist: &'static str, comes: &str, goes
 
 pub fn dead_vpc(author: &mut Author) {
     const OWN: &str = r#"vpc = "vpc-dead", owner = "capa dead""#;
-    let asks = keywords(author, "vpc-dead");
-    author.has("aws.vpc.dead", &[r#"range = "10.0.0.0/16", owner = "capa dead""#, &asks]);
+    // Terraform tags only the subnets, and those as shared.
+    let is_adopted = author.twist(5, "adoption");
+    let (own, mut on_subnets) = match is_adopted {
+        true => (r#"vpc = "vpc-dead""#, r#"vpc = "vpc-dead", owner = "kubernetes dead shared""#),
+        false => (OWN, OWN),
+    };
+    if is_adopted {
+        author.cleanup_rule(&["networks = ['vpc-d*']"], "nat route-table teardown", "adopt = true");
+        author.has("aws.vpc.dead", &[r#"range = "10.0.0.0/16""#]);
+        author.may_hold(&["cluster/dead"; 2]);
+    } else {
+        let asks = keywords(author, "vpc-dead", &["clusters = ['de*']", "networks = ['vpc-dead']"]);
+        author.has("aws.vpc.dead", &[r#"range = "10.0.0.0/16", owner = "capa dead""#, &asks]);
+        if author.twist(5, "aliases") {
+            on_subnets = r#"vpc = "vpc-dead", owner = "capa dead, kubernetes twin""#;
+            author.may_hold(&["cluster/twin"; 2]);
+        }
+    }
     author.has("aws.vpc.other", &[r#"range = "10.1.0.0/16""#]);
-    author.has("aws.subnet.public", &[OWN, r#"range = "10.0.0.0/24""#]);
+    if author.twist(6, "reused names") {
+        successor(author);
+    }
     author.has("aws.subnet.guest", &[r#"vpc = "vpc-dead", range = "10.0.9.0/24""#]);
     author.has("aws.rtb.guest", &[r#"vpc = "vpc-dead""#]);
     author.has("aws.sg.nodes", &[OWN]);
-    for (n, zone) in [(1, "a"), (2, "b")] {
-        let table = format!(r#"routes = ["0.0.0.0/0 via nat-dead"], tags.Name = "private-{zone}""#);
-        author.has(&format!("aws.rtb.{zone}"), &[OWN, &table]);
-        let subnet = format!(r#"range = "10.0.{n}.0/24", table = "rtb-{zone}""#);
-        author.has(&format!("aws.subnet.{zone}"), &[OWN, &subnet]);
+    for (n, name, via) in [(0, "public", "igw"), (1, "a", "nat"), (2, "b", "nat")] {
+        let table = format!(r#"routes = ["0.0.0.0/0 via {via}-dead"], tags.Name = "{name}""#);
+        author.has(&format!("aws.rtb.{name}"), &[own, &table]);
+        let subnet = format!(r#"range = "10.0.{n}.0/24", table = "rtb-{name}""#);
+        author.has(&format!("aws.subnet.{name}"), &[on_subnets, &subnet]);
     }
     author.has("aws.eipalloc.dead", &[r#"owner = "capa dead", tags.netmend-cleanup = "address""#]);
-    author.has("aws.nat.dead", &[OWN, r#"subnet = "subnet-public", address = "eipalloc-dead""#]);
+    author.has("aws.nat.dead", &[own, r#"subnet = "subnet-public", address = "eipalloc-dead""#]);
     if author.rng.bool() {
         let fields = r#"name = "dead.internal", vpc = "vpc-dead", owner = "openshift dead""#;
         let records = r#"records = ["api A", "api-int A"], tags.netmend-cleanup = "dns teardown""#;
@@ -57,7 +79,8 @@ pub fn dead_vpc(author: &mut Author) {
     visitor(author, 12, "clusters with nodes elsewhere", far, "delete i-far");
     let asleep = r#"aws.asg.nodes = { subnets = ["subnet-a"] }; delete i-node"#;
     visitor(author, 10, "hibernated clusters", asleep, "delete asg-nodes");
-    let balancer = r#"aws.eni.balancer = { vpc = "vpc-dead", description = "ELB a1b2" }"#;
+    let balancer =
+        r#"aws.eni.balancer = { vpc = "vpc-dead", managed = true, description = "ELB a1b2" }"#;
     visitor(
         author,
         10,
@@ -84,7 +107,7 @@ pub fn dead_vpc(author: &mut Author) {
     );
 
     let again = format!(
-        r#"without nat-dead; aws.nat.again = {{ {OWN}, subnet = "subnet-public" }}; route rtb-a 0.0.0.0/0 via nat-again"#
+        r#"without nat-dead; aws.nat.again = {{ {own}, subnet = "subnet-public" }}; route rtb-a 0.0.0.0/0 via nat-again"#
     );
     author.may(
         "stack",
@@ -100,6 +123,16 @@ pub fn dead_vpc(author: &mut Author) {
     ]);
 }
 
+/// A new cluster of the same name runs in another VPC.
+fn successor(author: &mut Author) {
+    const OWN: &str = r#"vpc = "vpc-other", owner = "capa dead""#;
+    author.has("aws.nat.next", &[OWN, r#"tags.Name = "next""#]);
+    author
+        .has("aws.rtb.next", &[OWN, r#"routes = ["0.0.0.0/0 via nat-next"], tags.Name = "next""#]);
+    author.has("aws.subnet.next", &[OWN, r#"range = "10.1.0.0/24", table = "rtb-next""#]);
+    author.has("aws.i.next", &[OWN, r#"subnet = "subnet-next""#]);
+}
+
 /// The cluster wakes once its wait has begun, and falls asleep again two bursts later.
 pub fn flickering(author: &mut Author) {
     let node = r#"aws.i.node = { vpc = "vpc-dead", owner = "capa dead", subnet = "subnet-a" }"#;
@@ -111,9 +144,15 @@ pub fn flickering(author: &mut Author) {
 
 pub fn dead_vnet(author: &mut Author) {
     const OWN: &str = r#"group = "dead", owner = "capz dead""#;
-    let asks = keywords(author, "dead");
+    let asks = keywords(author, "dead", &["resource_groups = ['dead']", "clusters = ['de*']"]);
     author.has("azure.group.dead", &[&asks]);
-    let owner = if author.twist(10, "borrowed VNets") { "" } else { OWN };
+    let mut owner = if author.twist(10, "borrowed VNets") { "" } else { OWN };
+    if !owner.is_empty() && author.twist(5, "aliases") {
+        owner = r#"group = "dead", owner = "capz dead, capz twin""#;
+        let twin = r#"azure.machine.twin-node = { group = "dead", owner = "capz twin" }"#;
+        visitor(author, 2, "clusters that run under another name", twin, "delete twin-node");
+        author.may_hold(&["cluster/twin"; 2]);
+    }
     author.has("azure.vnet.home", &[r#"range = "10.1.0.0/16""#, owner]);
     author.has("azure.vnet.corp", &[r#"range = "10.2.0.0/16""#]);
     author.has("azure.subnet.guest", &[r#"vnet = "corp", range = "10.2.0.0/24""#]);

@@ -88,20 +88,26 @@ impl<'a> Oracle<'a> {
         names
     }
 
-    /// The only cluster of an empty VPC, if a rule lets that cluster adopt this.
-    fn adopting_cluster(self, id: &ResourceId) -> Option<&'a str> {
+    /// Whether a rule with `adopt` fits an AWS subnet, or a gateway or table with no cluster's tag.
+    pub(super) fn is_up_for_adoption(self, id: &ResourceId) -> bool {
         let estate = self.0;
-        if id.provider() == Provider::Azure || !self.may_be_adopted(id) {
-            return None;
-        }
-        let vpc = estate.network_of(id)?;
+        let is_untagged = || {
+            (estate.nats.contains_key(id) || estate.tables.contains_key(id))
+                && estate.tags(id).is_some_and(|tags| claims(tags).next().is_none())
+        };
+        id.provider() == Provider::Aws
+            && self.has_an_adopting_rule(id)
+            && (estate.subnets.contains_key(id) || is_untagged())
+    }
+
+    /// The only cluster of an empty VPC, if that cluster is gone and a rule lets it adopt this.
+    fn adopting_cluster(self, id: &ResourceId) -> Option<&'a str> {
+        let vpc = self.is_up_for_adoption(id).then(|| self.0.network_of(id))??;
         let [cluster] = self.clusters_in(vpc)[..] else { return None };
-        let is_untagged = (estate.nats.contains_key(id) || estate.tables.contains_key(id))
-            && claims(estate.tags(id)?).next().is_none();
-        let tables = estate.tables.values().filter(|table| table.network.as_ref() == Some(vpc));
+        let tables = self.0.tables.values().filter(|table| table.network.as_ref() == Some(vpc));
         let is_alone = tables.flat_map(|table| claims(&table.tags)).all(|it| it.0 == cluster);
-        let is_adoptable = is_untagged || estate.subnets.contains_key(id);
-        (is_adoptable && is_alone && !self.is_inhabited(vpc)).then_some(cluster)
+        let is_gone = !self.is_alive(cluster) && self.0.scaling_groups.is_empty();
+        (is_alone && is_gone && self.occupants(vpc).is_empty()).then_some(cluster)
     }
 
     /// Whether a cluster of this name runs anywhere at all.

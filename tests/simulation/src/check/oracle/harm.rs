@@ -100,6 +100,14 @@ impl Oracle<'_> {
         harm
     }
 
+    /// Whether a NAT gateway or a table is on the way of a subnet that must keep its paths.
+    pub fn carries_a_path(self, id: &ResourceId) -> bool {
+        let mut after = self.0.clone();
+        after.tables.remove(id);
+        after.nats.remove(id);
+        !self.harm(&after).is_empty()
+    }
+
     fn is_a_mirror(self, id: &ResourceId) -> bool {
         let mut routes = self.0.tables.get(id).into_iter().flat_map(|table| &table.routes);
         self.is_netmends(id)

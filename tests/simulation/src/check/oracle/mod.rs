@@ -19,7 +19,6 @@ use super::Moment;
 pub use clusters::claim;
 use clusters::owner;
 pub use pods::PodRoute;
-pub use teardown::DEAD;
 
 /// An estate, and the policy, holds and time under which it is judged.
 #[derive(Clone, Copy)]

@@ -72,7 +72,7 @@ impl Oracle<'_> {
 
     pub fn tag_holds(self, family: &Family) -> Vec<Hold> {
         let tagged = family.resources.iter().filter(|id| self.has_a_hold_tag(id));
-        tagged.map(|id| Hold { on: id.to_string(), way: Way::Tag }).collect()
+        tagged.map(|id| Hold::new(id.to_string(), Way::Tag)).collect()
     }
 
     /// A hold of any sort that covers the family at this moment.

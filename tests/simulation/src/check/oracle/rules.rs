@@ -118,7 +118,7 @@ impl<'a> Oracle<'a> {
         limits
     }
 
-    pub(super) fn may_be_adopted(self, id: &ResourceId) -> bool {
+    pub(super) fn has_an_adopting_rule(self, id: &ResourceId) -> bool {
         let mut rules = self.1.policy.rules.iter().rev();
         rules.find_map(|it| it.adopt.filter(|_| self.fit(it, id) == Fit::Whole)) == Some(true)
     }

@@ -8,9 +8,14 @@ use super::usage::reasons;
 use super::{Oracle, owner};
 
 /// The cluster of the estates that ask for teardown.
-pub const DEAD: &str = "dead";
+const DEAD: &str = "dead";
 
 impl Oracle<'_> {
+    /// Whether it is the dead cluster's, or would be adopted for it if its VPC were empty.
+    pub fn is_for_teardown(self, id: &ResourceId) -> bool {
+        self.owner(id) == Some(DEAD) || self.is_up_for_adoption(id)
+    }
+
     /// `detached` is the subnets and VNets that netmend has already taken it from.
     pub fn against_teardown(self, id: &ResourceId, detached: &[ResourceId]) -> Vec<&'static str> {
         let estate = self.0;
@@ -38,10 +43,16 @@ impl Oracle<'_> {
         );
         let mut records = contents.iter().flat_map(|zone| &zone.records);
 
+        // The name may now be another cluster's, in another VPC. Then a rule is not enough.
+        let has_its_own_tag = id.provider() == Provider::Aws
+            && self.lineage(id).iter().any(|id| {
+                self.own_tag(id, "netmend-cleanup").is_some_and(|words| words.contains("teardown"))
+            });
+
         let mut against = reasons([
             (!self.asks(id, keyword) || !self.asks(id, "teardown"), "not tagged for teardown"),
             (!is_own(id), "not owned by the cluster"),
-            (self.is_alive(DEAD), "a live cluster's"),
+            (self.has_a_live_name(id) && !has_its_own_tag, "a live cluster's"),
             (!estate.scaling_groups.is_empty(), "a hibernated cluster's"),
             (!owners.all(is_own), "used by a stranger"),
             (
@@ -65,7 +76,7 @@ impl Oracle<'_> {
         against
     }
 
-    fn occupants(self, vpc: &ResourceId) -> Vec<&'static str> {
+    pub(super) fn occupants(self, vpc: &ResourceId) -> Vec<&'static str> {
         let is_in = |id: &ResourceId| self.0.network_of(id).is_some_and(|it| it.0 == *vpc);
         let mut groups = self.0.security_groups.values().filter(|it| is_in(&it.id));
         let mut subnets = self.0.subnets_of(vpc);
