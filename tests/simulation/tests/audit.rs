@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use netmend_core::audit::{Audit, Liveness};
+use netmend_core::views::audit::Audit;
+use netmend_core::views::clusters::Liveness;
 use netmend_embedded::Rig;
 use netmend_simulation::finish;
 use netmend_simulation::properties::Source;
@@ -38,7 +39,7 @@ fn what_a_live_cluster_uses_is_no_waste_and_its_node_is_not_to_be_ended() {
 fn an_audit_is_incomplete_if_auto_scaling_answers_with_an_error() {
     let rig = estate_of("no-advice-under-a-hold");
     rig.world.perform("aws", "fail-list scaling-group").unwrap();
-    assert!(finish(rig.snapshot()).inventory.first_failure().is_some());
+    assert!(finish(rig.snapshot()).inventory.failures().next().is_some());
     assert!(audit(&rig).clusters.iter().all(|cluster| cluster.state != Liveness::Gone));
 }
 

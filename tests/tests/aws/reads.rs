@@ -88,6 +88,8 @@ async fn an_id_with_a_wildcard_or_a_path_in_it_reaches_no_call() {
         }
         assert_eq!(ids(&aws, Kind::Subnet, Filter::Network(NetworkId::new(id))).await, [""; 0]);
     }
+    let balancer = "arn:aws:elasticloadbalancing:eu-west-3:111111111111:loadbalancer/net/a/1";
+    assert!(read(&aws, Kind::Nat, by_id(balancer)).await.is_err(), "it would pass for deleted");
     assert!(moto.proxy.calls().is_empty());
 }
 

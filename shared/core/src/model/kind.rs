@@ -41,7 +41,7 @@ macro_rules! kinds {
         impl Kind {
             pub const fn spec(self) -> &'static Spec {
                 match self {
-                    $(Self::$kind => &$spec,)*
+                    $(Self::$kind => const { &$spec.checked() },)*
                 }
             }
         }

@@ -27,6 +27,16 @@ pub enum Role {
 }
 
 impl Spec {
+    /// Every kind passes through this in a constant, so one that fails does not compile.
+    #[doc = include_str!("deletable.md")]
+    pub const fn checked(self) -> Self {
+        if let Role::Deletable(Cleanup { aws, azure, .. }) = self.role {
+            let (on_aws, on_azure) = (self.aws.is_some(), self.azure.is_some());
+            assert!(aws.is_some() == on_aws && azure.is_some() == on_azure, "state each cloud's deletion");
+        }
+        self
+    }
+
     pub const fn takes_holds(&self) -> bool {
         matches!(self.role, Role::Holdable | Role::Deletable(_))
     }

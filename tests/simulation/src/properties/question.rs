@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use netmend_core::audit::{FoundCluster, Liveness};
 use netmend_core::id::Provider;
 use netmend_core::path::Verdict;
 use netmend_core::report::{Finding, Offer, Offers, Report};
 use netmend_core::snapshot::Snapshot;
+use netmend_core::views::clusters::{FoundCluster, Liveness};
 use netmend_embedded::Estate;
 
 use crate::check::oracle::claim;
@@ -55,7 +55,7 @@ impl Question {
     pub fn put_to(&self, snapshot: &Snapshot) -> Answer {
         let policy = &snapshot.policy;
         let has_gaps =
-            !snapshot.failures.is_empty() || snapshot.inventory.first_failure().is_some();
+            !snapshot.failures.is_empty() || snapshot.inventory.failures().next().is_some();
         let unanswered = Answer { is_incomplete: has_gaps, ..Answer::default() };
         match self {
             Self::Audit => {

@@ -35,6 +35,16 @@ fn every_kind_of_write_has_a_row_on_each_cloud_that_takes_it() {
     }
 }
 
+#[test]
+fn every_kind_that_can_be_deleted_is_a_kind_of_write() {
+    for kind in netmend_core::model::Kind::cleaned() {
+        for provider in [aws::CLOUD.provider, azure::CLOUD.provider] {
+            let is_tried = Write::deleting(kind).is_some_and(|write| write.is_made_on(provider));
+            assert_eq!(is_tried, kind.spec().deletion(provider).is_some(), "{kind} on {provider}");
+        }
+    }
+}
+
 fn assert_every_row(cloud: &Cloud) {
     let mut lines = Vec::new();
     for row in cloud.rows {

@@ -42,7 +42,7 @@ impl Write {
         }
     }
 
-    fn deleting(kind: Kind) -> Option<Self> {
+    pub fn deleting(kind: Kind) -> Option<Self> {
         match kind {
             Kind::Table => Some(Self::DeleteTable),
             Kind::Nat => Some(Self::DeleteNat),
