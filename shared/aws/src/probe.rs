@@ -20,7 +20,7 @@ use crate::session::Session;
 
 /// What IAM makes of one action. When answers differ by resource, the greatest counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Verdict {
+pub enum Permission {
     Denied,
     /// It depends on conditions that only a real call would fill in.
     Conditional,
@@ -57,7 +57,7 @@ impl Aws {
         identity: &Identity,
         needed: &AwsPolicy,
         region: &str,
-    ) -> Result<BTreeMap<String, Verdict>, String> {
+    ) -> Result<BTreeMap<String, Permission>, String> {
         let (_, partition, _, _, account, name) =
             identity.arn.splitn(6, ':').collect_tuple().ok_or("the caller has no ARN")?;
         let config = aws_sdk_iam::config::Builder::from(&self.at(&identity.session, self.home()));
@@ -71,19 +71,19 @@ impl Aws {
         let mut verdicts = BTreeMap::new();
         for Statement { action: actions, resource: patterns, condition } in statements(needed)? {
             if condition.is_some() {
-                verdicts.extend(actions.into_iter().map(|action| (action, Verdict::Conditional)));
+                verdicts.extend(actions.into_iter().map(|action| (action, Permission::Conditional)));
                 continue;
             }
             for action in actions {
                 let service = action.split(':').next();
                 let is_its = |arn: &&String| *arn == "*" || arn.split(':').nth(2) == service;
-                let mut best = Verdict::Denied;
+                let mut best = Permission::Denied;
                 for pattern in patterns.iter().filter(is_its) {
                     let resource = (pattern.replacen("arn:*:", &format!("arn:{partition}:"), 1))
                         .replacen(":*:*:", &format!(":{region}:{account}:"), 1)
                         .replacen("/*", "/netmend-doctor", 1);
                     best = best.max(iam.simulate(&principal, &action, &resource, region).await?);
-                    if best == Verdict::Allowed {
+                    if best == Permission::Allowed {
                         break;
                     }
                 }
@@ -129,7 +129,7 @@ impl Iam<'_> {
         action: &str,
         resource: &str,
         region: &str,
-    ) -> Result<Verdict, String> {
+    ) -> Result<Permission, String> {
         // Route 53 is called in one region of each partition, whichever region asks.
         let region = match (action.starts_with("route53:"), self.partition) {
             (true, "aws") => "us-east-1",
@@ -156,10 +156,10 @@ impl Iam<'_> {
                 .iter()
                 .any(|it| !it.missing_context_values().is_empty());
         match result.eval_decision {
-            PolicyEvaluationDecisionType::Allowed => Ok(Verdict::Allowed),
-            _ if lacks_context => Ok(Verdict::Conditional),
+            PolicyEvaluationDecisionType::Allowed => Ok(Permission::Allowed),
+            _ if lacks_context => Ok(Permission::Conditional),
             PolicyEvaluationDecisionType::ExplicitDeny
-            | PolicyEvaluationDecisionType::ImplicitDeny => Ok(Verdict::Denied),
+            | PolicyEvaluationDecisionType::ImplicitDeny => Ok(Permission::Denied),
             _ => Err(format!("the simulator gives no decision on {action}")),
         }
     }

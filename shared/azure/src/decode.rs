@@ -13,7 +13,7 @@ use netmend_core::id::{
     AddressId, ClusterId, GroupId, NatId, NetworkId, ResourceId, SubnetId, TableId, ZoneId,
 };
 use netmend_core::model::{
-    Address, Association, Cluster, Gateway, Kind, Link, Machine, Nat, Network, Peering, RecordSet,
+    Address, Association, Cluster, AppGateway, Kind, Link, Machine, Nat, Network, Peering, RecordSet,
     ResourceGroup, Resources, State, Subnet, Table, Tags, Zone,
 };
 use netmend_core::route::{Hop, Route};
@@ -361,7 +361,7 @@ pub fn gateway<'a>(raw: &'a Value, into: &mut Resources) -> Decoded<()> {
             items(pool, "backendAddresses").chain(items(pool, "backendIPConfigurations"))
         })
         .filter_map(|it| ["ipAddress", "fqdn", "id"].iter().find_map(|key| optional(&it[key])));
-    into.gateways.push(Gateway {
+    into.gateways.push(AppGateway {
         subnet: Some(SubnetId::new(subnet)),
         backends: backends.unique().collect(),
         id: id(raw)?,

@@ -21,7 +21,7 @@ fn source(kind: Kind) -> Option<(&'static [&'static str], Decoder)> {
         Kind::Nat => (&["providers/Microsoft.Network/natGateways"], decode::nat),
         Kind::Address => (&["providers/Microsoft.Network/publicIPAddresses"], decode::address),
         Kind::Zone => (&["providers/Microsoft.Network/privateDnsZones"], decode::zone),
-        Kind::Gateway => (&["providers/Microsoft.Network/applicationGateways"], decode::gateway),
+        Kind::AppGateway => (&["providers/Microsoft.Network/applicationGateways"], decode::gateway),
         Kind::Cluster => {
             (&["providers/Microsoft.ContainerService/managedClusters"], decode::cluster)
         }

@@ -55,7 +55,7 @@ pub async fn write(
     step: &Step,
 ) -> Result<Option<TableId>, CloudError> {
     let unfit = || Failed(printable(&format!("cannot {step} in {scope}")).into_owned());
-    let subject = step.subject();
+    let subject = step.target();
     let id = subject.id().ok_or_else(unfit)?;
     let owner =
         id.top_level().filter(|_| id.azure_scope().as_ref() == Some(scope)).ok_or_else(unfit)?;

@@ -33,7 +33,7 @@ pub struct Query {
 /// | `Machine` | `All` `Network` | `All` |
 /// | `Interface` | `All` `Id` `Network` | |
 /// | `Group` `Cluster` | | `All` `Id` |
-/// | `Gateway` | | `All` `Id` |
+/// | `AppGateway` | | `All` `Id` |
 /// | `ScalingGroup` | `All` | |
 /// | `SecurityGroup` | `All` `Network` | |
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -109,7 +109,7 @@ impl Snapshot {
             FindError::Ambiguous { .. } => Err(error),
             FindError::NotFound { .. } | FindError::Incomplete { .. } => {
                 let found =
-                    self.find_among(typed, |kind| kind == Kind::Gateway).map_err(|other| {
+                    self.find_among(typed, |kind| kind == Kind::AppGateway).map_err(|other| {
                         if matches!(other, FindError::Ambiguous { .. }) {
                             other
                         } else {

@@ -62,7 +62,7 @@ impl Step {
     }
 
     /// What is written: a resource, or a table that has no id yet.
-    pub fn subject(&self) -> Target {
+    pub fn target(&self) -> Target {
         match self {
             Self::SetTable { subnet, .. } | Self::SetNat { subnet, .. } => Target::from(&subnet.0),
             Self::SetRecords { zone, .. } => Target::from(&zone.0),
@@ -90,7 +90,7 @@ impl Step {
             | Self::NameTable { .. }
             | Self::Delete { .. } => [None, None],
         };
-        std::iter::once(self.subject()).chain(others.into_iter().flatten()).collect()
+        std::iter::once(self.target()).chain(others.into_iter().flatten()).collect()
     }
 
     /// The cap that it counts against.
@@ -136,13 +136,13 @@ impl Step {
             | Self::NameTable { .. }
             | Self::SetRecords { .. }
             | Self::CreateLink { .. }
-            | Self::Delete { .. } => self.subject().key().to_owned(),
+            | Self::Delete { .. } => self.target().key().to_owned(),
         }
     }
 
     /// Whether both are about one reference, whatever each does to it.
     pub fn overlaps(&self, other: &Step) -> bool {
-        self.subject() == other.subject()
+        self.target() == other.target()
             && match (self, other) {
                 (Self::SetRoutes { changes, .. }, Self::SetRoutes { changes: others, .. }) => {
                     changes

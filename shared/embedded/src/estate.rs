@@ -6,7 +6,7 @@ use itertools::Itertools;
 use netmend_core::id::{NetworkId, Provider, ResourceId, Scope, TableId};
 use netmend_core::inventory::{Filter, Listing, Query};
 use netmend_core::model::{
-    Address, Cluster, Gateway, Interface, Kind, Link, Machine, Nat, Network, ResourceGroup,
+    Address, Cluster, AppGateway, Interface, Kind, Link, Machine, Nat, Network, ResourceGroup,
     Resources, ScalingGroup, SecurityGroup, Subnet, Table, Tags, Zone, ZoneContents,
 };
 
@@ -85,7 +85,7 @@ estate! {
     clusters: Cluster = Cluster,
     machines: Machine = Machine,
     interfaces: Interface = Interface,
-    gateways: Gateway = Gateway,
+    gateways: AppGateway = AppGateway,
     scaling_groups: ScalingGroup = ScalingGroup,
     security_groups: SecurityGroup = SecurityGroup,
 }
@@ -223,7 +223,7 @@ fn is_supported(Query { scope, kind, filter }: &Query) -> bool {
         | (Kind::ScalingGroup, All) => ec2,
         (Kind::Table, Group(_))
         | (Kind::Group | Kind::Cluster, All | Id(_))
-        | (Kind::Gateway, All | Id(_)) => azure,
+        | (Kind::AppGateway, All | Id(_)) => azure,
         _ => false,
     }
 }

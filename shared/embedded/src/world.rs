@@ -230,7 +230,7 @@ impl Cloud for Half {
     ) -> Result<Option<TableId>, CloudError> {
         let inner = &mut *self.0.as_writer("netmend");
         let fault = inner.faults.iter().find_map(|fault| match fault {
-            Fault::Write { subject, error, happens } if step.subject() == *subject => {
+            Fault::Write { subject, error, happens } if step.target() == *subject => {
                 Some((error.clone(), *happens))
             }
             _ => None,
@@ -296,7 +296,7 @@ impl Inner {
         token: &str,
     ) -> Result<Option<TableId>, CloudError> {
         let api = &mut self.api;
-        let written = step.subject();
+        let written = step.target();
         // On AWS the table that a step creates has no id yet.
         let new = ResourceId::new(written.as_str());
         let subject = written.id().unwrap_or(&new);

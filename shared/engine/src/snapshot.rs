@@ -14,7 +14,7 @@ use netmend_core::work::Work;
 
 use crate::engine::{Engine, a_few_at_a_time};
 use crate::ledger::{LedgerError, Pages};
-use crate::reconcile::{Planner, Shared};
+use crate::reconcile::{Reader, Shared};
 use crate::run::Options;
 use crate::selection::Selection;
 
@@ -80,12 +80,12 @@ impl Engine {
         // The plan adds what this policy needs from scopes outside the selection.
         let options = Options::plan();
         let shared = Shared::new(self, account, &[], &options);
-        let mut planner = Planner::new(&shared, Vec::new());
-        let gathered = planner.gather_from(work, inventory).await?;
+        let mut reader = Reader::new(&shared, Vec::new());
+        let gathered = reader.gather_from(work, inventory).await?;
         Ok((
             gathered.inventory,
-            planner.pages.map(Pages::into_book).unwrap_or_default(),
-            planner.holds,
+            reader.pages.map(Pages::into_book).unwrap_or_default(),
+            reader.holds,
         ))
     }
 }

@@ -3,7 +3,7 @@
 use netmend_core::gate::readback;
 use netmend_core::id::{Provider, ResourceId, TableRef, Target};
 use netmend_core::inventory::{Filter, Query};
-use netmend_core::ledger::{Book, PageId, ResourceState, Unsettled, record_undo};
+use netmend_core::ledger::{Book, PageId, ResourceState, OpenWrite, record_undo};
 use netmend_core::model::{Kind, State};
 use netmend_core::report::Reason;
 use netmend_core::route::RouteChange;
@@ -61,7 +61,7 @@ impl Engine {
         }
         let undoable = |entry: &Entry| {
             !matches!(entry.step, Step::CreateTable { .. } | Step::NameTable { .. })
-                && entry.step.subject() == *resource
+                && entry.step.target() == *resource
         };
         let mut last = None;
         for mut entry in
@@ -113,7 +113,7 @@ impl Engine {
                 continue;
             }
             for removal in teardown.removals.iter().rev() {
-                let Some(subject) = removal.step.subject().id().cloned() else { continue };
+                let Some(subject) = removal.step.target().id().cloned() else { continue };
                 let is_it = |entry: &Entry| {
                     entry.resource == *id
                         && entry.reason.is_some()
@@ -186,7 +186,7 @@ impl Engine {
     /// Holds the resource, so that the next event does not redo the change, and then reverts it.
     /// A person has asked for this one write, so `enforce` and other holds do not stop it.
     pub async fn undo(&self, original: &Entry, step: &Step) -> Result<(), UndoError> {
-        let (ledger, scope, subject) = (self.ledger()?, &original.scope, step.subject());
+        let (ledger, scope, subject) = (self.ledger()?, &original.scope, step.target());
         if self.reverse(original).await?.is_none() {
             return Err(UndoError::ChangedSince(subject.clone()));
         }
@@ -206,8 +206,8 @@ impl Engine {
             ..original.clone()
         };
         let key = entry.key();
-        let mark = Unsettled::new(&entry.resource, step, entry.at);
-        pages.update(&*self.clock, |book| book.unsettled.insert(key.clone(), mark.clone())).await?;
+        let mark = OpenWrite::new(&entry.resource, step, entry.at);
+        pages.update(&*self.clock, |book| book.open_writes.insert(key.clone(), mark.clone())).await?;
         ledger.record(&key, &entry).await?;
         let written = match self.send(scope, step, &text::digest(&key)).await {
             Ok(_) => match self.read_back(scope, step).await {
@@ -228,13 +228,13 @@ impl Engine {
         };
         ledger.record_ending(&key, &entry).await?;
         let now = self.clock.now();
-        let settle = |book: &mut Book| {
-            book.unsettled.retain(|marked, _| *marked != key || entry.ending == Ending::Unknown);
+        let close = |book: &mut Book| {
+            book.open_writes.retain(|marked, _| *marked != key || entry.ending == Ending::Unknown);
             if written.is_ok() {
                 record_undo(book, scope, &original.resource, step, now);
             }
         };
-        pages.update(&*self.clock, settle).await?;
+        pages.update(&*self.clock, close).await?;
         match written {
             Err(CloudError::Changed(_)) => Err(UndoError::ChangedSince(subject.clone())),
             written => Ok(written?),
@@ -250,7 +250,7 @@ impl Entry {
 
     /// What undoing it holds: the resource that was being torn down, or else the one that was written.
     pub fn held_by_undo(&self) -> Target {
-        if self.is_teardown() { self.resource.clone() } else { self.step.subject() }
+        if self.is_teardown() { self.resource.clone() } else { self.step.target() }
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use netmend_core::id::{ClusterId, GroupId, NetworkId, ResourceId, Scope, SubnetId, TableId};
 use netmend_core::inventory::{Filter, Inventory, Query, Read};
 use netmend_core::model::{
-    Association, Cluster, Gateway, Kind, Network, ResourceGroup, Resources, Subnet, Table,
+    Association, Cluster, AppGateway, Kind, Network, ResourceGroup, Resources, Subnet, Table,
 };
 use netmend_core::policy::Policy;
 use netmend_core::route::{Hop, Route};
@@ -56,7 +56,7 @@ fn add_network(all: &mut Resources, number: usize) {
         ..Cluster::new(cluster.clone(), nodes.clone())
     });
     let gateway = format!("{own}/providers/Microsoft.Network/applicationGateways/ingress");
-    all.gateways.push(Gateway {
+    all.gateways.push(AppGateway {
         network: Some(vnet.clone()),
         subnet: Some(subnet(1)),
         backends: (0..5).map(|n| format!("10.244.{n}.9")).collect(),
@@ -124,7 +124,7 @@ fn job(
     (0..networks).for_each(|number| add(&mut all, number));
     inventory.record(Query::new(&scope, Kind::Network, Filter::All), Ok(all.into()));
     let kinds = [Kind::Table, Kind::Nat, Kind::Address, Kind::Zone, Kind::Group, Kind::Cluster];
-    for kind in kinds.into_iter().chain([Kind::Gateway, Kind::Machine]) {
+    for kind in kinds.into_iter().chain([Kind::AppGateway, Kind::Machine]) {
         inventory.reads.insert(Query::new(&scope, kind, Filter::All), Read::Complete);
     }
     let snapshot = Snapshot {

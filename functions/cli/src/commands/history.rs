@@ -119,11 +119,11 @@ pub fn describe(screen: &mut Screen, entry: &Entry, saves: Option<f64>, verbose:
         Ending::Applied => screen.plain("[done]"),
         Ending::Overtaken => screen.styled(YELLOW, "[done, but changed again at once]"),
         Ending::Failed(cause) => screen.styled(RED, format_args!("[failed: {cause}]")),
-        Ending::Unknown | Ending::Abandoned => screen.styled(YELLOW, "[not confirmed]"),
+        Ending::Unknown | Ending::NeverSent => screen.styled(YELLOW, "[not confirmed]"),
     };
     saves.iter().for_each(|usd| _ = screen.plain(format_args!("  [saves ${usd:.2}/month]")));
     by(screen, entry.by.as_deref());
-    let (names, subject) = (Names::of_entry(entry), entry.step.subject());
+    let (names, subject) = (Names::of_entry(entry), entry.step.target());
     if entry.scope.provider() == Provider::Aws {
         let kind =
             subject.id().and_then(|id| Kind::in_scope(&entry.scope, id)).unwrap_or(Kind::Table);

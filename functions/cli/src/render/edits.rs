@@ -29,8 +29,8 @@ pub fn later(mut lines: Vec<Edit>) -> Vec<Edit> {
 
 /// `about` is the resource that the lines above have named.
 pub fn of_step(step: &Step, about: &Target, names: &Names, verbose: bool) -> Vec<Edit> {
-    let name = names.full(step.subject());
-    let of = if step.subject() == *about { String::new() } else { format!(" of {name}") };
+    let name = names.full(step.target());
+    let of = if step.target() == *about { String::new() } else { format!(" of {name}") };
     let mut routes = Vec::new();
     let (mark, text) = match step {
         Step::SetTable { subnet, before, after, .. } => {

@@ -79,17 +79,17 @@ impl<'a> Effects<'a> {
                     Mark::Change
                 }
                 Step::CreateTable { .. } => {
-                    created.push(step.subject());
+                    created.push(step.target());
                     Mark::Add
                 }
                 Step::Delete { .. } => Mark::Delete,
-                Step::SetRoutes { .. } if created.contains(&step.subject()) => Mark::Add,
+                Step::SetRoutes { .. } if created.contains(&step.target()) => Mark::Add,
                 Step::SetRoutes { .. }
                 | Step::NameTable { .. }
                 | Step::SetRecords { .. }
                 | Step::CreateLink { .. } => Mark::Change,
             };
-            mark(step.subject(), part);
+            mark(step.target(), part);
         }
     }
 }

@@ -124,7 +124,7 @@ fn finding(view: &View, finding: &Finding) -> Markup {
 /// A subnet moves last, once its table has every route, but the move is what a reviewer looks for.
 fn moves_and_rest(view: &View, finding: &Finding) -> (Vec<Edit>, Vec<Edit>) {
     let steps = finding.steps.iter().filter(|step| matches!(step, Step::SetTable { .. }));
-    let own = steps.filter(|step| step.subject() == finding.resource);
+    let own = steps.filter(|step| step.target() == finding.resource);
     let lines = |step| edits::of_step(step, &finding.resource, &view.names, true);
     let moves = own.flat_map(lines).collect_vec();
     // A reviewer has only the page, so long lists scroll rather than fold.

@@ -114,7 +114,7 @@ impl<'a> Atlas<'a> {
             return self.subnets.get(network).cloned().unwrap_or_default();
         }
         let steps = section.findings.iter().flat_map(|it| it.steps.iter().chain(&it.upcoming));
-        let written: HashSet<Target> = steps.map(Step::subject).collect();
+        let written: HashSet<Target> = steps.map(Step::target).collect();
         let all = self.subnets.values().flatten().copied().filter(|_| !written.is_empty());
         all.filter(|it| written.contains(&(&it.id.0).into())).sorted_by_key(|it| &it.id).collect()
     }

@@ -91,5 +91,5 @@ pub fn tally<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<(usize,
 /// Whether the finding is about deleting its resource, now or after a wait.
 pub fn is_deletion(finding: &Finding) -> bool {
     let mut steps = finding.steps.iter().chain(&finding.upcoming);
-    steps.any(|step| step.is_delete() && step.subject() == finding.resource)
+    steps.any(|step| step.is_delete() && step.target() == finding.resource)
 }

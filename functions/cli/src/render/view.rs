@@ -53,7 +53,7 @@ pub enum Mark {
 
 impl Mark {
     pub fn of(finding: &Finding) -> Self {
-        let deletes = |step: &Step| step.is_delete() && step.subject() == finding.resource;
+        let deletes = |step: &Step| step.is_delete() && step.target() == finding.resource;
         match finding.outcome {
             _ if finding.is_failure() => Self::Failed,
             _ if finding.healthy => Self::Ok,
@@ -99,7 +99,7 @@ impl<'a> View<'a> {
     pub fn new(report: &'a Report, inventory: &'a Inventory, policy: &'a Policy) -> Self {
         let (names, totals) = (Names::of(inventory), Totals::of(report));
         let writes =
-            |finding: &'a Finding| finding.steps.iter().map(move |s| (s.subject(), finding));
+            |finding: &'a Finding| finding.steps.iter().map(move |s| (s.target(), finding));
         let writers = report.findings.iter().flat_map(writes).into_group_map();
         let known = BTreeSet::new();
         Self {
@@ -184,7 +184,7 @@ impl<'a> View<'a> {
             return Vec::new();
         }
         let is_repeat = |step: &Step| {
-            let mut sharers = self.writers.get(&step.subject()).into_iter().flatten();
+            let mut sharers = self.writers.get(&step.target()).into_iter().flatten();
             let first = sharers.find(|f| f.status == finding.status && f.steps.contains(step));
             first.is_some_and(|first| !std::ptr::eq(*first, finding))
         };

@@ -73,7 +73,7 @@ pub fn without_egress<'a>(
             None => paths.add_default(&vpc.network.id, &table),
         };
         let nats = it.nats.iter().map(|nat| nat.id.clone()).collect();
-        let what = Broken::Stranded { node, table, main: it.table.main, nats };
+        let what = Broken::NoEgress { node, table, main: it.table.main, nats };
         (it.subnet, Breakage { what, fix: Some(fix) })
     });
     Ok(each.collect())

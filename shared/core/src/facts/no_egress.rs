@@ -26,7 +26,7 @@ impl<'a> Facts<'a> {
     pub fn without_egress(&self, scope: &Scope, vpc: &NetworkId) -> Known<Vec<CutOff<'a>>> {
         let mut tables = self.view.in_network::<Table>(scope, vpc)?;
         tables.retain(|table| table.main || !table.associations.is_empty());
-        if tables.iter().all(|table| table.leads_out()) || Guard::StrandedNodes.is_off() {
+        if tables.iter().all(|table| table.leads_out()) || Guard::NoEgress.is_off() {
             return Ok(Vec::new());
         }
         let mut unused = self.view.in_network::<Nat>(scope, vpc)?;

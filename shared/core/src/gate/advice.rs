@@ -75,7 +75,7 @@ impl<'f, 'a> Adviser<'f, 'a> {
         if self.holding.covers(scope, &steps, changed.iter().map(Target::from).collect())? {
             return Ok(Some(Withheld::Held));
         }
-        for id in steps.iter().filter_map(|step| step.subject().id().cloned()) {
+        for id in steps.iter().filter_map(|step| step.target().id().cloned()) {
             let kind = Kind::in_scope(scope, &id);
             let item = kind.map(|kind| facts.item(scope, kind, &id)).transpose()?.flatten();
             let network =

@@ -52,7 +52,7 @@ pub fn lack<'a>(facts: &Facts<'a>, decision: &Decision) -> Option<Lack<'a>> {
             // The holds have already stopped a step whose subnets cannot be read.
             let subnets =
                 facts.view.rerouted_by(scope, step).into_iter().flatten().map(|id| (&id).into());
-            subnets.chain([step.subject()])
+            subnets.chain([step.target()])
         });
         let others = affected.filter_map(|it| Some(facts.effective(scope, it.id()?)));
         others.filter(is_apart).find_map(|it| lack_in(&it))

@@ -84,7 +84,7 @@ impl<'f, 'a> Parents<'f, 'a> {
                 Err(unknown) => nodes.push(Err(unknown)),
             }
         }
-        let deleted = steps.iter().filter(|step| step.is_delete()).map(|step| step.subject());
+        let deleted = steps.iter().filter(|step| step.is_delete()).map(|step| step.target());
         nodes.extend(deleted.flat_map(|it| it.id().map(|id| facts.stakes_in(scope, id))).flatten());
         nodes
     }

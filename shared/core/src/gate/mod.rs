@@ -114,7 +114,7 @@ fn keep_order(decisions: &mut [Decision]) {
 }
 
 fn out_of_scope(facts: &Facts<'_>, Decision { scope, finding, .. }: &Decision) -> Option<Veto> {
-    let subject = finding.steps.iter().map(Step::subject).find(|subject| {
+    let subject = finding.steps.iter().map(Step::target).find(|subject| {
         let elsewhere =
             subject.id().and_then(|id| id.azure_scope()).is_some_and(|own| own != *scope);
         elsewhere || !facts.policy.covers(scope)

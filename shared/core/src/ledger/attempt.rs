@@ -100,7 +100,7 @@ impl Attempt<'_> {
                 }
             }),
             Step::SetRoutes { changes, .. } => {
-                self.change(book, step.subject().id(), |it| {
+                self.change(book, step.target().id(), |it| {
                     it.copies.intend_removals(changes, now)
                 });
             }
@@ -158,7 +158,7 @@ impl Attempt<'_> {
             }
             Step::SetRoutes { table, .. } => {
                 mark_filled(book, Some(table));
-                self.change(book, step.subject().id(), |state| {
+                self.change(book, step.target().id(), |state| {
                     state.repairs.drift = None;
                     for (source, copy) in action.copying().iter().flat_map(|it| &it.routes) {
                         state.copies.hand_over(&copy.to, source);
@@ -236,7 +236,7 @@ pub fn record_undo(book: &mut Book, scope: &Scope, about: &Target, step: &Step, 
     if let Some(id) = about.id() {
         book.change(scope, id, |state| state.teardown.undo(step));
     }
-    let subject = step.subject();
+    let subject = step.target();
     let Some(id) = subject.id() else { return };
     book.change(scope, id, |state| match step {
         Step::SetTable { after, .. } => {

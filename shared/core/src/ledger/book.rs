@@ -11,7 +11,7 @@ use super::notified::Notified;
 use super::outbox::Queued;
 use super::resource::ResourceState;
 use super::section::{Section, stored};
-use super::unsettled::Unsettled;
+use super::open_write::OpenWrite;
 use crate::id::{ResourceId, Scope, TableId, Target};
 use crate::is_default;
 use crate::report::Notice;
@@ -38,7 +38,8 @@ stored! {
         /// The association changes that count against this window's limit.
         moves: Vec<Moves>,
         /// The writes that nobody has seen the end of, by the key of their history entry.
-        unsettled: BTreeMap<String, Unsettled>,
+        #[serde(rename = "unsettled")]
+        open_writes: BTreeMap<String, OpenWrite>,
         queued: Vec<Queued>,
     }
 }
@@ -100,7 +101,7 @@ impl Book {
         let mirror = resource.and_then(|subnet| self.state(subnet).association.last_table.clone());
         for (id, state) in &mut self.resources {
             state.served.resume_cluster(is_named);
-            // Giving up the way back from half a teardown takes the resource's name.
+            // Resuming a half-done teardown forgets what `undo` needs, so the user must name its resource.
             if resource.is_none() && state.teardown.interrupted {
                 continue;
             }

@@ -120,9 +120,9 @@ impl Copies {
     }
 
     /// Files a copy under another source, whose route it now is.
-    pub fn hand_over(&mut self, to: &Destination, heir: &SourceId) {
+    pub fn hand_over(&mut self, to: &Destination, new_source: &SourceId) {
         if let Some(copied) = self.remove(to) {
-            self.insert(heir, to, copied);
+            self.insert(new_source, to, copied);
         }
     }
 

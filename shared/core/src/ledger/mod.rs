@@ -18,7 +18,7 @@ mod section;
 mod sections;
 mod sweep;
 mod teardown;
-mod unsettled;
+mod open_write;
 
 pub use self::attempt::{Attempt, record_undo};
 pub use self::book::{Book, Made, TOMBSTONE_LIFE, Tombstone};
@@ -35,4 +35,4 @@ pub use self::section::IN_FLIGHT;
 pub use self::sections::{DENIED_PAUSE, KnownCluster, LastNat, Unused};
 pub use self::sweep::Sweeps;
 pub use self::teardown::{Teardown, Wait};
-pub use self::unsettled::Unsettled;
+pub use self::open_write::OpenWrite;

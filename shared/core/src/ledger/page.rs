@@ -54,7 +54,7 @@ impl fmt::Display for PageId {
 impl Book {
     /// The pages that have anything on them.
     pub fn into_pages(self) -> BTreeMap<PageId, Book> {
-        let Book { resources, made, tombstones, spent, notified, outbox, moves, unsettled, queued } =
+        let Book { resources, made, tombstones, spent, notified, outbox, moves, open_writes, queued } =
             self;
         let mut pages = BTreeMap::<_, Book>::new();
         for (id, state) in resources {
@@ -69,8 +69,8 @@ impl Book {
         for (target, told) in notified {
             pages.entry(PageId::about(&target)).or_default().notified.insert(target, told);
         }
-        for (key, write) in unsettled {
-            pages.entry(PageId::about(&write.resource)).or_default().unsettled.insert(key, write);
+        for (key, write) in open_writes {
+            pages.entry(PageId::about(&write.resource)).or_default().open_writes.insert(key, write);
         }
         for waiting in outbox {
             pages
@@ -102,7 +102,7 @@ impl Book {
             notified,
             outbox,
             moves,
-            unsettled,
+            open_writes,
             queued,
         } in pages
         {
@@ -113,7 +113,7 @@ impl Book {
             book.notified.extend(notified);
             book.outbox.extend(outbox);
             book.moves.extend(moves);
-            book.unsettled.extend(unsettled);
+            book.open_writes.extend(open_writes);
             book.queued.extend(queued);
         }
         book

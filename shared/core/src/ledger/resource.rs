@@ -82,7 +82,7 @@ impl ResourceState {
             .collect()
     }
 
-    /// Changes the state. One that says nothing does not keep its scope, so it can be dropped.
+    /// Changes the state. An empty state loses its scope too, so that the book can drop it.
     pub(super) fn change(&mut self, scope: &Scope, change: impl FnOnce(&mut Self)) {
         self.scope = None;
         change(self);

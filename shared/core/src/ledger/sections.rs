@@ -97,7 +97,7 @@ impl Association {
     }
 
     /// Forgets the attachments that are not in place and have had time to show.
-    pub fn settle(&mut self, current: Option<&TableId>, now: Timestamp) {
+    pub fn observe(&mut self, current: Option<&TableId>, now: Timestamp) {
         self.attached.retain(|table, at| {
             current.is_some_and(|current| table.is(current)) || within(IN_FLIGHT, *at, now)
         });
@@ -277,7 +277,8 @@ stored! {
         /// For an address: its last NAT gateway was only shared with a cluster.
         was_shared: bool,
         /// The names of the rules that protected it because of its network.
-        guardians: BTreeSet<String>,
+        #[serde(rename = "guardians")]
+        protected_by: BTreeSet<String>,
     }
 }
 

@@ -17,7 +17,7 @@ stored! {
         #[serde(rename = "abandoned")]
         wait: Option<Wait>,
         /// The references that netmend has removed, or set out to.
-        removals: Vec<Removal>,
+        removals: Vec<Cut>,
         /// A condition failed after a reference had gone. Only a person ends this.
         interrupted: bool,
         /// A reference that it removed is there again.
@@ -38,7 +38,7 @@ pub struct Wait {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Removal {
+pub struct Cut {
     pub step: Step,
     pub at: Timestamp,
     /// A read has shown the reference gone.
@@ -74,7 +74,7 @@ impl Teardown {
 
     pub(super) fn claim(&mut self, step: &Step, at: Timestamp) {
         self.removals.retain(|earlier| !earlier.step.overlaps(step));
-        self.removals.push(Removal { step: step.clone(), at, done: false });
+        self.removals.push(Cut { step: step.clone(), at, done: false });
     }
 
     pub(super) fn confirm(&mut self, step: &Step) {

@@ -7,12 +7,12 @@ use strum::IntoEnumIterator;
 
 use super::edge::Edge;
 use super::kinds::{
-    address, cluster, gateway, group, interface, machine, nat, network, scaling_group,
+    address, app_gateway, cluster, group, interface, machine, nat, network, scaling_group,
     security_group, subnet, table, zone,
 };
 use super::prices::Prices;
 use super::resource::{Modelled, Resource};
-use super::spec::{Place, Role, Spec};
+use super::spec::{ListedBy, Role, Spec};
 use crate::id::{Provider, ResourceId, Scope};
 
 /// A kind that [`Resources`] has a list of.
@@ -29,13 +29,13 @@ pub trait Listed: Modelled + Sized + 'static {
 /// Declares each kind with its spec and, if it has one, its list. The order is that of stored
 /// files, so a new kind goes last.
 macro_rules! kinds {
-    ($($kind:ident = $spec:path $(, $field:ident: $type:ty)?;)*) => {
+    ($($(#[$stored:meta])? $kind:ident = $spec:path $(, $field:ident: $type:ty)?;)*) => {
         /// The kinds of thing that netmend reads.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(Serialize, Deserialize, strum::EnumIter)]
         #[serde(rename_all = "kebab-case")]
         pub enum Kind {
-            $($kind,)*
+            $($(#[$stored])? $kind,)*
         }
 
         impl Kind {
@@ -127,7 +127,8 @@ kinds! {
     Cluster = cluster::SPEC, clusters: cluster::Cluster;
     Machine = machine::SPEC, machines: machine::Machine;
     Interface = interface::SPEC, interfaces: interface::Interface;
-    Gateway = gateway::SPEC, gateways: gateway::Gateway;
+    #[serde(rename = "gateway")]
+    AppGateway = app_gateway::SPEC, gateways: app_gateway::AppGateway;
     ScalingGroup = scaling_group::SPEC, scaling_groups: scaling_group::ScalingGroup;
     SecurityGroup = security_group::SPEC, security_groups: security_group::SecurityGroup;
 }
@@ -186,7 +187,7 @@ impl Kind {
         let Spec { aws, azure, .. } = self.spec();
         match scope.provider() {
             Provider::Aws => {
-                aws.is_some_and(|aws| (aws.place == Place::Account) == scope.is_route53())
+                aws.is_some_and(|aws| (aws.listed_by == ListedBy::Account) == scope.is_route53())
             }
             Provider::Azure => azure.is_some(),
         }

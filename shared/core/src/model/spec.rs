@@ -62,12 +62,12 @@ pub struct OnAws {
     pub resource_type: &'static str,
     /// What stands before the hyphen in its id. An ARN and a Route 53 id have no prefix.
     pub prefix: Option<&'static str>,
-    pub place: Place,
+    pub listed_by: ListedBy,
 }
 
 /// The narrowest thing that an AWS resource is listed under.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum ListedBy {
     Vpc,
     Region,
     Account,
@@ -134,8 +134,8 @@ pub enum Grace {
 }
 
 impl OnAws {
-    pub const fn ec2(resource_type: &'static str, prefix: &'static str, place: Place) -> Self {
-        Self { service: "ec2", resource_type, prefix: Some(prefix), place }
+    pub const fn ec2(resource_type: &'static str, prefix: &'static str, listed_by: ListedBy) -> Self {
+        Self { service: "ec2", resource_type, prefix: Some(prefix), listed_by }
     }
 
     pub(super) fn is_type_of(self, id: &ResourceId) -> bool {

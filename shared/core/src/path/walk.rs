@@ -234,7 +234,7 @@ impl Packet<'_, '_> {
         }
     }
 
-    /// Azure needs a next hop that is in the VNet or in a peer. A gateway cannot lead to it.
+    /// Azure needs the next hop to be in the VNet or in a peer, and not behind a VPN gateway.
     fn enter_appliance(self, table: &TableId, route: &Route) -> Trace {
         let Routes { network, peers, unread_peer, learns, .. } = self.routes;
         let is_near = |hop: &IpAddr| {

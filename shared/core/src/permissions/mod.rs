@@ -28,7 +28,7 @@ struct Grants {
 #[derive(Deserialize)]
 struct Grant<T> {
     #[serde(rename = "for")]
-    needs: Vec<Need>,
+    needs: Vec<Needed>,
     #[serde(flatten)]
     access: T,
 }
@@ -36,7 +36,7 @@ struct Grant<T> {
 /// What in a policy calls for a grant.
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-enum Need {
+enum Needed {
     Adopt,
     AllRegions,
     ManagementGroups,
@@ -92,11 +92,11 @@ fn grants() -> Grants {
 fn needed<T>(grants: Vec<Grant<T>>, policy: &Policy, cloud: Provider) -> impl Iterator<Item = T> {
     let features = policy.features(cloud);
     let adopts = move |rule: &Rule| rule.adopt == Some(true) && rule.selectors.reaches_cloud(cloud);
-    let has = move |need: &Need| match need {
-        Need::Feature(feature) => features.contains(feature),
-        Need::Adopt => policy.rules.iter().any(adopts),
-        Need::AllRegions => policy.has_all_regions(),
-        Need::ManagementGroups => policy.has_members(Provider::Azure),
+    let has = move |need: &Needed| match need {
+        Needed::Feature(feature) => features.contains(feature),
+        Needed::Adopt => policy.rules.iter().any(adopts),
+        Needed::AllRegions => policy.has_all_regions(),
+        Needed::ManagementGroups => policy.has_members(Provider::Azure),
     };
     (grants.into_iter())
         .filter(move |grant| grant.needs.is_empty() || grant.needs.iter().any(&has))

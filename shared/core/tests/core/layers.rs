@@ -120,7 +120,7 @@ fn circles(mut left: BTreeMap<String, BTreeSet<String>>) -> BTreeMap<String, BTr
 #[test]
 fn no_file_imports_another_in_a_circle() {
     let (core, engine) = (Crate::read("core").imports(usize::MAX), Crate::read("engine").imports(usize::MAX));
-    assert!(core["planner::removal::decide"].contains("facts::usage::verdict"), "{core:?}");
+    assert!(core["planner::removal::decide"].contains("facts::usage::answer"), "{core:?}");
     assert_eq!([circles(core), circles(engine)], [BTreeMap::new(), BTreeMap::new()]);
 }
 

@@ -116,11 +116,11 @@ impl Azure {
             if !it.backends.is_empty() {
                 let own =
                     self.path(api, &None, "Network/applicationGateways", &format!("agw-{name}"))?;
-                let gateway = model::Gateway {
+                let gateway = model::AppGateway {
                     network: id.top_level().map(NetworkId),
                     subnet: Some(id.clone()),
                     backends: it.backends.clone(),
-                    ..model::Gateway::new(own)
+                    ..model::AppGateway::new(own)
                 };
                 create(api, Resources { gateways: vec![gateway], ..Resources::default() });
             }

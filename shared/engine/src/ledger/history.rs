@@ -52,13 +52,14 @@ pub struct Entry {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ending {
-    /// Under way, or lost sight of. The next run that looks at its resource settles it.
+    /// Under way, or lost sight of. The next run that looks at its resource finds out how it ended.
     Unknown,
     Applied,
     /// The cloud did not perform it, for this cause. In version 1, one that timed out may have been.
     Failed(String),
     /// Never sent to the cloud.
-    Abandoned,
+    #[serde(rename = "abandoned")]
+    NeverSent,
     /// The cloud accepted it, and a read straight afterwards showed something else.
     Overtaken,
 }
@@ -97,7 +98,7 @@ fn network_mark(network: Option<&ResourceId>) -> String {
 impl Entry {
     /// A new key.
     pub fn key(&self) -> String {
-        let folder = folder(&self.step.subject());
+        let folder = folder(&self.step.target());
         let network = network_mark(self.network.as_deref());
         let deletes = if self.step.is_delete() { DELETES } else { "" };
         format!("{folder}/{}{deletes}{network}", new_name(self.at))
@@ -148,7 +149,7 @@ impl Ledger {
     }
 
     /// Gives an entry its ending, unless its own run has meanwhile. Returns whether it did.
-    pub async fn settle(&self, key: &str, entry: &Entry) -> Result<bool, LedgerError> {
+    pub async fn close(&self, key: &str, entry: &Entry) -> Result<bool, LedgerError> {
         let stored = self.get::<Entry>(key).await?;
         let Some((_, version)) = stored.filter(|(stored, _)| stored.ending == Ending::Unknown)
         else {
@@ -224,7 +225,7 @@ impl Ledger {
                 }
             }));
             entries.extend(found.await?.into_iter().flatten().filter(|entry| {
-                entry.ending != Ending::Abandoned
+                entry.ending != Ending::NeverSent
                     && network.is_none_or(|id| entry.network.as_deref() == Some(id))
             }));
             if entries.len() >= limit {
@@ -240,7 +241,7 @@ impl Ledger {
     async fn if_marked(&self, key: &str, entry: Entry) -> Result<Option<Entry>, LedgerError> {
         let mut pages = self.pages(&entry.scope.account);
         if pages.load([PageId::about(&entry.resource)]).await.is_err()
-            || pages.book().unsettled.contains_key(key)
+            || pages.book().open_writes.contains_key(key)
         {
             return Ok(Some(entry));
         }

@@ -5,7 +5,7 @@
 //! | `holds.json` | what `netmend hold` has put out of bounds | yes |
 //! | `books/CLOUD/ACCOUNT.json` | the cover of one account's [book](Pages) | its own |
 //! | `pages/CLOUD/ACCOUNT/PAGE.json` | one page of that book | those that it needs |
-//! | `history/RESOURCE/TIME.json` | one write, with the state before it | only to settle one |
+//! | `history/RESOURCE/TIME.json` | one write, with the state before it | only to close a lost write |
 //! | `sweeps/SCOPE.json` | how the last sweep of a scope went | by a sweep |
 //! | `orders/TIME.json` | one `netmend hold` or `netmend resume` | no |
 //! | `probes/ID.json` | the mark of a [probe](crate::probe) | no |

@@ -25,7 +25,7 @@ const LIST_INSTEAD: usize = 8;
 const LOAD_ALL: usize = 100;
 
 /// Plans some work against the cloud and the ledger as they are.
-pub struct Planner<'a> {
+pub struct Reader<'a> {
     pub(super) shared: &'a Shared<'a>,
     pub(super) work: Vec<Work>,
     /// What this run will not try again.
@@ -57,7 +57,7 @@ pub struct Gathered {
     pub renamed: Vec<(TableRef, TableId)>,
 }
 
-impl<'a> Planner<'a> {
+impl<'a> Reader<'a> {
     pub fn new(shared: &'a Shared<'a>, work: Vec<Work>) -> Self {
         let pages = shared.engine.ledger.as_ref().map(|ledger| ledger.pages(shared.account));
         Self {
@@ -222,7 +222,7 @@ fn widened(queries: BTreeSet<Query>, inventory: &Inventory) -> Vec<Query> {
         if alike.contains(&listing) {
             alike.retain(|query| !matches!(query.filter, Filter::Network(_)));
         }
-        let has_listing = !matches!(listing.kind, Kind::ZoneContents | Kind::Gateway);
+        let has_listing = !matches!(listing.kind, Kind::ZoneContents | Kind::AppGateway);
         if alike.len() > LIST_INSTEAD && has_listing && !inventory.reads.contains_key(&listing) {
             widened.push(listing);
         } else {

@@ -13,7 +13,7 @@ impl Engine {
     pub(super) async fn last_look(&self, entry: &Entry) -> Result<(), CloudError> {
         let Entry { scope, step, network, before, .. } = entry;
         let is_on = Guard::FreshRead.is_on() && Guard::References.is_on();
-        let (query, subject) = (readback::last_look(scope, step, network.as_ref()), step.subject());
+        let (query, subject) = (readback::last_look(scope, step, network.as_ref()), step.target());
         let Some((query, id)) = query.zip(subject.id()).filter(|_| is_on) else { return Ok(()) };
         let listing =
             self.read(&query).await.map_err(|error| CloudError::Changed(error.to_string()))?;

@@ -8,7 +8,7 @@ mod last_look;
 mod network;
 mod perform;
 mod places;
-mod settle;
+mod lost_writes;
 mod survey;
 
 use std::borrow::Cow;
@@ -26,7 +26,7 @@ use netmend_core::text;
 use netmend_core::work::{Focus, Trigger, Work};
 use tokio::sync::Mutex;
 
-pub(crate) use self::gather::{Gathered, Planner};
+pub(crate) use self::gather::{Gathered, Reader};
 use crate::engine::Engine;
 use crate::ledger::LedgerError;
 use crate::notice::Post;
@@ -152,7 +152,7 @@ pub async fn reconcile(
     (shared.post, couriers) = Post::open(engine, account);
     let run = async move {
         let work: Vec<_> = work.iter().copied().cloned().collect();
-        let mut survey = Planner::new(&shared, work.clone());
+        let mut survey = Reader::new(&shared, work.clone());
         let mut reconciled = Reconciled::default();
         let last = survey::converge(&mut survey, &mut reconciled).await;
         let mut last = last.unwrap_or_else(|error| shared.no_ledger(&work, &error));
@@ -177,8 +177,8 @@ pub async fn reconcile(
 
 /// Whether the run has already reported on a decision's resource. After a change, a second finding
 /// that the resource is now converged, or is being deleted, would add nothing.
-fn is_covered(decision: &Decision, settled: &[Decision]) -> bool {
-    settled.iter().any(|done| {
+fn is_covered(decision: &Decision, finished: &[Decision]) -> bool {
+    finished.iter().any(|done| {
         done.finding.resource == decision.finding.resource
             && (decision.finding.outcome == Outcome::Ok
                 || done.finding.status != Some(Status::Applied)

@@ -12,7 +12,7 @@ use netmend_core::time::after;
 
 use super::attempt::Written;
 use super::places::place_of;
-use super::{Gathered, Planner, trigger_of};
+use super::{Gathered, Reader, trigger_of};
 use crate::engine::Progress;
 use crate::ledger::LedgerError;
 
@@ -44,7 +44,7 @@ pub struct Brief<'p> {
 #[derive(Default)]
 pub struct Ended {
     /// Decisions that were applied, or that this run will not try again.
-    pub settled: Vec<Decision>,
+    pub finished: Vec<Decision>,
     /// The other decisions of the last plan.
     pub last: Vec<Decision>,
     pub delays: Vec<f64>,
@@ -53,7 +53,7 @@ pub struct Ended {
 }
 
 pub struct Worker<'p, 'a> {
-    pub(super) planner: &'p mut Planner<'a>,
+    pub(super) reader: &'p mut Reader<'a>,
     brief: Brief<'p>,
     /// No wait goes on past this.
     give_up: Timestamp,
@@ -76,20 +76,20 @@ enum Next {
 }
 
 impl<'p, 'a> Worker<'p, 'a> {
-    pub fn new(planner: &'p mut Planner<'a>, brief: Brief<'p>) -> Self {
+    pub fn new(reader: &'p mut Reader<'a>, brief: Brief<'p>) -> Self {
         // Time spent in line is not time spent waiting for this network.
-        let give_up = planner.shared.options.give_up(planner.shared.now());
+        let give_up = reader.shared.options.give_up(reader.shared.now());
         let (tries, overtaken, performed, begun, ended) = Default::default();
-        Self { planner, brief, give_up, tries, overtaken, performed, begun, ended }
+        Self { reader, brief, give_up, tries, overtaken, performed, begun, ended }
     }
 
     /// `gathered` is a plan to start from, if there is a fresh one.
     pub async fn work(mut self, gathered: Option<Gathered>) -> Ended {
         let last = self.converge(gathered).await;
         let mut last =
-            last.unwrap_or_else(|error| self.planner.shared.no_ledger(&self.planner.work, &error));
+            last.unwrap_or_else(|error| self.reader.shared.no_ledger(&self.reader.work, &error));
         last.retain(|decision| decision.finding.status != Some(Status::Applied));
-        self.ended.settled.extend(self.begun.into_values());
+        self.ended.finished.extend(self.begun.into_values());
         Ended { last, ..self.ended }
     }
 
@@ -97,19 +97,19 @@ impl<'p, 'a> Worker<'p, 'a> {
         &mut self,
         mut fresh: Option<Gathered>,
     ) -> Result<Vec<Decision>, LedgerError> {
-        let (shared, give_up, place) = (self.planner.shared, self.give_up, self.brief.place);
+        let (shared, give_up, place) = (self.reader.shared, self.give_up, self.brief.place);
         let mut pause = Duration::from_secs(1);
         loop {
             let mut gathered = match fresh.take() {
                 Some(gathered) => gathered,
-                None => self.planner.gather().await?,
+                None => self.reader.gather().await?,
             };
             // A failed read may be the reason why the place itself has no decision.
             gathered.decisions.retain(|it| {
                 it.finding.is_failure() || place.is_none_or(|place| place_of(it) == *place)
             });
             let next = self.write_round(&mut gathered).await;
-            self.planner.save(&mut gathered).await?;
+            self.reader.save(&mut gathered).await?;
 
             let waits =
                 gathered.decisions.iter().map(|decision| &decision.finding).filter_map(|finding| {
@@ -135,7 +135,7 @@ impl<'p, 'a> Worker<'p, 'a> {
             };
             shared.sleep_until(until).await;
             // Past the deadline, one more plan says what is left.
-            if let Some(work) = self.planner.work.first().filter(|_| place.is_some()) {
+            if let Some(work) = self.reader.work.first().filter(|_| place.is_some()) {
                 shared.admit(&work.scope, !self.brief.is_new_work).await;
             }
         }
@@ -149,20 +149,20 @@ impl<'p, 'a> Worker<'p, 'a> {
                 && self.tries.iter().any(|(tried, _)| *tried == it.finding.resource)
         };
         let (busy, others): (Vec<_>, _) = decisions.into_iter().partition(was_tried);
-        self.ended.settled.extend(busy);
+        self.ended.finished.extend(busy);
         others
     }
 
     fn has_given_up_on(&self, resource: &Target) -> bool {
         let mut failed =
-            self.ended.settled.iter().filter(|done| done.finding.status != Some(Status::Applied));
-        self.planner.given_up.contains(resource)
+            self.ended.finished.iter().filter(|done| done.finding.status != Some(Status::Applied));
+        self.reader.given_up.contains(resource)
             || failed.any(|done| done.finding.resource == *resource)
     }
 
     /// Carries out what the gate passed.
     async fn write_round(&mut self, gathered: &mut Gathered) -> Next {
-        let shared = self.planner.shared;
+        let shared = self.reader.shared;
         let mut decisions = std::mem::take(&mut gathered.decisions);
         let mut planned: Vec<_> =
             decisions.iter_mut().filter(|it| it.finding.status == Some(Status::Planned)).collect();
@@ -216,7 +216,7 @@ impl<'p, 'a> Worker<'p, 'a> {
 
     /// Writes how a decision has ended into its finding.
     fn conclude(&mut self, decision: &mut Decision, written: Written) -> Next {
-        let (performed, now) = (std::mem::take(&mut self.performed), self.planner.shared.now());
+        let (performed, now) = (std::mem::take(&mut self.performed), self.reader.shared.now());
         let is_half_done = decision.action.is_teardown()
             && !(performed.is_empty() && decision.action.removed().is_empty())
             && matches!(written, Written::Denied(_) | Written::Failed(_) | Written::Changed(_));
@@ -283,11 +283,11 @@ impl<'p, 'a> Worker<'p, 'a> {
             decision.finding.note(&Note::HalfDone { undo: Undo(id.clone()) });
         }
         let applied = decision.finding.status == Some(Status::Applied);
-        let since = trigger_of(&self.planner.work, decision)
+        let since = trigger_of(&self.reader.work, decision)
             .and_then(|trigger| trigger.at)
             .filter(|_| applied);
         self.ended.delays.extend(since.map(|at| now.duration_since(at).as_secs_f64().max(0.0)));
-        self.ended.settled.push(decision.clone());
+        self.ended.finished.push(decision.clone());
         if applied { Next::Confirm } else { Next::PlanAgain(Duration::ZERO) }
     }
 }

@@ -7,7 +7,7 @@ use netmend_core::model::Kind;
 use netmend_core::step::Step;
 use netmend_core::time::after;
 
-use super::Planner;
+use super::Reader;
 use crate::cloud::CloudError;
 use crate::ledger::Entry;
 use crate::verify::ReadBack;
@@ -36,7 +36,7 @@ pub enum Stop {
     Lost(String),
 }
 
-impl Planner<'_> {
+impl Reader<'_> {
     pub(super) async fn perform(&self, entry: &Entry, token: &str) -> Performed {
         let (engine, scope, mut step) = (self.shared.engine, &entry.scope, entry.step.clone());
         let sent = match engine.last_look(entry).await {

@@ -18,7 +18,7 @@ use tokio::sync::Mutex;
 use tracing::Instrument;
 
 use super::network::{Brief, Ended, Worker};
-use super::{Gathered, Planner};
+use super::{Gathered, Reader};
 use crate::engine::Progress;
 use crate::ledger::Pages;
 
@@ -27,11 +27,11 @@ pub fn place_of(Decision { finding, .. }: &Decision) -> Target {
 }
 
 /// What a survey has found that one place needs.
-pub struct Need {
+pub struct Task {
     is_repair: bool,
     /// The place has nothing to do before this time.
     from: Timestamp,
-    /// What it has something to do about, or to wait for.
+    /// The resources that the place has a write for, now or after a wait.
     resources: BTreeSet<Target>,
     /// The tables whose routes it will write. VNets can share one.
     tables: BTreeSet<Target>,
@@ -39,7 +39,7 @@ pub struct Need {
     pages: BTreeSet<PageId>,
 }
 
-pub fn needy(survey: &Planner<'_>, gathered: &Gathered) -> BTreeMap<Target, Need> {
+pub fn needy(survey: &Reader<'_>, gathered: &Gathered) -> BTreeMap<Target, Task> {
     let (shared, mut places) = (survey.shared, BTreeMap::new());
     for decision in gathered
         .decisions
@@ -53,7 +53,7 @@ pub fn needy(survey: &Planner<'_>, gathered: &Gathered) -> BTreeMap<Target, Need
         };
         let (resources, tables) = Default::default();
         let pages = [PageId::caps()].into();
-        let need = places.entry(place_of(decision)).or_insert(Need {
+        let need = places.entry(place_of(decision)).or_insert(Task {
             is_repair: false,
             from,
             resources,
@@ -73,7 +73,7 @@ pub fn needy(survey: &Planner<'_>, gathered: &Gathered) -> BTreeMap<Target, Need
             need.pages.insert(PageId::of(resource.id));
         }
     }
-    // A survey of a few pages that leaves one place to work on has read all that it will ask for.
+    // If only one place needs work, its worker will want the pages that the survey read.
     if let Ok(only) = places.values_mut().exactly_one() {
         only.pages.extend(survey.pages.iter().filter_map(Pages::loaded).flatten().cloned());
     }
@@ -82,14 +82,14 @@ pub fn needy(survey: &Planner<'_>, gathered: &Gathered) -> BTreeMap<Target, Need
 
 #[derive(Clone, Copy)]
 pub struct Places<'p, 'a> {
-    pub survey: &'p Planner<'a>,
+    pub survey: &'p Reader<'a>,
     /// The survey has searched the subscription for clusters.
     pub searched: bool,
 }
 
 impl Places<'_, '_> {
     /// Returns how they all ended, with those of the survey's decisions that still stand.
-    pub async fn work(self, needy: BTreeMap<Target, Need>, mut surveyed: Vec<Decision>) -> Ended {
+    pub async fn work(self, needy: BTreeMap<Target, Task>, mut surveyed: Vec<Decision>) -> Ended {
         let shared = self.survey.shared;
         if let Some(until) =
             needy.values().map(|need| need.from).min().filter(|first| *first > shared.now())
@@ -132,7 +132,7 @@ impl Places<'_, '_> {
             each.into_iter().flatten().sorted_by_key(|(order, ..)| *order)
         {
             outdated.extend(need.resources.iter().cloned());
-            outdated.extend(ended.settled.iter().map(|it| it.finding.resource.clone()));
+            outdated.extend(ended.finished.iter().map(|it| it.finding.resource.clone()));
             for decision in ended.last {
                 // A read that has failed for several networks is one finding.
                 let is_known = |it: &Decision| it.finding == decision.finding;
@@ -143,7 +143,7 @@ impl Places<'_, '_> {
                 }
                 all.last.push(decision);
             }
-            all.settled.extend(ended.settled);
+            all.finished.extend(ended.finished);
             all.delays.extend(ended.delays);
             all.found_more |= ended.found_more;
         }
@@ -152,11 +152,11 @@ impl Places<'_, '_> {
         all
     }
 
-    async fn work_on(self, place: &Target, need: &Need, surveyed: &[&Decision]) -> Ended {
+    async fn work_on(self, place: &Target, need: &Task, surveyed: &[&Decision]) -> Ended {
         let origins: BTreeSet<_> =
             surveyed.iter().flat_map(|decision| &decision.work).copied().collect();
         let work = work_of(&self.survey.work, surveyed, &origins);
-        let mut planner = self.survey.narrowed(work, self.searched, need.pages.clone());
+        let mut reader = self.survey.narrowed(work, self.searched, need.pages.clone());
         let (over_limit, others): (Vec<&Decision>, Vec<_>) =
             surveyed.iter().partition(|it| it.finding.reason == Reason::OverLimit);
         let counted = others
@@ -166,7 +166,7 @@ impl Places<'_, '_> {
             .collect();
         let brief = Brief { place: Some(place), is_new_work: !need.is_repair, counted, over_limit };
         let mut ended = Worker::new(&mut planner, brief).work(None).await;
-        for decision in ended.settled.iter_mut().chain(&mut ended.last) {
+        for decision in ended.finished.iter_mut().chain(&mut ended.last) {
             decision.work = origins.iter().copied().collect();
         }
         ended

@@ -9,7 +9,7 @@ use netmend_core::report::{Decision, Reason, Status};
 
 use super::network::{Brief, Ended, Worker};
 use super::places::{self, Places};
-use super::{Planner, Reconciled};
+use super::{Reader, Reconciled};
 use crate::ledger::LedgerError;
 
 /// Surveys in one run. Clearing a network takes four, one for each thing that a deletion frees.
@@ -17,7 +17,7 @@ const MAX_SURVEYS: usize = 12;
 
 /// Returns the last decisions. Those that were carried out, or given up, go into `reconciled`.
 pub(super) async fn converge(
-    survey: &mut Planner<'_>,
+    survey: &mut Reader<'_>,
     reconciled: &mut Reconciled,
 ) -> Result<Vec<Decision>, LedgerError> {
     let (shared, writes) = (survey.shared, survey.shared.options.write);
@@ -31,7 +31,7 @@ pub(super) async fn converge(
         {
             shared.post.resend(pages.book(), shared.sweeps, shared.now());
         }
-        if writes && Guard::SettleLostWrites.is_on() && survey.settle().await? {
+        if writes && Guard::CloseLostWrites.is_on() && survey.close_lost_writes().await? {
             gathered = survey.gather().await?;
         }
         if round == 1 {
@@ -41,9 +41,9 @@ pub(super) async fn converge(
         // One event's reads are of its own network and only moments old, so they serve as they are.
         if round == 1 && needy.len() == 1 && gathered.is_narrow {
             reconciled.inventory = gathered.inventory.clone();
-            let Ended { settled, last, delays, .. } =
+            let Ended { finished, last, delays, .. } =
                 Worker::new(survey, Brief::default()).work(Some(gathered)).await;
-            (reconciled.decisions, reconciled.delays) = (settled, delays);
+            (reconciled.decisions, reconciled.delays) = (finished, delays);
             return Ok(last);
         }
 
@@ -60,12 +60,12 @@ pub(super) async fn converge(
         // A change in one place can free something in another. A write that is given up frees its
         // share of a cap for the next in line.
         let (applied, given_up): (Vec<_>, Vec<_>) =
-            ended.settled.iter().partition(|it| it.finding.status == Some(Status::Applied));
+            ended.finished.iter().partition(|it| it.finding.status == Some(Status::Applied));
         let has_line = shared.policy.limits.over_limit == OverLimit::Drain
             && last.iter().any(|it| it.finding.reason == Reason::OverLimit);
         let again = ended.found_more || !applied.is_empty() || (has_line && !given_up.is_empty());
         survey.given_up.extend(given_up.into_iter().map(|it| it.finding.resource.clone()));
-        reconciled.decisions.extend(ended.settled);
+        reconciled.decisions.extend(ended.finished);
         reconciled.delays.extend(ended.delays);
         if !again || shared.out_of_time() {
             break;

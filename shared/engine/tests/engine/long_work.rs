@@ -94,7 +94,7 @@ fn a_saved_plan_with_a_new_table_is_finished() {
         let steps = plan.report.findings.iter().flat_map(|it| it.steps.clone()).collect();
         let (b, mut once) = (lab.site.id("subnet-b"), true);
         lab.on_write(move |step| {
-            if step.subject() == b && std::mem::take(&mut once) {
+            if step.target() == b && std::mem::take(&mut once) {
                 Twist::Refuse(CloudError::Busy("busy".into()))
             } else {
                 Twist::None

@@ -83,7 +83,7 @@ fn a_run_that_has_lost_sight_of_its_write_keeps_the_ending_that_another_has_foun
             lab.sleep(SECOND / 10).await;
         }
         let ledger = Ledger::new(lab.store.clone());
-        let (key, _) = ledger.books().await.unwrap().remove(0).unsettled.pop_first().unwrap();
+        let (key, _) = ledger.books().await.unwrap().remove(0).open_writes.pop_first().unwrap();
         let entry = Entry { ending: Ending::Applied, ..ledger.entry(&key).await.unwrap().unwrap() };
         assert!(ledger.settle(&key, &entry).await.unwrap());
     };
@@ -198,7 +198,7 @@ fn a_lost_deletion_that_an_event_settles_marks_its_tombstone() {
             if sweeps { lab.apply() } else { lab.play(lab.engine().run(&work, &Options::apply())) };
         let book = lab.play(lab.ledger().books()).unwrap().remove(0);
         done.push((
-            book.unsettled.len(),
+            book.open_writes.len(),
             book.tombstones.values().map(|it| it.done).collect::<Vec<_>>(),
         ));
     }
@@ -232,7 +232,7 @@ fn a_kill_at_any_ledger_write_keeps_the_caps_and_the_history_true() {
             .filter(|it| it.kind == NoticeKind::Change)
             .map(|it| it.changes.clone())
             .collect();
-        let got = (used, applied, told.len(), book.unsettled.len(), book.queued.len());
+        let got = (used, applied, told.len(), book.open_writes.len(), book.queued.len());
         // A kill between counting a change and sending it leaves the count one too high.
         if !matches!(got, (3 | 4, 3, 3, 0, 0)) {
             wrong.push((puts, got));

@@ -45,7 +45,7 @@ fn a_repair_goes_first_and_what_misses_the_deadline_is_handed_back() {
         .state()
         .writes
         .iter()
-        .find(|(_, step)| step.subject() == lab.site.id("nodes9"))
+        .find(|(_, step)| step.target() == lab.site.id("nodes9"))
         .unwrap()
         .0;
     assert_eq!((repaired, lab.since(start).as_secs()), (start + SECOND, 5));

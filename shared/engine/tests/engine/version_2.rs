@@ -89,7 +89,7 @@ async fn its_ledger_opens_whole() {
     let rig = installation().await;
     let books = rig.ledger.books().await.unwrap();
     assert_eq!(books, snapshot().books.into_values().collect_vec());
-    assert_eq!(books.iter().map(|book| book.unsettled.len()).collect_vec(), [1, 1]);
+    assert_eq!(books.iter().map(|book| book.open_writes.len()).collect_vec(), [1, 1]);
     assert_eq!(rig.ledger.history(None, 100).await.unwrap().len(), 15);
     assert_eq!(rig.ledger.orders(Timestamp::UNIX_EPOCH, |_| true, 100).await.unwrap().len(), 4);
 
@@ -143,7 +143,7 @@ async fn a_half_done_teardown_is_finished_with_no_new_wait() {
     // No tag names the addresses, and the other gateways are not due.
     let kept = [["eipalloc-half", "half-address"], WAITING].concat();
     assert_eq!(left(&rig, &kept), kept);
-    assert!(rig.ledger.books().await.unwrap().iter().all(|book| book.unsettled.is_empty()));
+    assert!(rig.ledger.books().await.unwrap().iter().all(|book| book.open_writes.is_empty()));
 }
 
 #[tokio::test]

@@ -23,7 +23,7 @@ impl Checker {
             self.fail(Invariant::Recorded, format!("{step}: not in the ledger"));
         }
         if step.is_delete() {
-            self.attempts.extend(step.subject().id().cloned());
+            self.attempts.extend(step.target().id().cloned());
         }
     }
 
@@ -33,7 +33,7 @@ impl Checker {
         let (estate, truth) = (&now.estate, now.truth());
         // A link is part of its zone.
         let is_link = matches!(step, Step::Delete { kind: Kind::Link, .. });
-        let subject = ResourceId::new(step.subject().as_str());
+        let subject = ResourceId::new(step.target().as_str());
         let id = &subject.top_level().filter(|_| is_link).unwrap_or(subject.clone());
         if step.is_delete() && estate.home(&subject).is_none() {
             return;

@@ -74,7 +74,7 @@ impl Checker {
             Step::Delete { id, .. } => {
                 self.history.iter().rev().find_map(|it| Some(it.estate.link(id)?.network.0.clone()))
             }
-            step => step.subject().id().cloned(),
+            step => step.target().id().cloned(),
         };
         let detached: Vec<_> = self.missing(id, from).into_iter().filter_map(place).collect();
         self.throughout(from, |truth| truth.against_teardown(id, &detached))
@@ -90,7 +90,7 @@ impl Checker {
     ) -> Vec<(Invariant, Option<String>)> {
         let now = self.now().clone();
         let estate = &now.estate;
-        let (truth, subject) = (now.truth(), ResourceId::new(step.subject().as_str()));
+        let (truth, subject) = (now.truth(), ResourceId::new(step.target().as_str()));
         let around = estate.all().filter(|(.., kind)| matches!(kind, Kind::Network | Kind::Table));
         let fresh = around.map(|(id, ..)| id.clone()).filter(|id| view.fresh.contains(id));
         let since = view.since(truth.family(id).resources.into_iter().chain(fresh));

@@ -66,7 +66,7 @@ fn judge(
         let Call::Write { at, step, error: None } = call else { continue };
         copy.advance(at.duration_since(copy.now()).unsigned_abs());
         let before = Moment { at, estate: copy.estate(), ..start.clone() };
-        let subject = ResourceId::new(step.subject().as_str());
+        let subject = ResourceId::new(step.target().as_str());
         let place = match &step {
             Step::CreateTable { network, .. } if subject.azure_scope().is_none() => network,
             _ => &subject,

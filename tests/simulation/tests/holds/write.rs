@@ -56,7 +56,7 @@ impl Write {
             | Kind::Group
             | Kind::Cluster
             | Kind::Machine
-            | Kind::Gateway
+            | Kind::AppGateway
             | Kind::ScalingGroup
             | Kind::SecurityGroup => None,
         }

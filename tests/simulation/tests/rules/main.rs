@@ -59,7 +59,7 @@ fn play(rig: &Rig, moves: &str) {
 /// The names of what has been written since the last time.
 fn written(rig: &Rig) -> BTreeSet<String> {
     let subject = |call| match call {
-        Call::Write { step, .. } => Some(step.subject().name().to_owned()),
+        Call::Write { step, .. } => Some(step.target().name().to_owned()),
         Call::Read { .. } => None,
     };
     let calls = rig.world.calls();

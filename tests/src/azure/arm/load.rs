@@ -87,7 +87,7 @@ fn body(sketched: &Sketched, id: &ResourceId, kind: Kind) -> Value {
         Kind::Zone => ("global", json!({})),
         Kind::Machine => (LOCATION, machine(&sketched.machines[id])),
         Kind::Cluster => (LOCATION, cluster(&sketched.clusters[id])),
-        Kind::Gateway => {
+        Kind::AppGateway => {
             let it = &sketched.gateways[id];
             (LOCATION, gateway(it.subnet.as_ref().unwrap().as_str(), &it.backends))
         }

@@ -42,7 +42,7 @@ impl Client {
     }
 
     pub async fn write(&self, step: &Step) -> Result<Option<TableId>, CloudError> {
-        self.0.write(&step.subject().id().unwrap().azure_scope().unwrap(), step, "token").await
+        self.0.write(&step.target().id().unwrap().azure_scope().unwrap(), step, "token").await
     }
 }
 

@@ -7,7 +7,7 @@ use netmend_core::permissions::AwsPolicy;
 use netmend_core::policy::Policy;
 use netmend_core::report::Offer;
 
-use super::{Checks, Verdict};
+use super::{Checks, Grade};
 
 /// A role from before audits lacks this, and goes on working.
 const OPTIONAL: &str = "autoscaling:DescribeAutoScalingGroups";
@@ -18,9 +18,9 @@ pub async fn examine(checks: &mut Checks, aws: &Aws, account: &Account, policy: 
     let offer = &[Offer::anywhere(PERMISSIONS)];
     let identity = match aws.identity(account).await {
         Ok(identity) => identity,
-        Err(error) => return checks.add("credentials", Verdict::Failed, error),
+        Err(error) => return checks.add("credentials", Grade::Failed, error),
     };
-    checks.add("credentials", Verdict::Ok, &identity.arn);
+    checks.add("credentials", Grade::Ok, &identity.arn);
     let region = policy
         .aws
         .iter()
@@ -34,32 +34,32 @@ pub async fn examine(checks: &mut Checks, aws: &Aws, account: &Account, policy: 
                 "IAM's simulator could not be asked ({cause}). Allow iam:SimulatePrincipalPolicy and \
                  iam:GetRole. Or compare the role with what this prints: {PERMISSIONS}"
             );
-            return checks.offer("permissions", Verdict::Unchecked, message, offer);
+            return checks.offer("permissions", Grade::Unchecked, message, offer);
         }
     };
-    if verdicts.remove(OPTIONAL) == Some(probe::Verdict::Denied) {
+    if verdicts.remove(OPTIONAL) == Some(probe::Permission::Denied) {
         let message =
             format!("IAM denies {OPTIONAL}, so an audit cannot tell which clusters can wake.");
-        checks.add("permissions", Verdict::Warning, message);
+        checks.add("permissions", Grade::Warning, message);
     }
     let those = |wanted| {
         verdicts.iter().filter(|(_, got)| **got == wanted).map(|(name, _)| name).join(", ")
     };
-    match those(probe::Verdict::Denied).as_str() {
+    match those(probe::Permission::Denied).as_str() {
         "" => checks.add(
             "permissions",
-            Verdict::Ok,
+            Grade::Ok,
             format!("IAM's simulator denies nothing in {region}."),
         ),
         denied => {
             let message =
                 format!("IAM denies {denied}. To see what netmend needs, run: {PERMISSIONS}");
-            checks.offer("permissions", Verdict::Failed, message, offer);
+            checks.offer("permissions", Grade::Failed, message, offer);
         }
     }
-    let conditional = those(probe::Verdict::Conditional);
+    let conditional = those(probe::Permission::Conditional);
     if !conditional.is_empty() {
         let message = format!("Only a real call would meet the conditions on {conditional}.");
-        checks.add("permissions", Verdict::Unchecked, message);
+        checks.add("permissions", Grade::Unchecked, message);
     }
 }

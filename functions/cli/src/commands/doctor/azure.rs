@@ -8,20 +8,20 @@ use netmend_core::permissions::AzureRole;
 use netmend_core::policy::Policy;
 use netmend_core::report::Offer;
 
-use super::{Checks, Verdict};
+use super::{Checks, Grade};
 
 pub async fn examine(checks: &mut Checks, azure: &Azure, subscription: &Account, policy: &Policy) {
     let visible = match azure.visible_subscriptions().await {
         Ok(visible) => visible,
-        Err(error) => return checks.add("credentials", Verdict::Failed, error),
+        Err(error) => return checks.add("credentials", Grade::Failed, error),
     };
     match visible.iter().find(|one| one.subscription_id.eq_ignore_ascii_case(&subscription.id)) {
         Some(one) => {
-            checks.add("credentials", Verdict::Ok, format!("They reach {}.", one.display_name))
+            checks.add("credentials", Grade::Ok, format!("They reach {}.", one.display_name))
         }
         None => {
             let message = "They do not see this subscription, or it is disabled. Check the tenant.";
-            return checks.add("credentials", Verdict::Failed, message);
+            return checks.add("credentials", Grade::Failed, message);
         }
     }
 
@@ -33,7 +33,7 @@ pub async fn examine(checks: &mut Checks, azure: &Azure, subscription: &Account,
         Ok(missing) if missing.is_empty() => {
             let message = "Roles on the subscription grant every action. Deny assignments and \
                            Azure Policy are not checked.";
-            checks.add("permissions", Verdict::Ok, message);
+            checks.add("permissions", Grade::Ok, message);
         }
         Ok(missing) => {
             let print = "netmend permissions --cloud azure";
@@ -41,29 +41,29 @@ pub async fn examine(checks: &mut Checks, azure: &Azure, subscription: &Account,
                 "No role on the subscription grants {}. To see what netmend needs, run: {print}",
                 missing.join(", ")
             );
-            checks.offer("permissions", Verdict::Failed, message, &[Offer::anywhere(print)]);
+            checks.offer("permissions", Grade::Failed, message, &[Offer::anywhere(print)]);
         }
-        Err(error) => checks.add("permissions", Verdict::Unchecked, error),
+        Err(error) => checks.add("permissions", Grade::Unchecked, error),
     }
 
     match azure.locks(subscription).await {
         Ok(mut locks) => {
             locks.retain(matters);
             if locks.is_empty() {
-                checks.add("locks", Verdict::Ok, "No lock covers what netmend writes.");
+                checks.add("locks", Grade::Ok, "No lock covers what netmend writes.");
             }
             for Lock { name, scope, read_only } in locks {
                 let stops = if read_only { "every change" } else { "deletions" };
                 checks.add(
                     "locks",
-                    Verdict::Warning,
+                    Grade::Warning,
                     format!("Lock {name} stops {stops} in {scope}."),
                 );
             }
         }
         Err(error) => {
             let message = format!("Listing them needs Microsoft.Authorization/locks/read: {error}");
-            checks.add("locks", Verdict::Unchecked, message);
+            checks.add("locks", Grade::Unchecked, message);
         }
     }
 }
@@ -73,6 +73,6 @@ fn matters(lock: &Lock) -> bool {
     match (lock.scope.top_level(), Kind::of(&lock.scope)) {
         (None, _) => true,
         (_, Some(Kind::Network | Kind::Subnet)) => lock.read_only,
-        (_, kind) => kind.is_some_and(|kind| kind != Kind::Gateway),
+        (_, kind) => kind.is_some_and(|kind| kind != Kind::AppGateway),
     }
 }

@@ -10,7 +10,7 @@ use netmend_engine::Engine;
 use netmend_engine::probe::{Deployment, Mark, Reach, Reading, Stopped};
 use netmend_engine::selection::Selection;
 
-use super::{Checks, Verdict};
+use super::{Checks, Grade};
 use crate::connect::{Broken, Client, Connection};
 use crate::exit::usage;
 
@@ -60,15 +60,15 @@ pub async fn examine(
                 report(checks, mark, policy, (selection, ours.collect()));
                 // A probe passes a damaged book, and real work does not.
                 if let Err(error) = engine.ledger()?.books().await {
-                    checks.add("books", Verdict::Failed, text::chain(&error));
+                    checks.add("books", Grade::Failed, text::chain(&error));
                 }
             }
-            Err(Stopped { stage: Some(stage), cause }) => checks.add(stage, Verdict::Failed, cause),
-            Err(Stopped { stage: None, cause }) => checks.add("probe", Verdict::Failed, cause),
+            Err(Stopped { stage: Some(stage), cause }) => checks.add(stage, Grade::Failed, cause),
+            Err(Stopped { stage: None, cause }) => checks.add("probe", Grade::Failed, cause),
         }
     }
     // A probe also passes a hold and a tripped breaker.
-    super::status::examine(checks.about("Status"), connection, selection, Verdict::Warning).await;
+    super::status::examine(checks.about("Status"), connection, selection, Grade::Warning).await;
     Ok(())
 }
 
@@ -81,7 +81,7 @@ async fn follow(
 ) -> Result<Mark, Stopped> {
     let mark = engine.follow_probe(deployment, patience).await?;
     for stage in deployment.stages() {
-        checks.add(stage, Verdict::Ok, "The probe got through.");
+        checks.add(stage, Grade::Ok, "The probe got through.");
     }
     Ok(mark)
 }
@@ -98,29 +98,29 @@ fn report(
         [("version", mark.version), ("policy", mark.policy)].iter().zip(ours)
     {
         if *theirs == ours {
-            checks.add(what, Verdict::Ok, format!("{theirs}, the same as here."));
+            checks.add(what, Grade::Ok, format!("{theirs}, the same as here."));
         } else {
             checks.add(
                 what,
-                Verdict::Warning,
+                Grade::Warning,
                 format!("The function has {theirs}, and this command has {ours}."),
             );
         }
     }
-    checks.add("enforce", Verdict::Ok, super::enforcement(&mark.enforce));
+    checks.add("enforce", Grade::Ok, super::enforcement(&mark.enforce));
     let Reach { scopes, failures } = mark.reach.unwrap_or_default();
     for scope in expected.iter().filter(|scope| !scopes.contains_key(scope)) {
-        checks.add("reads", Verdict::Failed, format!("The function does not look after {scope}."));
+        checks.add("reads", Grade::Failed, format!("The function does not look after {scope}."));
     }
-    failures.iter().for_each(|failure| checks.add("reads", Verdict::Failed, failure));
+    failures.iter().for_each(|failure| checks.add("reads", Grade::Failed, failure));
     for (scope, reading) in scopes.iter().filter(|(scope, _)| selection.includes(scope)) {
         let (verdict, message) = match reading {
-            Reading::Whole => (Verdict::Ok, format!("The function can read {scope}.")),
+            Reading::Whole => (Grade::Ok, format!("The function can read {scope}.")),
             Reading::Failed(cause) => {
-                (Verdict::Failed, format!("The function cannot read {scope}: {cause}"))
+                (Grade::Failed, format!("The function cannot read {scope}: {cause}"))
             }
             Reading::OutOfTime => (
-                Verdict::Unchecked,
+                Grade::Unchecked,
                 format!("The function's time ran out before it had read {scope}."),
             ),
         };

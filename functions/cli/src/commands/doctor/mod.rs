@@ -29,7 +29,7 @@ use crate::exit::Exit;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-enum Verdict {
+enum Grade {
     Failed,
     Warning,
     /// It could not be checked, which says nothing either way.
@@ -42,7 +42,7 @@ struct Check {
     /// What it is listed under: the set-up, an account, or the networks.
     subject: String,
     check: String,
-    result: Verdict,
+    result: Grade,
     message: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     commands: Vec<Offer>,
@@ -60,7 +60,7 @@ impl Checks {
         self
     }
 
-    fn add(&mut self, check: impl ToString, result: Verdict, message: impl ToString) {
+    fn add(&mut self, check: impl ToString, result: Grade, message: impl ToString) {
         self.offer(check, result, message, &[]);
     }
 
@@ -68,7 +68,7 @@ impl Checks {
     fn offer(
         &mut self,
         check: impl ToString,
-        result: Verdict,
+        result: Grade,
         message: impl ToString,
         commands: &[Offer],
     ) {
@@ -98,7 +98,7 @@ pub async fn run(global: &Global, args: &Doctor) -> Result<Exit> {
         networks::examine(checks.about("Networks"), &snapshot);
         if selection == Selection::default() && super::snapshot::gaps(&snapshot).is_empty() {
             let unmatched = snapshot.policy.unmatched(&snapshot.inventory);
-            unmatched.iter().for_each(|it| checks.add("policy", Verdict::Warning, it));
+            unmatched.iter().for_each(|it| checks.add("policy", Grade::Warning, it));
         }
         anyhow::Ok(())
     };
@@ -108,7 +108,7 @@ pub async fn run(global: &Global, args: &Doctor) -> Result<Exit> {
     } else {
         describe(&checks.all).print()?;
     }
-    Ok(Exit::failed_if(checks.all.iter().any(|check| check.result == Verdict::Failed)))
+    Ok(Exit::failed_if(checks.all.iter().any(|check| check.result == Grade::Failed)))
 }
 
 fn enforcement(features: &BTreeSet<Feature>) -> String {
@@ -122,15 +122,15 @@ fn enforcement(features: &BTreeSet<Feature>) -> String {
 async fn set_up(checks: &mut Checks, connection: &Connection, selection: &Selection) -> Result<()> {
     let policy = connection.policy();
     let reports_only = policy.only_reports();
-    checks.add("policy", Verdict::Ok, enforcement(&policy.enforce));
+    checks.add("policy", Grade::Ok, enforcement(&policy.enforce));
     for Rule { name, enforce, .. } in &policy.rules {
         let said = enforce
             .as_ref()
             .map(|it| format!("Rule {name:?} has its own list. {}", enforcement(it)));
-        said.iter().for_each(|said| checks.add("policy", Verdict::Ok, said));
+        said.iter().for_each(|said| checks.add("policy", Grade::Ok, said));
     }
     let Some(url) = connect::ledger_url(policy)? else {
-        let verdict = if reports_only { Verdict::Warning } else { Verdict::Failed };
+        let verdict = if reports_only { Grade::Warning } else { Grade::Failed };
         checks.add("ledger", verdict, LedgerError::Missing);
         return Ok(());
     };
@@ -141,11 +141,11 @@ async fn set_up(checks: &mut Checks, connection: &Connection, selection: &Select
     };
     match tried.await {
         Err(error) => {
-            checks.add("ledger", Verdict::Failed, format!("{url}: {}", text::chain(&error)))
+            checks.add("ledger", Grade::Failed, format!("{url}: {}", text::chain(&error)))
         }
         Ok(()) => {
-            checks.add("ledger", Verdict::Ok, format!("{url} can be read and written."));
-            status::examine(checks.about("Status"), connection, selection, Verdict::Unchecked)
+            checks.add("ledger", Grade::Ok, format!("{url} can be read and written."));
+            status::examine(checks.about("Status"), connection, selection, Grade::Unchecked)
                 .await;
         }
     }
@@ -161,7 +161,7 @@ async fn cloud(
     let accounts = match connection.engine.known_accounts(provider).await {
         Ok(accounts) => accounts,
         Err(failure) => {
-            return checks.about(provider).add("credentials", Verdict::Failed, failure.message);
+            return checks.about(provider).add("credentials", Grade::Failed, failure.message);
         }
     };
     for account in accounts.iter().filter(|account| selection.includes_account(account)) {
@@ -173,7 +173,7 @@ async fn cloud(
             Client::Aws(client) => aws::examine(checks, client, account, policy).await,
             #[cfg(feature = "azure")]
             Client::Azure(client) => azure::examine(checks, client, account, policy).await,
-            Client::Broken(Broken(cause)) => checks.add("credentials", Verdict::Failed, cause),
+            Client::Broken(Broken(cause)) => checks.add("credentials", Grade::Failed, cause),
         }
     }
 }
@@ -181,18 +181,18 @@ async fn cloud(
 /// What needs a person comes first, and is not repeated below.
 fn describe(checks: &[Check]) -> Screen {
     let mut screen = Screen::default();
-    let pressing = |check: &Check| check.result.min(Verdict::Unchecked);
+    let pressing = |check: &Check| check.result.min(Grade::Unchecked);
     let sorted = checks.iter().sorted_by_key(|check| pressing(check));
     for (subject, group) in
-        &sorted.chunk_by(|check| (pressing(check) == Verdict::Unchecked, &check.subject))
+        &sorted.chunk_by(|check| (pressing(check) == Grade::Unchecked, &check.subject))
     {
         screen.heading(subject.1);
         for Check { check, result, message, commands, .. } in group {
             let style = match result {
-                Verdict::Failed => RED,
-                Verdict::Warning => YELLOW,
-                Verdict::Unchecked => CYAN,
-                Verdict::Ok => GREEN,
+                Grade::Failed => RED,
+                Grade::Warning => YELLOW,
+                Grade::Unchecked => CYAN,
+                Grade::Ok => GREEN,
             };
             let pieces = pieces(message, commands);
             let (first, rest) = pieces.split_at(pieces.len().min(1));
@@ -202,7 +202,7 @@ fn describe(checks: &[Check]) -> Screen {
     }
     let totals = checks.iter().map(|check| check.result).sorted().dedup_with_count();
     let mut totals = totals.map(|(number, verdict)| match verdict {
-        Verdict::Warning => count(number, "warning"),
+        Grade::Warning => count(number, "warning"),
         _ => format!("{number} {verdict}"),
     });
     screen.gap().styled(BOLD, "Checks: ").line(totals.join(", ") + ".");

@@ -7,22 +7,22 @@ use netmend_core::snapshot::Snapshot;
 use netmend_core::text::count;
 use netmend_core::views::audit::Topic;
 
-use super::{Checks, Verdict};
+use super::{Checks, Grade};
 use crate::commands::snapshot::{gaps, optional_gaps};
 use crate::render::names::Names;
 
 pub fn examine(checks: &mut Checks, snapshot: &Snapshot) {
     let (audit, gaps) = (snapshot.audit(&snapshot.policy), gaps(snapshot));
-    gaps.iter().for_each(|gap| checks.add("reads", Verdict::Failed, gap));
+    gaps.iter().for_each(|gap| checks.add("reads", Grade::Failed, gap));
     if gaps.is_empty() {
         let clusters = count(audit.clusters.len(), "cluster");
         checks.add(
             "reads",
-            Verdict::Ok,
+            Grade::Ok,
             format!("Every listing could be read, and shows {clusters}."),
         );
     }
-    optional_gaps(snapshot).iter().for_each(|gap| checks.add("reads", Verdict::Unchecked, gap));
+    optional_gaps(snapshot).iter().for_each(|gap| checks.add("reads", Grade::Unchecked, gap));
 
     let names = Names::of(&snapshot.inventory);
     let about = |id: &ResourceId, message: &str| format!("{}: {message}", names.in_network(id));
@@ -60,12 +60,12 @@ pub fn examine(checks: &mut Checks, snapshot: &Snapshot) {
             doubts = vec!["Nothing was found, but some reads failed.".to_owned()];
         }
         if warnings.is_empty() && doubts.is_empty() {
-            checks.add(topic, Verdict::Ok, all_well);
+            checks.add(topic, Grade::Ok, all_well);
         }
         warnings.iter().for_each(|(warning, commands)| {
-            checks.offer(topic, Verdict::Warning, warning, commands)
+            checks.offer(topic, Grade::Warning, warning, commands)
         });
-        doubts.iter().for_each(|doubt| checks.add(topic, Verdict::Unchecked, doubt));
+        doubts.iter().for_each(|doubt| checks.add(topic, Grade::Unchecked, doubt));
     }
 }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use netmend_core::text::{self, count};
 use netmend_engine::selection::Selection;
 
-use super::{Checks, Verdict};
+use super::{Checks, Grade};
 use crate::connect::Connection;
 use crate::render::{status, time};
 
@@ -13,33 +13,33 @@ pub async fn examine(
     checks: &mut Checks,
     connection: &Connection,
     selection: &Selection,
-    unswept: Verdict,
+    unswept: Grade,
 ) {
     let standing = match connection.engine.status(selection).await {
         Ok(standing) => standing,
-        Err(error) => return checks.add("ledger", Verdict::Failed, text::chain(&error)),
+        Err(error) => return checks.add("ledger", Grade::Failed, text::chain(&error)),
     };
-    standing.failures.iter().for_each(|failure| checks.add("ledger", Verdict::Failed, failure));
+    standing.failures.iter().for_each(|failure| checks.add("ledger", Grade::Failed, failure));
     for (check, findings) in [("breakers", &standing.breakers), ("last-sweep", &standing.problems)]
     {
         for it in findings {
             let message = format!("{} ({}): {}", status::about(it), it.reason, it.message);
-            checks.offer(check, Verdict::Warning, message, &it.commands);
+            checks.offer(check, Grade::Warning, message, &it.commands);
         }
     }
     if let more @ 1.. = standing.sweeps.iter().map(|it| it.left_out).sum() {
         let message =
             format!("The last sweep met {}, which a plan lists.", count(more, "more problem"));
-        checks.add("last-sweep", Verdict::Warning, message);
+        checks.add("last-sweep", Grade::Warning, message);
     }
     for held in &standing.holds {
-        checks.add("holds", Verdict::Warning, format!("Held: {}", status::held(held)));
+        checks.add("holds", Grade::Warning, format!("Held: {}", status::held(held)));
     }
     let late = status::late_sweeps(&standing);
     if standing.sweeps.is_empty() {
         checks.add("sweeps", unswept, "The ledger has no record of a sweep yet.");
     } else {
-        late.iter().for_each(|late| checks.add("sweeps", Verdict::Warning, late));
+        late.iter().for_each(|late| checks.add("sweeps", Grade::Warning, late));
     }
 
     // Nothing is called well from a ledger that was read only in part.
@@ -47,7 +47,7 @@ pub async fn examine(
         return;
     }
     if standing.breakers.is_empty() {
-        checks.add("breakers", Verdict::Ok, "None is tripped.");
+        checks.add("breakers", Grade::Ok, "None is tripped.");
     }
     if late.is_empty() && !standing.sweeps.is_empty() {
         // A person's run is a sweep too, and could hide a schedule that has stopped.
@@ -55,10 +55,10 @@ pub async fn examine(
         let scopes = count(standing.sweeps.len(), "scope");
         let message =
             format!("The last sweep of {scopes} was recent, and succeeded. It was run by {by}.");
-        checks.add("sweeps", Verdict::Ok, message);
+        checks.add("sweeps", Grade::Ok, message);
     }
     let next = (standing.due.first())
         .map(|it| format!(" Next is {}, after {}.", status::subject(it), time(it.until)));
     let savings = status::savings(&standing, &connection.policy().prices.as_of);
-    checks.add("deletions", Verdict::Ok, savings + &next.unwrap_or_default());
+    checks.add("deletions", Grade::Ok, savings + &next.unwrap_or_default());
 }

@@ -45,7 +45,7 @@ macro_rules! for_kind {
             Kind::Interface => Box::pin(Interface::$function $arguments).await,
             Kind::SecurityGroup => Box::pin(SecurityGroup::$function $arguments).await,
             other @ (Kind::Zone | Kind::ZoneContents | Kind::Link | Kind::Group | Kind::Cluster
-                | Kind::Gateway | Kind::ScalingGroup) => Err(unsupported(format_args!("a {other} in a region"))),
+                | Kind::AppGateway | Kind::ScalingGroup) => Err(unsupported(format_args!("a {other} in a region"))),
         }
     };
 }

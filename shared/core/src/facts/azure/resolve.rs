@@ -54,7 +54,7 @@ impl<'a> Source<'a> {
                 [] => subnet.id.name().eq_ignore_ascii_case("aks-subnet"),
                 listed => listed.contains(&subnet.id),
             };
-            source.settle_in(home, &subnets, subnets.iter().copied().filter(is_node).collect());
+            source.take_subnets(home, &subnets, subnets.iter().copied().filter(is_node).collect());
         }
         // A move to Overlay replaces the pod range before the pods have moved.
         if cluster.kubenet {
@@ -79,7 +79,7 @@ impl<'a> Source<'a> {
         let mut source = Self::gone(facts, vnet, SourceId::tagged(&home.id, name), name);
         source.own = own;
         let subnets = facts.view.in_network::<Subnet>(vnet.scope(), &home.id)?;
-        source.settle_in(home, &subnets, source.infer_nodes(facts, vnet, &subnets));
+        source.take_subnets(home, &subnets, source.infer_nodes(facts, vnet, &subnets));
         source.choose_table(facts, vnet)?;
 
         let deleting = source.own.iter().any(|table| table.state == State::Deleting);
@@ -88,7 +88,7 @@ impl<'a> Source<'a> {
         Ok(source.with_routing(vnet, if leaving { Routing::Leaving } else { Routing::Routed }))
     }
 
-    fn settle_in(&mut self, home: &'a Network, subnets: &[&'a Subnet], nodes: Vec<&'a Subnet>) {
+    fn take_subnets(&mut self, home: &'a Network, subnets: &[&'a Subnet], nodes: Vec<&'a Subnet>) {
         self.pods = PodTest::new(home, subnets, Nodes::InSubnets(ranges_of(&nodes)));
         (self.home, self.nodes) = (Some(home), nodes);
     }

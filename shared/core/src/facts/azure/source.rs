@@ -103,7 +103,7 @@ impl<'a> Source<'a> {
 
     /// Whether only its table is left: the cluster is gone, and nothing is in its node subnets.
     /// Somebody who detaches that table is probably trying to delete it.
-    pub fn is_abandoned(&self, facts: &Facts<'a>) -> bool {
+    pub fn is_left_detached(&self, facts: &Facts<'a>) -> bool {
         let is_vacant = |subnet: &&Subnet| {
             subnet.occupied.map_or_else(|| self.pod_routes().is_empty(), |occupied| !occupied)
         };

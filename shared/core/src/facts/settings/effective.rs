@@ -17,7 +17,7 @@ pub enum Fit {
     Not,
     /// It fits only some of the clusters in the resource's network, or a network that the resource
     /// has lost.
-    Near,
+    Neighbour,
     /// It fits only some of the networks that the resource serves, or only an alias of its cluster.
     Part,
     /// It fits because of what the resource's networks are.
@@ -32,7 +32,7 @@ pub struct Effective<'a> {
     pub partial: Vec<&'a Rule>,
     /// The names of those that protect it because of its network. The ledger remembers them, so that
     /// they still do if it is detached or its network is deleted.
-    pub guardians: BTreeSet<String>,
+    pub protected_by: BTreeSet<String>,
     /// The tags that they give it, in the same order.
     pub values: Vec<(&'a Rule, Key, Cow<'a, str>)>,
     pub enforce: Cow<'a, BTreeSet<Feature>>,
@@ -49,7 +49,7 @@ impl<'a> Effective<'a> {
         Self {
             rules: Vec::new(),
             partial: Vec::new(),
-            guardians: BTreeSet::new(),
+            protected_by: BTreeSet::new(),
             values: Vec::new(),
             enforce: Cow::Borrowed(&policy.enforce),
             enforcer: None,
@@ -64,14 +64,14 @@ impl<'a> Effective<'a> {
     }
 
     /// A rule that fits only some of a resource's networks can take away, but cannot give. One that
-    /// is only near can do no more than protect.
+    /// fits only a neighbour can do no more than protect.
     pub(super) fn add(&mut self, rule: &'a Rule, fit: Fit, kind: Kind, provider: Provider) {
-        if fit == Fit::Not || (fit == Fit::Near && !rule.protects()) {
+        if fit == Fit::Not || (fit == Fit::Neighbour && !rule.protects()) {
             return;
         }
         let is_whole = matches!(fit, Fit::Whole | Fit::ByNetwork);
         self.partial.extend((!is_whole).then_some(rule));
-        self.guardians.extend((fit != Fit::Whole && rule.protects()).then(|| rule.name.clone()));
+        self.protected_by.extend((fit != Fit::Whole && rule.protects()).then(|| rule.name.clone()));
         for (key, value) in &rule.values {
             let key = key.trim().parse().ok().filter(|key| is_read_on(*key, kind, provider));
             self.values.extend(key.and_then(|key| {

@@ -141,7 +141,7 @@ impl<'t, 'a> Traits<'t, 'a> {
                 let mixed = if answers.contains(&Fit::ByNetwork) || answers.contains(&Fit::Part) {
                     Fit::Part
                 } else {
-                    Fit::Near
+                    Fit::Neighbour
                 };
                 Ok(answers.into_iter().all_equal_value().unwrap_or(mixed))
             }
@@ -254,7 +254,7 @@ fn fit_of<'n>(patterns: &Patterns, bearers: impl IntoIterator<Item = &'n Names>)
         _ if fits.iter().all(|(by_any, _)| !by_any) => Fit::Not,
         Some((true, true)) => Fit::Whole,
         Some((true, false)) => Fit::Part,
-        Some((false, _)) | None => Fit::Near,
+        Some((false, _)) | None => Fit::Neighbour,
     }
 }
 

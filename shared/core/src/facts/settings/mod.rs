@@ -39,7 +39,7 @@ impl<'a> Facts<'a> {
             (Some(kind), _) if kind.spec().takes_holds() => {
                 let traits = Traits::new(self, scope, kind, id);
                 // Asking for these has a page of the ledger read, which most rules do not need.
-                let earlier = LazyCell::new(|| &self.memory.of(id).cleanup.guardians);
+                let earlier = LazyCell::new(|| &self.memory.of(id).cleanup.protected_by);
                 let is_lost = |rule: &Rule| Ok(earlier.contains(&rule.name) && traits.is_adrift()?);
                 for (rule, &reaches) in
                     self.policy.rules.iter().zip(self.rules_reaching(scope).iter())
@@ -54,7 +54,7 @@ impl<'a> Facts<'a> {
                             if may_be_near
                                 && (is_lost(rule)? || traits.serves_network_kept_by(rule)?)
                             {
-                                Fit::Near
+                                Fit::Neighbour
                             } else {
                                 fit
                             },

@@ -8,7 +8,7 @@ use crate::facts::index::Relation;
 use crate::facts::view::{Known, all, read_ahead};
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::{Filter, Query};
-use crate::model::{Kind, Place};
+use crate::model::{Kind, ListedBy};
 use crate::tags;
 use crate::work::Focus;
 
@@ -34,7 +34,7 @@ impl<'a> Facts<'a> {
     pub(super) fn around_aws(&self, scope: &Scope, kind: Kind, id: &ResourceId, found: &mut Found) {
         if kind == Kind::Network {
             // The VPC's own tags may ask for the cleanup of anything in it.
-            let in_vpc = |kind: &Kind| kind.spec().aws.is_some_and(|aws| aws.place == Place::Vpc);
+            let in_vpc = |kind: &Kind| kind.spec().aws.is_some_and(|aws| aws.listed_by == ListedBy::Vpc);
             self.add_vpc(scope, &NetworkId(id.clone()), Kind::cleaned().filter(in_vpc), found);
         } else if ROUTING.contains(&kind) {
             self.add_routing(scope, self.vpc_of(scope, id).map(Vec::from_iter), found);

@@ -7,7 +7,7 @@ use crate::facts::Facts;
 use crate::facts::view::Known;
 use crate::id::{NetworkId, ResourceId, Scope};
 use crate::ledger::made_prefix;
-use crate::model::{Cluster, Gateway, Kind, Network, ResourceGroup, Subnet, Table};
+use crate::model::{Cluster, AppGateway, Kind, Network, ResourceGroup, Subnet, Table};
 use crate::owner;
 use crate::tags::Settings;
 
@@ -27,8 +27,8 @@ impl Facts<'_> {
         match kind {
             Kind::Network => found.ids.extend(self.let_go_by(scope, &NetworkId(id.clone()))),
             Kind::Subnet | Kind::Link => found.ids.extend(id.top_level()),
-            Kind::Gateway => {
-                let gateway = self.view.get::<Gateway>(scope, id);
+            Kind::AppGateway => {
+                let gateway = self.view.get::<AppGateway>(scope, id);
                 found.add(
                     gateway.map(|gateway| gateway.and_then(|it| it.network.as_deref().cloned())),
                 );

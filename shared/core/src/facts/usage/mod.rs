@@ -1,11 +1,11 @@
 //! Whether a resource is used. Any edge to it is a use, and some kinds have uses that no edge shows.
 
 mod table;
-mod verdict;
+mod answer;
 mod zone;
 
-use self::verdict::used_by;
-pub use self::verdict::{Claimant, Usage};
+use self::answer::used_by;
+pub use self::answer::{Claimant, Usage};
 use super::base::Facts;
 use super::graph::Item;
 use super::view::Known;

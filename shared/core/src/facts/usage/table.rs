@@ -1,6 +1,6 @@
 //! Route tables. One that no subnet is on may still be where a cluster writes its pod routes.
 
-use super::verdict::Claimant;
+use super::answer::Claimant;
 use crate::facts::{Facts, Item, Known};
 use crate::id::Scope;
 use crate::model::Table;

@@ -3,7 +3,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use super::verdict::{Claimant, Usage, used_by};
+use super::answer::{Claimant, Usage, used_by};
 use crate::facts::{Facts, Item, Known, all};
 use crate::id::Scope;
 use crate::model::{Link, Network, RecordSet, Subnet, Tags, Zone, ZoneContents};

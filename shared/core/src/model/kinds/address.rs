@@ -4,12 +4,12 @@ use crate::id::{AddressId, ResourceId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
 use crate::model::spec::{
-    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, Place, Related, Role, Spec,
+    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, ListedBy, Related, Role, Spec,
 };
 
 pub const SPEC: Spec = Spec {
     noun: "public address",
-    aws: Some(OnAws::ec2("elastic-ip", "eipalloc", Place::Region)),
+    aws: Some(OnAws::ec2("elastic-ip", "eipalloc", ListedBy::Region)),
     azure: Some(OnAzure::top_level("Microsoft.Network/publicIPAddresses")),
     role: Role::Deletable(Cleanup {
         keyword: "address",

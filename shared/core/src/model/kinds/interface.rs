@@ -3,11 +3,11 @@
 use crate::id::{NetworkId, ResourceId, SubnetId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{Cleanup, Deletion, Grace, InUse, OnAws, Place, Related, Role, Spec};
+use crate::model::spec::{Cleanup, Deletion, Grace, InUse, OnAws, ListedBy, Related, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "network interface",
-    aws: Some(OnAws::ec2("network-interface", "eni", Place::Vpc)),
+    aws: Some(OnAws::ec2("network-interface", "eni", ListedBy::Vpc)),
     azure: None,
     role: Role::Deletable(Cleanup {
         keyword: "interface",

@@ -2,7 +2,7 @@
 
 pub mod address;
 pub mod cluster;
-pub mod gateway;
+pub mod app_gateway;
 pub mod group;
 pub mod interface;
 pub mod machine;

@@ -4,12 +4,12 @@ use crate::id::{AddressId, NatId, NetworkId, ResourceId, SubnetId, TableId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
 use crate::model::spec::{
-    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, Place, Related, Role, Spec,
+    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, ListedBy, Related, Role, Spec,
 };
 
 pub const SPEC: Spec = Spec {
     noun: "NAT gateway",
-    aws: Some(OnAws::ec2("natgateway", "nat", Place::Vpc)),
+    aws: Some(OnAws::ec2("natgateway", "nat", ListedBy::Vpc)),
     azure: Some(OnAzure::top_level("Microsoft.Network/natGateways")),
     role: Role::Deletable(Cleanup {
         keyword: "nat",

@@ -7,11 +7,11 @@ use ipnet::IpNet;
 use crate::id::NetworkId;
 use crate::model::edge::Edge;
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
-use crate::model::spec::{OnAws, OnAzure, Place, Role, Spec};
+use crate::model::spec::{OnAws, OnAzure, ListedBy, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "network",
-    aws: Some(OnAws::ec2("vpc", "vpc", Place::Region)),
+    aws: Some(OnAws::ec2("vpc", "vpc", ListedBy::Region)),
     azure: Some(OnAzure::top_level("Microsoft.Network/virtualNetworks")),
     role: Role::Holdable,
 };

@@ -3,7 +3,7 @@
 use crate::id::{ResourceId, SubnetId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{OnAws, Place, Role, Spec};
+use crate::model::spec::{OnAws, ListedBy, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "Auto Scaling group",
@@ -11,7 +11,7 @@ pub const SPEC: Spec = Spec {
         service: "autoscaling",
         resource_type: "autoScalingGroup",
         prefix: None,
-        place: Place::Region,
+        listed_by: ListedBy::Region,
     }),
     azure: None,
     role: Role::OptionalSign,

@@ -3,11 +3,11 @@
 use crate::id::{NetworkId, ResourceId};
 use crate::model::edge::Edge;
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{OnAws, Place, Role, Spec};
+use crate::model::spec::{OnAws, ListedBy, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "security group",
-    aws: Some(OnAws::ec2("security-group", "sg", Place::Vpc)),
+    aws: Some(OnAws::ec2("security-group", "sg", ListedBy::Vpc)),
     azure: None,
     role: Role::OptionalSign,
 };

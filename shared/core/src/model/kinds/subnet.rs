@@ -5,11 +5,11 @@ use ipnet::IpNet;
 use crate::id::{NatId, NetworkId, SubnetId, TableId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{OnAws, OnAzure, Place, Role, Spec};
+use crate::model::spec::{OnAws, OnAzure, ListedBy, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "subnet",
-    aws: Some(OnAws::ec2("subnet", "subnet", Place::Vpc)),
+    aws: Some(OnAws::ec2("subnet", "subnet", ListedBy::Vpc)),
     azure: Some(OnAzure {
         resource_type: "Microsoft.Network/virtualNetworks",
         child: Some("subnets"),

@@ -4,13 +4,13 @@ use crate::id::{AssociationId, NetworkId, ResourceId, TableId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
 use crate::model::spec::{
-    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, Place, Related, Role, Spec,
+    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, ListedBy, Related, Role, Spec,
 };
 use crate::route::{Hop, Route};
 
 pub const SPEC: Spec = Spec {
     noun: "route table",
-    aws: Some(OnAws::ec2("route-table", "rtb", Place::Vpc)),
+    aws: Some(OnAws::ec2("route-table", "rtb", ListedBy::Vpc)),
     azure: Some(OnAzure::top_level("Microsoft.Network/routeTables")),
     role: Role::Deletable(Cleanup {
         keyword: "route-table",

@@ -4,7 +4,7 @@ use crate::id::{NetworkId, ResourceId, ZoneId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, NO_TAGS, Resource, State, Tags, model};
 use crate::model::spec::{
-    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, Place, Related, Role, Spec,
+    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, ListedBy, Related, Role, Spec,
 };
 
 pub const SPEC: Spec = Spec {
@@ -13,7 +13,7 @@ pub const SPEC: Spec = Spec {
         service: "route53",
         resource_type: "hostedzone",
         prefix: None,
-        place: Place::Account,
+        listed_by: ListedBy::Account,
     }),
     azure: Some(OnAzure::top_level("Microsoft.Network/privateDnsZones")),
     role: Role::Deletable(Cleanup {

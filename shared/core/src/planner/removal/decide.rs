@@ -40,7 +40,7 @@ impl Candidate<'_, '_> {
         left_gateway(facts, scope, id)?;
         let effective = self.effective();
         if effective.unknown.is_none() {
-            self.note(|state| state.cleanup.guardians.clone_from(&effective.guardians));
+            self.note(|state| state.cleanup.protected_by.clone_from(&effective.protected_by));
         }
 
         let (own, mut teardown) = (facts.settings(scope, id, tags), self.stored().teardown.clone());
@@ -237,7 +237,7 @@ impl Candidate<'_, '_> {
         let nats = vpc.map(|vpc| facts.view.in_network::<Nat>(scope, vpc)).transpose()?;
         let has_taken_a_route = |nat: &&Nat| {
             let mut removals = facts.memory.of(&nat.id).teardown.removals.iter();
-            nat.state != State::Deleting && removals.any(|it| it.step.subject() == *self.id())
+            nat.state != State::Deleting && removals.any(|it| it.step.target() == *self.id())
         };
         if let Some(nat) = nats.into_iter().flatten().find(has_taken_a_route) {
             decision.finding.overrule(&Teardown::KeptForUndo { gateway: nat.id.0.clone() });

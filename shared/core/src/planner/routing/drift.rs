@@ -35,7 +35,7 @@ pub fn track_subnet(
 
     let (now, writer) = (facts.now, trigger.and_then(|trigger| trigger.writer.as_ref()));
     facts.memory.observe(&subject.scope, subnet, |state| {
-        state.association.settle(current, now);
+        state.association.observe(current, now);
         if !undone && attaching.is_none() {
             state.association.last_table = current.cloned();
             state.association.waiting = None;

@@ -29,7 +29,7 @@ evidence! {
         NodesOfSeveral { clusters: Vec<String> } => SeveralClusters,
             "Several clusters have nodes here ({}), and a subnet takes one table. It is left as it \
              is. Give each cluster a node subnet of its own.", list(clusters);
-        Abandoned { cluster: String } => NoRoutesNeeded,
+        LeftDetached { cluster: String } => NoRoutesNeeded,
             "Somebody removed its table. Cluster {cluster} has no machines left and its node \
              subnets are empty, so they are probably deleting it, and the table is not put back.";
         HasAnothers { table: TableId, clusters: String, consent: SetTag } => ForeignTable,

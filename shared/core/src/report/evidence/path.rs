@@ -129,7 +129,7 @@ evidence! {
             } else {
                 format!("That traffic from {} is dropped.", names(subnets))
             };
-        Stranded { node: String, table: TableId, main: bool, nats: Vec<NatId> } => NoEgress,
+        NoEgress { node: String, table: TableId, main: bool, nats: Vec<NatId> } => NoEgress,
             "Node {node} is in it, and it is on {}{table}, which has no default route for IPv4. No \
              subnet is routed to {}, which netmend therefore keeps.",
             if *main { "the main table " } else { "" }, names(nats);

@@ -12,7 +12,7 @@ use crate::diagnosis::lost_hop;
 use crate::facts::azure::{Routing, Source};
 use crate::facts::{Facts, Known};
 use crate::id::{NetworkId, ResourceId, Scope};
-use crate::model::{Cluster, Gateway, Kind, Network, Subnet};
+use crate::model::{Cluster, AppGateway, Kind, Network, Subnet};
 use crate::path::{Paths, Pods, Trace, Verdict};
 use crate::report::evidence::{Advice, Aim, Doubt, Proposal, Remedy, Unknown};
 use crate::report::{Command, SetTag};
@@ -160,7 +160,7 @@ impl<'v, 'a> Around<'v, 'a> {
     /// A gateway needs the pods that it sends to. One that sends nowhere yet is waiting for them.
     fn examine_gateways(&self, audit: &mut Auditor<'_, '_>, subnet: &Subnet) {
         let served = || self.served().filter_map(|source| self.trace(subnet, source));
-        let gateways = match self.facts.view.in_subnet::<Gateway>(self.scope, subnet) {
+        let gateways = match self.facts.view.in_subnet::<AppGateway>(self.scope, subnet) {
             Ok(gateways) => gateways,
             Err(why) => {
                 for (pods, _) in served().filter(|(_, trace)| trace.fault().is_some()) {

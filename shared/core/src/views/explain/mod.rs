@@ -12,7 +12,7 @@ use self::advice::advice;
 pub use self::result::{Advice, AppliedRule, AppliedTag, Explanation, Owner, Referrer};
 use crate::facts::{Effective, Facts, FindError, Located, View};
 use crate::id::{Meaning, ResourceId, Scope, Target};
-use crate::model::{Gateway, How, Kind, NO_TAGS, Tags, tag};
+use crate::model::{AppGateway, How, Kind, NO_TAGS, Tags, tag};
 use crate::owner::{self, Tool};
 use crate::policy::{Policy, Rule, Waits};
 use crate::report::Decision;
@@ -187,7 +187,7 @@ fn referrers(view: &View<'_>, scope: &Scope, id: &ResourceId) -> Vec<Referrer> {
         };
         Some(Referrer { resource: if is_used { &edge.user } else { &edge.used }.clone(), how })
     });
-    let inside = view.found::<Gateway>(scope).iter().filter(|it| it.subnet.as_deref() == Some(id));
+    let inside = view.found::<AppGateway>(scope).iter().filter(|it| it.subnet.as_deref() == Some(id));
     let inside = inside.map(|it| Referrer { resource: it.id.clone(), how: "is in it" });
     by_edge.chain(inside).sorted().dedup_by(|a, b| a.resource == b.resource).collect()
 }

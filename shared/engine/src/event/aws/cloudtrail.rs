@@ -20,21 +20,21 @@ pub struct Call {
     /// CloudTrail's `eventName`.
     pub name: &'static str,
     /// Where its record may name a resource. The first that is there is the focus.
-    places: &'static [Place],
+    places: &'static [IdAt],
 }
 
 /// A kind of resource, and a JSON pointer to its id.
-type Place = (Kind, &'static str);
+type IdAt = (Kind, &'static str);
 
 const EC2: &str = "aws.ec2";
 const ROUTE53: &str = "aws.route53";
 
-const VPC: Place = (Kind::Network, "/requestParameters/vpcId");
-const SUBNET: Place = (Kind::Subnet, "/requestParameters/subnetId");
-const TABLE: Place = (Kind::Table, "/requestParameters/routeTableId");
-const ADDRESS: Place = (Kind::Address, "/requestParameters/allocationId");
-const ZONE: Place = (Kind::Zone, "/requestParameters/hostedZoneId");
-const NEW_NAT: &[Place] = &[
+const VPC: IdAt = (Kind::Network, "/requestParameters/vpcId");
+const SUBNET: IdAt = (Kind::Subnet, "/requestParameters/subnetId");
+const TABLE: IdAt = (Kind::Table, "/requestParameters/routeTableId");
+const ADDRESS: IdAt = (Kind::Address, "/requestParameters/allocationId");
+const ZONE: IdAt = (Kind::Zone, "/requestParameters/hostedZoneId");
+const NEW_NAT: &[IdAt] = &[
     (Kind::Network, "/responseElements/CreateNatGatewayResponse/natGateway/vpcId"),
     (Kind::Network, "/requestParameters/CreateNatGatewayRequest/VpcId"),
     (Kind::Subnet, "/requestParameters/CreateNatGatewayRequest/SubnetId"),
@@ -69,7 +69,7 @@ pub const CALLS: &[Call] = &[
     call(ROUTE53, "ChangeTagsForResource", &[(Kind::Zone, "/requestParameters/resourceId")]),
 ];
 
-const fn call(source: &'static str, name: &'static str, places: &'static [Place]) -> Call {
+const fn call(source: &'static str, name: &'static str, places: &'static [IdAt]) -> Call {
     Call { source, name, places }
 }
 
@@ -135,7 +135,7 @@ pub fn decode(
     foci.into_iter().map(|focus| origin.work(route53, focus, trigger.clone())).collect()
 }
 
-fn named(record: &Value, places: &[Place]) -> Result<Option<Focus>, EventError> {
+fn named(record: &Value, places: &[IdAt]) -> Result<Option<Focus>, EventError> {
     (places.iter())
         .find_map(|(kind, pointer)| {
             Some((*kind, record.pointer(pointer).filter(|v| !v.is_null())?))

@@ -43,7 +43,7 @@ fn an_event_names_the_top_level_resource() {
         ("publicIpAddresses/a", Kind::Address, Effect::Changed),
         ("privateDnsZones/z.io/virtualNetworkLinks/l", Kind::Zone, Effect::Changed),
         ("privateDnsZones/z.io/A/apiserver", Kind::Zone, Effect::Changed),
-        ("applicationGateways/g", Kind::Gateway, Effect::Changed),
+        ("applicationGateways/g", Kind::AppGateway, Effect::Changed),
     ] {
         let segments: Vec<_> = path.split('/').collect();
         let types: Vec<_> = segments.iter().copied().step_by(2).collect();

@@ -102,8 +102,8 @@ fn remember(
         sources.iter().flat_map(|source| &source.routes).map(|route| &route.to).collect();
     let now = facts.now;
     facts.memory.observe(&subject.scope, &table.id, |state| {
-        for (to, heir) in &diff.inherited {
-            state.copies.hand_over(to, heir);
+        for (to, new_source) in &diff.inherited {
+            state.copies.hand_over(to, new_source);
         }
         let in_flight = state.writes.in_flight(now);
         let copies = &mut state.copies;

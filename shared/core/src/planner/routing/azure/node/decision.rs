@@ -18,7 +18,7 @@ pub enum Has<T, I> {
         last: Option<T>,
     },
     /// None, because somebody removed it from a cluster of which nothing else is left.
-    Abandoned,
+    LeftDetached,
     ItsClusters(I),
     /// One that is no cluster's, and whose tag agrees to copies of the pod routes.
     Consenting(T),
@@ -54,7 +54,7 @@ pub fn choose<C, T, I>(nodes: Nodes<C>, has: Has<T, I>, offered: Option<T>) -> C
         (OfNone,     Consenting(t),             _)       => Prune(t),
         (OfNone,     _,                         _)       => NeedsNothing,
         (Of(c),      ItsClusters(i),            _)       => Converged(c, i),
-        (Of(c),      Abandoned,                 _)       => LeaveDetached(c),
+        (Of(c),      LeftDetached,                 _)       => LeaveDetached(c),
         (Of(c),      Nothing { last: Some(t) }, _)       => Restore(c, t),
         (Of(c),      _,                         None)    => RefuseNoTable(c),
         (Of(c),      Nothing { last: None },    Some(t)) => Attach(c, t),
@@ -74,7 +74,7 @@ mod tests {
     fn every_row() -> impl Iterator<Item = Row> {
         let nodes = [Nodes::Of("aks"), Nodes::LeftOut("aks"), Nodes::OfSeveral, Nodes::OfNone];
         let bare =
-            [Has::Nothing { last: None }, Has::Nothing { last: Some("last") }, Has::Abandoned];
+            [Has::Nothing { last: None }, Has::Nothing { last: Some("last") }, Has::LeftDetached];
         let has = bare.into_iter().chain([
             Has::ItsClusters(()),
             Has::Consenting("theirs"),

@@ -78,7 +78,7 @@ pub fn plan<'a>(
             .filter(|found| !found.is_empty())
             .unwrap_or_else(needs_nothing),
         Choice::NeedsNothing => needs_nothing(),
-        Choice::LeaveDetached(source) => say(Subnets::Abandoned { cluster: name(source) }),
+        Choice::LeaveDetached(source) => say(Subnets::LeftDetached { cluster: name(source) }),
         Choice::NotRequested(source) => say(Subnets::NodesLeftOut { cluster: name(source) }),
         Choice::RefuseSeveral => say(Subnets::NodesOfSeveral { clusters: names(&routed) }),
         Choice::RefuseNoTable(source) => say(why_no_table(source)),
@@ -99,7 +99,7 @@ fn has<'a, 's>(
     let Some(current) = &subnet.table else {
         return Ok(
             match source.and_then(|source| Some((source, source.last_table_on(facts, subnet)?))) {
-                Some((source, _)) if source.is_abandoned(facts) => Has::Abandoned,
+                Some((source, _)) if source.is_left_detached(facts) => Has::LeftDetached,
                 Some((_, last)) => Has::Nothing { last: read(last)? },
                 None => Has::Nothing { last: None },
             },

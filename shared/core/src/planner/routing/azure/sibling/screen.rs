@@ -18,8 +18,8 @@ impl<'a> Situation<'a, '_> {
             let incumbent = self.is_incumbent(facts, source);
             if let Some(no_path) = self.no_path(source) {
                 refusals.push(self.decide(&no_path));
-            } else if incumbent && self.current.is_none() && source.is_abandoned(facts) {
-                refusals.push(self.decide(&Subnets::Abandoned { cluster: source.name.clone() }));
+            } else if incumbent && self.current.is_none() && source.is_left_detached(facts) {
+                refusals.push(self.decide(&Subnets::LeftDetached { cluster: source.name.clone() }));
             } else {
                 reachable.push((source, incumbent));
             }

@@ -4,30 +4,30 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use itertools::Itertools;
-use netmend_core::ledger::{Attempt, Book, IN_FLIGHT, Spend, Unsettled, record_undo};
+use netmend_core::ledger::{Attempt, Book, IN_FLIGHT, Spend, OpenWrite, record_undo};
 use netmend_core::policy::Feature;
 use netmend_core::policy::Limit;
 use netmend_core::report::evidence::{Note, Run};
 use netmend_core::report::{Action, Decision, Notice, Removal, Status};
 use netmend_core::time::within;
 
-use super::Planner;
+use super::Reader;
 use crate::ledger::{Ending, Entry, LedgerError};
 
 /// How long events leave a write to the run that is making it. A sweep looks at once.
 const UNDER_WAY: Duration = Duration::from_mins(1);
 
-impl Planner<'_> {
+impl Reader<'_> {
     /// Settles what it can on the loaded pages, and returns whether that changed the book.
-    pub(super) async fn settle(&mut self) -> Result<bool, LedgerError> {
+    pub(super) async fn close_lost_writes(&mut self) -> Result<bool, LedgerError> {
         let (shared, mut any) = (self.shared, false);
-        let is_due = |mark: &Unsettled| {
+        let is_due = |mark: &OpenWrite| {
             mark.lost || shared.sweeps || !within(UNDER_WAY, mark.at, shared.now())
         };
         let marks = self
             .pages
             .iter()
-            .flat_map(|pages| &pages.book().unsettled)
+            .flat_map(|pages| &pages.book().open_writes)
             .filter(|(_, mark)| is_due(mark));
         // The latest first, so that what the cloud shows is credited to the last try.
         let keys = marks
@@ -37,14 +37,14 @@ impl Planner<'_> {
         for key in keys {
             // An ending can touch pages that the plan did not need, such as a tombstone's.
             self.pages()?.load_all().await?;
-            if let Some(mark) = self.pages()?.book().unsettled.get(&key).cloned() {
-                any |= self.settle_one(&key, &mark).await?;
+            if let Some(mark) = self.pages()?.book().open_writes.get(&key).cloned() {
+                any |= self.close_lost_write(&key, &mark).await?;
             }
         }
         Ok(any)
     }
 
-    async fn settle_one(&mut self, key: &str, mark: &Unsettled) -> Result<bool, LedgerError> {
+    async fn close_lost_write(&mut self, key: &str, mark: &OpenWrite) -> Result<bool, LedgerError> {
         let (shared, engine) = (self.shared, self.shared.engine);
         let (ledger, now) = (engine.ledger()?, shared.now());
         // Until then, the write may yet be sent, or may not show yet.
@@ -82,7 +82,7 @@ impl Planner<'_> {
                 }
                 Ok(_) | Err(_) => return Ok(false),
             };
-            if !ledger.settle(key, entry).await? {
+            if !ledger.close(key, entry).await? {
                 return Ok(false);
             }
         }
@@ -94,8 +94,8 @@ impl Planner<'_> {
             .as_ref()
             .filter(|_| performed || note.is_some())
             .and_then(|it| Notice::about(&it.finding, event, now));
-        let settle = |book: &mut Book| {
-            let unmarked = book.unsettled.remove(key).is_some();
+        let close = |book: &mut Book| {
+            let unmarked = book.open_writes.remove(key).is_some();
             // Only a look made just now shows how things stand. An old success may have been undone.
             if let Some(decision) = decision.as_ref().filter(|_| unmarked && performed) {
                 book.supersede(mark);
@@ -117,7 +117,7 @@ impl Planner<'_> {
             (unmarked, shared.post.enqueue(book, notice.as_ref().filter(|_| unmarked), now))
         };
         let (unmarked, letters) =
-            self.pages()?.update(&*engine.clock, settle).await?.pop().unwrap_or_default();
+            self.pages()?.update(&*engine.clock, close).await?.pop().unwrap_or_default();
         shared.post.send(letters);
         crate::notice::log(notice.iter().filter(|_| unmarked));
         // Changes are only counted, and a run that was killed may not have got as far as counting.
@@ -132,7 +132,7 @@ impl Planner<'_> {
 }
 
 /// The decision behind an entry, as far as the ledger has it.
-fn decision_of(entry: &Entry, mark: &Unsettled, note: Option<&Note>) -> Option<Decision> {
+fn decision_of(entry: &Entry, mark: &OpenWrite, note: Option<&Note>) -> Option<Decision> {
     let stored = Run::Stored { reason: entry.reason?, message: entry.message.clone() };
     let mut decision = Decision::new(&entry.scope, entry.resource.clone(), &stored);
     if entry.step.is_delete() {

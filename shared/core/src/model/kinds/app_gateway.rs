@@ -14,7 +14,7 @@ pub const SPEC: Spec = Spec {
 
 model! {
     /// An Application Gateway. Only an audit lists them. An event's is read to find its VNet.
-    Gateway {
+    AppGateway {
         id: ResourceId;
         network: Option<NetworkId>,
         tags: Tags,
@@ -24,7 +24,7 @@ model! {
     }
 }
 
-impl Modelled for Gateway {
+impl Modelled for AppGateway {
     fn resource(&self) -> Resource<'_> {
         Resource::new(&self.id, &self.tags, self.network.as_ref(), self.subnet.as_ref())
     }

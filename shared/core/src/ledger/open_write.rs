@@ -11,7 +11,7 @@ use crate::step::Step;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Unsettled {
+pub struct OpenWrite {
     pub at: Timestamp,
     /// What the finding was about.
     pub resource: Target,
@@ -30,9 +30,9 @@ pub struct Unsettled {
     pub superseded: bool,
 }
 
-impl Unsettled {
+impl OpenWrite {
     pub fn new(resource: &Target, step: &Step, at: Timestamp) -> Self {
-        let step = text::digest(&format!("{} {step}", step.subject()));
+        let step = text::digest(&format!("{} {step}", step.target()));
         Self {
             at,
             resource: resource.clone(),
@@ -47,8 +47,8 @@ impl Unsettled {
 
 impl Book {
     /// Records that the write with this mark was performed.
-    pub fn supersede(&mut self, done: &Unsettled) {
-        for mark in self.unsettled.values_mut() {
+    pub fn supersede(&mut self, done: &OpenWrite) {
+        for mark in self.open_writes.values_mut() {
             mark.superseded |= mark.step == done.step && mark.at <= done.at;
         }
     }
