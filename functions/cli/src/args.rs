@@ -244,8 +244,8 @@ pub struct Plan {
     #[arg(long)]
     pub check: bool,
     /// Exit with status 3 if a finding has one of these outcomes or reasons. What is simply in use counts as ok
-    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = FailOn::parse)]
-    pub fail_on: Vec<FailOn>,
+    #[arg(long, value_name = "WHAT", value_delimiter = ',', value_parser = Unwanted::parse)]
+    pub fail_on: Vec<Unwanted>,
     /// Plan from a snapshot, with no credentials and no network
     #[arg(long, value_name = "FILE")]
     pub snapshot: Option<PathBuf>,
@@ -261,12 +261,12 @@ pub struct Plan {
 
 /// An outcome or a reason.
 #[derive(Clone, Copy, Debug)]
-pub enum FailOn {
+pub enum Unwanted {
     Outcome(Outcome),
     Reason(Reason),
 }
 
-impl FailOn {
+impl Unwanted {
     fn parse(typed: &str) -> Result<Self, String> {
         let outcomes = Outcome::iter().map(|it| (it.to_string(), Self::Outcome(it)));
         let all: Vec<_> =

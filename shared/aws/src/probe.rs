@@ -71,7 +71,8 @@ impl Aws {
         let mut verdicts = BTreeMap::new();
         for Statement { action: actions, resource: patterns, condition } in statements(needed)? {
             if condition.is_some() {
-                verdicts.extend(actions.into_iter().map(|action| (action, Permission::Conditional)));
+                verdicts
+                    .extend(actions.into_iter().map(|action| (action, Permission::Conditional)));
                 continue;
             }
             for action in actions {

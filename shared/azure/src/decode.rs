@@ -13,8 +13,8 @@ use netmend_core::id::{
     AddressId, ClusterId, GroupId, NatId, NetworkId, ResourceId, SubnetId, TableId, ZoneId,
 };
 use netmend_core::model::{
-    Address, Association, Cluster, AppGateway, Kind, Link, Machine, Nat, Network, Peering, RecordSet,
-    ResourceGroup, Resources, State, Subnet, Table, Tags, Zone,
+    Address, AppGateway, Association, Cluster, Kind, Link, Machine, Nat, Network, Peering,
+    RecordSet, ResourceGroup, Resources, State, Subnet, Table, Tags, Zone,
 };
 use netmend_core::route::{Hop, Route};
 use serde::Deserialize;

@@ -169,8 +169,10 @@ impl Inventory {
                 if unreadable.is_empty() { Read::Complete } else { Read::Partial(unreadable) }
             }
             Err(_) if Guard::UnknownIsNotAbsent.is_off() => Read::Complete,
-            Err(Failure { cause, is_denied: true }) if query.kind.is_optional() => Read::NotAllowed(cause),
-Err(Failure { cause, .. }) => Read::Failed(cause),
+            Err(Failure { cause, is_denied: true }) if query.kind.is_optional() => {
+                Read::NotAllowed(cause)
+            }
+            Err(Failure { cause, .. }) => Read::Failed(cause),
         };
         self.reads.insert(query, read);
     }

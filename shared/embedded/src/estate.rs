@@ -6,7 +6,7 @@ use itertools::Itertools;
 use netmend_core::id::{NetworkId, Provider, ResourceId, Scope, TableId};
 use netmend_core::inventory::{Filter, Listing, Query};
 use netmend_core::model::{
-    Address, Cluster, AppGateway, Interface, Kind, Link, Machine, Nat, Network, ResourceGroup,
+    Address, AppGateway, Cluster, Interface, Kind, Link, Machine, Nat, Network, ResourceGroup,
     Resources, ScalingGroup, SecurityGroup, Subnet, Table, Tags, Zone, ZoneContents,
 };
 

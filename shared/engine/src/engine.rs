@@ -122,7 +122,10 @@ impl Engine {
         queries: Vec<Query>,
     ) -> Vec<(Query, Result<Listing, Failure>)> {
         let reads = queries.into_iter().map(|query| async move {
-            let answer = self.read(&query).await.map_err(|error| Failure { cause: error.to_string(), is_denied: matches!(error, CloudError::Denied(_)) });
+            let answer = self.read(&query).await.map_err(|error| Failure {
+                cause: error.to_string(),
+                is_denied: matches!(error, CloudError::Denied(_)),
+            });
             (query, answer)
         });
         a_few_at_a_time(reads.collect()).await

@@ -3,7 +3,7 @@
 use netmend_core::gate::readback;
 use netmend_core::id::{Provider, ResourceId, TableRef, Target};
 use netmend_core::inventory::{Filter, Query};
-use netmend_core::ledger::{Book, PageId, ResourceState, OpenWrite, record_undo};
+use netmend_core::ledger::{Book, OpenWrite, PageId, ResourceState, record_undo};
 use netmend_core::model::{Kind, State};
 use netmend_core::report::Reason;
 use netmend_core::route::RouteChange;
@@ -207,7 +207,9 @@ impl Engine {
         };
         let key = entry.key();
         let mark = OpenWrite::new(&entry.resource, step, entry.at);
-        pages.update(&*self.clock, |book| book.open_writes.insert(key.clone(), mark.clone())).await?;
+        pages
+            .update(&*self.clock, |book| book.open_writes.insert(key.clone(), mark.clone()))
+            .await?;
         ledger.record(&key, &entry).await?;
         let written = match self.send(scope, step, &text::digest(&key)).await {
             Ok(_) => match self.read_back(scope, step).await {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use netmend_core::id::{ClusterId, GroupId, NetworkId, ResourceId, Scope, SubnetId, TableId};
 use netmend_core::inventory::{Filter, Inventory, Query, Read};
 use netmend_core::model::{
-    Association, Cluster, AppGateway, Kind, Network, ResourceGroup, Resources, Subnet, Table,
+    AppGateway, Association, Cluster, Kind, Network, ResourceGroup, Resources, Subnet, Table,
 };
 use netmend_core::policy::Policy;
 use netmend_core::route::{Hop, Route};

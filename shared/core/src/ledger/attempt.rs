@@ -100,9 +100,7 @@ impl Attempt<'_> {
                 }
             }),
             Step::SetRoutes { changes, .. } => {
-                self.change(book, step.target().id(), |it| {
-                    it.copies.intend_removals(changes, now)
-                });
+                self.change(book, step.target().id(), |it| it.copies.intend_removals(changes, now));
             }
             Step::CreateTable { table, .. } => {
                 if let Some(key) = made_key(step) {

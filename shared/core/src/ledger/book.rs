@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::caps::{Moves, Spend};
 use super::notified::Notified;
+use super::open_write::OpenWrite;
 use super::outbox::Queued;
 use super::resource::ResourceState;
 use super::section::{Section, stored};
-use super::open_write::OpenWrite;
 use crate::id::{ResourceId, Scope, TableId, Target};
 use crate::is_default;
 use crate::report::Notice;

@@ -54,8 +54,17 @@ impl fmt::Display for PageId {
 impl Book {
     /// The pages that have anything on them.
     pub fn into_pages(self) -> BTreeMap<PageId, Book> {
-        let Book { resources, made, tombstones, spent, notified, outbox, moves, open_writes, queued } =
-            self;
+        let Book {
+            resources,
+            made,
+            tombstones,
+            spent,
+            notified,
+            outbox,
+            moves,
+            open_writes,
+            queued,
+        } = self;
         let mut pages = BTreeMap::<_, Book>::new();
         for (id, state) in resources {
             pages.entry(PageId::of(&id)).or_default().resources.insert(id, state);

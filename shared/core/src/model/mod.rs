@@ -14,8 +14,8 @@ mod spec;
 pub use self::edge::{Edge, How};
 pub use self::kind::{Kind, Listed, Resources};
 pub use self::kinds::address::Address;
-pub use self::kinds::cluster::Cluster;
 pub use self::kinds::app_gateway::AppGateway;
+pub use self::kinds::cluster::Cluster;
 pub use self::kinds::group::ResourceGroup;
 pub use self::kinds::interface::{Interface, Service};
 pub use self::kinds::machine::Machine;
@@ -28,4 +28,6 @@ pub use self::kinds::table::{Association, Table};
 pub use self::kinds::zone::{Link, RecordSet, Zone, ZoneContents};
 pub use self::prices::Prices;
 pub use self::resource::{Modelled, NO_TAGS, Resource, State, Tags, tag};
-pub use self::spec::{Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, ListedBy, Related, Role, Spec};
+pub use self::spec::{
+    Cleanup, Deletion, Grace, InUse, ListedBy, OnAws, OnAzure, Related, Role, Spec,
+};

@@ -32,7 +32,10 @@ impl Spec {
     pub const fn checked(self) -> Self {
         if let Role::Deletable(Cleanup { aws, azure, .. }) = self.role {
             let (on_aws, on_azure) = (self.aws.is_some(), self.azure.is_some());
-            assert!(aws.is_some() == on_aws && azure.is_some() == on_azure, "state each cloud's deletion");
+            assert!(
+                aws.is_some() == on_aws && azure.is_some() == on_azure,
+                "state each cloud's deletion"
+            );
         }
         self
     }
@@ -134,7 +137,11 @@ pub enum Grace {
 }
 
 impl OnAws {
-    pub const fn ec2(resource_type: &'static str, prefix: &'static str, listed_by: ListedBy) -> Self {
+    pub const fn ec2(
+        resource_type: &'static str,
+        prefix: &'static str,
+        listed_by: ListedBy,
+    ) -> Self {
         Self { service: "ec2", resource_type, prefix: Some(prefix), listed_by }
     }
 

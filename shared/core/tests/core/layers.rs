@@ -25,7 +25,8 @@ impl Visit<'_> for File {
             Item::Mod(_) => {}
             Item::Use(it) => {
                 for (name, route) in leaves(&it.tree, Vec::new()) {
-                    self.paths.extend(matches!(it.vis, Visibility::Inherited).then(|| route.clone()));
+                    self.paths
+                        .extend(matches!(it.vis, Visibility::Inherited).then(|| route.clone()));
                     self.names.insert(name, route);
                 }
             }
@@ -42,7 +43,9 @@ impl Visit<'_> for File {
 }
 
 fn leaves(tree: &UseTree, before: Route) -> Vec<(String, Route)> {
-    let then = |name: &syn::Ident| before.iter().cloned().chain((name != "self").then(|| name.to_string()));
+    let then = |name: &syn::Ident| {
+        before.iter().cloned().chain((name != "self").then(|| name.to_string()))
+    };
     let named = |route: Route| vec![(route.last().unwrap().clone(), route)];
     match tree {
         UseTree::Path(it) => leaves(&it.tree, then(&it.ident).collect()),
@@ -119,7 +122,8 @@ fn circles(mut left: BTreeMap<String, BTreeSet<String>>) -> BTreeMap<String, BTr
 
 #[test]
 fn no_file_imports_another_in_a_circle() {
-    let (core, engine) = (Crate::read("core").imports(usize::MAX), Crate::read("engine").imports(usize::MAX));
+    let (core, engine) =
+        (Crate::read("core").imports(usize::MAX), Crate::read("engine").imports(usize::MAX));
     assert!(core["planner::removal::decide"].contains("facts::usage::answer"), "{core:?}");
     assert_eq!([circles(core), circles(engine)], [BTreeMap::new(), BTreeMap::new()]);
 }
@@ -145,7 +149,8 @@ fn only_facts_reach_the_inventory() {
 
 #[test]
 fn no_question_asks_another() {
-    let (imports, questions) = (Crate::read("core").imports(2), ["views::audit", "views::explain", "views::trace"]);
+    let (imports, questions) =
+        (Crate::read("core").imports(2), ["views::audit", "views::explain", "views::trace"]);
     for question in questions {
         assert!(questions.iter().all(|other| !imports[question].contains(*other)), "{question}");
     }

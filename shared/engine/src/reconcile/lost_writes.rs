@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::time::Duration;
 
 use itertools::Itertools;
-use netmend_core::ledger::{Attempt, Book, IN_FLIGHT, Spend, OpenWrite, record_undo};
+use netmend_core::ledger::{Attempt, Book, IN_FLIGHT, OpenWrite, Spend, record_undo};
 use netmend_core::policy::Feature;
 use netmend_core::policy::Limit;
 use netmend_core::report::evidence::{Note, Run};

@@ -5,10 +5,10 @@ mod attempt;
 mod delete;
 mod gather;
 mod last_look;
+mod lost_writes;
 mod network;
 mod perform;
 mod places;
-mod lost_writes;
 mod survey;
 
 use std::borrow::Cow;

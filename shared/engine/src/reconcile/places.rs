@@ -165,7 +165,7 @@ impl Places<'_, '_> {
             .map(|it| it.finding.resource.clone())
             .collect();
         let brief = Brief { place: Some(place), is_new_work: !need.is_repair, counted, over_limit };
-        let mut ended = Worker::new(&mut planner, brief).work(None).await;
+        let mut ended = Worker::new(&mut reader, brief).work(None).await;
         for decision in ended.finished.iter_mut().chain(&mut ended.last) {
             decision.work = origins.iter().copied().collect();
         }

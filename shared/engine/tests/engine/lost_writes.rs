@@ -85,7 +85,7 @@ fn a_run_that_has_lost_sight_of_its_write_keeps_the_ending_that_another_has_foun
         let ledger = Ledger::new(lab.store.clone());
         let (key, _) = ledger.books().await.unwrap().remove(0).open_writes.pop_first().unwrap();
         let entry = Entry { ending: Ending::Applied, ..ledger.entry(&key).await.unwrap().unwrap() };
-        assert!(ledger.settle(&key, &entry).await.unwrap());
+        assert!(ledger.close(&key, &entry).await.unwrap());
     };
     let (run, ()) = lab.play(futures::future::join(lab.sweeping(&Options::apply()), other_run));
     assert!(run.report.has_failures());

@@ -36,7 +36,8 @@ async fn a_cluster_its_group_and_its_gateway_lead_to_each_other() {
     let group = client.read(Kind::Group, cluster.node_group.as_str()).await.unwrap();
     assert_eq!(group.resources.groups[0].managed_by, Some(cluster.id.0));
     let gateway = arm.gateway(&spoke.group, "second", &spoke.gateway_subnet);
-    let gateway = client.read(Kind::AppGateway, &gateway).await.unwrap().resources.gateways.remove(0);
+    let gateway =
+        client.read(Kind::AppGateway, &gateway).await.unwrap().resources.gateways.remove(0);
     assert_eq!(gateway.network.unwrap().0, ResourceId::new(&spoke.vnet));
 }
 

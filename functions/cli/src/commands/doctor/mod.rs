@@ -145,8 +145,7 @@ async fn set_up(checks: &mut Checks, connection: &Connection, selection: &Select
         }
         Ok(()) => {
             checks.add("ledger", Grade::Ok, format!("{url} can be read and written."));
-            status::examine(checks.about("Status"), connection, selection, Grade::Unchecked)
-                .await;
+            status::examine(checks.about("Status"), connection, selection, Grade::Unchecked).await;
         }
     }
     Ok(())

@@ -62,9 +62,9 @@ pub fn examine(checks: &mut Checks, snapshot: &Snapshot) {
         if warnings.is_empty() && doubts.is_empty() {
             checks.add(topic, Grade::Ok, all_well);
         }
-        warnings.iter().for_each(|(warning, commands)| {
-            checks.offer(topic, Grade::Warning, warning, commands)
-        });
+        warnings
+            .iter()
+            .for_each(|(warning, commands)| checks.offer(topic, Grade::Warning, warning, commands));
         doubts.iter().for_each(|doubt| checks.add(topic, Grade::Unchecked, doubt));
     }
 }

@@ -55,7 +55,9 @@ impl Ec2 {
         match &query.filter {
             Filter::Group(_) => Err(unsupported(format_args!("reading {query}"))),
             // An ARN does name something, and an empty answer would say that it has been deleted.
-            Filter::Id(id) if id.arn_type().is_some() => Err(unsupported(format_args!("reading {query}"))),
+            Filter::Id(id) if id.arn_type().is_some() => {
+                Err(unsupported(format_args!("reading {query}")))
+            }
             Filter::Id(id) | Filter::Network(NetworkId(id)) if !is_plain(id) => {
                 Ok(Listing::default())
             }

@@ -34,7 +34,8 @@ impl<'a> Facts<'a> {
     pub(super) fn around_aws(&self, scope: &Scope, kind: Kind, id: &ResourceId, found: &mut Found) {
         if kind == Kind::Network {
             // The VPC's own tags may ask for the cleanup of anything in it.
-            let in_vpc = |kind: &Kind| kind.spec().aws.is_some_and(|aws| aws.listed_by == ListedBy::Vpc);
+            let in_vpc =
+                |kind: &Kind| kind.spec().aws.is_some_and(|aws| aws.listed_by == ListedBy::Vpc);
             self.add_vpc(scope, &NetworkId(id.clone()), Kind::cleaned().filter(in_vpc), found);
         } else if ROUTING.contains(&kind) {
             self.add_routing(scope, self.vpc_of(scope, id).map(Vec::from_iter), found);

@@ -7,7 +7,7 @@ use crate::facts::Facts;
 use crate::facts::view::Known;
 use crate::id::{NetworkId, ResourceId, Scope};
 use crate::ledger::made_prefix;
-use crate::model::{Cluster, AppGateway, Kind, Network, ResourceGroup, Subnet, Table};
+use crate::model::{AppGateway, Cluster, Kind, Network, ResourceGroup, Subnet, Table};
 use crate::owner;
 use crate::tags::Settings;
 

@@ -1,7 +1,7 @@
 //! Whether a resource is used. Any edge to it is a use, and some kinds have uses that no edge shows.
 
-mod table;
 mod answer;
+mod table;
 mod zone;
 
 use self::answer::used_by;

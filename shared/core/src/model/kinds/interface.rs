@@ -3,7 +3,7 @@
 use crate::id::{NetworkId, ResourceId, SubnetId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{Cleanup, Deletion, Grace, InUse, OnAws, ListedBy, Related, Role, Spec};
+use crate::model::spec::{Cleanup, Deletion, Grace, InUse, ListedBy, OnAws, Related, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "network interface",

@@ -1,8 +1,8 @@
 //! A file for each kind of resource: its fields, and its [`Spec`](super::Spec).
 
 pub mod address;
-pub mod cluster;
 pub mod app_gateway;
+pub mod cluster;
 pub mod group;
 pub mod interface;
 pub mod machine;

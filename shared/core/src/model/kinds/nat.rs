@@ -4,7 +4,7 @@ use crate::id::{AddressId, NatId, NetworkId, ResourceId, SubnetId, TableId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
 use crate::model::spec::{
-    Cleanup, Deletion, Grace, InUse, OnAws, OnAzure, ListedBy, Related, Role, Spec,
+    Cleanup, Deletion, Grace, InUse, ListedBy, OnAws, OnAzure, Related, Role, Spec,
 };
 
 pub const SPEC: Spec = Spec {

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use crate::id::NetworkId;
 use crate::model::edge::Edge;
 use crate::model::resource::{Modelled, Resource, State, Tags, model};
-use crate::model::spec::{OnAws, OnAzure, ListedBy, Role, Spec};
+use crate::model::spec::{ListedBy, OnAws, OnAzure, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "network",

@@ -3,7 +3,7 @@
 use crate::id::{ResourceId, SubnetId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{OnAws, ListedBy, Role, Spec};
+use crate::model::spec::{ListedBy, OnAws, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "Auto Scaling group",

@@ -3,7 +3,7 @@
 use crate::id::{NetworkId, ResourceId};
 use crate::model::edge::Edge;
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{OnAws, ListedBy, Role, Spec};
+use crate::model::spec::{ListedBy, OnAws, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "security group",

@@ -5,7 +5,7 @@ use ipnet::IpNet;
 use crate::id::{NatId, NetworkId, SubnetId, TableId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::spec::{OnAws, OnAzure, ListedBy, Role, Spec};
+use crate::model::spec::{ListedBy, OnAws, OnAzure, Role, Spec};
 
 pub const SPEC: Spec = Spec {
     noun: "subnet",

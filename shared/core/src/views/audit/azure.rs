@@ -12,7 +12,7 @@ use crate::diagnosis::lost_hop;
 use crate::facts::azure::{Routing, Source};
 use crate::facts::{Facts, Known};
 use crate::id::{NetworkId, ResourceId, Scope};
-use crate::model::{Cluster, AppGateway, Kind, Network, Subnet};
+use crate::model::{AppGateway, Cluster, Kind, Network, Subnet};
 use crate::path::{Paths, Pods, Trace, Verdict};
 use crate::report::evidence::{Advice, Aim, Doubt, Proposal, Remedy, Unknown};
 use crate::report::{Command, SetTag};

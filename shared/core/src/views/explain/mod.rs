@@ -187,7 +187,8 @@ fn referrers(view: &View<'_>, scope: &Scope, id: &ResourceId) -> Vec<Referrer> {
         };
         Some(Referrer { resource: if is_used { &edge.user } else { &edge.used }.clone(), how })
     });
-    let inside = view.found::<AppGateway>(scope).iter().filter(|it| it.subnet.as_deref() == Some(id));
+    let inside =
+        view.found::<AppGateway>(scope).iter().filter(|it| it.subnet.as_deref() == Some(id));
     let inside = inside.map(|it| Referrer { resource: it.id.clone(), how: "is in it" });
     by_edge.chain(inside).sorted().dedup_by(|a, b| a.resource == b.resource).collect()
 }
