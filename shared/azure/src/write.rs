@@ -8,9 +8,9 @@ use std::sync::{Arc, Weak};
 
 use itertools::Itertools;
 use netmend_core::id::{ResourceId, Scope, SubnetId, TableId};
+use netmend_core::ledger::route_name;
 use netmend_core::model::{Kind, State, Tags};
 use netmend_core::route::{Hop, Route, RouteChange};
-use netmend_core::state::route_name;
 use netmend_core::step::Step;
 use netmend_core::text::printable;
 use netmend_engine::cloud::CloudError::{self, Busy, Changed, Denied, Failed};

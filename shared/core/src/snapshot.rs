@@ -55,6 +55,10 @@ impl Snapshot {
         policy.discovered = self.discovered.clone();
         let named = self.policy.aws.iter().flat_map(|aws| aws.named_regions());
         for account in self.scopes.iter().map(|scope| &scope.account) {
+            policy
+                .discovered
+                .home
+                .extend((account.provider == Provider::Aws).then(|| account.clone()));
             if !self.policy.has_members(account.provider) && policy.has_members(account.provider) {
                 policy.discovered.members.insert(account.clone());
             }

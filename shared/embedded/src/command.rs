@@ -1,7 +1,7 @@
 //! What other writers do, as one-line commands. `tests/scenarios/README.md` lists them.
 
 use itertools::Itertools;
-use netmend_core::id::{Provider, ResourceId, TableId};
+use netmend_core::id::{Account, Provider, ResourceId, TableId};
 use netmend_core::model::{Kind, Peering, State, Tags};
 use netmend_core::route::{Destination, RouteChange};
 use serde::de::DeserializeOwned;
@@ -33,6 +33,8 @@ impl Inner {
             }
             ["fail-list", kind] => page(kind, 1)?,
             ["fail-list", kind, "page", number] => page(kind, parse(number)?)?,
+            ["deny-list", kind] => Fault::Denied(word(kind)?),
+            ["foreign", account] => Fault::Foreign(Account::new(Provider::Aws, account)),
             ["unreadable", name] => Fault::Unreadable(id(name)?),
             ["deny", name, ref why @ ..] => refuse(name, CloudError::Denied(why.join(" ")))?,
             ["busy", name] => refuse(name, CloudError::Busy("409 Conflict".into()))?,

@@ -53,6 +53,10 @@ pub enum Fault {
     /// This page, counted from 1, fails in reads of a kind, or only in `query`, once `spare` such
     /// reads have passed.
     Page { kind: Kind, query: Option<Query>, page: usize, spare: usize },
+    /// The credentials do not reach this account.
+    Foreign(Account),
+    /// The role may not read this kind.
+    Denied(Kind),
     /// This read fails, and so does any read of a part of it.
     Unknown(Query),
     /// Reading it by id fails, and lists leave it out as unreadable.
@@ -215,7 +219,8 @@ impl Cloud for Half {
     async fn accounts(&self) -> Result<Vec<Account>, CloudError> {
         let estate = self.0.estate();
         let accounts = estate.scopes().into_iter().map(|scope| scope.account.clone());
-        Ok(accounts.filter(|account| account.provider == self.1).dedup().collect())
+        let is_reached = |it: &Account| !self.0.lock().faults.contains(&Fault::Foreign(it.clone()));
+        Ok(accounts.filter(|it| it.provider == self.1 && is_reached(it)).dedup().collect())
     }
 
     async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
@@ -263,6 +268,12 @@ impl Inner {
                         return Err(CloudError::Failed(format!("page {page}: HTTP 503")));
                     }
                     *spare = spare.saturating_sub(1);
+                }
+                Fault::Foreign(account) if *account == query.scope.account => {
+                    return Err(CloudError::Denied(format!("no role in {account}")));
+                }
+                Fault::Denied(kind) if *kind == query.kind => {
+                    return Err(CloudError::Denied("HTTP 403".into()));
                 }
                 Fault::Unknown(whole)
                     if whole == query

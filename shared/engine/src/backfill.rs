@@ -8,8 +8,9 @@ use netmend_core::report::evidence::Run;
 use netmend_core::work::Work;
 
 use crate::discovery::Need;
-use crate::engine::{Engine, a_few_at_a_time};
+use crate::engine::Engine;
 use crate::selection::Selection;
+use crate::side_by_side::a_few_at_a_time;
 
 #[derive(Debug, Default)]
 #[must_use]

@@ -3,12 +3,9 @@
 //! A backfill always asks the cloud. Other work takes a recent answer, unless that leaves it out.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use itertools::Itertools;
-use jiff::Timestamp;
 use netmend_core::id::{Account, Provider, Scope, Target};
 use netmend_core::policy::{Discovered, Policy};
 use netmend_core::report::Finding;
@@ -16,32 +13,15 @@ use netmend_core::report::evidence::Run;
 use netmend_core::time::within;
 
 use crate::cloud::CloudError;
-use crate::engine::Engine;
+use crate::engine::{Answers, Engine};
 
 /// So long, at most, is an account that has left the organisation still acted on for its events.
 const RECENT: Duration = Duration::from_mins(5);
-
-/// What has been found, shared by an engine's clones. Only a whole answer ever replaces another.
-#[derive(Clone, Default)]
-pub(crate) struct Discovery(Arc<Mutex<Answers>>);
-
-#[derive(Default)]
-struct Answers {
-    found: Discovered,
-    /// When each cloud gave its members, and each account its regions.
-    at: BTreeMap<Target, Timestamp>,
-}
 
 #[derive(Clone, Copy)]
 pub(crate) enum Need<'a> {
     Fresh,
     For(&'a [&'a Scope]),
-}
-
-impl Discovery {
-    fn answers(&self) -> MutexGuard<'_, Answers> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Engine {
@@ -92,6 +72,9 @@ impl Engine {
         let named = list.await.map_err(|error| {
             Finding::new(provider, &Run::NoAccounts { provider, cause: error.to_string() })
         })?;
+        if provider == Provider::Aws {
+            self.discovery.answers().found.home = named.iter().cloned().collect();
+        }
         let members = self.discovery.answers().found.members.clone();
         let is_excluded = |account: &Account| self.policy.aws.iter().any(|it| it.excludes(account));
         let all = named.into_iter().chain(members).unique();

@@ -1,23 +1,19 @@
 //! The engine and what it is made of.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use futures::StreamExt;
 use jiff::Timestamp;
-use netmend_core::id::Provider;
+use netmend_core::id::{Provider, Target};
 use netmend_core::inventory::{Failure, Listing, Query};
-use netmend_core::policy::Policy;
+use netmend_core::policy::{Discovered, Policy};
 use netmend_core::step::Step;
 
 use crate::clock::{Clock, SystemClock};
 use crate::cloud::{Cloud, CloudError};
-use crate::discovery::Discovery;
 use crate::ledger::{Ledger, LedgerError};
-use crate::notice::Publisher;
-
-/// Accounts at a time, and reads at a time within one. The adapters keep to each API's rate.
-const CONCURRENCY: usize = 8;
+use crate::publisher::Publisher;
+use crate::side_by_side::a_few_at_a_time;
 
 /// What a long run is doing.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +33,23 @@ pub enum Progress<'a> {
     Waiting {
         until: Timestamp,
     },
+}
+
+/// What has been found, shared by an engine's clones. Only a whole answer ever replaces another.
+#[derive(Clone, Default)]
+pub(crate) struct Discovery(Arc<Mutex<Answers>>);
+
+#[derive(Default)]
+pub(crate) struct Answers {
+    pub found: Discovered,
+    /// When each cloud gave its members, and each account its regions.
+    pub at: BTreeMap<Target, Timestamp>,
+}
+
+impl Discovery {
+    pub fn answers(&self) -> MutexGuard<'_, Answers> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 #[derive(Clone)]
@@ -130,22 +143,4 @@ impl Engine {
         });
         a_few_at_a_time(reads.collect()).await
     }
-}
-
-/// Awaits all of them, and gives their results in order.
-pub(crate) async fn a_few_at_a_time<F: Future>(futures: Vec<F>) -> Vec<F::Output> {
-    at_a_time(CONCURRENCY, futures).await
-}
-
-pub(crate) async fn at_a_time<F: Future>(count: usize, futures: Vec<F>) -> Vec<F::Output> {
-    let numbered: Vec<_> = futures
-        .into_iter()
-        .enumerate()
-        .map(|(n, future)| async move { (n, future.await) })
-        .collect();
-    // Unordered, so that one account that is waiting does not keep the later ones from starting.
-    let mut results: Vec<_> =
-        futures::stream::iter(numbered).buffer_unordered(count).collect().await;
-    results.sort_by_key(|(n, _)| *n);
-    results.into_iter().map(|(_, result)| result).collect()
 }

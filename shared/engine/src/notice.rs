@@ -6,7 +6,6 @@
 
 use std::time::Duration;
 
-use async_trait::async_trait;
 use jiff::Timestamp;
 use netmend_core::id::Account;
 use netmend_core::ledger::{Book, PageId, Queued, deduplicate};
@@ -19,25 +18,10 @@ use tokio::sync::mpsc;
 
 use crate::engine::Engine;
 use crate::ledger::{LedgerError, Pages};
-use crate::reconcile::trigger_of;
+pub use crate::publisher::Publisher;
 
 /// How long events leave a notice to the run that has taken it. A sweep takes it at once.
 const UNDER_WAY: Duration = Duration::from_mins(1);
-
-#[async_trait]
-pub trait Publisher: Send + Sync {
-    /// Stays the same across releases: the ledger files undelivered notices under it.
-    fn name(&self) -> &'static str;
-
-    /// Returns the notices that it could not deliver, which a later run offers again. It may deliver
-    /// a flood as a summary.
-    async fn publish(&self, notices: &[Notice]) -> Vec<Notice>;
-
-    /// Says what would stop a delivery, as far as that shows without sending a notice.
-    async fn check(&self) -> Result<(), String> {
-        Ok(())
-    }
-}
 
 /// A notice for the publisher of this name.
 pub(crate) type Letter = (&'static str, Notice);
@@ -89,7 +73,7 @@ impl Post {
     ) {
         let now = engine.clock.now();
         let notice = |it: &Decision| {
-            Notice::about(&it.finding, trigger_of(work, it).map(|trigger| trigger.id.as_str()), now)
+            Notice::about(&it.finding, it.trigger(work).map(|trigger| trigger.id.as_str()), now)
         };
         let notices: Vec<_> = decisions
             .iter()

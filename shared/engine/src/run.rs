@@ -2,54 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Duration;
 
 use itertools::Itertools;
-use jiff::Timestamp;
 use netmend_core::id::{Account, Scope};
 use netmend_core::inventory::Inventory;
 use netmend_core::report::{Decision, Finding, Halt, Reason, Report, Status};
-use netmend_core::step::Step;
 use netmend_core::work::{Focus, Work};
 use serde::Serialize;
 use tracing::Instrument;
 
 use crate::discovery::Need;
-use crate::engine::{Engine, Progress, a_few_at_a_time};
+use crate::engine::{Engine, Progress};
+use crate::options::Options;
 use crate::reconcile::{Reconciled, reconcile};
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Otherwise nothing is written, not even to the ledger.
-    pub write: bool,
-    /// Limits the run to these steps.
-    pub approved: Option<Vec<Step>>,
-    /// In place of the policy's.
-    pub max_deletes: Option<usize>,
-    pub max_changes: Option<usize>,
-    /// How long to wait out `settling` and `busy` in one network.
-    pub patience: Duration,
-    /// No write starts after this.
-    pub deadline: Option<Timestamp>,
-    /// Try again at once what the cloud recently denied. For people, not for events.
-    pub retry_denied: bool,
-}
-
-impl Options {
-    pub fn plan() -> Self {
-        Self::default()
-    }
-
-    /// When a wait that begins now has gone on for long enough.
-    pub(crate) fn give_up(&self, now: Timestamp) -> Timestamp {
-        netmend_core::time::after(now, self.patience).min(self.deadline.unwrap_or(Timestamp::MAX))
-    }
-
-    /// Patient enough for the default `settle`.
-    pub fn apply() -> Self {
-        Self { write: true, patience: Duration::from_secs(45), ..Self::default() }
-    }
-}
+use crate::side_by_side::a_few_at_a_time;
 
 #[must_use]
 pub struct Run {

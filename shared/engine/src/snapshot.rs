@@ -12,11 +12,12 @@ use netmend_core::snapshot::Snapshot;
 use netmend_core::text;
 use netmend_core::work::Work;
 
-use crate::engine::{Engine, a_few_at_a_time};
+use crate::engine::Engine;
 use crate::ledger::{LedgerError, Pages};
+use crate::options::Options;
 use crate::reconcile::{Reader, Shared};
-use crate::run::Options;
 use crate::selection::Selection;
+use crate::side_by_side::a_few_at_a_time;
 
 impl Engine {
     /// Reads all that any policy could need of the selected scopes. It writes nothing.

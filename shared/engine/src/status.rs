@@ -10,9 +10,10 @@ use netmend_core::report::{Finding, Reason, Report};
 use netmend_core::text;
 use netmend_core::views::status::{Records, Standing};
 
-use crate::engine::{Engine, a_few_at_a_time};
+use crate::engine::Engine;
 use crate::ledger::{Entry, LedgerError};
 use crate::selection::Selection;
+use crate::side_by_side::a_few_at_a_time;
 
 impl Engine {
     /// It calls no cloud. A part of the ledger that cannot be read does not hide the rest.

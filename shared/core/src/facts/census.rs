@@ -144,8 +144,13 @@ impl<'a> Facts<'a> {
         // An empty VPC was an earlier cluster's, whatever now has that name in another.
         let is_empty =
             |(scope, vpc): &(Scope, NetworkId)| self.view.running_in(scope, vpc) == Ok(None);
+        // A second name may be that of another cluster, which owns something here and runs there.
+        let has_one_name = cluster.names.iter().all(|it| it.eq_ignore_ascii_case(cluster.name));
         let has_left = || {
-            cluster.is_in_vpc && self.node_of(cluster) == Ok(None) && cluster.vpcs().all(is_empty)
+            has_one_name
+                && cluster.is_in_vpc
+                && self.node_of(cluster) == Ok(None)
+                && cluster.vpcs().all(is_empty)
         };
         let namesake = match running {
             Some(state) if !has_left() => return Ok(state),

@@ -164,7 +164,7 @@ impl<'a> View<'a> {
         if self.get::<Network>(&own, &link.network)?.is_some() {
             return Ok(own);
         }
-        let others = self.policy.role_accounts().map(|account| Scope::aws(&account.id, region));
+        let others = self.policy.aws_accounts().map(|account| Scope::aws(&account.id, region));
         let found = all(
             others.map(|scope| Ok(self.get::<Network>(&scope, &link.network)?.map(|_| scope)))
         )?;

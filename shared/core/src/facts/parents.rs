@@ -6,6 +6,7 @@ use super::base::Facts;
 use super::graph::Item;
 use super::view::{Known, home};
 use crate::id::{Origin, Provider, ResourceId, Scope, SourceId, Target};
+use crate::ledger::ResourceState;
 use crate::model::{Interface, Kind, Machine, NO_TAGS, Nat, ResourceGroup, Subnet, Table};
 use crate::owner;
 use crate::report::evidence::Unknown;
@@ -76,7 +77,10 @@ impl Facts<'_> {
         let Ok(Some(item @ Item { kind, resource, .. })) = self.holdable(scope, id) else {
             return Vec::new();
         };
-        let (state, group) = (self.memory.of(id), self.view.seen(scope).get::<ResourceGroup>(id));
+        // A subnet can have thousands of interfaces, and the ledger knows no parent of any.
+        let state =
+            if kind == Kind::Interface { ResourceState::empty() } else { self.memory.of(id) };
+        let group = self.view.seen(scope).get::<ResourceGroup>(id);
         let around = [
             resource.network.map(|it| &it.0),
             resource.subnet.map(|it| &it.0),

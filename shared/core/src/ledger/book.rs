@@ -20,6 +20,9 @@ use crate::sealed::Sealed;
 /// How long a deletion is remembered, to notice its owner making the thing again.
 pub const TOMBSTONE_LIFE: Duration = Duration::from_hours(90 * 24);
 
+/// The notices about one resource that wait for one publisher. Any more are only counted.
+const KEPT: usize = 10;
+
 stored! {
     Book {
         #[serde(rename = "records")]
@@ -81,6 +84,32 @@ impl Book {
         if state != *ResourceState::empty() {
             self.resources.insert(id.clone(), state);
         }
+    }
+
+    /// Records that the write with this mark was performed.
+    pub fn supersede(&mut self, done: &OpenWrite) {
+        for mark in self.open_writes.values_mut() {
+            mark.superseded |= mark.step == done.step && mark.at <= done.at;
+        }
+    }
+
+    /// Returns the notice as it was queued.
+    pub fn enqueue(
+        &mut self,
+        publisher: &str,
+        mut notice: Notice,
+        taken: Option<Timestamp>,
+    ) -> Notice {
+        let resource = notice.finding.resource.clone();
+        let is_alike =
+            |it: &Queued| it.publisher == publisher && it.notice.finding.resource == resource;
+        if self.queued.iter().filter(|it| is_alike(it)).count() >= KEPT
+            && let Some(oldest) = self.queued.iter().position(is_alike)
+        {
+            notice.left_out += self.queued.remove(oldest).notice.left_out + 1;
+        }
+        self.queued.push(Queued { publisher: publisher.to_owned(), notice: notice.clone(), taken });
+        notice
     }
 
     /// Resets the `contested`, `denied` and `stuck` breakers, and no others.

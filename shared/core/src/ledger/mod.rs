@@ -17,6 +17,7 @@ mod page;
 mod resource;
 mod section;
 mod sections;
+mod spending;
 mod sweep;
 mod teardown;
 

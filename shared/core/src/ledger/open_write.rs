@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::book::Book;
 use super::caps::Spend;
 use crate::id::Target;
 use crate::is_default;
@@ -41,15 +40,6 @@ impl OpenWrite {
             role: None,
             lost: false,
             superseded: false,
-        }
-    }
-}
-
-impl Book {
-    /// Records that the write with this mark was performed.
-    pub fn supersede(&mut self, done: &OpenWrite) {
-        for mark in self.open_writes.values_mut() {
-            mark.superseded |= mark.step == done.step && mark.at <= done.at;
         }
     }
 }

@@ -4,12 +4,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::book::Book;
 use crate::is_default;
 use crate::report::Notice;
-
-/// The notices about one resource that wait for one publisher. Any more are only counted.
-const KEPT: usize = 10;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Queued {
@@ -23,26 +19,5 @@ pub struct Queued {
 impl Queued {
     pub fn is(&self, publisher: &str, notice: &Notice) -> bool {
         self.publisher == publisher && self.notice == *notice
-    }
-}
-
-impl Book {
-    /// Returns the notice as it was queued.
-    pub fn enqueue(
-        &mut self,
-        publisher: &str,
-        mut notice: Notice,
-        taken: Option<Timestamp>,
-    ) -> Notice {
-        let resource = notice.finding.resource.clone();
-        let is_alike =
-            |it: &Queued| it.publisher == publisher && it.notice.finding.resource == resource;
-        if self.queued.iter().filter(|it| is_alike(it)).count() >= KEPT
-            && let Some(oldest) = self.queued.iter().position(is_alike)
-        {
-            notice.left_out += self.queued.remove(oldest).notice.left_out + 1;
-        }
-        self.queued.push(Queued { publisher: publisher.to_owned(), notice: notice.clone(), taken });
-        notice
     }
 }

@@ -9,6 +9,7 @@ use crate::id::{Scope, Target};
 use crate::model::Kind;
 use crate::policy::{Feature, Limit};
 use crate::step::Step;
+use crate::work::{Trigger, Work};
 
 #[derive(Clone, Debug)]
 pub struct Decision {
@@ -32,6 +33,16 @@ pub enum Halt {
 }
 
 impl Decision {
+    /// The network that it is about, or its resource if that is in none.
+    pub fn place(&self) -> Target {
+        self.finding.network.as_deref().map_or_else(|| self.finding.resource.clone(), Target::from)
+    }
+
+    /// The latest event among those that led to it.
+    pub fn trigger<'w>(&self, work: &'w [Work]) -> Option<&'w Trigger> {
+        self.work.iter().filter_map(|&n| work.get(n)?.trigger.as_ref()).max_by_key(|it| it.at)
+    }
+
     pub fn new(scope: &Scope, about: impl Into<Target>, evidence: &dyn Evidence) -> Self {
         let mut finding = Finding::new(about, evidence);
         finding.scope = Some(scope.clone());

@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use netmend_core::id::Target;
-use netmend_core::sealed::Sealed;
 use netmend_core::ledger::{Hold, Holds};
+use netmend_core::sealed::Sealed;
 
 fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use syn::visit::Visit;
-use syn::{Item, UseTree, Visibility};
+use syn::{Item, UseTree};
 
 /// A path from the crate's root. A file's is that of its module.
 type Route = Vec<String>;
@@ -14,7 +14,7 @@ type Route = Vec<String>;
 struct File {
     /// What each `use` brings in, by name.
     names: BTreeMap<String, Route>,
-    /// Every path that its own code names, as written.
+    /// Every path that it names, as written.
     paths: Vec<Route>,
 }
 
@@ -25,8 +25,7 @@ impl Visit<'_> for File {
             Item::Mod(_) => {}
             Item::Use(it) => {
                 for (name, route) in leaves(&it.tree, Vec::new()) {
-                    self.paths
-                        .extend(matches!(it.vis, Visibility::Inherited).then(|| route.clone()));
+                    self.paths.push(route.clone());
                     self.names.insert(name, route);
                 }
             }

@@ -3,8 +3,7 @@
 //! Networks that are written side by side would mostly lose the race for that page to each other.
 //! So whatever one process asks for while a save is under way goes into the next one together.
 
-use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::PoisonError;
 
 use netmend_core::id::Account;
 use netmend_core::ledger::{Book, PageId, Spend};
@@ -12,24 +11,9 @@ use netmend_core::policy::Limits;
 use netmend_core::text;
 use tokio::sync::oneshot;
 
+use super::queue::{Answer, Request};
 use super::{Ledger, LedgerError, Pages, StoreError};
 use crate::clock::Clock;
-
-enum Request {
-    Spend(Spend, Limits),
-    Refund(Spend),
-}
-
-type Answer = oneshot::Sender<Result<bool, String>>;
-
-#[derive(Default)]
-struct Queue {
-    waiting: Mutex<Vec<(Request, Answer)>>,
-    saving: tokio::sync::Mutex<()>,
-}
-
-#[derive(Clone, Default)]
-pub(super) struct Queues(Arc<Mutex<BTreeMap<Account, Arc<Queue>>>>);
 
 impl Ledger {
     /// Takes a share of a cap, and returns whether there was room. The book must be in pages.

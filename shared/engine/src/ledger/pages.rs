@@ -9,9 +9,10 @@ use netmend_core::id::Account;
 use netmend_core::ledger::{Book, PageId};
 use netmend_core::sealed::Sealed;
 
-use super::{ATTEMPTS, Expect, Ledger, LedgerError, StoreError, Version, back_off};
+use super::documents::{ATTEMPTS, back_off};
+use super::{Expect, Ledger, LedgerError, StoreError, Version};
 use crate::clock::Clock;
-use crate::engine::at_a_time;
+use crate::side_by_side::at_a_time;
 
 /// Calls to the store at a time.
 const AT_ONCE: usize = 32;

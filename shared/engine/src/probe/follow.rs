@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use netmend_core::text;
 use netmend_core::time::after;
 
-use super::{Answer, Mark, Probe, READ_FOR};
+use super::mark::{Answer, Mark, Probe, READ_FOR};
 use crate::cloud::CloudError;
 use crate::engine::Engine;
 

@@ -71,7 +71,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// A planner for a part of this one's work.
+    /// A reader for a part of this one's work.
     pub(super) fn narrowed(
         &self,
         work: Vec<Work>,

@@ -10,9 +10,8 @@ use netmend_core::report::{Decision, Finding, Halt, Reason, Status, Undo};
 use netmend_core::step::Step;
 use netmend_core::time::after;
 
-use super::attempt::Written;
-use super::places::place_of;
-use super::{Gathered, Reader, trigger_of};
+use super::written::Written;
+use super::{Gathered, Reader};
 use crate::engine::Progress;
 use crate::ledger::LedgerError;
 
@@ -106,7 +105,7 @@ impl<'p, 'a> Worker<'p, 'a> {
             };
             // A failed read may be the reason why the place itself has no decision.
             gathered.decisions.retain(|it| {
-                it.finding.is_failure() || place.is_none_or(|place| place_of(it) == *place)
+                it.finding.is_failure() || place.is_none_or(|place| it.place() == *place)
             });
             let next = self.write_round(&mut gathered).await;
             self.reader.save(&mut gathered).await?;
@@ -170,7 +169,7 @@ impl<'p, 'a> Worker<'p, 'a> {
         // Steps in one network can depend on each other, so one surprise there stops the rest.
         let (mut next, mut stopped) = (Next::Rest, Vec::new());
         for decision in planned {
-            let (resource, place) = (decision.finding.resource.clone(), place_of(decision));
+            let (resource, place) = (decision.finding.resource.clone(), decision.place());
             if self.has_given_up_on(&resource) {
                 continue;
             }
@@ -283,9 +282,8 @@ impl<'p, 'a> Worker<'p, 'a> {
             decision.finding.note(&Note::HalfDone { undo: Undo(id.clone()) });
         }
         let applied = decision.finding.status == Some(Status::Applied);
-        let since = trigger_of(&self.reader.work, decision)
-            .and_then(|trigger| trigger.at)
-            .filter(|_| applied);
+        let since =
+            decision.trigger(&self.reader.work).and_then(|trigger| trigger.at).filter(|_| applied);
         self.ended.delays.extend(since.map(|at| now.duration_since(at).as_secs_f64().max(0.0)));
         self.ended.finished.push(decision.clone());
         if applied { Next::Confirm } else { Next::PlanAgain(Duration::ZERO) }

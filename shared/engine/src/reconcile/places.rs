@@ -22,10 +22,6 @@ use super::{Gathered, Reader};
 use crate::engine::Progress;
 use crate::ledger::Pages;
 
-pub fn place_of(Decision { finding, .. }: &Decision) -> Target {
-    finding.network.as_deref().map_or_else(|| finding.resource.clone(), Target::from)
-}
-
 /// What a survey has found that one place needs.
 pub struct Task {
     is_repair: bool,
@@ -53,7 +49,7 @@ pub fn needy(survey: &Reader<'_>, gathered: &Gathered) -> BTreeMap<Target, Task>
         };
         let (resources, tables) = Default::default();
         let pages = [PageId::caps()].into();
-        let need = places.entry(place_of(decision)).or_insert(Task {
+        let need = places.entry(decision.place()).or_insert(Task {
             is_repair: false,
             from,
             resources,
@@ -96,7 +92,7 @@ impl Places<'_, '_> {
         {
             (shared.engine.progress)(Progress::Waiting { until });
         }
-        let by_place = surveyed.iter().into_group_map_by(|decision| place_of(decision));
+        let by_place = surveyed.iter().into_group_map_by(|decision| decision.place());
         let turns: BTreeMap<_, _> = needy
             .values()
             .flat_map(|need| &need.tables)
@@ -136,7 +132,7 @@ impl Places<'_, '_> {
             for decision in ended.last {
                 // A read that has failed for several networks is one finding.
                 let is_known = |it: &Decision| it.finding == decision.finding;
-                if place_of(&decision) == *place {
+                if decision.place() == *place {
                     outdated.insert(decision.finding.resource.clone());
                 } else if surveyed.iter().chain(&all.last).any(is_known) {
                     continue;

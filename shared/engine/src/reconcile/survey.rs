@@ -6,14 +6,24 @@ use netmend_core::inventory::{Filter, Inventory, Query, Read};
 use netmend_core::model::Kind;
 use netmend_core::policy::OverLimit;
 use netmend_core::report::{Decision, Reason, Status};
+use netmend_core::work::Work;
 
+use super::Reader;
 use super::network::{Brief, Ended, Worker};
 use super::places::{self, Places};
-use super::{Reader, Reconciled};
 use crate::ledger::LedgerError;
 
 /// Surveys in one run. Clearing a network takes four, one for each thing that a deletion frees.
 const MAX_SURVEYS: usize = 12;
+
+#[derive(Default)]
+pub struct Reconciled {
+    pub decisions: Vec<Decision>,
+    pub referrals: Vec<(usize, Work)>,
+    pub inventory: Inventory,
+    /// Seconds from event to confirmed change.
+    pub delays: Vec<f64>,
+}
 
 /// Returns the last decisions. Those that were carried out, or given up, go into `reconciled`.
 pub(super) async fn converge(

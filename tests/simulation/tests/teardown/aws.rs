@@ -35,24 +35,15 @@ const IN_THE_VPC: &[Obstacle] = &[
         "delete i-node",
         "i-node exists",
     ),
-    (
-        r#"aws.i.far = { vpc = "vpc-corp", owner = "kubernetes DEAD" }"#,
-        "delete i-far",
-        "i-far exists",
-    ),
     // A cluster that is still being created has its control plane before it has nodes.
     (
         r#"aws.eni.eks = { vpc = "vpc-home", tags."eks:cluster-name" = "dead" }"#,
         "unplug eni-eks",
         "eni-eks exists",
     ),
-    (
-        r#"aws.asg.own = { owner = "kubernetes dead" }"#,
-        "delete asg-own",
-        "delete-auto-scaling-group",
-    ),
+    (r#"aws.asg.own = { owner = "kubernetes dead" }"#, "delete asg-own", "asg-own can wake"),
     (r#"aws.asg.bare = { subnets = ["subnet-guest"] }"#, "delete asg-bare", "asg-bare can wake"),
-    (r#"aws.i.jump = { vpc = "vpc-home" }"#, "delete i-jump", "terminate-instances"),
+    (r#"aws.i.jump = { vpc = "vpc-home" }"#, "delete i-jump", "Machine i-jump"),
     (r#"aws.i.blog = { vpc = "vpc-home", owner = "kubernetes blog" }"#, "delete i-blog", "i-blog"),
     (
         "tag subnet-guest kubernetes.io/cluster/blog shared",
@@ -62,7 +53,7 @@ const IN_THE_VPC: &[Obstacle] = &[
     (
         "tag subnet-guest kubernetes.io/cluster/other owned",
         "untag subnet-guest kubernetes.io/cluster/other",
-        "aws ec2 delete-tags",
+        "Cluster other has its tag on subnet-guest",
     ),
     (
         r#"aws.nat.other = { vpc = "vpc-home", subnet = "subnet-guest", owner = "kubernetes other" }"#,
@@ -79,35 +70,31 @@ const IN_THE_VPC: &[Obstacle] = &[
         "delete sg-lent",
         "sg-lent",
     ),
-    (
-        r#"aws.sg.function = { vpc = "vpc-home" }"#,
-        "delete sg-function",
-        "aws ec2 delete-security-group --region eu-west-3 --group-id sg-function",
-    ),
+    (r#"aws.sg.function = { vpc = "vpc-home" }"#, "delete sg-function", "sg-function"),
     (
         r#"aws.eni.idle = { vpc = "vpc-home", available = true, special = "lambda" }"#,
         "delete eni-idle",
         "eni-idle",
     ),
     (
-        r#"aws.eni.lb = { vpc = "vpc-home", description = "ELB net/ingress/50dc6c49" }"#,
+        r#"aws.eni.lb = { vpc = "vpc-home", managed = true, description = "ELB net/ingress/50dc6c49" }"#,
         "unplug eni-lb",
-        "--load-balancer-arn arn:aws:elasticloadbalancing:eu-west-3:111111111111:loadbalancer/net/ingress/50dc6c49",
+        "Load balancer ",
     ),
     (
         r#"aws.eni.lb = { vpc = "vpc-home", description = "ELB x'$(reboot)" }"#,
         "unplug eni-lb",
-        r#"--load-balancer-name "x'"'$(reboot)'"#,
+        "Interface eni-lb is still in use",
     ),
     (
-        r#"aws.eni.ecr = { vpc = "vpc-home", description = "VPC Endpoint Interface vpce-1" }"#,
+        r#"aws.eni.ecr = { vpc = "vpc-home", managed = true, description = "VPC Endpoint Interface vpce-1" }"#,
         "unplug eni-ecr",
-        "--vpc-endpoint-ids vpce-1",
+        "Endpoint vpce-1",
     ),
     (
-        r#"aws.eni.tgw = { vpc = "vpc-home", description = "Network Interface for Transit Gateway Attachment tgw-attach-1" }"#,
+        r#"aws.eni.tgw = { vpc = "vpc-home", managed = true, description = "Network Interface for Transit Gateway Attachment tgw-attach-1" }"#,
         "unplug eni-tgw",
-        "--transit-gateway-attachment-id tgw-attach-1",
+        "attachment tgw-attach-1",
     ),
     (
         r#"aws.eni.db = { vpc = "vpc-home", managed = true }"#,
@@ -185,6 +172,12 @@ pub const ZONE: Case = Case {
     obstacles: &[
         IN_THE_VPC,
         &[
+            // A zone is in no VPC, so it may serve any cluster of its name.
+            (
+                r#"aws.i.far = { vpc = "vpc-corp", owner = "kubernetes DEAD" }"#,
+                "delete i-far",
+                "i-far exists",
+            ),
             ("record ZHOME db A", "unrecord ZHOME db A", "change-resource-record-sets"),
             ("record ZHOME api MX", "unrecord ZHOME api MX", "Record MX api"),
             ("record ZHOME eu NS", "unrecord ZHOME eu NS", "Record NS eu"),
@@ -204,7 +197,7 @@ pub const ZONE: Case = Case {
             (
                 "tag vpc-home kubernetes.io/cluster/dead shared",
                 "tag vpc-home kubernetes.io/cluster/dead owned",
-                "disassociate-vpc-from-hosted-zone",
+                "Its link to vpc-home is not",
             ),
         ],
     ],

@@ -43,7 +43,7 @@ const IN_THE_SUBNETS: &[Obstacle] = &[
     (
         r#"azure.machine.ingress = { load_balancer = true, owner = "capz dead" }"#,
         "delete ingress",
-        "Load balancer ingress is still there. If nothing needs that, run `az resource delete",
+        "Load balancer ingress is still there.",
     ),
     (r#"azure.machine.jump = { subnet = "b" }"#, "delete jump", "Something is still in subnet b"),
     (r#"azure.machine.zero = { subnet = "b", empty = true }"#, "delete zero", "Machine zero"),
@@ -55,7 +55,7 @@ const IN_THE_SUBNETS: &[Obstacle] = &[
     (
         r#"azure.subnet.apps = { vnet = "home", range = "10.1.3.0/24", nat = "gw", table = "private", delegations = ["Microsoft.Web/serverFarms"] }"#,
         "delete apps",
-        "--remove delegations",
+        "Subnet apps is delegated",
     ),
     (
         "tag home kubernetes.io_cluster.dead shared",

@@ -123,7 +123,7 @@ fn a_role_that_cannot_see_security_groups_fails_only_where_teardown_is_enforced(
     for (enforce, fails) in [("enforce = ['cleanup']", false), (ENFORCED, true)] {
         let mut rig = estate("nat teardown", "");
         rig.policy = rig.world.policy(enforce).unwrap();
-        play(&rig, "fail-list security-group");
+        play(&rig, "deny-list security-group");
         let (report, _) = sweep(&rig);
         assert_eq!(report.has_failures(), fails);
         assert!(report.findings.iter().any(|it| it.message.contains("security group list")));

@@ -44,7 +44,8 @@ fn a_held_gateway_keeps_the_table_of_its_own_subnet() {
     play(&rig, "unroute rtb-private 0.0.0.0/0; unroute rtb-private 64:ff9b::/96");
     play(&rig, "attach subnet-public rtb-private; tag nat-gw netmend-hold true");
     after_the_wait(&rig);
-    aws::TABLE.assert_stays(&rig, Reason::Held, "the gateway's way out");
+    let kept = aws::TABLE.assert_stays(&rig, Reason::InUse, "the gateway's way out");
+    assert!(kept.message.contains("NAT gateway nat-gw stays"), "{}", kept.message);
 }
 
 #[test]
@@ -87,7 +88,7 @@ fn a_zone_stays_while_it_also_serves_an_account_outside_the_policy() {
         &rig,
         r#"aws.zone.ZHOME = { name = "home.example.com", vpc = "vpc-home vpc-corp", owner = "openshift dead", records = ["api A"] }"#,
     );
-    play(&rig, "tag ZHOME netmend-cleanup dns teardown");
+    play(&rig, "foreign 222222222222; tag ZHOME netmend-cleanup dns teardown");
     after_the_wait(&rig);
     let kept = aws::ZONE.assert_stays(&rig, Reason::InUse, "another account's VPC").message;
     assert!(kept.contains("vpc-corp, which is deleted or is in an account outside"), "{kept}");

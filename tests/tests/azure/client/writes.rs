@@ -1,6 +1,6 @@
 use netmend_core::id::NetworkId;
+use netmend_core::ledger::Copies;
 use netmend_core::route::{Hop, Route, RouteChange};
-use netmend_core::state::Copies;
 use netmend_engine::event::{Request, azure};
 use netmend_tests::azure::{OTHER_SUBSCRIPTION, Reply, Spoke, subnet};
 use serde_json::json;

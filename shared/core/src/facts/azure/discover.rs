@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::{Routing, Source, Vnet, owner_of};
+use super::vnet::owner_of;
+use super::{Routing, Source, Vnet};
 use crate::facts::index::Relation;
 use crate::facts::pods::{Nodes, PodTest, hops_into, is_node_sized, ranges_of};
 use crate::facts::{Facts, Known, all};

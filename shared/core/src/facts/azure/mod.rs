@@ -6,32 +6,15 @@ mod remote;
 mod resolve;
 mod source;
 mod table;
-
-use itertools::Itertools;
+mod vnet;
 
 pub use self::source::{Routing, Source};
+
+pub use self::vnet::Vnet;
 use super::{Facts, Known, Subject};
-use crate::id::{NetworkId, ResourceId, Scope, TableId};
-use crate::ledger::made_prefix;
+use crate::id::{NetworkId, Scope};
 use crate::model::{Kind, Network, Subnet, Table};
-use crate::owner;
-use crate::tags::{APP_GATEWAY, Settings};
-use crate::text;
-
-/// Whether a word in a tag is this table's name or id.
-fn is_called(table: &TableId, word: &str) -> bool {
-    word.eq_ignore_ascii_case(table.name()) || ResourceId::parse(word) == table.0
-}
-
-/// A VNet that asks for something.
-pub struct Vnet<'a, 's> {
-    pub subject: &'s Subject,
-    pub network: &'a Network,
-    pub subnets: Vec<&'a Subnet>,
-    pub settings: Settings,
-    /// The clusters that the tables of its firewall and VPN gateway subnets ask to mirror.
-    pub mirrored: Vec<String>,
-}
+use itertools::Itertools;
 
 impl<'a> Facts<'a> {
     /// The clusters with nodes in a VNet, whether or not its tags ask for anything.
@@ -52,65 +35,4 @@ impl<'a> Facts<'a> {
         let table = id.and_then(|id| self.view.get::<Table>(scope, id).ok()?);
         table.map(|table| self.settings(scope, &table.id.0, &table.tags).mirror).unwrap_or_default()
     }
-}
-
-impl Vnet<'_, '_> {
-    pub fn scope(&self) -> &Scope {
-        &self.subject.scope
-    }
-
-    pub fn asks_for(&self, word: &str) -> bool {
-        self.settings.associate.iter().any(|asked| asked.eq_ignore_ascii_case(word))
-    }
-
-    /// The words that stand for clusters, which may be in other VNets.
-    pub fn sought(&self) -> impl Iterator<Item = &String> {
-        self.settings.clusters.iter().chain(&self.mirrored).unique()
-    }
-
-    /// Whether it is requested for a reason that can be seen without knowing the clusters.
-    pub fn names(&self, subnet: &Subnet) -> bool {
-        self.asks_for(subnet.id.name()) || (subnet.app_gateway && self.asks_for(APP_GATEWAY))
-    }
-
-    /// The id and `netmend-made` value of a subnet's own mirror. Each subnet has its own, so that
-    /// what one is refused does not affect another.
-    pub fn mirror_for(&self, subnet: &Subnet) -> (TableId, String) {
-        let network = &self.network.id;
-        let suffix: String = text::digest(subnet.id.key()).chars().take(8).collect();
-        // ARM allows 80 characters.
-        let name: String =
-            format!("{}-{}", network.name(), subnet.id.name()).chars().take(63).collect();
-        let group = network.group().map(|group| group.to_string()).unwrap_or_default();
-        let id = format!("{group}/providers/Microsoft.Network/routeTables/netmend-{name}-{suffix}");
-        (TableId::new(&id), format!("{}-{suffix}", made_prefix(network)))
-    }
-
-    /// The name and the tag are enough to keep a mirror current after the ledger is lost.
-    pub fn is_mirror_for(&self, facts: &Facts<'_>, subnet: &Subnet, table: &Table) -> bool {
-        let (id, made) = self.mirror_for(subnet);
-        let tagged = facts.view.tagged(&table.id.0, &table.tags).made.as_ref() == Some(&made);
-        table.id == id && (tagged || facts.memory.made(&made).is_some())
-    }
-
-    /// The cluster that a table stands for, in lower case: Azure tag keys have no case of their own.
-    /// A table that no cluster has tagged stands for one if `netmend-clusters` names it, or once did:
-    /// losing a tag does not show that a cluster is gone.
-    fn cluster_of(&self, facts: &Facts<'_>, table: &Table) -> Option<String> {
-        let is_named = self.sought().any(|word| is_called(&table.id, word));
-        let is_netmends = || facts.view.tagged(&table.id.0, &table.tags).made.is_some();
-        let mut known = facts.memory.of(&self.network.id).served.clusters.iter();
-        let known = known
-            .find(|(id, known)| id.resource().is_none() && known.table.as_ref() == Some(&table.id));
-        let named = (is_named && !is_netmends()).then(|| table.id.name());
-        owner_of(table)
-            .or(known.map(|(_, known)| known.name.as_str()))
-            .or(named)
-            .map(str::to_lowercase)
-    }
-}
-
-fn owner_of(table: &Table) -> Option<&str> {
-    let owners = owner::owner_tags(&table.tags).filter(|tag| tag.owned);
-    owners.min_by_key(|tag| tag.tool).map(|tag| tag.cluster)
 }

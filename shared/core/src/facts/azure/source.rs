@@ -2,7 +2,7 @@
 
 use ipnet::IpNet;
 
-use super::{Vnet, is_called};
+use super::vnet::{Vnet, is_called};
 use crate::facts::pods::PodTest;
 use crate::facts::{ClusterState, Facts, Known};
 use crate::id::{SourceId, TableId};

@@ -5,7 +5,8 @@
 
 use itertools::Itertools;
 
-use super::{Source, Vnet, owner_of};
+use super::vnet::owner_of;
+use super::{Source, Vnet};
 use crate::facts::pods::are_twins;
 use crate::facts::view::home;
 use crate::facts::{Facts, Known, all};

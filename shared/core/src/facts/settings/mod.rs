@@ -40,18 +40,23 @@ impl<'a> Facts<'a> {
                 let traits = Traits::new(self, scope, kind, id);
                 // Asking for these has a page of the ledger read, which most rules do not need.
                 let earlier = LazyCell::new(|| &self.memory.of(id).cleanup.protected_by);
-                let is_lost = |rule: &Rule| Ok(earlier.contains(&rule.name) && traits.is_adrift()?);
+                let is_lost = |rule: &Rule| {
+                    // An interface cannot leave its VPC, or outlast it.
+                    Ok(kind != Kind::Interface
+                        && earlier.contains(&rule.name)
+                        && traits.is_adrift()?)
+                };
                 for (rule, &reaches) in
                     self.policy.rules.iter().zip(self.rules_reaching(scope).iter())
                 {
                     let fit = if reaches { traits.fit(&rule.selectors) } else { Ok(Fit::Not) };
                     let fit = fit.and_then(|fit| {
-                        let may_be_near = fit == Fit::Not
+                        let may_protect = fit == Fit::Not
                             && rule.protects()
                             && kind.spec().cleanup().is_some()
                             && rule.selectors.reaches_cloud(scope.provider());
                         Ok(
-                            if may_be_near
+                            if may_protect
                                 && (is_lost(rule)? || traits.serves_network_kept_by(rule)?)
                             {
                                 Fit::Neighbour

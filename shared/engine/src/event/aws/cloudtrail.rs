@@ -6,8 +6,11 @@ use netmend_core::model::Kind;
 use netmend_core::work::{Effect, Focus, Trigger, Writer};
 use serde_json::Value;
 
+use super::ids;
+use super::origin::Origin;
 use super::tag_change::{UNRELATED_KEYS, UNRELATED_TYPE, is_related};
-use super::{EventError, Origin, Request, excerpt, ids, ignored, malformed, members};
+use super::text::{excerpt, ignored, malformed, members};
+use crate::event::{EventError, Request};
 
 /// netmend's calls carry `app/netmend` in their user agent.
 pub const APP_NAME: &str = "netmend";

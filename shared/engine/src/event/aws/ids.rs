@@ -4,7 +4,8 @@ use netmend_core::id::{Account, Provider, ResourceId, Scope};
 use netmend_core::model::Kind;
 use netmend_core::work::Focus;
 
-use super::{EventError, excerpt, malformed};
+use super::text::{excerpt, malformed};
+use crate::event::EventError;
 
 /// Without a region, the account's Route 53.
 pub fn scope(account: &str, region: Option<&str>) -> Result<Scope, EventError> {

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{EventError, Request, malformed, single};
-use crate::event::documents;
+use super::single::single;
+use super::text::malformed;
+use crate::event::{EventError, Request, documents};
 
 #[derive(Debug)]
 pub struct Batch {

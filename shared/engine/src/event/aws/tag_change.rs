@@ -5,7 +5,10 @@ use netmend_core::model::Kind;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use super::{EventError, Origin, Request, ids, ignored, malformed, members};
+use super::ids;
+use super::origin::Origin;
+use super::text::{ignored, malformed, members};
+use crate::event::{EventError, Request};
 
 /// The `service` and `resource-type` of the resources whose tags netmend reads.
 pub fn tagged_types() -> impl Iterator<Item = (&'static str, &'static str, Kind)> {

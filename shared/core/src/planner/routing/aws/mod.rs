@@ -11,15 +11,16 @@ use std::collections::BTreeMap;
 use self::member::Member;
 use super::{drift, verify};
 use crate::diagnosis;
-use crate::facts::{Facts, Subject, Vpc};
+use crate::facts::{Facts, Subject, Vpc, read_ahead};
 use crate::guard::Guard;
 use crate::id::{NetworkId, ResourceId};
-use crate::model::{Kind, Nat, Network, Subnet, Table};
+use crate::model::{Interface, Kind, Nat, Network, Subnet, Table};
 use crate::path::Paths;
 use crate::planner::common::{Decisions, Wanted, bad_tags};
 use crate::report::evidence::Associate;
 use crate::report::{Decision, Reason};
 use crate::tags::Keyword;
+use crate::work::Effect;
 
 pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisions {
     let (scope, id, view) = (&subject.scope, &NetworkId(subject.id.clone()), &facts.view);
@@ -53,6 +54,11 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (subnet, settings) in asking {
         let member = Member::new(&vpc, subnet, settings)?;
+        // The gate will ask what sends from the subnet, and a repair should not wait a round for that.
+        if !member.explicit && facts.triggers(subject).any(|(_, it)| it.effect == Effect::MayDetach)
+        {
+            read_ahead(view.in_subnet::<Interface>(scope, subnet));
+        }
         match (&member.settings.associate[..], &member.settings.route_table) {
             _ if network.borrowed => decisions.push(member.decide(&Associate::Borrowed)),
             ([], Some(name)) => groups.entry(name.to_lowercase()).or_default().push(member),

@@ -1,0 +1,240 @@
+//! Reading and updating the ledger's documents.
+
+use super::queue::Queues;
+use super::store::{self, Bucket, Expect, Store, StoreError, Stored, Version};
+use crate::clock::Clock;
+use jiff::Timestamp;
+use netmend_core::id::{Account, Scope};
+use netmend_core::ledger::{Book, Holds, Sweeps};
+use netmend_core::sealed::{SealError, Sealed};
+use object_store::ObjectStore;
+use object_store::memory::InMemory;
+use object_store::prefix::PrefixStore;
+use std::sync::Arc;
+use std::time::Duration;
+use url::Url;
+
+const HOLDS: &str = "holds.json";
+
+/// Each lost race means that another writer has finished, so this many are never needed in earnest.
+pub(super) const ATTEMPTS: u32 = 30;
+
+/// How far a clock may be from the store's. It is well inside the shortest time that matters.
+const MAX_SKEW: Duration = Duration::from_mins(5);
+
+/// Waits a random time, up to twice as long after each lost race, so that rivals fall out of step.
+pub(super) async fn back_off(clock: &dyn Clock, attempt: u32) {
+    let longest = Duration::from_millis(25) * 2_u32.pow(attempt.min(7));
+    clock.sleep(clock.jitter(longest)).await;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LedgerError {
+    #[error(
+        "this machine's clock says {now:.0} and the ledger's says {store:.0}; set the clock first"
+    )]
+    Clock { now: Timestamp, store: Timestamp },
+    #[error("cannot read {key} in the ledger")]
+    Read { key: String, source: StoreError },
+    #[error("cannot write {key} in the ledger")]
+    Write { key: String, source: StoreError },
+    #[error("cannot use {key} in the ledger")]
+    Format { key: String, source: SealError },
+    #[error("{0} is not a local folder such as file:///var/lib/netmend")]
+    Folder(Url),
+    #[error(
+        "there is no ledger: set `ledger` in the policy, or NETMEND_LEDGER, to a file://, s3:// \
+         or az:// URL"
+    )]
+    Missing,
+}
+
+#[derive(Clone)]
+pub struct Ledger {
+    pub(super) store: Arc<dyn Store>,
+    pub(super) queues: Queues,
+}
+
+/// A document as last read or written.
+#[derive(Clone, Debug, Default)]
+pub struct Document<T> {
+    pub value: T,
+    key: String,
+    version: Option<Version>,
+}
+
+impl Ledger {
+    pub fn new(store: Arc<dyn Store>) -> Self {
+        Self { store, queues: Queues::default() }
+    }
+
+    pub fn object_store(store: Arc<dyn ObjectStore>, prefix: &str) -> Self {
+        Self::new(Arc::new(Bucket(Arc::new(PrefixStore::new(store, prefix)))))
+    }
+
+    pub fn in_memory() -> Self {
+        Self::new(Arc::new(Bucket(Arc::new(InMemory::new()))))
+    }
+
+    pub fn folder(url: &Url) -> Result<Self, LedgerError> {
+        let folder = url.to_file_path().ok().and_then(|root| store::Folder::new(root).ok());
+        Ok(Self::new(Arc::new(folder.ok_or_else(|| LedgerError::Folder(url.clone()))?)))
+    }
+
+    /// Every account's whole book.
+    pub async fn books(&self) -> Result<Vec<Book>, LedgerError> {
+        let mut books = Vec::new();
+        for account in self.accounts().await? {
+            books.push(self.book(&account).await?);
+        }
+        Ok(books)
+    }
+
+    pub async fn book(&self, account: &Account) -> Result<Book, LedgerError> {
+        let mut pages = self.pages(account);
+        pages.load_all().await?;
+        Ok(pages.into_book())
+    }
+
+    pub async fn sweeps(&self, scope: &Scope) -> Result<Document<Sweeps>, LedgerError> {
+        self.load(format!("sweeps/{scope}.json")).await
+    }
+
+    /// The same, but a damaged one starts afresh. No decision rests on it, and it
+    /// would otherwise fail `status` for good.
+    pub(crate) async fn sweeps_to_write(
+        &self,
+        scope: &Scope,
+    ) -> Result<Document<Sweeps>, LedgerError> {
+        match self.sweeps(scope).await {
+            Err(LedgerError::Format {
+                key,
+                source:
+                    SealError::Text(_)
+                    | SealError::Truncated
+                    | SealError::Foreign { .. }
+                    | SealError::Edited(_),
+            }) => {
+                let value = Sweeps::default();
+                let version = Some(self.put(&key, &value, Expect::Anything).await?);
+                Ok(Document { value, key, version })
+            }
+            read => read,
+        }
+    }
+
+    /// The scopes that have such a record.
+    pub async fn swept_scopes(&self) -> Result<Vec<Scope>, LedgerError> {
+        let scope = |key: &str| key.strip_prefix("sweeps/")?.strip_suffix(".json")?.parse().ok();
+        Ok(self.list("sweeps").await?.iter().filter_map(|found| scope(&found.key)).collect())
+    }
+
+    pub async fn holds(&self) -> Result<Document<Holds>, LedgerError> {
+        self.load(HOLDS.to_owned()).await
+    }
+
+    /// Writes a scrap of a file and reads it back, to show that the ledger can be used.
+    pub async fn check(&self) -> Result<(), LedgerError> {
+        let key = "check.json";
+        self.put(key, &Holds::default(), Expect::Anything).await?;
+        self.get::<Holds>(key).await?;
+        self.holds().await?;
+        self.books().await.map(drop)
+    }
+
+    /// Fails if this machine's clock is far from the store's. Times go into the ledger, and a wrong
+    /// one would end a grace period early or put off a repair.
+    pub async fn check_clock(&self, clock: &dyn Clock) -> Result<(), LedgerError> {
+        self.put("clock/check.json", &Holds::default(), Expect::Anything).await?;
+        let (stored, now) = (self.list("clock").await?, clock.now());
+        let store = stored.first().map_or(now, |found| found.modified);
+        if now.duration_since(store).unsigned_abs() > MAX_SKEW {
+            Err(LedgerError::Clock { now, store })
+        } else {
+            Ok(())
+        }
+    }
+
+    pub(super) async fn list(&self, folder: &str) -> Result<Vec<Stored>, LedgerError> {
+        let failed = |source| LedgerError::Read { key: folder.to_owned(), source };
+        let mut stored = self.store.list(folder).await.map_err(failed)?;
+        stored.retain(|found| found.key.ends_with(".json"));
+        Ok(stored)
+    }
+
+    pub(crate) async fn get<T: Sealed>(
+        &self,
+        key: &str,
+    ) -> Result<Option<(T, Version)>, LedgerError> {
+        Ok(self.get_with_format(key).await?.map(|(value, version, _)| (value, version)))
+    }
+
+    /// Also returns the version of the format that it is in.
+    pub(super) async fn get_with_format<T: Sealed>(
+        &self,
+        key: &str,
+    ) -> Result<Option<(T, Version, u32)>, LedgerError> {
+        let stored = self.store.get(key).await;
+        let stored = stored.map_err(|source| LedgerError::Read { key: key.to_owned(), source })?;
+        let parse = |(bytes, version): (Vec<u8>, _)| {
+            T::parse_with_version(&bytes).map(|(value, format)| (value, version, format))
+        };
+        stored
+            .map(parse)
+            .transpose()
+            .map_err(|source| LedgerError::Format { key: key.to_owned(), source })
+    }
+
+    pub(crate) async fn put(
+        &self,
+        key: &str,
+        value: &impl Sealed,
+        expect: Expect<'_>,
+    ) -> Result<Version, LedgerError> {
+        let written = self.store.put(key, value.to_bytes(), expect).await;
+        written.map_err(|source| LedgerError::Write { key: key.to_owned(), source })
+    }
+
+    pub(super) async fn load<T: Sealed + Default>(
+        &self,
+        key: String,
+    ) -> Result<Document<T>, LedgerError> {
+        let (value, version) = self.get(&key).await?.unzip();
+        Ok(Document { value: value.unwrap_or_default(), key, version })
+    }
+
+    /// Applies `change` to the latest version of a document, which it may have to do several times.
+    pub async fn update<T, R>(
+        &self,
+        clock: &dyn Clock,
+        document: &mut Document<T>,
+        mut change: impl FnMut(&mut T) -> R + Send,
+    ) -> Result<R, LedgerError>
+    where
+        T: Sealed + Default + Clone + PartialEq,
+    {
+        let mut attempt = 0;
+        loop {
+            let mut value = document.value.clone();
+            let result = change(&mut value);
+            if value == document.value {
+                return Ok(result);
+            }
+            let expect = document.version.as_ref().map_or(Expect::Absent, Expect::Version);
+            match self.put(&document.key, &value, expect).await {
+                Ok(version) => {
+                    (document.value, document.version) = (value, Some(version));
+                    return Ok(result);
+                }
+                Err(LedgerError::Write { source: StoreError::Conflict, .. })
+                    if attempt < ATTEMPTS =>
+                {
+                    back_off(clock, attempt).await;
+                    attempt += 1;
+                    *document = self.load(document.key.clone()).await?;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+}
