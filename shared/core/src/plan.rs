@@ -95,6 +95,6 @@ fn unreported_failure(facts: &Facts<'_>, decisions: &[Decision]) -> Option<Decis
         (facts.view.failure_met().filter(|_| !is_reported)?, &facts.work.first()?.scope);
     Some(Decision {
         work: (0..facts.work.len()).collect(),
-        ..Decision::new(scope, &scope.account, why)
+        ..Decision::new(scope, &scope.account, &why)
     })
 }

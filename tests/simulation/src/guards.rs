@@ -23,6 +23,8 @@ fn protects(guard: Guard) -> Vec<Check> {
     let invariant = match guard {
         Guard::UnknownIsNotAbsent => return both(Invariant::Progress, Property::FailedReads),
         Guard::ComparePaths => return both(Invariant::Paths, Property::KeptPaths),
+        Guard::FailedReads => return vec![Check::Property(Property::FailedReads)],
+        Guard::Advice => return vec![Check::Property(Property::HarmlessAdvice)],
         Guard::Enforce => Invariant::Enforced,
         Guard::HoldTags | Guard::HoldCommand | Guard::HoldParents => Invariant::Held,
         Guard::Limits | Guard::LimitsBetweenFunctions => Invariant::Limits,

@@ -34,7 +34,7 @@ pub struct Identity<'n> {
     is_in_vpc: bool,
 }
 
-/// A state that is not known is the `Err` beside this, and callers must leave such a cluster alone.
+/// There is no variant for a state that is not known. That is an error, so no caller can take it for `Gone`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ClusterState {
     /// It has a managed cluster, a machine or an interface in use. Failed and stopped ones count.
@@ -144,7 +144,7 @@ impl<'a> Facts<'a> {
         // An empty VPC was an earlier cluster's, whatever now has that name in another.
         let is_empty =
             |(scope, vpc): &(Scope, NetworkId)| self.view.running_in(scope, vpc) == Ok(None);
-        // A second name may be that of another cluster, which owns something here and runs there.
+        // A second name may be no alias, but a live cluster that also owns something in this VPC.
         let has_one_name = cluster.names.iter().all(|it| it.eq_ignore_ascii_case(cluster.name));
         let has_left = || {
             has_one_name

@@ -11,9 +11,18 @@ use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::{Filter, Query};
 use crate::ledger::made_prefix;
 use crate::model::{
-    Edge, How, Kind, Link, Listed, Modelled, Nat, Network, Related, Resource, State, Subnet, Table,
+    Edge, How, Interface, Kind, Link, Listed, Modelled, Nat, Network, Related, Resource, State,
+    Subnet, Table,
 };
 use crate::step::Step;
+
+// `deleted_with` and `rerouted_by` know only what the reads so far have shown inside a resource, and a
+// network's keywords pass to all that is in it. Deal with those before such a kind gets a keyword.
+const _: () = assert!(
+    Kind::Network.spec().cleanup().is_none()
+        && Kind::Subnet.spec().cleanup().is_none()
+        && Kind::Group.spec().cleanup().is_none()
+);
 
 /// A resource, with where and what it is.
 #[derive(Clone, Copy)]
@@ -24,7 +33,7 @@ pub struct Item<'a> {
 }
 
 impl Item<'_> {
-    /// The lists that can show its users. A kind that is never deleted has not said.
+    /// The lists that can show its users. Only a kind that can be deleted has any.
     pub(super) fn related(&self) -> &'static [Related] {
         self.kind.spec().deletion(self.scope.provider()).map_or(&[], |it| it.related)
     }
@@ -92,6 +101,20 @@ impl<'a> View<'a> {
             Provider::Azure => drop(self.list::<T>(scope)?),
         }
         Ok(self.related(scope, Relation::In(subnet.id.0.clone())))
+    }
+
+    /// The interfaces in an AWS subnet to which a default route leads: NAT instances and firewalls.
+    pub fn appliances_in(&self, scope: &Scope, subnet: &Subnet) -> Known<Vec<&'a ResourceId>> {
+        let is_way_out = |id: &&ResourceId| {
+            let tables = self.seen_users::<Table>(scope, id, How::Routes);
+            tables.iter().flat_map(|it| &it.routes).any(|it| it.to.is_default() && it.via.is(id))
+        };
+        Ok(self
+            .in_subnet::<Interface>(scope, subnet)?
+            .into_iter()
+            .map(|it| &it.id)
+            .filter(is_way_out)
+            .collect())
     }
 
     /// What is deleted together with a resource: all that is in it, and all that it brings.
@@ -180,16 +203,16 @@ impl Facts<'_> {
         kind: Kind,
         id: &ResourceId,
     ) -> Known<Option<Item<'i>>> {
-        Ok(self.view.resource(scope, kind, id)?.map(|resource| self.place(scope, kind, resource)))
+        Ok(self.view.resource(scope, kind, id)?.map(|resource| self.locate(scope, kind, resource)))
     }
 
     /// Every resource that has been seen in a scope.
     pub fn items<'i>(&'i self, scope: &'i Scope) -> impl Iterator<Item = Item<'i>> {
-        self.view.seen(scope).iter().map(|(kind, resource)| self.place(scope, kind, resource))
+        self.view.seen(scope).iter().map(|(kind, resource)| self.locate(scope, kind, resource))
     }
 
     /// An address is in the VPC of the NAT gateway that it was last seen on.
-    fn place<'i>(&'i self, scope: &'i Scope, kind: Kind, mut resource: Resource<'i>) -> Item<'i> {
+    fn locate<'i>(&'i self, scope: &'i Scope, kind: Kind, mut resource: Resource<'i>) -> Item<'i> {
         if kind == Kind::Address {
             let last = self.memory.of(resource.id).cleanup.last_nat.as_ref();
             resource.network = last.and_then(|nat| nat.network.as_ref());

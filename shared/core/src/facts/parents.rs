@@ -7,7 +7,9 @@ use super::graph::Item;
 use super::view::{Known, home};
 use crate::id::{Origin, Provider, ResourceId, Scope, SourceId, Target};
 use crate::ledger::ResourceState;
-use crate::model::{Interface, Kind, Machine, NO_TAGS, Nat, ResourceGroup, Subnet, Table};
+use crate::model::{
+    Cluster, How, Interface, Kind, Machine, NO_TAGS, Nat, ResourceGroup, Subnet, Table,
+};
 use crate::owner;
 use crate::report::evidence::Unknown;
 use crate::tags::{self, Key, Settings};
@@ -57,7 +59,7 @@ impl Facts<'_> {
     }
 
     /// The parents that an id and its scope spell out.
-    pub fn places(&self, scope: &Scope, id: &ResourceId) -> Vec<Known<Node>> {
+    pub fn parents_by_id(&self, scope: &Scope, id: &ResourceId) -> Vec<Known<Node>> {
         let within = id.top_level().into_iter().chain(id.group().map(|group| group.0));
         let wider =
             [Target::from(scope), Target::from(&scope.account), Target::from(scope.provider())];
@@ -72,7 +74,7 @@ impl Facts<'_> {
     }
 
     /// The parents that only a resource's definition, or the ledger, can tell.
-    pub fn owners(&self, scope: &Scope, id: &ResourceId) -> Vec<Known<Node>> {
+    pub fn other_parents(&self, scope: &Scope, id: &ResourceId) -> Vec<Known<Node>> {
         // If it cannot be read, its holder has already said so.
         let Ok(Some(item @ Item { kind, resource, .. })) = self.holdable(scope, id) else {
             return Vec::new();
@@ -87,14 +89,14 @@ impl Facts<'_> {
             state.cleanup.last_nat.as_ref().map(|nat| &nat.id),
             group.and_then(|group| group.managed_by.as_ref()),
         ];
-        let mut owners: Vec<_> = around.into_iter().flatten().map(|id| node(scope, id)).collect();
-        owners.extend(self.tagged_clusters(item, scope));
+        let mut parents: Vec<_> = around.into_iter().flatten().map(|id| node(scope, id)).collect();
+        parents.extend(self.tagged_clusters(item, scope));
         let sources = state.association.node_of.iter().chain(state.copies.sources());
-        owners.extend(sources.flat_map(|source| self.cluster_behind(scope, source)));
+        parents.extend(sources.flat_map(|source| self.cluster_behind(scope, source)));
         if kind == Kind::Zone {
-            owners.extend(self.served_by(item));
+            parents.extend(self.served_by(item));
         }
-        owners
+        parents
     }
 
     /// What else a hold must keep a resource for: the networks that it serves, the cluster that adopts
@@ -113,17 +115,25 @@ impl Facts<'_> {
         nodes
     }
 
-    /// What sends packets by a subnet's table. Its clusters take one more read, so only `by_name` has them.
+    /// What sends packets by a subnet's table. Finding its nodes' clusters takes one more read, which is
+    /// made only if some cluster is held `by_name`.
     pub fn senders_in(&self, scope: &Scope, id: &ResourceId, by_name: bool) -> Vec<Known<Node>> {
         let view = &self.view;
-        let subnet =
-            view.seen(scope).get::<Subnet>(id).filter(|_| scope.provider() == Provider::Aws);
-        let Some(subnet) = subnet else { return vec![node(scope, id)] };
+        let (scope, mut nodes) = (&home(scope, id), vec![node(scope, id)]);
+        let Some(subnet) = view.seen(scope).get::<Subnet>(id) else { return nodes };
+        if scope.provider() == Provider::Azure {
+            // These are only the clusters that have been read. The ledger has those that netmend serves.
+            let managed = view.seen_users::<Cluster>(scope, id, How::RunsIn);
+            nodes.extend(managed.iter().map(|it| node(scope, &it.id)));
+            let table = subnet.table.as_ref().and_then(|id| view.seen(scope).get::<Table>(id));
+            let tags = table.iter().flat_map(|it| owner::owner_tags(&it.tags));
+            nodes.extend(self.named_clusters(scope, tags.map(|tag| tag.cluster)));
+            return nodes;
+        }
         let machines = by_name.then(|| view.in_subnet::<Machine>(scope, subnet)).transpose();
         let (nats, interfaces) =
             (view.in_subnet::<Nat>(scope, subnet), view.in_subnet::<Interface>(scope, subnet));
         let senders = (|| Ok((nats?, interfaces?, machines?.unwrap_or_default())))();
-        let mut nodes = vec![node(scope, id)];
         nodes.extend(or_unknown(senders, |(nats, mut interfaces, machines)| {
             interfaces.retain(|it| it.is_in_use());
             let ids = nats.iter().map(|it| &it.id.0).chain(interfaces.iter().map(|it| &it.id));

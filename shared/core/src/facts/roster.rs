@@ -27,7 +27,7 @@ type Key = (Scope, String, Option<NetworkId>);
 #[derive(Default)]
 pub struct Roster<'i> {
     pub clusters: Vec<Sighting<'i>>,
-    places: BTreeMap<Key, usize>,
+    indexes: BTreeMap<Key, usize>,
 }
 
 struct Seen<'i> {
@@ -40,12 +40,12 @@ impl Roster<'_> {
     /// Where in the list the cluster of this name is that a resource goes with.
     pub fn find(&self, facts: &Facts<'_>, item: Item<'_>, name: &str) -> Option<usize> {
         let keys = facts.keys(item, name, &facts.networks_of(item).unwrap_or_default());
-        let key = nearest(&self.places, &keys, |at| {
+        let key = nearest(&self.indexes, &keys, |at| {
             self.clusters
                 .get(*at)
                 .is_some_and(|it| it.state.as_ref().is_ok_and(ClusterState::is_gone))
         });
-        self.places.get(&key?).copied()
+        self.indexes.get(&key?).copied()
     }
 }
 
@@ -89,7 +89,7 @@ impl Facts<'_> {
                         found.clone().unwrap_or_default(),
                     );
                     let (scope, state) = (key.0.clone(), Ok(ClusterState::of_managed(aks)));
-                    roster.places.insert(key, roster.clusters.len());
+                    roster.indexes.insert(key, roster.clusters.len());
                     roster.clusters.push(Sighting { cluster, tool, scope, state });
                     continue;
                 }
@@ -105,7 +105,7 @@ impl Facts<'_> {
                 }
             }
         }
-        tagged.retain(|key, _| !roster.places.contains_key(key));
+        tagged.retain(|key, _| !roster.indexes.contains_key(key));
         for (key, Seen { name, tool, networks }) in tagged {
             let (scope, vpc) = (key.0.clone(), key.2.as_ref());
             let known = networks
@@ -120,7 +120,7 @@ impl Facts<'_> {
                 state.and_then(
                     |state| if state.is_gone() { networks.map(|_| state) } else { Ok(state) },
                 );
-            roster.places.insert(key, roster.clusters.len());
+            roster.indexes.insert(key, roster.clusters.len());
             roster.clusters.push(Sighting { cluster, tool, scope, state });
         }
         roster

@@ -62,8 +62,12 @@ impl<'a> View<'a> {
     }
 
     /// A failed read that something has asked about, whatever it then made of the answer.
-    pub fn failure_met(&self) -> Option<&Unknown> {
-        self.failure.get()
+    pub fn failure_met(&self) -> Option<Unknown> {
+        // A run makes only the reads that were asked for, though a later list may have answered too.
+        let mut failures =
+            self.inventory.failures().filter(|(_, item, _)| !self.closed && item.is_none());
+        let earlier = || failures.next().map(|(query, _, cause)| Unknown::of(query, None, cause));
+        self.failure.get().cloned().or_else(earlier)
     }
 
     /// A failed read in an account, or in any, whether or not anything has asked about it.

@@ -4,11 +4,13 @@
 use itertools::Itertools;
 
 use super::holds::Holding;
-use crate::facts::{Facts, Known};
+use crate::facts::{Facts, Known, View, all};
 use crate::guard::Guard;
-use crate::id::{ResourceId, Scope, Target};
+use crate::id::{NetworkId, ResourceId, Scope};
 use crate::model::{Kind, Network, Subnet};
+use crate::owner;
 use crate::path::damage;
+use crate::policy::Rule;
 use crate::report::Command;
 use crate::report::evidence::{Fix, Proposal, Remedy, Withheld};
 use crate::step::Step;
@@ -19,13 +21,22 @@ pub struct Adviser<'f, 'a> {
 }
 
 /// The step that a command makes, or else the resources whose settings it changes.
-fn effect(command: &Command) -> (Option<&Step>, Vec<ResourceId>) {
-    match command {
+fn effect<'c>(
+    view: &View<'_>,
+    scope: &Scope,
+    command: &'c Command,
+) -> Known<(Option<&'c Step>, Vec<ResourceId>)> {
+    // A peering gives routes to every subnet of its VNet.
+    let with_subnets = |vnet: &ResourceId| {
+        let subnets = view.in_network::<Subnet>(scope, &NetworkId(vnet.clone()))?;
+        Ok(subnets.iter().map(|it| it.id.0.clone()).chain([vnet.clone()]).collect_vec())
+    };
+    Ok(match command {
         Command::Write(_, step) => (Some(step), Vec::new()),
         Command::Tag(tag) => (None, vec![tag.id.clone()]),
-        Command::Peer { from, to } => (None, vec![from.0.clone(), to.0.clone()]),
+        Command::Peer { from, to } => (None, [with_subnets(from)?, with_subnets(to)?].concat()),
         Command::AllowForwarded(id) | Command::SyncPeering(id) => {
-            (None, id.top_level().into_iter().collect())
+            (None, id.top_level().map_or(Ok(Vec::new()), |vnet| with_subnets(&vnet))?)
         }
         // What netmend then writes passes the gate.
         Command::Apply(_) | Command::Hold(_) | Command::Lift(_) => (None, Vec::new()),
@@ -33,7 +44,7 @@ fn effect(command: &Command) -> (Option<&Step>, Vec<ResourceId>) {
             (None, Vec::new())
         }
         Command::ShowSubnet(_) | Command::ShowInterface(..) => (None, Vec::new()),
-    }
+    })
 }
 
 impl<'f, 'a> Adviser<'f, 'a> {
@@ -52,7 +63,8 @@ impl<'f, 'a> Adviser<'f, 'a> {
 
     fn objection(&mut self, scope: &Scope, commands: &[Command]) -> Known<Option<Withheld>> {
         let (facts, view) = (self.facts, &self.facts.view);
-        let (steps, changed): (Vec<_>, Vec<_>) = commands.iter().map(effect).unzip();
+        let (steps, changed): (Vec<_>, Vec<_>) =
+            all(commands.iter().map(|it| effect(view, scope, it)))?.into_iter().unzip();
         let (steps, changed) = (steps.into_iter().flatten().collect_vec(), changed.concat());
         if steps.is_empty() && changed.is_empty() {
             return Ok(None);
@@ -68,11 +80,14 @@ impl<'f, 'a> Adviser<'f, 'a> {
             if let Step::Delete { kind, id, .. } = step
                 && let Some(item) = facts.item(scope, *kind, id)?
             {
+                if facts.effective(scope, id).enforcer.is_some_and(Rule::protects) {
+                    return Ok(Some(Withheld::Protected));
+                }
                 first.extend(facts.gateway_of(item).map(|nat| nat.deletion()));
             }
         }
         let steps = first.iter().chain(steps).collect_vec();
-        if self.holding.covers(scope, &steps, changed.iter().map(Target::from).collect())? {
+        if self.holding.covers(scope, &steps, &changed)? {
             return Ok(Some(Withheld::Held));
         }
         for id in steps.iter().filter_map(|step| step.target().id().cloned()) {
@@ -88,9 +103,10 @@ impl<'f, 'a> Adviser<'f, 'a> {
         Ok(found.map(|(subnet, _)| Withheld::Harms { subnet: subnet.id.clone() }))
     }
 
-    /// Whether a rule could adopt a subnet's VPC, and so let netmend take the subnet's paths away.
+    /// Whether a subnet has the tag of its VPC's only cluster, and that is gone and the VPC empty.
     fn is_deserted(&self, scope: &Scope, subnet: &Subnet) -> Known<bool> {
         Ok(scope.region.is_some()
+            && owner::owner_tags(&subnet.tags).next().is_some()
             && self.facts.adopting_cluster(scope, Some(&subnet.network))?.is_ok())
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::lineage::{Lineage, Parents};
 use crate::facts::{Facts, Holder, InvalidEntry, Known, all};
 use crate::guard::Guard;
-use crate::id::{Account, Meaning, Scope, Target};
+use crate::id::{Account, Meaning, ResourceId, Scope, Target};
 use crate::ledger::Hold;
 use crate::model::NO_TAGS;
 use crate::report::evidence::{Invalid, Veto};
@@ -69,7 +69,12 @@ impl<'f, 'a> Holding<'f, 'a> {
     }
 
     /// Whether a hold, or the chance of one, covers some steps or a change to one of these resources.
-    pub fn covers(&mut self, scope: &Scope, steps: &[&Step], changed: Vec<Target>) -> Known<bool> {
+    pub fn covers(
+        &mut self,
+        scope: &Scope,
+        steps: &[&Step],
+        changed: &[ResourceId],
+    ) -> Known<bool> {
         let lineage = self.parents.of_writes(scope, steps, changed);
         Ok(self.facts.holds.is_none()
             || self.held(&lineage).is_some()

@@ -1,5 +1,5 @@
-//! Everything whose hold covers a write. No rule says which holds apply to it: they follow from what
-//! its steps touch, here.
+//! Everything whose hold covers a write. The planner never names a hold: which ones apply follows
+//! from what the steps touch.
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::rc::Rc;
@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::facts::{Facts, Holder, Known, Node, all, home};
 use crate::guard::Guard;
-use crate::id::{Meaning, Scope, SourceId, Target};
+use crate::id::{Meaning, ResourceId, Scope, SourceId, Target};
 use crate::model::{How, Kind};
 use crate::path::upstream;
 use crate::report::Decision;
@@ -54,9 +54,12 @@ impl<'f, 'a> Parents<'f, 'a> {
     }
 
     /// Everything whose hold covers some steps, or a change to one of these resources.
-    pub fn of_writes(&mut self, scope: &Scope, steps: &[&Step], changed: Vec<Target>) -> Lineage {
-        let changed = changed.into_iter().map(|it| Ok((scope.clone(), it)));
-        self.walk(changed.chain(self.touched(scope, steps)).collect(), true)
+    pub fn of_writes(&mut self, scope: &Scope, steps: &[&Step], changed: &[ResourceId]) -> Lineage {
+        let mut start = self.touched(scope, steps);
+        for id in changed {
+            start.extend(self.facts.senders_in(scope, id, self.by_name));
+        }
+        self.walk(start, true)
     }
 
     /// The places that a decision's resource is in. That is enough to say `held` of something that
@@ -75,8 +78,7 @@ impl<'f, 'a> Parents<'f, 'a> {
             .collect_vec();
         let direct =
             all(steps.iter().map(|step| facts.view.rerouted_by(scope, step))).map(|it| it.concat());
-        let further = direct.clone().and_then(|direct| upstream(facts, scope, steps, &direct));
-        for subnets in [direct, further] {
+        for subnets in [direct, upstream(facts, scope, steps)] {
             match subnets {
                 Ok(ids) => nodes.extend(
                     ids.iter().unique().flat_map(|id| facts.senders_in(scope, id, self.by_name)),
@@ -89,7 +91,7 @@ impl<'f, 'a> Parents<'f, 'a> {
         nodes
     }
 
-    fn walk(&mut self, start: Vec<Known<Node>>, with_owners: bool) -> Lineage {
+    fn walk(&mut self, start: Vec<Known<Node>>, is_for_a_write: bool) -> Lineage {
         let (facts, mut lineage, mut visited) = (self.facts, Lineage::default(), HashSet::new());
         let (mut queue, mut scopes) = (VecDeque::from(start), BTreeSet::new());
         while let Some(next) = queue.pop_front() {
@@ -111,15 +113,17 @@ impl<'f, 'a> Parents<'f, 'a> {
             lineage.unknown.extend(holder.unknown.clone());
             lineage.holders.push(Rc::clone(holder));
             if let Some(id) = target.id().filter(|_| Guard::HoldParents.is_on()) {
-                queue.extend(facts.places(&scope, id));
-                queue.extend(with_owners.then(|| facts.owners(&scope, id)).into_iter().flatten());
+                queue.extend(facts.parents_by_id(&scope, id));
+                queue.extend(
+                    is_for_a_write.then(|| facts.other_parents(&scope, id)).into_iter().flatten(),
+                );
             }
             scopes.insert((scope, self.by_name && matches!(target.meaning(), Meaning::Cluster(_))));
         }
         // A hold or a rule may protect a cluster under another of its names.
         let names = scopes
             .iter()
-            .filter(|_| with_owners)
+            .filter(|_| is_for_a_write)
             .map(|(scope, by_name)| facts.need_names(scope, *by_name));
         lineage.unknown.extend(names.filter_map(Result::err));
         lineage

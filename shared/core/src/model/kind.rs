@@ -32,7 +32,7 @@ macro_rules! kinds {
     ($($(#[$stored:meta])? $kind:ident = $spec:path $(, $field:ident: $type:ty)?;)*) => {
         /// The kinds of thing that netmend reads.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        #[derive(Serialize, Deserialize, strum::EnumIter)]
+        #[derive(Serialize, Deserialize, strum::EnumIter, strum::VariantArray)]
         #[serde(rename_all = "kebab-case")]
         pub enum Kind {
             $($(#[$stored])? $kind,)*

@@ -16,7 +16,8 @@ use crate::step::Step;
 /// Why a decision's steps would harm a path that works, if its subnet has not agreed to that.
 pub fn harm(facts: &Facts<'_>, decision: &Decision) -> Known<Option<Harm>> {
     let Decision { scope, finding, action, .. } = decision;
-    let is_adopted = |id: &ResourceId| facts.effective(scope, id).adopter.is_some();
+    let item = finding.kind.zip(finding.resource.id()).filter(|_| action.is_teardown());
+    let item = item.map(|(kind, id)| facts.item(scope, kind, id)).transpose()?.flatten();
     let is_spared = |subnet: &Subnet, is_direct: bool| {
         let is_exempt = match action {
             Action::Move { purpose, repair, .. } => {
@@ -29,7 +30,7 @@ pub fn harm(facts: &Facts<'_>, decision: &Decision) -> Known<Option<Harm>> {
                 removal.is_teardown
                     && (scope.provider() == Provider::Azure
                         || matches!(owner::ownership(&subnet.tags), Ownership::Owned(_))
-                        || finding.resource.id().is_some_and(is_adopted))
+                        || item.and_then(|it| facts.adopter(it)).is_some())
             }
             Action::Report => false,
         };
@@ -52,75 +53,77 @@ pub fn damage<'a>(
     steps: &[&Step],
     is_spared: impl Fn(&Subnet, bool) -> Known<bool>,
 ) -> Known<Option<(&'a Subnet, Damage)>> {
-    if Guard::ComparePaths.is_off() {
-        return Ok(None);
-    }
-    let direct = all(steps.iter().map(|step| facts.view.rerouted_by(scope, step)))?.concat();
-    let further = behind_gateways(facts, scope, &direct)?;
-    let mut subnets = Vec::new();
-    for id in direct.iter().chain(&further).unique() {
-        if let Some(subnet) = facts.view.get::<Subnet>(scope, id)?
-            && !is_spared(subnet, direct.contains(id))?
-        {
-            subnets.push(subnet);
+    let mut stakes = Vec::new();
+    for stake in affected(facts, scope, steps)? {
+        if Guard::ComparePaths.is_on() && !is_spared(stake.subnet, stake.is_direct)? {
+            stakes.push(stake);
         }
     }
-    let found =
-        compare(facts, scope, steps, subnets, |now, later, subnet| now.damage(later, subnet))?;
-    Ok(found.into_iter().next())
+    Ok(compare(facts, scope, steps, stakes, |now, later, it| now.damage(later, it))?
+        .into_iter()
+        .next())
 }
 
-/// The subnets that keep their own routes, but whose packets these steps would send another way
-/// beyond a NAT gateway that stands in one of the `direct` ones.
-pub fn upstream(
-    facts: &Facts<'_>,
-    scope: &Scope,
-    steps: &[&Step],
-    direct: &[ResourceId],
-) -> Known<Vec<ResourceId>> {
-    let ids = behind_gateways(facts, scope, direct)?;
-    let subnets = all(ids.iter().map(|id| facts.view.get::<Subnet>(scope, id)))?
-        .into_iter()
-        .flatten()
-        .collect();
-    let found = compare(facts, scope, steps, subnets, |now, later, subnet| {
+/// The subnets that keep their own routes, but whose packets these steps would send another way.
+pub fn upstream(facts: &Facts<'_>, scope: &Scope, steps: &[&Step]) -> Known<Vec<ResourceId>> {
+    let mut stakes = affected(facts, scope, steps)?;
+    stakes.retain(|it| !it.is_direct);
+    let found = compare(facts, scope, steps, stakes, |now, later, subnet| {
         Ok(now.changed(later, subnet, &[])?.pop())
     })?;
     Ok(found.into_iter().map(|(subnet, _)| subnet.id.0.clone()).collect())
+}
+
+/// A subnet whose paths some steps may change.
+#[derive(Clone, Copy)]
+struct Stake<'a> {
+    subnet: &'a Subnet,
+    is_direct: bool,
+    /// No trace passes an appliance, so a subnet behind one fares as the appliance's own subnet does.
+    traced_from: &'a Subnet,
 }
 
 fn compare<'a, T>(
     facts: &Facts<'a>,
     scope: &Scope,
     steps: &[&Step],
-    subnets: Vec<&'a Subnet>,
+    stakes: Vec<Stake<'a>>,
     ask: impl for<'f> Fn(&Paths<'f, 'a>, &Paths<'f, 'a>, &Subnet) -> Known<Option<T>>,
 ) -> Known<Vec<(&'a Subnet, T)>> {
     let mut changes = Changes::default();
-    changes.add(&facts.view, scope, steps.iter().copied().filter(|_| !subnets.is_empty()))?;
+    changes.add(&facts.view, scope, steps.iter().copied().filter(|_| !stakes.is_empty()))?;
     let (now, later) = (Paths::new(facts, scope), Paths::after(facts, scope, &changes));
-    let each =
-        subnets.into_iter().map(|subnet| Ok(ask(&now, &later, subnet)?.map(|it| (subnet, it))));
-    Ok(all(each)?.into_iter().flatten().collect())
+    let ask =
+        |it: &Stake<'a>| Ok(ask(&now, &later, it.traced_from)?.map(|found| (it.subnet, found)));
+    Ok(all(stakes.iter().map(ask))?.into_iter().flatten().collect())
 }
 
-/// The other subnets that are routed to a NAT gateway in one of these, or in one of those in turn.
-fn behind_gateways(
-    facts: &Facts<'_>,
-    scope: &Scope,
-    direct: &[ResourceId],
-) -> Known<Vec<ResourceId>> {
-    let (view, mut found) = (&facts.view, Vec::new());
+/// The subnets whose own routes the steps change, and then those that leave through a NAT gateway
+/// or an appliance in any subnet found so far.
+fn affected<'a>(facts: &Facts<'a>, scope: &Scope, steps: &[&Step]) -> Known<Vec<Stake<'a>>> {
+    let view = &facts.view;
+    let subnets = |ids: Vec<ResourceId>| {
+        Ok(all(ids.iter().unique().map(|id| view.get::<Subnet>(scope, id)))?.into_iter().flatten())
+    };
+    let direct = all(steps.iter().map(|step| view.rerouted_by(scope, step)))?.concat();
+    let mut stakes = subnets(direct)?
+        .map(|it| Stake { subnet: it, is_direct: true, traced_from: it })
+        .collect_vec();
     let mut queue =
-        direct.iter().filter(|id| id.provider() == Provider::Aws).cloned().collect_vec();
-    while let Some(id) = queue.pop() {
-        let Some(subnet) = view.get::<Subnet>(scope, &id)? else { continue };
-        for nat in view.in_subnet::<Nat>(scope, subnet)? {
-            let mut behind = view.subnets_behind(scope, &nat.id)?;
-            behind.retain(|id| !direct.contains(id) && !found.contains(id));
-            found.extend(behind.iter().cloned());
-            queue.extend(behind);
+        stakes.iter().copied().filter(|_| scope.provider() == Provider::Aws).collect_vec();
+    while let Some(Stake { subnet: home, traced_from, .. }) = queue.pop() {
+        let (nats, appliances) =
+            (view.in_subnet::<Nat>(scope, home), view.appliances_in(scope, home));
+        let nats = nats?.into_iter().map(|nat| (&nat.id.0, traced_from.id != home.id));
+        for (id, is_hidden) in nats.chain(appliances?.into_iter().map(|id| (id, true))) {
+            for subnet in subnets(view.subnets_behind(scope, id)?)? {
+                let traced_from = if is_hidden { traced_from } else { subnet };
+                if stakes.iter().all(|it| it.subnet.id != subnet.id) {
+                    stakes.push(Stake { subnet, is_direct: false, traced_from });
+                    queue.extend(stakes.last());
+                }
+            }
         }
     }
-    Ok(found)
+    Ok(stakes)
 }

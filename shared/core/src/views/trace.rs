@@ -150,6 +150,7 @@ fn trace(
         End::Broken(fault) => fault.to_string(),
         End::Unknown(unseen) => unseen.to_string(),
     };
+    let is_incomplete = trace.verdict() == Verdict::Unknown && facts.view.failure_met().is_some();
     let fix = paths.fix(from, pods.as_ref(), &trace).map(|it| Adviser::new(facts).judge(scope, it));
     let offer = fix.iter().map(|fix| format!(" {fix}")).join("");
     Ok(Traced {
@@ -162,7 +163,7 @@ fn trace(
         message: format!("{ending} {NOT_EXAMINED}{offer}"),
         ending,
         fix,
-        is_incomplete: trace.checked().is_err(),
+        is_incomplete: is_incomplete || trace.checked().is_err(),
     })
 }
 

@@ -90,7 +90,10 @@ fn faults(whole: &Answer, failed: &Answer) -> Vec<String> {
     let gone = failed.gone.iter().filter(|cluster| !whole.gone.contains(cluster));
     faults.extend(gone.map(|cluster| format!("cluster {cluster} becomes gone")));
     let more = failed.commands.iter().flatten().filter(|offer| {
-        changes_something(offer) && !whole.commands.iter().flatten().any(|it| it == *offer)
+        // Of two holds on one resource, a message names whichever it has found first.
+        changes_something(offer)
+            && !offer.command.starts_with("netmend resume --hold-only")
+            && !whole.commands.iter().flatten().any(|it| it == *offer)
     });
     faults.extend(more.map(|offer| format!("one more command is advised: {}", offer.command)));
 

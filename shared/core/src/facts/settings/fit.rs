@@ -27,7 +27,7 @@ pub struct Traits<'t, 'a> {
     tags: OnceCell<Known<FoldedTags>>,
     group_tags: OnceCell<Known<FoldedTags>>,
     owner: OnceCell<Known<Option<Names>>>,
-    places: OnceCell<Known<Vec<Rc<NetworkTraits>>>>,
+    homes: OnceCell<Known<Vec<Rc<NetworkTraits>>>>,
 }
 
 fn once<T>(cell: &OnceCell<Known<T>>, find: impl FnOnce() -> Known<T>) -> Known<&T> {
@@ -67,7 +67,7 @@ impl<'t, 'a> Traits<'t, 'a> {
             tags: OnceCell::new(),
             group_tags: OnceCell::new(),
             owner: OnceCell::new(),
-            places: OnceCell::new(),
+            homes: OnceCell::new(),
         }
     }
 
@@ -99,9 +99,10 @@ impl<'t, 'a> Traits<'t, 'a> {
             return Ok(Fit::Whole);
         }
 
-        let fits = |place: Option<&NetworkTraits>| {
-            let ask = |test: &dyn Fn(&NetworkTraits) -> Known<bool>| place.map_or(Ok(false), test);
-            let region = || place.and_then(|it| it.scope.region.as_deref()).map(Folded::new);
+        let fits = |network: Option<&NetworkTraits>| {
+            let ask =
+                |test: &dyn Fn(&NetworkTraits) -> Known<bool>| network.map_or(Ok(false), test);
+            let region = || network.and_then(|it| it.scope.region.as_deref()).map(Folded::new);
             let is_tagged = |(key, values): (&String, _)| {
                 any(&[&|| has(key, values), &|| {
                     ask(&|it| Ok(it.labels(self.facts)?.tags.has(key, values)))
@@ -133,11 +134,11 @@ impl<'t, 'a> Traits<'t, 'a> {
                 (true, less) => less,
             })
         };
-        match &self.places()?[..] {
+        match &self.homes()?[..] {
             [] => fits(None),
-            [place] => fits(Some(place)),
-            places => {
-                let answers = all(places.iter().map(|place| fits(Some(place))))?;
+            [network] => fits(Some(network)),
+            homes => {
+                let answers = all(homes.iter().map(|network| fits(Some(network))))?;
                 let mixed = if answers.contains(&Fit::ByNetwork) || answers.contains(&Fit::Part) {
                     Fit::Part
                 } else {
@@ -150,7 +151,7 @@ impl<'t, 'a> Traits<'t, 'a> {
 
     /// Whether it is in no network that still exists.
     pub fn is_adrift(&self) -> Known<bool> {
-        until(false, self.places()?.iter().map(|it| Ok(!it.labels(self.facts)?.exists)))
+        until(false, self.homes()?.iter().map(|it| Ok(!it.labels(self.facts)?.exists)))
     }
 
     /// Whether it serves a network in which this rule has the last word, and enforces nothing. The
@@ -170,7 +171,7 @@ impl<'t, 'a> Traits<'t, 'a> {
         };
         until(
             true,
-            self.places()?
+            self.homes()?
                 .iter()
                 .filter(|it| rule.selectors.reaches(&it.scope.account))
                 .map(is_kept),
@@ -206,14 +207,14 @@ impl<'t, 'a> Traits<'t, 'a> {
                 Some(_) | None => return Ok(None),
             }
             // A zone's cluster runs where its links lead, and its other names show only there.
-            let linked = if self.kind == Kind::Zone { &self.places()?[..] } else { &[] };
+            let linked = if self.kind == Kind::Zone { &self.homes()?[..] } else { &[] };
             let scopes = linked.iter().map(|it| &it.scope).chain([self.scope]);
             Ok(Some(names(self.facts, scopes, &borne)))
         })
     }
 
-    fn places(&self) -> Known<&Vec<Rc<NetworkTraits>>> {
-        once(&self.places, || {
+    fn homes(&self) -> Known<&Vec<Rc<NetworkTraits>>> {
+        once(&self.homes, || {
             // Route 53 takes five calls a second, and netmend never touches any other zone.
             let zone = self
                 .facts
@@ -224,6 +225,7 @@ impl<'t, 'a> Traits<'t, 'a> {
             let may_go = |zone: &Zone| {
                 !zone.public && matches!(owner::ownership(&zone.tags), Ownership::Owned(_))
             };
+            // A deleted network is still itself.
             let networks = if self.kind == Kind::Network {
                 vec![(self.scope.clone(), NetworkId(self.id.clone()))]
             } else {

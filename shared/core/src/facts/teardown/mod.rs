@@ -20,14 +20,14 @@ use crate::model::Kind;
 use crate::report::evidence::{Blocker, Sign};
 
 impl Facts<'_> {
-    /// `is_named` says that the request is for this very resource or its network, and not by a rule.
+    /// `is_by_tag` says that the request is for this very resource or its network, and not by a rule.
     pub fn clearance(
         &self,
         item: Item<'_>,
         cluster: &Identity<'_>,
-        is_named: bool,
+        is_by_tag: bool,
     ) -> Known<Clearance> {
-        self.unless_alive(cluster, is_named, |found| {
+        self.unless_alive(cluster, is_by_tag, |found| {
             let foreign = self.foreign_uses(item, cluster, found);
             foreign.and(self.occupants(cluster, &self.subnets_served(item)?, found))
         })
@@ -53,14 +53,14 @@ impl Facts<'_> {
     fn unless_alive(
         &self,
         cluster: &Identity<'_>,
-        is_named: bool,
+        is_by_tag: bool,
         rest: impl FnOnce(&mut Clearance) -> Known<()>,
     ) -> Known<Clearance> {
         let mut found = Clearance::default();
         let (life, rest) = match self.node_of(cluster)?.filter(|_| Guard::Gone.is_on()) {
             Some(sign) => (Some(Blocker::Alive { cluster: cluster.name.to_owned(), sign }), Ok(())),
             None => {
-                let (life, rest) = (self.life(cluster, is_named), rest(&mut found));
+                let (life, rest) = (self.life(cluster, is_by_tag), rest(&mut found));
                 (life?, rest)
             }
         };
@@ -71,7 +71,7 @@ impl Facts<'_> {
     }
 
     /// What shows that a cluster runs, or can wake.
-    pub(super) fn life(&self, identity: &Identity<'_>, is_named: bool) -> Known<Option<Blocker>> {
+    pub(super) fn life(&self, identity: &Identity<'_>, is_by_tag: bool) -> Known<Option<Blocker>> {
         let cluster = identity.name.to_owned();
         Ok(match self.state_of(identity, Look::Waking)? {
             ClusterState::Alive(_) | ClusterState::Leaving(_) if Guard::Gone.is_off() => None,
@@ -86,7 +86,7 @@ impl Facts<'_> {
             ClusterState::Dormant(None) => Some(Blocker::Hibernates { cluster }),
             ClusterState::Dormant(Some(group)) => Some(Blocker::Scales { cluster, group }),
             ClusterState::Gone(namesake) => {
-                namesake.filter(|_| !is_named).map(|sign| Blocker::Namesake { cluster, sign })
+                namesake.filter(|_| !is_by_tag).map(|sign| Blocker::Namesake { cluster, sign })
             }
         })
     }

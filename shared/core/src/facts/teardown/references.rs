@@ -58,7 +58,7 @@ impl Facts<'_> {
                 };
                 routes.filter(|route| route.via.is(used)).map(unroute).collect()
             }
-            How::Associated if is_subnets => {
+            How::Associated if is_subnets && kind == Kind::Table => {
                 let association =
                     seen.get::<Table>(used).and_then(|it| it.association_with(user)?.id.clone());
                 vec![Step::SetTable {
@@ -68,7 +68,7 @@ impl Facts<'_> {
                     association,
                 }]
             }
-            How::Attached if is_subnets => {
+            How::Attached if is_subnets && kind == Kind::Nat => {
                 vec![Step::SetNat { subnet, before: Some(NatId(used.clone())), after: None }]
             }
             How::Associated | How::Attached | How::Main | How::Has | How::Brings => Vec::new(),

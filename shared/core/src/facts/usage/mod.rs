@@ -9,12 +9,26 @@ pub use self::answer::{Claimant, Usage};
 use super::base::Facts;
 use super::graph::Item;
 use super::view::Known;
-use crate::id::Provider;
-use crate::model::{Address, Edge, How, Interface, Kind, Related, State, Table, Zone, tag};
+use crate::id::{Provider, ResourceId};
+use crate::model::{
+    Address, Cluster, Edge, How, Interface, Kind, Related, State, Table, Zone, tag,
+};
 use crate::report::evidence::{Idle, Use};
 
 /// The tag by which people keep the VPC CNI away from an interface that they attach themselves.
 const NO_MANAGE: &str = "node.k8s.amazonaws.com/no_manage";
+
+// A resource with no edge to it is unused, unless `usage` knows better. So a kind joins this list only
+// once everything that can use it has an edge to it, or a test there.
+const _: () = {
+    let mut kinds = <Kind as strum::VariantArray>::VARIANTS;
+    while let [kind, rest @ ..] = kinds {
+        let is_judged =
+            matches!(kind, Kind::Table | Kind::Nat | Kind::Address | Kind::Zone | Kind::Interface);
+        assert!(is_judged == kind.spec().cleanup().is_some());
+        kinds = rest;
+    }
+};
 
 /// The plainest of the uses that some edges show.
 pub(super) fn plainest(edges: &[&Edge]) -> Option<Use> {
@@ -81,28 +95,34 @@ impl Facts<'_> {
         }
         // No edge has been seen, so once these reads are complete there is none.
         self.view.uses(item)?;
-        let seen = self.view.seen(scope);
-        Ok(if let Some(table) = seen.get::<Table>(resource.id) {
-            Usage::of(self.use_of_table(item, table, claimant)?, Idle::NoAssociation)
-        } else if let Some(zone) = seen.get::<Zone>(resource.id) {
-            self.usage_of_zone(item, zone, claimant)?
-        } else if let Some(vpc) = resource.network.filter(|_| kind == Kind::Nat) {
-            let mut cut_off = self.without_egress(scope, vpc)?;
-            cut_off.retain(|it| it.nats.iter().any(|nat| nat.id.0 == *resource.id));
-            Usage::of(
-                used_by(cut_off.iter().map(|it| &it.subnet.0), |subnets| Use::WayOut { subnets }),
-                Idle::NoRoute,
-            )
-        } else if kind == Kind::Nat {
-            Usage::of(None, Idle::NoSubnet)
-        } else {
-            Usage::of(
+        let (seen, id) = (self.view.seen(scope), resource.id);
+        if let Some(zone) = seen.get::<Zone>(id) {
+            return self.usage_of_zone(item, zone, claimant);
+        }
+        Ok(match (seen.get::<Table>(id), kind, resource.network) {
+            (Some(table), ..) => {
+                Usage::of(self.use_of_table(item, table, claimant)?, Idle::NoAssociation)
+            }
+            (_, Kind::Nat, Some(vpc)) => {
+                let mut cut_off = self.without_egress(scope, vpc)?;
+                cut_off.retain(|it| it.nats.iter().any(|nat| nat.id.0 == *id));
+                let subnets = cut_off.iter().map(|it| &it.subnet.0);
+                Usage::of(used_by(subnets, |subnets| Use::WayOut { subnets }), Idle::NoRoute)
+            }
+            (_, Kind::Nat, None) => Usage::of(None, Idle::NoSubnet),
+            _ => Usage::of(
                 None,
-                Idle::Unattached {
-                    name: seen.get::<Address>(resource.id).and_then(|it| it.ip.clone()),
-                },
-            )
+                Idle::Unattached { name: seen.get::<Address>(id).and_then(|it| it.ip.clone()) },
+            ),
         })
+    }
+
+    /// The service that manages a resource's group, and so the resource, unless it is a deleted AKS cluster.
+    pub fn manager_of(&self, Item { scope, resource, .. }: Item<'_>) -> Known<Option<&ResourceId>> {
+        let manager = self.view.group_of(scope, resource.id)?.and_then(|it| it.managed_by.as_ref());
+        let aks = manager.filter(|id| Kind::of(id) == Some(Kind::Cluster));
+        let aks = aks.map(|id| self.view.get_surely::<Cluster>(scope, id)).transpose()?;
+        Ok(manager.filter(|_| aks != Some(None)))
     }
 
     /// What shows that a resource is idle now, whoever owns it. This only ever prices one.

@@ -29,7 +29,7 @@ pub struct Request {
     pub linked_dns: bool,
     pub tears_down: bool,
     /// Tags ask for the teardown, with no help from a rule.
-    pub is_named: bool,
+    pub is_by_tag: bool,
 }
 
 /// Why there is no request.
@@ -93,7 +93,7 @@ impl Candidate<'_, '_> {
             feature: if is_mirror { Feature::Mirror } else { Feature::Cleanup },
             linked_dns: keywords.contains(&Keyword::LinkedDns),
             tears_down: tears_down(&keywords),
-            is_named: tears_down(
+            is_by_tag: tears_down(
                 &(&inherited | &facts.view.tagged(resource.id, resource.tags).cleanup),
             ),
         }))

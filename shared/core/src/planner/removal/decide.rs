@@ -157,7 +157,7 @@ impl Candidate<'_, '_> {
                 let is_sooner = |it| {
                     self.effective().enforces(Feature::Teardown) && due.is_some_and(|due| it < due)
                 };
-                // Where both apply, either leaves a teardown's tombstone.
+                // If a teardown could take the resource too, ordinary cleanup leaves that tombstone.
                 let role = match references {
                     Ok(references) if self.teardown_due(teardown).is_some_and(is_sooner) => {
                         return self.tear_down(teardown, owner, references);

@@ -3,7 +3,7 @@
 use super::candidate::Candidate;
 use crate::facts::Known;
 use crate::guard::Guard;
-use crate::model::{Cluster, Kind, Network};
+use crate::model::{Kind, Network};
 use crate::owner::{self, Ownership, Tool};
 use crate::report::evidence::{Cleanup, Owning, Use};
 
@@ -30,15 +30,11 @@ impl Candidate<'_, '_> {
         if network.flatten().is_some_and(|network| network.borrowed) {
             return Ok(Err(self.not_owned(Cleanup::Borrowed)));
         }
-        let manager = view
-            .group_of(scope, self.item.resource.id)?
-            .and_then(|group| group.managed_by.as_ref());
-        if let Some(manager) = manager.filter(|_| !made)
-            && (Kind::of(manager) != Some(Kind::Cluster)
-                || view.get_surely::<Cluster>(scope, manager)?.is_some())
-        {
-            return Ok(Err(Cleanup::Used { by: Use::ManagedGroup { manager: manager.clone() } }));
+        let manager = (!made).then(|| self.facts.manager_of(self.item)).transpose()?.flatten();
+        if let Some(manager) = manager.cloned() {
+            return Ok(Err(Cleanup::Used { by: Use::ManagedGroup { manager } }));
         }
+        let manager = view.group_of(scope, self.id())?.and_then(|group| group.cluster());
 
         let owner = |name: &str, owning, maker| Owner { name: name.to_owned(), owning, maker };
         Ok(match (owner::ownership(self.item.resource.tags), manager) {

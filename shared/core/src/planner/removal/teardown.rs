@@ -126,12 +126,12 @@ impl Candidate<'_, '_> {
     fn look(
         &self,
         state: &mut ledger::Teardown,
-        Request { owner, is_named, .. }: &Request,
+        Request { owner, is_by_tag, .. }: &Request,
     ) -> Known<Result<Vec<Step>, Lapse>> {
         let (facts, item) = (self.facts, self.item);
         let references = facts.references(item);
         let Clearance { mut blockers, around, records } =
-            facts.clearance(item, &facts.cluster_of(item, &owner.name)?, *is_named)?;
+            facts.clearance(item, &facts.cluster_of(item, &owner.name)?, *is_by_tag)?;
         let wanted = self.wanted_by.filter(|_| blockers.is_empty());
         blockers
             .extend(wanted.map(|user| Blocker::Used { by: Use::WantedBy { user: user.clone() } }));

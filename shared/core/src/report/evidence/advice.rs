@@ -51,6 +51,7 @@ phrases! {
         Unread { why: Unknown } =>
             "it cannot see all that the command could affect. {}", why.cause().trim_end_matches('.');
         Harms { subnet: SubnetId } => "subnet {subnet:#} would lose a path that works";
+        Protected => "a rule protects it";
         Borrowed => "another account owns the VPC";
     }
 }

@@ -34,14 +34,15 @@ struct Around<'v, 'a> {
 
 /// The clusters with nodes in a VNet that are staying.
 fn living_in<'a>(facts: &Facts<'a>, scope: &Scope, id: &NetworkId) -> Known<Vec<Source<'a>>> {
-    // A dead cluster's table still has its routes, and nobody misses its pods.
-    let is_dead = |source: &Source<'a>| {
-        source.state_by_tags(facts).is_some_and(|it| it.is_ok_and(|it| it.sign().is_none()))
-    };
-    let mut sources = facts.sources_in(scope, id)?;
-    sources.retain(|source| {
-        !matches!(source.routing, Routing::Leaving | Routing::Gone) && !is_dead(source)
-    });
+    let mut sources = Vec::new();
+    for source in facts.sources_in(scope, id)? {
+        // A dead cluster's table still has its routes, and nobody misses its pods.
+        let is_dead =
+            source.state_by_tags(facts).transpose()?.is_some_and(|it| it.sign().is_none());
+        if !matches!(source.routing, Routing::Leaving | Routing::Gone) && !is_dead {
+            sources.push(source);
+        }
+    }
     Ok(sources)
 }
 

@@ -6,7 +6,7 @@ use super::auditor::Auditor;
 use super::result::Topic;
 use crate::facts::{Clearance, ClusterState, Facts, Item, Known, Look, Roster, Tie};
 use crate::id::{Provider, Scope};
-use crate::model::{Kind, State};
+use crate::model::{Kind, Network, State};
 use crate::owner::{self, Ownership};
 use crate::report::evidence::{Blocker, Cleanup, Note, Proposal, Remedy, Waste};
 use crate::report::{Command, Decision, SetTag};
@@ -39,6 +39,9 @@ impl Auditor<'_, '_> {
         if idle.is_none() && price.is_none() {
             return Ok(());
         }
+        // Without its VPC, nobody has looked for a node that needs a gateway.
+        let vpc = facts.gateway_of(item).unwrap_or(item).resource.network;
+        vpc.map(|vpc| facts.view.get::<Network>(scope, vpc)).transpose()?;
         let tie = facts.tie(item)?;
         let state =
             tie.map(|tie| facts.state_of(&facts.cluster_of(item, tie.cluster)?, Look::Waking));
@@ -69,15 +72,8 @@ impl Auditor<'_, '_> {
         let mut found = Clearance::default();
         decision.proposal = Some(match tie.filter(|_| idle.is_none()) {
             Some(tie) => clear_away(facts, item, tie, &mut found),
-            // netmend deletes only what a cluster owns, and nothing in a group that a service manages.
-            None if is_owned(item)
-                && facts
-                    .view
-                    .group_of(scope, resource.id)?
-                    .is_none_or(|it| it.managed_by.is_none()) =>
-            {
-                ask(facts, item, &[Keyword::Kind(kind)])?
-            }
+            None if facts.manager_of(item)?.is_some() => look_first(item),
+            None if is_owned(item) => ask(facts, item, &[Keyword::Kind(kind)])?,
             None => delete(facts, item)?,
         });
         let index =
@@ -95,7 +91,7 @@ fn is_owned(item: Item<'_>) -> bool {
     matches!(owner::ownership(item.resource.tags), Ownership::Owned(_))
 }
 
-/// How to be rid of something that a gone cluster has left in use. An address shares its gateway's lot.
+/// How to be rid of something that a gone cluster has left in use. An address is judged by its NAT gateway.
 fn clear_away(facts: &Facts<'_>, item: Item<'_>, tie: Tie<'_>, found: &mut Clearance) -> Proposal {
     let whole = facts.gateway_of(item).unwrap_or(item);
     let proposal = facts.cluster_of(whole, tie.cluster).and_then(|cluster| {
@@ -113,9 +109,11 @@ fn clear_away(facts: &Facts<'_>, item: Item<'_>, tie: Tie<'_>, found: &mut Clear
             }
         })
     });
-    let look_first =
-        || Proposal::new(Remedy::LookFirst, [Command::Explain(item.resource.id.clone())]);
-    proposal.ok().flatten().unwrap_or_else(look_first)
+    proposal.ok().flatten().unwrap_or_else(|| look_first(item))
+}
+
+fn look_first(item: Item<'_>) -> Proposal {
+    Proposal::new(Remedy::LookFirst, [Command::Explain(item.resource.id.clone())])
 }
 
 /// Adds these keywords to a resource's `netmend-cleanup` tag.

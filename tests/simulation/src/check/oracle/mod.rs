@@ -71,7 +71,14 @@ impl<'a> Oracle<'a> {
             .iter()
             .filter(|route| !has(to, route))
             .map(|route| format!("loses {route}"));
-        lost.chain((is_public(to) && !is_public(from)).then(|| "turns public".into())).collect()
+        let local =
+            || from.routes.iter().filter(|it| it.via == Hop::Local).filter_map(|it| it.to.prefix());
+        let diverted = (to.routes.iter().filter(|route| !has(from, route)))
+            .filter(|route| route.to.prefix().is_some_and(|to| local().any(|it| it.contains(&to))))
+            .map(|route| format!("sends local traffic by {route}"));
+        lost.chain(diverted)
+            .chain((is_public(to) && !is_public(from)).then(|| "turns public".into()))
+            .collect()
     }
 
     pub fn node_cluster(self, subnet: &Subnet) -> Option<&'a Cluster> {

@@ -43,8 +43,14 @@ impl Oracle<'_> {
         );
         let mut records = contents.iter().flat_map(|zone| &zone.records);
 
-        // The name may now be another cluster's, in another VPC. Then a rule is not enough.
+        // The name may now be another cluster's, in another VPC. Then a rule is not enough. Nothing
+        // is enough for a zone, or where a second name may be another cluster's.
         let has_its_own_tag = id.provider() == Provider::Aws
+            && contents.is_none()
+            && estate
+                .subnets
+                .values()
+                .all(|it| !it.tags.contains_key("kubernetes.io/cluster/twin"))
             && self.lineage(id).iter().any(|id| {
                 self.own_tag(id, "netmend-cleanup").is_some_and(|words| words.contains("teardown"))
             });

@@ -20,7 +20,7 @@ use crate::planner::common::{Decisions, Wanted, bad_tags};
 use crate::report::evidence::Associate;
 use crate::report::{Decision, Reason};
 use crate::tags::Keyword;
-use crate::work::Effect;
+use crate::work::Focus;
 
 pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisions {
     let (scope, id, view) = (&subject.scope, &NetworkId(subject.id.clone()), &facts.view);
@@ -29,6 +29,10 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
         view.in_network::<Subnet>(scope, id),
         view.in_network::<Table>(scope, id),
     );
+    // Only work that is about to write has this focus, and the gate will ask what sends from its subnets.
+    if facts.work.iter().any(|work| matches!(work.focus, Focus::Routing(_))) {
+        read_ahead(view.in_network::<Interface>(scope, id));
+    }
     let Some(network) = network? else { return Ok(Vec::new()) };
     let mut decisions = bad_tags(scope, id, &facts.settings(scope, &id.0, &network.tags));
 
@@ -54,11 +58,6 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (subnet, settings) in asking {
         let member = Member::new(&vpc, subnet, settings)?;
-        // The gate will ask what sends from the subnet, and a repair should not wait a round for that.
-        if !member.explicit && facts.triggers(subject).any(|(_, it)| it.effect == Effect::MayDetach)
-        {
-            read_ahead(view.in_subnet::<Interface>(scope, subnet));
-        }
         match (&member.settings.associate[..], &member.settings.route_table) {
             _ if network.borrowed => decisions.push(member.decide(&Associate::Borrowed)),
             ([], Some(name)) => groups.entry(name.to_lowercase()).or_default().push(member),
