@@ -1,5 +1,6 @@
 //! Routes, and what it means for two of them to differ.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::net::IpAddr;
 
@@ -225,6 +226,13 @@ impl fmt::Display for RouteChange {
             (None, None) => Ok(()),
         }
     }
+}
+
+/// A table's routes once these changes are made.
+pub fn changed(routes: &[Route], changes: &[RouteChange]) -> Vec<Route> {
+    let changed: BTreeSet<_> = changes.iter().filter_map(RouteChange::destination).collect();
+    let kept = routes.iter().filter(|route| route.propagated || !changed.contains(&route.to));
+    kept.chain(changes.iter().filter_map(|change| change.after.as_ref())).cloned().collect()
 }
 
 /// A range of `a` that shares addresses with one of `b`.

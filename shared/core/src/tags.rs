@@ -188,14 +188,11 @@ impl Settings {
                 other => self.misspelt(key, other, &["true", "false"]),
             },
             Key::Cleanup => {
+                let choices = Keyword::all().map(|(_, known)| known).collect_vec();
                 for word in words {
                     match Keyword::all().find(|(_, known)| known.eq_ignore_ascii_case(&word)) {
                         Some((keyword, _)) => self.cleanup.extend([keyword]),
-                        None => self.misspelt(
-                            key,
-                            &word,
-                            &Keyword::all().map(|(_, known)| known).collect_vec(),
-                        ),
+                        None => self.misspelt(key, &word, &choices),
                     }
                 }
             }

@@ -63,7 +63,7 @@ impl<'a> Index<'a> {
         }
         for interface in &all.interfaces {
             let cluster = interface.control_plane_of.as_deref();
-            index.add(Kind::Interface, &interface.id, cluster.map(Relation::cluster));
+            index.add(Kind::Interface, &interface.id, cluster.into_iter().map(Relation::cluster));
         }
         index.edges = all.edges().collect();
         for (at, edge) in index.edges.iter().enumerate() {
@@ -90,12 +90,7 @@ impl<'a> Index<'a> {
         self.aliases.get(&name.to_lowercase()).filter(|names| names.contains(name))
     }
 
-    fn add(
-        &mut self,
-        kind: Kind,
-        id: &'a ResourceId,
-        relations: impl IntoIterator<Item = Relation>,
-    ) {
+    fn add(&mut self, kind: Kind, id: &'a ResourceId, relations: impl Iterator<Item = Relation>) {
         for relation in relations {
             let ids = self.related.entry((kind, relation)).or_default();
             if ids.last() != Some(&id) {
@@ -115,10 +110,8 @@ impl<'a> Index<'a> {
         let mut by_range = HashMap::<_, Vec<_>>::new();
         for network in &all.networks {
             for range in &network.ranges {
-                by_range
-                    .entry((network.location.as_str(), range.trunc()))
-                    .or_default()
-                    .push(&network.id);
+                let place = (network.location.as_str(), range.trunc());
+                by_range.entry(place).or_default().push(&network.id);
             }
         }
         let lengths: BTreeSet<_> = by_range.keys().map(|(_, range)| range.prefix_len()).collect();
@@ -135,11 +128,8 @@ impl<'a> Index<'a> {
             let routes = table.routes.iter().filter(|route| is_node_sized(route));
             let hops = routes
                 .filter_map(|route| if let Hop::Ip(hop) = route.via { Some(hop) } else { None });
-            self.add(
-                Kind::Table,
-                &table.id,
-                hops.filter_map(|hop| only_network(&table.location, hop)),
-            );
+            let fits = hops.filter_map(|hop| only_network(&table.location, hop));
+            self.add(Kind::Table, &table.id, fits);
         }
     }
 }

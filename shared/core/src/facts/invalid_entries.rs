@@ -50,17 +50,13 @@ impl<'a> Facts<'a> {
         if account.provider == Provider::Azure {
             // A plan for Azure cannot look in AWS. It leaves the entry to the plan that can, unless
             // a hold is at stake: `nat-prod` may well be the name of something here.
-            return Ok(self.policy.names(Provider::Aws)
-                && (!holds
-                    || self
-                        .view
-                        .scopes()
-                        .any(|scope| self.view.seen(scope).find(kind, id).is_some())));
+            let has_it = |scope| self.view.seen(scope).find(kind, id).is_some();
+            let is_seen = || self.view.scopes().any(has_it);
+            return Ok(self.policy.names(Provider::Aws) && (!holds || is_seen()));
         }
         let scopes = self.policy.scopes_of(account);
         let places = scopes.iter().filter(|scope| kind.occurs_in(scope));
-        Ok(all(places.map(|scope| self.view.resource(scope, kind, id)))?
-            .iter()
-            .any(Option::is_some))
+        let found = all(places.map(|scope| self.view.resource(scope, kind, id)))?;
+        Ok(found.iter().any(Option::is_some))
     }
 }

@@ -45,10 +45,6 @@ impl<'a> Facts<'a> {
     }
 }
 
-fn is_mirror(facts: &Facts<'_>, scope: &Scope, table: &Table) -> bool {
-    !facts.settings(scope, &table.id.0, &table.tags).mirror.is_empty()
-}
-
 impl<'a> Vpc<'a> {
     pub fn new(
         scope: &Scope,
@@ -56,12 +52,15 @@ impl<'a> Vpc<'a> {
         subnets: Vec<&'a Subnet>,
         tables: Vec<&'a Table>,
     ) -> Self {
-        let associations = (tables.iter().copied())
-            .flat_map(|table| {
-                table.associations.iter().map(move |it| (&it.with, (table, it.id.as_ref())))
-            })
-            .collect();
+        let ends = |&table: &&'a Table| {
+            table.associations.iter().map(move |it| (&it.with, (table, it.id.as_ref())))
+        };
+        let associations = tables.iter().flat_map(ends).collect();
         Self { scope: scope.clone(), network, subnets, tables, associations }
+    }
+
+    pub fn is_mirror(&self, facts: &Facts<'_>, table: &Table) -> bool {
+        !facts.settings(&self.scope, &table.id.0, &table.tags).mirror.is_empty()
     }
 
     /// The table that a subnet is explicitly associated with, and that association's id.
@@ -95,9 +94,7 @@ impl<'a> Vpc<'a> {
         let has_name = |table: &Table| {
             tag(&table.tags, "Name").is_some_and(|name| name.to_lowercase() == lower)
         };
-        let tables = pick(&|table| {
-            table.id.0 == id || (has_name(table) && !is_mirror(facts, &self.scope, table))
-        });
+        let tables = pick(&|it| it.id.0 == id || (has_name(it) && !self.is_mirror(facts, it)));
         Named { tables, directly: true }
     }
 
@@ -110,8 +107,8 @@ impl<'a> Vpc<'a> {
     /// is left out.
     pub fn pod_routes_of(&self, facts: &Facts<'a>, word: &str) -> Known<Vec<&'a Route>> {
         let mut tables = self.named(facts, word).tables;
-        if !tables.iter().all(|table| is_mirror(facts, &self.scope, table)) {
-            tables.retain(|table| !is_mirror(facts, &self.scope, table));
+        if !tables.iter().all(|table| self.is_mirror(facts, table)) {
+            tables.retain(|table| !self.is_mirror(facts, table));
         }
         let routes = all(tables.into_iter().map(|table| self.pod_routes(facts, table)))?;
         let routes = routes.into_iter().flatten().sorted_by_key(|route| &route.to).collect_vec();
@@ -173,12 +170,8 @@ impl<'a> Vpc<'a> {
     /// else, if the cluster shows itself in the VPC, all that are in use. Empty if there is no sign
     /// of such a cluster.
     pub fn untagged_candidates(&self, facts: &Facts<'a>, cluster: &str) -> Known<Vec<&'a Table>> {
-        let unclaimed = || {
-            self.tables.iter().copied().filter(|table| {
-                owner::owner_tags(&table.tags).next().is_none()
-                    && !is_mirror(facts, &self.scope, table)
-            })
-        };
+        let untagged = self.tables.iter().filter(|it| owner::owner_tags(&it.tags).next().is_none());
+        let unclaimed = || untagged.clone().copied().filter(|table| !self.is_mirror(facts, table));
         let mut written = Vec::new();
         for table in unclaimed() {
             written.extend((!self.pod_routes(facts, table)?.is_empty()).then_some(table));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::view::{Known, View};
 use crate::id::{NetworkId, Provider, ResourceId, Scope, SubnetId, TableId, TableRef};
 use crate::model::{Association, Listed, Resources, Subnet, Table};
-use crate::route::Hop;
+use crate::route::{self, Hop};
 use crate::step::Step;
 
 /// Only what differs from the inventory, so that asking costs no more in a large estate.
@@ -76,14 +76,7 @@ impl Changes {
                 }
                 Step::SetRoutes { table, changes } => {
                     self.edit(view, scope, &id(table, &place), |table: &mut Table| {
-                        let changed: BTreeSet<_> =
-                            changes.iter().flat_map(|it| it.destination()).collect();
-                        table
-                            .routes
-                            .retain(|route| route.propagated || !changed.contains(&route.to));
-                        table
-                            .routes
-                            .extend(changes.iter().filter_map(|change| change.after.clone()));
+                        table.routes = route::changed(&table.routes, changes);
                     })?
                 }
                 Step::SetTable { subnet, before, after, .. } => {

@@ -81,12 +81,8 @@ impl Copies {
         for (source, route) in copies {
             // Until the write is seen to land, a copy that it would replace stays its old source's.
             let owner = self.at(&route.to).map_or(source, |(owner, _)| owner).clone();
-            let mut copied = Copied {
-                via: route.via.clone(),
-                was: None,
-                pending: Some(now),
-                rivals: Vec::new(),
-            };
+            let via = route.via.clone();
+            let mut copied = Copied { via, was: None, pending: Some(now), rivals: Vec::new() };
             if let Some(Copied { via, was, mut rivals, .. }) = self.remove(&route.to) {
                 let is_new = was.is_some() && via != route.via && !rivals.contains(&via);
                 rivals.extend(is_new.then(|| via.clone()));

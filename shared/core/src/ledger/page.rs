@@ -82,18 +82,12 @@ impl Book {
             pages.entry(PageId::about(&write.resource)).or_default().open_writes.insert(key, write);
         }
         for waiting in outbox {
-            pages
-                .entry(PageId::about(&waiting.1.finding.resource))
-                .or_default()
-                .outbox
-                .push(waiting);
+            let page = PageId::about(&waiting.1.finding.resource);
+            pages.entry(page).or_default().outbox.push(waiting);
         }
         for waiting in queued {
-            pages
-                .entry(PageId::about(&waiting.notice.finding.resource))
-                .or_default()
-                .queued
-                .push(waiting);
+            let page = PageId::about(&waiting.notice.finding.resource);
+            pages.entry(page).or_default().queued.push(waiting);
         }
         if !(spent.is_empty() && moves.is_empty()) {
             pages.insert(PageId::caps(), Book { spent, moves, ..Book::default() });

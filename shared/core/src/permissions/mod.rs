@@ -148,15 +148,13 @@ impl AwsPolicy {
     }
 
     fn with(policy: &Policy, arns: impl Fn(Resource) -> Vec<String>) -> Self {
-        let statement = needed(grants().aws, policy, Provider::Aws)
-            .map(
-                |AwsGrant { statement: Statement { sid, effect, action, resource, condition } }| {
-                    let condition = with_create_tags(condition, policy);
-                    Statement { sid, effect, action, resource: arns(resource), condition }
-                },
-            )
-            .filter(|statement| !statement.resource.is_empty())
-            .collect();
+        let fill = |grant: AwsGrant| {
+            let Statement { sid, effect, action, resource, condition } = grant.statement;
+            let condition = with_create_tags(condition, policy);
+            Statement { sid, effect, action, resource: arns(resource), condition }
+        };
+        let statements = needed(grants().aws, policy, Provider::Aws).map(fill);
+        let statement = statements.filter(|it| !it.resource.is_empty()).collect();
         Self { version: "2012-10-17", statement }
     }
 }
@@ -192,20 +190,16 @@ impl AzureRole {
     /// To be assigned on each subscription: a node group does not exist before its cluster.
     pub fn new(policy: &Policy) -> Self {
         let groups = policy.azure.iter().flat_map(|azure| &azure.management_groups);
+        let groups =
+            groups.map(|id| format!("/providers/Microsoft.Management/managementGroups/{id}"));
+        let subscriptions = policy.subscriptions().map(|id| format!("/subscriptions/{id}"));
+        let grants = needed(grants().azure, policy, Provider::Azure);
         Self {
             name: "netmend",
             is_custom: true,
             description: "What netmend needs for the features that its policy enforces.",
-            actions: needed(grants().azure, policy, Provider::Azure)
-                .flat_map(|grant| grant.actions)
-                .collect(),
-            assignable_scopes: (policy.subscriptions())
-                .map(|id| format!("/subscriptions/{id}"))
-                .chain(
-                    groups
-                        .map(|id| format!("/providers/Microsoft.Management/managementGroups/{id}")),
-                )
-                .collect(),
+            actions: grants.flat_map(|grant| grant.actions).collect(),
+            assignable_scopes: subscriptions.chain(groups).collect(),
         }
     }
 

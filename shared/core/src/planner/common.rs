@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::facts::{Facts, Known, Subject};
 use crate::id::{ResourceId, Scope, TableId};
+use crate::model::Table;
 use crate::report::evidence::{Tagging, Unknown};
 use crate::report::{Decision, Reason};
 use crate::tags::Settings;
@@ -12,6 +13,10 @@ pub type Decisions = Known<Vec<Decision>>;
 
 /// The tables that a subnet or a cluster is waiting for, each with who is. Removal must leave them.
 pub type Wanted = BTreeMap<TableId, ResourceId>;
+
+pub fn ids_of(tables: &[&Table]) -> Vec<TableId> {
+    tables.iter().map(|table| table.id.clone()).collect()
+}
 
 pub fn bad_tags(scope: &Scope, id: &ResourceId, settings: &Settings) -> Vec<Decision> {
     let problems = settings.problems.iter().cloned();

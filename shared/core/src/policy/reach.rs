@@ -57,13 +57,11 @@ impl Policy {
                         && self.discovered.members.contains(account))
             }
             (Provider::Aws, None, _) => false,
-            (Provider::Aws, Some(aws), None) => !aws.excludes(account),
-            (Provider::Aws, Some(aws), Some(region)) => {
-                !aws.excludes(account)
-                    && self
-                        .regions_of(aws, account)
-                        .is_none_or(|all| all.iter().any(|it| **it == **region))
-            }
+            (Provider::Aws, Some(aws), _) if aws.excludes(account) => false,
+            (Provider::Aws, Some(_), None) => true,
+            (Provider::Aws, Some(aws), Some(region)) => self
+                .regions_of(aws, account)
+                .is_none_or(|all| all.iter().any(|it| **it == **region)),
         }
     }
 

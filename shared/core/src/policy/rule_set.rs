@@ -42,10 +42,8 @@ impl Policy {
     /// The policy's `enforce` line as it must be for these features to write too.
     pub fn enforce_line(&self, features: impl IntoIterator<Item = Feature>) -> String {
         let needed = features.into_iter().flat_map(Feature::needs).collect();
-        format!(
-            "enforce = [{}]",
-            self.enforce.union(&needed).map(|it| format!("\"{it}\"")).join(", ")
-        )
+        let quoted = self.enforce.union(&needed).map(|it| format!("\"{it}\"")).join(", ");
+        format!("enforce = [{quoted}]")
     }
 
     /// Whether no `enforce` list has anything in it.

@@ -63,13 +63,10 @@ impl<'a> Vnet<'a, '_> {
         let has_rival = sources.len() + by_cluster.len() > 1;
         for (name, tables) in by_cluster {
             let mut source = Source::tagged(facts, self, (&name, tables), self.network)?;
-            let on_nodes = source
-                .nodes
-                .iter()
-                .filter_map(|subnet| subnet.table.as_ref())
-                .any(|id| source.owns(id));
-            if let Some(table) =
-                source.table.filter(|_| !on_nodes && !source.pod_routes().is_empty())
+            let on_nodes = source.nodes.iter().flat_map(|it| &it.table).any(|id| source.owns(id));
+            if !on_nodes
+                && !source.pod_routes().is_empty()
+                && let Some(table) = source.table
                 && !self.may_be_alive(facts, table, has_rival)?
             {
                 source.routing = Routing::Gone;
@@ -86,9 +83,8 @@ impl<'a> Vnet<'a, '_> {
             PodTest::new(self.network, &self.subnets, Nodes::InSubnets(ranges_of(&self.subnets)));
         // A firewall's own subnet never has a table that leads back into it. A node subnet does.
         let leads_back = |table: &Table, route: &Route| {
-            let mut on_it =
-                self.subnets.iter().filter(|subnet| subnet.table.as_ref() == Some(&table.id));
-            is_node_sized(route) && on_it.any(|subnet| hops_into(route, &subnet.ranges))
+            is_node_sized(route)
+                && self.subnets_on(table).any(|subnet| hops_into(route, &subnet.ranges))
         };
         let is_written = |table: &&Table| {
             table.routes.iter().any(|route| test.passes(route) && leads_back(table, route))
@@ -103,18 +99,13 @@ impl<'a> Vnet<'a, '_> {
 
     /// Whether the table is here only for subnets that reach a cluster in another VNet through it.
     fn only_borrows(&self, table: &Table) -> bool {
-        let mut on_it =
-            self.subnets.iter().filter(|subnet| subnet.table.as_ref() == Some(&table.id));
         table.associated().any(|subnet| subnet.top_level().as_ref() != Some(&self.network.id))
-            && on_it.all(|subnet| self.names(subnet))
+            && self.subnets_on(table).all(|subnet| self.names(subnet))
             && !self.has_nodes_of(table)
     }
 
     fn has_nodes_of(&self, table: &Table) -> bool {
-        table
-            .routes
-            .iter()
-            .any(|route| is_node_sized(route) && hops_into(route, &self.network.ranges))
+        table.routes.iter().any(|it| is_node_sized(it) && hops_into(it, &self.network.ranges))
     }
 
     fn attached_tables(&self) -> impl Iterator<Item = &'a TableId> {
@@ -127,10 +118,8 @@ impl<'a> Vnet<'a, '_> {
         known: &BTreeMap<SourceId, KnownCluster>,
     ) -> Known<Vec<&'a Cluster>> {
         let (view, scope, id) = (&facts.view, self.scope(), &self.network.id);
-        let lacks_table = self.subnets.iter().any(|subnet| {
-            subnet.table.is_none()
-                && (self.names(subnet) || facts.memory.of(&subnet.id).association.node_of.is_some())
-        });
+        let lacks_table =
+            self.subnets.iter().any(|it| it.table.is_none() && self.may_need_table(facts, it));
         if lacks_table && (known.is_empty() || known.values().any(|known| known.table.is_some())) {
             self.search(facts)?;
         }
@@ -143,9 +132,8 @@ impl<'a> Vnet<'a, '_> {
         let here = known.iter().filter(|(_, known)| known.home.is_none());
         let recalled = all(here.map(|(id, known)| self.recall(facts, id, known)));
         let managers = groups?.into_iter().flatten().filter_map(|group| group.managed_by.as_ref());
-        all(managers
-            .filter(|id| Kind::of(id) == Some(Kind::Cluster))
-            .map(|id| view.get::<Cluster>(scope, id)))?;
+        let managers = managers.filter(|id| Kind::of(id) == Some(Kind::Cluster));
+        all(managers.map(|id| view.get::<Cluster>(scope, id)))?;
         recalled?;
 
         let clusters = view.seen_clusters_in(scope, id);
@@ -164,26 +152,18 @@ impl<'a> Vnet<'a, '_> {
 
         // The VNet's tags vouch for these.
         let words =
-            self.settings.clusters.iter().map(|word| ResourceId::parse(word).name().to_lowercase());
-        let names: BTreeSet<_> = words
-            .chain(owner::owner_tags(&network.tags).map(|tag| tag.cluster.to_lowercase()))
-            .collect();
-        let named = names
-            .iter()
-            .flat_map(|name| view.related::<Table>(scope, Relation::cluster(name)))
-            .filter(is_loose);
+            self.settings.clusters.iter().map(|it| ResourceId::parse(it).name().to_lowercase());
+        let owners = owner::owner_tags(&network.tags).map(|tag| tag.cluster.to_lowercase());
+        let names: BTreeSet<_> = words.chain(owners).collect();
+        let named = names.iter().flat_map(|it| view.related::<Table>(scope, Relation::cluster(it)));
         let is_vouched = |table: &&Table| {
             self.cluster_of(facts, table).is_some_and(|name| names.contains(&name))
         };
-        let mut tables: Vec<_> = named
-            .filter(is_vouched)
-            .filter(|table| table.routes.is_empty() || self.has_nodes_of(table))
-            .collect();
+        let mut tables = named.filter(is_loose).filter(is_vouched).collect_vec();
+        tables.retain(|table| table.routes.is_empty() || self.has_nodes_of(table));
 
         let fitting = view.related::<Table>(scope, Relation::Fits(network.id.0.clone()));
-        for table in
-            fitting.into_iter().filter(|table| owner_of(table).is_some() && !is_vouched(table))
-        {
+        for table in fitting.into_iter().filter(|it| owner_of(it).is_some() && !is_vouched(it)) {
             if self.may_be_alive(facts, table, has_rival)? {
                 view.list::<Network>(scope)?;
                 tables.push(table);
@@ -196,13 +176,11 @@ impl<'a> Vnet<'a, '_> {
     /// dead cluster's, so where it would displace another cluster or escape cleanup, they are checked.
     fn may_be_alive(&self, facts: &Facts<'a>, table: &'a Table, has_rival: bool) -> Known<bool> {
         let (view, scope) = (&facts.view, self.scope());
-        let group = view
-            .group_of(scope, &table.id)?
-            .map(|group| facts.settings(scope, &group.id.0, &group.tags));
-        let mut settings =
-            group.into_iter().chain([facts.settings(scope, &table.id.0, &table.tags)]);
-        let for_cleanup =
-            settings.any(|settings| settings.cleanup.contains(&Keyword::Kind(Kind::Table)));
+        let cleans = |id: &ResourceId, tags| {
+            facts.settings(scope, id, tags).cleanup.contains(&Keyword::Kind(Kind::Table))
+        };
+        let by_group = view.group_of(scope, &table.id)?.is_some_and(|it| cleans(&it.id, &it.tags));
+        let for_cleanup = cleans(&table.id, &table.tags) || by_group;
         if !(has_rival || for_cleanup) {
             return Ok(true);
         }

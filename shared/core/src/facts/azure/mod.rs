@@ -14,6 +14,7 @@ pub use self::vnet::Vnet;
 use super::{Facts, Known, Subject};
 use crate::id::{NetworkId, Scope};
 use crate::model::{Kind, Network, Subnet, Table};
+
 impl<'a> Facts<'a> {
     /// The clusters with nodes in a VNet, whether or not its tags ask for anything.
     pub fn sources_in(&self, scope: &Scope, id: &NetworkId) -> Known<Vec<Source<'a>>> {

@@ -21,16 +21,12 @@ impl<'a> Vnet<'a, '_> {
         let mut known = facts.memory.of(&self.network.id).served.clusters.clone();
         let tables = self.subnets.iter().filter_map(|subnet| subnet.table.as_ref());
         for id in tables.flat_map(|table| facts.memory.of(table).copies.sources()) {
-            if matches!(id.origin(), Origin::Aks(_))
-                || *id == SourceId::tagged(&self.network.id, id.name())
-            {
-                let name = id.name().to_owned();
-                known
-                    .entry(id.clone())
-                    .or_insert_with(|| KnownCluster { name, ..KnownCluster::default() });
+            let is_tagged = *id == SourceId::tagged(&self.network.id, id.name());
+            if is_tagged || matches!(id.origin(), Origin::Aks(_)) {
+                known.entry(id.clone()).or_default();
             }
         }
-        // A run that could not read a cluster may have noted something of it without its name.
+        // Those have no name yet. Nor may one that a run noted something of without reading it.
         for (id, nameless) in known.iter_mut().filter(|(_, known)| known.name.is_empty()) {
             id.name().clone_into(&mut nameless.name);
         }
@@ -47,9 +43,8 @@ impl<'a> Vnet<'a, '_> {
         let (view, scope) = (&facts.view, self.scope());
         let found = match (id.origin(), &known.table) {
             (Origin::Aks(cluster), table) => {
-                if let Some(node_group) =
-                    table.as_ref().filter(|it| it.is_named_like_aks()).and_then(|it| it.group())
-                {
+                let own = table.as_ref().filter(|it| it.is_named_like_aks());
+                if let Some(node_group) = own.and_then(|it| it.group()) {
                     read_ahead(view.tables_in(scope, &node_group));
                 }
                 view.get_surely(scope, &cluster)?.map(Recalled::Aks)

@@ -29,11 +29,8 @@ impl<'a> Vnet<'a, '_> {
             }
         }
         for word in self.sought() {
-            if !local
-                .iter()
-                .chain(&sources)
-                .any(|source| source.home.is_some() && source.answers_to(word))
-            {
+            let mut found = local.iter().chain(&sources);
+            if !found.any(|source| source.home.is_some() && source.answers_to(word)) {
                 sources.extend(self.find(facts, word)?);
             }
         }
@@ -59,26 +56,16 @@ impl<'a> Vnet<'a, '_> {
     fn find(&self, facts: &Facts<'a>, word: &str) -> Known<Vec<Source<'a>>> {
         let (policy, peerings) = (facts.policy, &self.network.peerings);
         let peers = peerings.iter().filter_map(|peering| peering.remote.azure_scope());
-        let near: Vec<_> = peers
-            .chain([self.scope().clone()])
-            .filter(|scope| policy.covers(scope))
-            .unique()
-            .collect();
-        let far = policy
-            .subscriptions()
-            .map(Scope::azure)
-            .filter(|scope| !near.contains(scope))
-            .collect();
+        let near = peers.chain([self.scope().clone()]).filter(|it| policy.covers(it));
+        let near = near.unique().collect_vec();
+        let far =
+            policy.subscriptions().map(Scope::azure).filter(|it| !near.contains(it)).collect();
 
         for scopes in [near, far] {
             all(scopes.iter().map(|scope| facts.search(scope)))?;
-            let mut found: Vec<_> =
-                all(scopes.iter().flat_map(|scope| self.find_in(facts, scope, word)))?;
-            found = found
-                .into_iter()
-                .filter(|it| it.answers_to(word))
-                .unique_by(|it| it.id.clone())
-                .collect();
+            let found = all(scopes.iter().flat_map(|scope| self.find_in(facts, scope, word)))?;
+            let found = found.into_iter().filter(|it| it.answers_to(word));
+            let mut found = found.unique_by(|it| it.id.clone()).collect_vec();
             // Names repeat across resource groups. One that can be reached is the one that was meant.
             let is_peer = |source: &Source<'_>| {
                 source.home.is_some_and(|home| peerings.iter().any(|it| it.remote == home.id))
@@ -99,11 +86,7 @@ impl<'a> Vnet<'a, '_> {
         clusters.retain(|cluster| cluster.id.name().eq_ignore_ascii_case(word));
         let tables = facts.view.related::<Table>(scope, relation).into_iter();
         let by_table = tables.filter_map(|table| self.behind(facts, scope, table).transpose());
-        clusters
-            .into_iter()
-            .map(|cluster| Source::aks(facts, self, cluster))
-            .chain(by_table)
-            .collect()
+        clusters.into_iter().map(|it| Source::aks(facts, self, it)).chain(by_table).collect()
     }
 
     /// The cluster that writes to a table in another VNet. Somebody may have brought it to AKS.
@@ -113,10 +96,8 @@ impl<'a> Vnet<'a, '_> {
         scope: &Scope,
         table: &'a Table,
     ) -> Known<Option<Source<'a>>> {
-        let home = table
-            .associated()
-            .filter_map(ResourceId::top_level)
-            .find(|id| *id != self.network.id.0);
+        let mut networks = table.associated().filter_map(ResourceId::top_level);
+        let home = networks.find(|id| *id != self.network.id.0);
         let Some((name, home)) = self.cluster_of(facts, table).zip(home) else { return Ok(None) };
         let managed = facts.view.seen_clusters_in(scope, &NetworkId(home.clone()));
         let managed = all(managed.into_iter().map(|cluster| Source::aks(facts, self, cluster)))?;

@@ -15,10 +15,7 @@ use crate::route::Route;
 /// Whether a route is named as the cloud controller names them. That is after the node, whose name
 /// starts with the cluster's, and often with the prefix behind four underscores.
 fn is_named_by_controller(route: &Route, cluster: &str) -> bool {
-    route
-        .name
-        .as_ref()
-        .is_some_and(|name| name.contains("____") || name.to_lowercase().starts_with(cluster))
+    route.name.iter().any(|name| name.contains("____") || name.to_lowercase().starts_with(cluster))
 }
 
 impl<'a> Source<'a> {
@@ -95,11 +92,8 @@ impl<'a> Source<'a> {
 
     fn with_routing(self, vnet: &Vnet<'_, '_>, routing: Routing) -> Self {
         let named = &vnet.settings.clusters;
-        Self {
-            routing,
-            served: named.is_empty() || named.iter().any(|word| self.answers_to(word)),
-            ..self
-        }
+        let served = named.is_empty() || named.iter().any(|word| self.answers_to(word));
+        Self { routing, served, ..self }
     }
 
     /// Nothing lists a tagged cluster's node subnets. A next hop is weak evidence, since it may be
@@ -129,11 +123,8 @@ impl<'a> Source<'a> {
         if !nodes.is_empty() {
             return nodes;
         }
-        eligible()
-            .filter(|subnet| routes_into(subnet).next().is_some())
-            .exactly_one()
-            .into_iter()
-            .collect()
+        let with_hops = eligible().filter(|subnet| routes_into(subnet).next().is_some());
+        with_hops.exactly_one().into_iter().collect()
     }
 
     fn aks_routing(&self, facts: &Facts<'a>, vnet: &Vnet<'a, '_>, cluster: &Cluster) -> Routing {
@@ -174,23 +165,17 @@ impl<'a> Source<'a> {
 
     /// A failed deletion may be a stranger's mistake that a lock or a role refused. It counts only
     /// if netmend's association is on the table and the cluster shows signs of being taken down.
-    fn is_blocked(
-        &self,
-        facts: &Facts<'_>,
-        vnet: &Vnet<'_, '_>,
-        cluster_delete_failed: bool,
-    ) -> bool {
+    fn is_blocked(&self, facts: &Facts<'_>, vnet: &Vnet<'_, '_>, delete_failed: bool) -> bool {
         let going_down =
             self.has_failed() || self.nodes.iter().all(|subnet| subnet.table.is_none());
         let blocks = |table: &&Table| {
-            let ours = |subnet: &&Subnet| {
-                subnet.table.as_ref() == Some(&table.id)
-                    && facts.memory.of(&subnet.id).association.by_netmend(&table.id)
+            let ours = |subnet: &Subnet| {
+                facts.memory.of(&subnet.id).association.by_netmend(&table.id)
                     && !self.has_nodes_in(subnet)
             };
-            let failed = (cluster_delete_failed && self.has_failed())
+            let failed = (delete_failed && self.has_failed())
                 || facts.delete_failed(vnet.subject, &table.id);
-            failed && vnet.subnets.iter().any(ours)
+            failed && vnet.subnets_on(table).any(ours)
         };
         going_down && self.own.iter().any(blocks)
     }

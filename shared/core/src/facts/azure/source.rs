@@ -95,10 +95,8 @@ impl<'a> Source<'a> {
     /// The table last seen on a node subnet, unless that was in another cluster's time.
     pub fn last_table_on<'f>(&self, facts: &'f Facts<'_>, subnet: &Subnet) -> Option<&'f TableId> {
         let association = &facts.memory.of(&subnet.id).association;
-        association
-            .last_table
-            .as_ref()
-            .filter(|_| association.node_of.as_ref().is_none_or(|id| *id == self.id))
+        let is_its = association.node_of.as_ref().is_none_or(|id| *id == self.id);
+        association.last_table.as_ref().filter(|_| is_its)
     }
 
     /// Whether only its table is left: the cluster is gone, and nothing is in its node subnets.
@@ -132,12 +130,7 @@ impl<'a> Source<'a> {
             _ => before,
         };
         let home = self.home.map(|home| home.id.clone()).filter(|home| *home != vnet.network.id);
-        Some(KnownCluster {
-            name: self.name.clone(),
-            home,
-            table,
-            uid,
-            leaving: self.routing == Routing::Leaving,
-        })
+        let leaving = self.routing == Routing::Leaving;
+        Some(KnownCluster { name: self.name.clone(), home, table, uid, leaving })
     }
 }

@@ -99,11 +99,9 @@ impl<'a> Source<'a> {
                 || table.id.name().to_lowercase().starts_with("aks-agentpool-");
             table.associations.is_empty() && table.location == network.location && !anothers
         };
-        let tables = || facts.view.seen(&scope).tables.iter();
-        Ok((
-            self.written(facts, tables().filter(is_in_vnet).collect()),
-            self.written(facts, tables().filter(is_loose).collect()),
-        ))
+        let tables = &facts.view.seen(&scope).tables;
+        let in_vnet = self.written(facts, tables.iter().filter(is_in_vnet).collect());
+        Ok((in_vnet, self.written(facts, tables.iter().filter(is_loose).collect())))
     }
 
     /// Those of the tables that have its pod routes, other than copies. Twins count as the first.
@@ -111,11 +109,8 @@ impl<'a> Source<'a> {
         let mut written = Vec::<(&Table, Vec<&Route>)>::new();
         for table in tables {
             let copies = &facts.memory.of(&table.id).copies;
-            let routes: Vec<_> = table
-                .routes
-                .iter()
-                .filter(|it| self.is_pod_route(it) && !copies.includes(it))
-                .collect();
+            let mut routes = table.routes.iter().collect_vec();
+            routes.retain(|it| self.is_pod_route(it) && !copies.includes(it));
             if !routes.is_empty() && !written.iter().any(|(_, other)| are_twins(other, &routes)) {
                 written.push((table, routes));
             }

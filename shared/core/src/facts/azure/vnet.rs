@@ -43,6 +43,15 @@ impl Vnet<'_, '_> {
         self.asks_for(subnet.id.name()) || (subnet.app_gateway && self.asks_for(APP_GATEWAY))
     }
 
+    /// Whether it is requested by name, or has had nodes.
+    pub fn may_need_table(&self, facts: &Facts<'_>, subnet: &Subnet) -> bool {
+        self.names(subnet) || facts.memory.of(&subnet.id).association.node_of.is_some()
+    }
+
+    pub(super) fn subnets_on(&self, table: &Table) -> impl Iterator<Item = &Subnet> {
+        self.subnets.iter().copied().filter(|subnet| subnet.table.as_ref() == Some(&table.id))
+    }
+
     /// The id and `netmend-made` value of a subnet's own mirror. Each subnet has its own, so that
     /// what one is refused does not affect another.
     pub fn mirror_for(&self, subnet: &Subnet) -> (TableId, String) {
@@ -70,13 +79,11 @@ impl Vnet<'_, '_> {
         let is_named = self.sought().any(|word| is_called(&table.id, word));
         let is_netmends = || facts.view.tagged(&table.id.0, &table.tags).made.is_some();
         let mut known = facts.memory.of(&self.network.id).served.clusters.iter();
-        let known = known
-            .find(|(id, known)| id.resource().is_none() && known.table.as_ref() == Some(&table.id));
+        let known =
+            known.find(|(id, it)| id.resource().is_none() && it.table.as_ref() == Some(&table.id));
+        let known = known.map(|(_, known)| known.name.as_str());
         let named = (is_named && !is_netmends()).then(|| table.id.name());
-        owner_of(table)
-            .or(known.map(|(_, known)| known.name.as_str()))
-            .or(named)
-            .map(str::to_lowercase)
+        owner_of(table).or(known).or(named).map(str::to_lowercase)
     }
 }
 

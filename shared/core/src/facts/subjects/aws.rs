@@ -8,7 +8,7 @@ use crate::facts::index::Relation;
 use crate::facts::view::{Known, all, read_ahead};
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::{Filter, Query};
-use crate::model::{Kind, ListedBy};
+use crate::model::{Kind, ListedBy, Network};
 use crate::tags;
 use crate::work::Focus;
 
@@ -44,11 +44,7 @@ impl<'a> Facts<'a> {
         }
     }
 
-    pub(super) fn in_tagged_vpcs(&self, scope: &Scope, found: &mut Found) {
-        self.add_routing(scope, self.tagged_vpcs(scope), found);
-    }
-
-    fn tagged_vpcs(&self, scope: &Scope) -> Known<Vec<&'a NetworkId>> {
+    pub(super) fn tagged_vpcs(&self, scope: &Scope) -> Known<Vec<&'a NetworkId>> {
         // Reading each of hundreds of tagged VPCs by itself would cost far more than listing them all.
         let listed =
             ROUTING.into_iter().chain([Kind::Network]).map(|kind| self.view.need_most(scope, kind));
@@ -69,9 +65,7 @@ impl<'a> Facts<'a> {
 
     fn vpc_of(&self, scope: &Scope, id: &ResourceId) -> Known<Option<&'a NetworkId>> {
         match Kind::of(id) {
-            Some(Kind::Network) => {
-                Ok(self.view.get::<crate::model::Network>(scope, id)?.map(|vpc| &vpc.id))
-            }
+            Some(Kind::Network) => Ok(self.view.get::<Network>(scope, id)?.map(|vpc| &vpc.id)),
             Some(kind) if ROUTING.contains(&kind) => {
                 Ok(self.view.resource(scope, kind, id)?.and_then(|it| it.network))
             }
@@ -85,18 +79,9 @@ impl<'a> Facts<'a> {
         vpcs: Known<Vec<&NetworkId>>,
         found: &mut Found,
     ) {
-        match vpcs {
-            Ok(vpcs) => {
-                for vpc in BTreeSet::from_iter(vpcs) {
-                    self.add_vpc(
-                        scope,
-                        vpc,
-                        ROUTING.into_iter().filter(|kind| super::is_subject(*kind)),
-                        found,
-                    );
-                }
-            }
-            Err(unknown) => found.failures.push((None, unknown)),
+        let kinds = || ROUTING.into_iter().filter(|kind| super::is_subject(*kind));
+        for vpc in BTreeSet::from_iter(found.known(vpcs).into_iter().flatten()) {
+            self.add_vpc(scope, vpc, kinds(), found);
         }
     }
 

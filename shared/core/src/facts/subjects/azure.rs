@@ -13,6 +13,10 @@ use crate::tags::Settings;
 
 type Networks = BTreeSet<ResourceId>;
 
+fn networks_on(table: &Table) -> impl Iterator<Item = ResourceId> {
+    table.associated().filter_map(ResourceId::top_level)
+}
+
 impl Facts<'_> {
     pub(super) fn around_azure(
         &self,
@@ -29,9 +33,7 @@ impl Facts<'_> {
             Kind::Subnet | Kind::Link => found.ids.extend(id.top_level()),
             Kind::AppGateway => {
                 let gateway = self.view.get::<AppGateway>(scope, id);
-                found.add(
-                    gateway.map(|gateway| gateway.and_then(|it| it.network.as_deref().cloned())),
-                );
+                found.add(gateway.map(|it| it?.network.as_deref().cloned()));
             }
             Kind::Table => found.add(self.networks_of_table(scope, id)),
             Kind::Cluster => found.add(self.networks_of_cluster(scope, id)),
@@ -63,12 +65,8 @@ impl Facts<'_> {
             let subnets = self.view.in_network::<Subnet>(scope, network);
             subnets.is_ok_and(|all| all.iter().all(|subnet| subnet.table.as_deref() != Some(table)))
         };
-        self.memory
-            .made_under(&prefix)
-            .filter_map(|made| made.table.as_deref())
-            .filter(is_loose)
-            .cloned()
-            .collect()
+        let made = self.memory.made_under(&prefix).filter_map(|made| made.table.as_deref());
+        made.filter(is_loose).cloned().collect()
     }
 
     fn networks_of_table(&self, scope: &Scope, id: &ResourceId) -> Known<Networks> {
@@ -77,9 +75,7 @@ impl Facts<'_> {
         let mut networks = self.networks_that_remember(id);
         let is_source = !networks.is_empty()
             || table.is_some_and(|table| owner::owner_tags(&table.tags).next().is_some());
-        networks.extend(
-            table.into_iter().flat_map(Table::associated).filter_map(ResourceId::top_level),
-        );
+        networks.extend(table.into_iter().flat_map(networks_on));
 
         let cluster = group.and_then(|group| group.managed_by.as_ref());
         let served = cluster.map(|cluster| self.networks_of_cluster(scope, cluster));
@@ -98,12 +94,7 @@ impl Facts<'_> {
             networks.extend(cluster.node_subnets.iter().filter_map(|subnet| subnet.top_level()));
             if cluster.node_subnets.is_empty() {
                 let tables = self.view.tables_in(scope, &cluster.node_group)?;
-                networks.extend(
-                    tables
-                        .into_iter()
-                        .flat_map(Table::associated)
-                        .filter_map(ResourceId::top_level),
-                );
+                networks.extend(tables.into_iter().flat_map(networks_on));
             }
         }
         Ok(self.with_peers(scope, networks))

@@ -48,11 +48,14 @@ struct Found {
 }
 
 impl Found {
+    /// The answer, or else nothing, with a note of the failure.
+    fn known<T>(&mut self, answer: Known<T>) -> Option<T> {
+        answer.map_err(|unknown| self.failures.push((None, unknown))).ok()
+    }
+
     fn add(&mut self, ids: Known<impl IntoIterator<Item = ResourceId>>) {
-        match ids {
-            Ok(ids) => self.ids.extend(ids),
-            Err(unknown) => self.failures.push((None, unknown)),
-        }
+        let ids = self.known(ids);
+        self.ids.extend(ids.into_iter().flatten());
     }
 }
 
@@ -92,25 +95,20 @@ impl<'a> Facts<'a> {
             }
         }
         decisions.dedup_by(|a, b| a.finding == b.finding);
-        let subject = |((kind, scope, id), work): ((_, &Scope, _), _)| Subject {
+        let subjects = subjects.into_iter().map(|((kind, scope, id), work)| Subject {
             scope: scope.clone(),
             kind,
             id,
             work,
-        };
-        Resolved {
-            subjects: subjects.into_iter().map(subject).collect(),
-            decisions,
-            lookups,
-            referrals,
-        }
+        });
+        Resolved { subjects: subjects.collect(), decisions, lookups, referrals }
     }
 
     fn concerned(&self, scope: &Scope, focus: &Focus, lookups: &BTreeSet<Query>) -> Found {
         let mut found = Found::default();
         match focus {
             Focus::All => self.sweep(scope, |_| true, &mut found),
-            Focus::Tagged => self.in_tagged_vpcs(scope, &mut found),
+            Focus::Tagged => self.add_routing(scope, self.tagged_vpcs(scope), &mut found),
             Focus::Routing(vpc) => self.add_routing(scope, Ok(vec![vpc]), &mut found),
             Focus::Resource { kind, id } if lookups.contains(&Query::id(scope, *kind, id)) => {}
             Focus::Resource { kind, id } => match scope.provider() {
@@ -127,9 +125,7 @@ impl<'a> Facts<'a> {
         let support = [Kind::Subnet, Kind::Group, Kind::Cluster];
         let is_listed = |kind: &Kind| kind.occurs_in(scope) && kind.listed_as(scope) == *kind;
         for kind in subjects.chain(support).filter(is_listed) {
-            if let Err(unknown) = self.view.need_most(scope, kind) {
-                found.failures.push((None, unknown));
-            }
+            found.known(self.view.need_most(scope, kind));
             if let Some(Read::Partial(unreadable)) = self.view.outcome(scope, kind) {
                 for (id, cause) in unreadable.iter().filter(|(id, _)| keep(id)) {
                     let unknown =

@@ -6,8 +6,9 @@ use super::cluster::{is_being_deleted, no_such_cluster};
 use super::member::Member;
 use crate::facts::{Facts, Known, Named, Subject, Vpc, all};
 use crate::guard::Guard;
-use crate::model::{Nat, Table, tag};
+use crate::model::{Nat, Subnet, Table, tag};
 use crate::owner::stack_of;
+use crate::planner::common::ids_of;
 use crate::policy::Feature;
 use crate::report::evidence::Associate;
 use crate::report::{Action, Decision, Purpose, Resume, SetTag};
@@ -25,11 +26,8 @@ pub fn plan<'a>(
     let say = |evidence: Associate| Ok(member.decide(&evidence));
     let change = |evidence: Associate, table: Option<_>| {
         let purpose = if table.is_some() { Purpose::Request } else { Purpose::Release };
-        Ok(member.decide(&evidence).doing(
-            Action::moving(&subnet.id, purpose),
-            Feature::Associate,
-            vec![member.move_to(table)],
-        ))
+        let (action, steps) = (Action::moving(&subnet.id, purpose), vec![member.move_to(table)]);
+        Ok(member.decide(&evidence).doing(action, Feature::Associate, steps))
     };
     if word.starts_with('@') {
         return say(Associate::AzureWord { word: cluster });
@@ -52,10 +50,8 @@ pub fn plan<'a>(
         return say(if mirrors.iter().any(|name| names.contains(name.as_str())) {
             Associate::OnAMirror { table: on, cluster }
         } else {
-            Associate::OnAnothers {
-                consent: SetTag::new(&vpc.scope, &on, Key::Mirror, word),
-                table: on,
-            }
+            let consent = SetTag::new(&vpc.scope, &on, Key::Mirror, word);
+            Associate::OnAnothers { consent, table: on }
         });
     }
 
@@ -68,21 +64,17 @@ pub fn plan<'a>(
     }
     // Many stacks leave a subnet on the main table for good. A table of the stack's that nothing is
     // on yet shows that this one has more to do.
+    let mut unused = vpc.tables.iter().filter(|it| it.associations.is_empty());
     if let Some(stack) = member.unfinished_stack(facts)
-        && vpc
-            .tables
-            .iter()
-            .any(|it| it.associations.is_empty() && stack_of(&it.tags) == Some(stack))
+        && unused.any(|it| stack_of(&it.tags) == Some(stack))
     {
         return say(Associate::StackUnfinished { stack: stack.to_owned() });
     }
     if let Some(refusal) = member.would_lose(table, table.id.as_str()) {
         return say(refusal);
     }
-    change(
-        Associate::Lacks { table: table.id.clone(), cluster, zone: subnet.zone.clone() },
-        Some((&table.id).into()),
-    )
+    let lacks = Associate::Lacks { table: table.id.clone(), cluster, zone: subnet.zone.clone() };
+    change(lacks, Some((&table.id).into()))
 }
 
 /// The one among a cluster's tables that suits the subnet.
@@ -97,13 +89,10 @@ fn choose<'a>(
     let last = facts.memory.of(&member.subnet.id).association.last_table.as_ref();
     // One blocked table suggests that the others go next, so nothing new is attached to them. It is
     // not proof, so what was attached is still repaired.
-    let marked =
-        all(tables.iter().map(|it| Ok((it, is_being_deleted(facts, subject, member.vpc, it)?))))?;
-    let (blocked, others): (Vec<_>, Vec<_>) =
-        marked.into_iter().partition(|(_, is_blocked)| *is_blocked);
-    if let Some((blocked, _)) =
-        blocked.first().filter(|_| others.iter().all(|(table, _)| Some(&table.id) != last))
-    {
+    let marks = all(tables.iter().map(|it| is_being_deleted(facts, subject, member.vpc, it)))?;
+    let marked = || tables.iter().zip(&marks);
+    let repairs = marked().any(|(table, blocked)| !blocked && Some(&table.id) == last);
+    if !repairs && let Some((blocked, _)) = marked().find(|(_, blocked)| **blocked) {
         return Ok(Err(Associate::BeingDeleted { cluster, resume: Resume::of(&blocked.id) }));
     }
 
@@ -120,8 +109,7 @@ fn choose<'a>(
         return Ok(Ok(table));
     }
     let several = !candidates.is_empty();
-    let tables =
-        if several { candidates } else { tables }.iter().map(|table| table.id.clone()).collect();
+    let tables = ids_of(if several { &candidates } else { &tables });
     Ok(Err(Associate::NoSingleTable { cluster, several, public, zone: zone.clone(), tables }))
 }
 
@@ -137,23 +125,15 @@ fn for_zone<'a>(
         zoned.iter().filter(|(table, zones)| keep(table, zones)).map(|(table, _)| *table).collect()
     };
     let has_nat = |table: &Table| table.routes.iter().any(|route| matches!(route.via, Hop::Nat(_)));
-    let own_zone = pick(&|_, zones| zones.contains(zone));
-    Ok(if own_zone.is_empty() {
-        pick(&|table, zones| zones.len() != 1 || !has_nat(table))
-    } else {
-        own_zone
-    })
+    let own = pick(&|_, zones| zones.contains(zone));
+    Ok(if own.is_empty() { pick(&|table, zones| zones.len() != 1 || !has_nat(table)) } else { own })
 }
 
 /// The zones of the cluster's own subnets on a table, or else the one that its tags end in, or
 /// else its NAT gateway's.
 fn zones<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, table: &Table) -> Known<BTreeSet<&'a str>> {
-    let zones_of = |keep: &dyn Fn(&crate::model::Subnet) -> bool| -> BTreeSet<_> {
-        vpc.subnets
-            .iter()
-            .filter(|subnet| keep(subnet))
-            .map(|subnet| subnet.zone.as_str())
-            .collect()
+    let zones_of = |keep: &dyn Fn(&Subnet) -> bool| -> BTreeSet<_> {
+        vpc.subnets.iter().filter(|it| keep(it)).map(|it| it.zone.as_str()).collect()
     };
     let by_subnet = zones_of(&|subnet| {
         vpc.association(&subnet.id).is_some_and(|(on, _)| on.id == table.id)

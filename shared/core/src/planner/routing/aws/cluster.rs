@@ -3,6 +3,7 @@
 use crate::facts::{Facts, Known, Subject, Vpc};
 use crate::model::{Machine, Table};
 use crate::owner;
+use crate::planner::common::ids_of;
 use crate::report::evidence::Associate;
 use crate::tags::Key;
 
@@ -47,10 +48,6 @@ pub fn no_such_cluster<'a>(
     Ok(if untagged.is_empty() {
         Associate::NoSuchCluster { key, cluster, known }
     } else {
-        Associate::UntaggedTables {
-            key,
-            cluster,
-            tables: untagged.iter().map(|table| table.id.clone()).collect(),
-        }
+        Associate::UntaggedTables { key, cluster, tables: ids_of(&untagged) }
     })
 }

@@ -54,12 +54,8 @@ impl<'v, 'a> Member<'v, 'a> {
 
     pub fn move_to(&self, after: Option<TableRef>) -> Step {
         let association = self.vpc.association(&self.subnet.id).and_then(|(_, id)| id.cloned());
-        Step::SetTable {
-            subnet: self.subnet.id.clone(),
-            before: self.current().cloned(),
-            after,
-            association,
-        }
+        let (subnet, before) = (self.subnet.id.clone(), self.current().cloned());
+        Step::SetTable { subnet, before, after, association }
     }
 
     /// The refusal, if moving would cost the subnet something that it has not agreed to.

@@ -67,35 +67,23 @@ pub fn plan<'a>(
     found.sort_by_key(|(_, (source, _))| !is_copied(source));
     let mut sources = Vec::<RouteSource<'_>>::new();
     for (name, (source, routes)) in found {
-        let (id, leaving) =
-            (SourceId::table(&source.id), is_being_deleted(facts, subject, vpc, source)?);
+        let id = SourceId::table(&source.id);
+        let leaving = is_being_deleted(facts, subject, vpc, source)?;
         let routes = if leaving { Vec::new() } else { routes };
-        let is_new_twin =
-            |other: &RouteSource<'_>| !is_copied(source) && are_twins(&other.routes, &routes);
-        if sources.iter().any(|other| other.id == id || (!routes.is_empty() && is_new_twin(other)))
-        {
+        let is_new = !is_copied(source);
+        let is_twin = |other: &[&Route]| is_new && !routes.is_empty() && are_twins(other, &routes);
+        if sources.iter().any(|other| other.id == id || is_twin(&other.routes)) {
             continue;
         }
-        match sources
-            .iter()
-            .find(|other| overlap(&other.routes, &routes))
-            .filter(|_| !is_copied(source))
-        {
-            Some(rival) => decisions
-                .push(decide(&Mirror::Overlapping { cluster: name, rival: rival.name.clone() })),
-            None => sources.push(RouteSource {
-                id,
-                name,
-                routes,
-                others: if leaving {
-                    Vec::new()
-                } else {
-                    vpc.routes_to_machines(facts, source)?.others
-                },
-                nodes: Vec::new(),
-                prunes: true,
-                leaving,
-            }),
+        if is_new && let Some(rival) = sources.iter().find(|it| overlap(&it.routes, &routes)) {
+            let rival = rival.name.clone();
+            decisions.push(decide(&Mirror::Overlapping { cluster: name, rival }));
+        } else if leaving {
+            sources.push(RouteSource::ended(&id, name));
+        } else {
+            let others = vpc.routes_to_machines(facts, source)?.others;
+            let nodes = Vec::new();
+            sources.push(RouteSource { id, name, routes, others, nodes, prunes: true, leaving });
         }
     }
     let former: Vec<_> =
@@ -129,14 +117,12 @@ fn sources_among<'a>(
 ) -> Known<Vec<Written<'a>>> {
     let copies = &facts.memory.of(&target.id).copies;
     let is_copied = |table: &Table| copies.has_source(&SourceId::table(&table.id));
-    let is_mirror =
-        |table: &Table| !facts.settings(&vpc.scope, &table.id.0, &table.tags).mirror.is_empty();
     let mut candidates =
         all(tables.iter().map(|&table| Ok((table, vpc.pod_routes(facts, table)?))))?;
     candidates.sort_by_key(|(table, _)| !is_copied(table));
 
     let by_preference: [&dyn Fn(&Written<'a>) -> bool; 4] = [
-        &|(table, routes)| !routes.is_empty() && !is_mirror(table),
+        &|(table, routes)| !routes.is_empty() && !vpc.is_mirror(facts, table),
         &|(table, _)| is_copied(table),
         &|(_, routes)| !routes.is_empty(),
         &|_| tables.len() == 1,

@@ -25,10 +25,7 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     let Subject { scope, id, .. } = subject;
     let Some(network) = facts.view.get::<Network>(scope, id)? else { return Ok(Vec::new()) };
     let subnets = facts.view.in_network::<Subnet>(scope, &network.id)?;
-    for used in subnets
-        .iter()
-        .flat_map(|subnet| subnet.table.as_deref().into_iter().chain(subnet.nat.as_deref()))
-    {
+    for used in subnets.iter().flat_map(|it| [it.table.as_deref(), it.nat.as_deref()]).flatten() {
         if facts.memory.of(used).cleanup.unused.is_some() {
             facts.memory.observe(scope, used, |state| state.cleanup.restart_grace());
         }
@@ -55,6 +52,11 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     read_ahead(facts.view.group_of(scope, id));
 
     let mut found = requested(facts, &vnet, wanted);
+    if let Ok(found) = &mut found
+        && found.is_empty()
+    {
+        found.push(decide(&vnet, id, &Subnets::NoneYet));
+    }
     let associates = |step: &Step| matches!(step, Step::SetTable { .. });
     if found.iter().flatten().any(|decision| decision.finding.steps.iter().any(associates)) {
         // Hints are enough to see that nothing needs doing, but not to change an association.
@@ -72,16 +74,9 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     match found {
         Ok(found) => decisions.extend(found),
         Err(unknown) => {
-            let had_nodes =
-                |subnet: &Subnet| facts.memory.of(&subnet.id).association.node_of.is_some();
-            let subnets =
-                vnet.subnets.iter().filter(|subnet| vnet.names(subnet) || had_nodes(subnet));
-            decisions.extend(
-                subnets
-                    .map(|subnet| &subnet.id.0)
-                    .chain([id])
-                    .map(|id| decide(&vnet, id, &unknown)),
-            );
+            let subnets = vnet.subnets.iter().filter(|subnet| vnet.may_need_table(facts, subnet));
+            let ids = subnets.map(|subnet| &subnet.id.0).chain([id]);
+            decisions.extend(ids.map(|id| decide(&vnet, id, &unknown)));
         }
     }
     Ok(decisions)
@@ -90,10 +85,8 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
 /// Whatever a bare subnet last had may yet be put back.
 fn last_tables(facts: &Facts<'_>, subnets: &[&Subnet]) -> Wanted {
     let bare = subnets.iter().filter(|subnet| subnet.table.is_none());
-    bare.filter_map(|it| {
-        Some((facts.memory.of(&it.id).association.last_table.clone()?, it.id.0.clone()))
-    })
-    .collect()
+    let last = |subnet: &Subnet| facts.memory.of(&subnet.id).association.last_table.clone();
+    bare.filter_map(|it| Some((last(it)?, it.id.0.clone()))).collect()
 }
 
 /// A firewall's table says which clusters it wants. The VNet's tags do not speak for it.
@@ -156,9 +149,14 @@ fn requested<'a>(facts: &Facts<'a>, vnet: &Vnet<'a, '_>, wanted: &mut Wanted) ->
         decisions.extend(found);
     }
 
-    let Ok(sources) = everyone else { return Ok(or_none_yet(vnet, decisions)) };
+    let Ok(sources) = everyone else { return Ok(decisions) };
     let settled = decisions.iter().all(|decision| decision.finding.outcome == Outcome::Ok);
-    remember_clusters(facts, vnet, &sources, settled);
+    // The next event then finds the clusters without a search. One that has gone or left kubenet
+    // keeps its table here until nothing more is to be done about it.
+    let known =
+        sources.iter().filter_map(|it| Some((it.id.clone(), it.to_remember(vnet, settled)?)));
+    let id = &vnet.network.id;
+    facts.memory.observe(vnet.scope(), id, |state| state.served.clusters = known.collect());
 
     // With no cluster to serve, each sibling has said so. Otherwise nothing has yet.
     let mut missing = vnet.settings.clusters.clone();
@@ -168,14 +166,7 @@ fn requested<'a>(facts: &Facts<'a>, vnet: &Vnet<'a, '_>, wanted: &mut Wanted) ->
         let advice = sibling::not_found(facts, vnet, &sources, missing);
         decisions.extend(advice.map(|advice| decide(vnet, &vnet.network.id, &advice)));
     }
-    Ok(or_none_yet(vnet, decisions))
-}
-
-fn or_none_yet(vnet: &Vnet<'_, '_>, mut decisions: Vec<Decision>) -> Vec<Decision> {
-    if decisions.is_empty() {
-        decisions.push(decide(vnet, &vnet.network.id, &Subnets::NoneYet));
-    }
-    decisions
+    Ok(decisions)
 }
 
 fn obstacle(facts: &Facts<'_>, vnet: &Vnet<'_, '_>, subnet: &Subnet) -> Option<Decision> {
@@ -201,17 +192,9 @@ fn remember_subnet(
     residents: &[&Source<'_>],
     decisions: &mut [Decision],
 ) {
-    let node_of = residents
-        .iter()
-        .min_by_key(|source| !source.needs_routes())
-        .map(|source| source.id.clone());
-    drift::track_subnet(
-        facts,
-        vnet.subject,
-        (&subnet.id, subnet.table.as_ref()),
-        node_of.is_some(),
-        decisions,
-    );
+    let node_of = residents.iter().min_by_key(|it| !it.needs_routes()).map(|it| it.id.clone());
+    let current = (&subnet.id, subnet.table.as_ref());
+    drift::track_subnet(facts, vnet.subject, current, node_of.is_some(), decisions);
     if subnet.table.is_some() {
         facts.memory.observe(vnet.scope(), &subnet.id, |state| {
             // A table that netmend only put back is not netmend's to take away.
@@ -219,20 +202,4 @@ fn remember_subnet(
             state.association.node_of = node_of;
         });
     }
-}
-
-/// The next event then finds the clusters without a search. One that has gone or left kubenet keeps
-/// its table here until nothing more is to be done about it.
-fn remember_clusters(
-    facts: &Facts<'_>,
-    vnet: &Vnet<'_, '_>,
-    sources: &[&Source<'_>],
-    settled: bool,
-) {
-    let known = sources
-        .iter()
-        .filter_map(|source| Some((source.id.clone(), source.to_remember(vnet, settled)?)));
-    facts
-        .memory
-        .observe(vnet.scope(), &vnet.network.id, |state| state.served.clusters = known.collect());
 }

@@ -7,14 +7,21 @@ use crate::facts::azure::{Routing, Source, Vnet};
 use crate::facts::pods::ranges_of;
 use crate::guard::Guard;
 use crate::id::{ResourceId, TableId};
-use crate::model::{State, Table};
+use crate::model::{State, Subnet, Table};
+use crate::planner::common::ids_of;
 use crate::planner::routing::mirror::RouteSource;
 use crate::report::evidence::{Evidence, NeedsNothing, Subnets};
 use crate::report::{Decision, SetTag};
+use crate::step::Step;
 use crate::tags::Key;
 
 pub fn decide(vnet: &Vnet<'_, '_>, about: &ResourceId, evidence: &dyn Evidence) -> Decision {
     Decision::new(vnet.scope(), about, evidence)
+}
+
+pub fn set_table(subnet: &Subnet, after: Option<&TableId>) -> Step {
+    let (subnet, before) = (subnet.id.clone(), subnet.table.clone());
+    Step::SetTable { subnet, before, after: after.map(Into::into), association: None }
 }
 
 /// Whether somebody's table has agreed to copies of a cluster's pod routes.
@@ -72,14 +79,13 @@ pub fn foreign_table(vnet: &Vnet<'_, '_>, table: &TableId, sources: &[&Source<'_
 
 pub fn why_no_table(source: &Source<'_>) -> Subnets {
     let cluster = source.name.clone();
-    let ids = |tables: &[&Table]| tables.iter().map(|table| table.id.clone()).collect();
     let changing =
         source.cluster.is_some_and(|it| matches!(it.state, State::Creating | State::Updating));
     match (&source.own[..], &source.disputed[..]) {
         ([], _) if changing => Subnets::ClusterChanging { cluster },
         ([], []) => Subnets::NoKnownTable { cluster },
-        (own, []) => Subnets::SeveralOwnTables { cluster, tables: ids(own) },
-        (_, disputed) => Subnets::SeveralBroughtTables { cluster, tables: ids(disputed) },
+        (own, []) => Subnets::SeveralOwnTables { cluster, tables: ids_of(own) },
+        (_, disputed) => Subnets::SeveralBroughtTables { cluster, tables: ids_of(disputed) },
     }
 }
 

@@ -29,15 +29,8 @@ pub struct RouteSource<'a> {
 impl RouteSource<'_> {
     /// A source that is known to have no routes any more.
     pub fn ended(id: &SourceId, name: String) -> Self {
-        Self {
-            id: id.clone(),
-            name,
-            routes: Vec::new(),
-            others: Vec::new(),
-            nodes: Vec::new(),
-            prunes: true,
-            leaving: true,
-        }
+        let (routes, others, nodes) = Default::default();
+        Self { id: id.clone(), name, routes, others, nodes, prunes: true, leaving: true }
     }
 
     /// A source that is no longer asked for. Removing a tag leaves the network as it is, so its
@@ -122,9 +115,8 @@ impl Diff {
             };
             // After a write that may or may not have landed, the next hop says whose it is.
             let user = author(copy).filter(needs_it).or_else(|| sources.iter().find(needs_it));
-            if let Some(user) =
-                user.filter(|user| copies.at(&copy.to).is_some_and(|(by, _)| *by != user.id))
-            {
+            let recorded = copies.at(&copy.to).map(|(source, _)| source);
+            if let Some(user) = user.filter(|user| recorded.is_some_and(|by| *by != user.id)) {
                 diff.inherited.push((copy.to.clone(), user.id.clone()));
             }
             let holder = match user.or_else(|| author(copy)) {
@@ -137,7 +129,7 @@ impl Diff {
                     None
                 }
                 Some(source) => Some((&source.id, source.name.as_str())),
-                None => copies.at(&copy.to).map(|(source, _)| (source, source.name())),
+                None => recorded.map(|source| (source, source.name())),
             };
             if let Some((source, name)) = holder {
                 occupied.add(source, name, copy);
@@ -163,36 +155,23 @@ impl Diff {
                     let repairs = recorded.is_some_and(|(_, it)| {
                         it.pending.is_none() && it.via.same_target(&wanted.via)
                     });
-                    let change = RouteChange {
-                        before: before.cloned(),
-                        after: Some(copy_of(wanted, table, before)),
-                    };
-                    diff.writes.push(Write {
-                        change,
-                        source: source.id.clone(),
-                        repairs,
-                        releases: false,
-                    });
+                    let after = Some(copy_of(wanted, table, before));
+                    let change = RouteChange { before: before.cloned(), after };
+                    let source = source.id.clone();
+                    diff.writes.push(Write { change, source, repairs, releases: false });
                 }
                 unclaimed.remove(&wanted.to);
                 occupied.add(&source.id, &source.name, wanted);
             }
         }
 
-        for copy in unclaimed
-            .into_values()
-            .filter(|route| copies.includes(route) && !staying.contains(&route.to))
-        {
-            if let Some(source) =
-                author(copy).filter(|source| source.prunes && Guard::MirrorsFollowNodes.is_on())
-            {
+        unclaimed.retain(|to, route| copies.includes(route) && !staying.contains(to));
+        for copy in unclaimed.into_values() {
+            let pruning = author(copy).filter(|it| it.prunes && Guard::MirrorsFollowNodes.is_on());
+            if let Some(RouteSource { id, leaving, .. }) = pruning {
                 let change = RouteChange { before: Some(copy.clone()), after: None };
-                diff.writes.push(Write {
-                    change,
-                    source: source.id.clone(),
-                    repairs: false,
-                    releases: source.leaving,
-                });
+                let (source, releases) = (id.clone(), *leaving);
+                diff.writes.push(Write { change, source, repairs: false, releases });
             }
         }
         // Removals first, so that a table at its quota has room for the additions.
@@ -224,11 +203,7 @@ impl Diff {
 
     /// The table's routes once the changes are made.
     pub fn result(&self, table: &Table) -> Vec<Route> {
-        let changes = || self.writes.iter().map(|write| &write.change);
-        let changed: BTreeSet<_> = changes().filter_map(RouteChange::destination).collect();
-        let kept =
-            table.routes.iter().filter(|route| route.propagated || !changed.contains(&route.to));
-        kept.chain(changes().filter_map(|change| change.after.as_ref())).cloned().collect()
+        route::changed(&table.routes, &self.changes())
     }
 
     pub fn changes(&self) -> Vec<RouteChange> {
@@ -237,10 +212,8 @@ impl Diff {
 
     /// The new and re-pointed routes, with their sources.
     pub fn copies(&self) -> Vec<(SourceId, Route)> {
-        self.writes
-            .iter()
-            .filter_map(|write| Some((write.source.clone(), write.change.after.clone()?)))
-            .collect()
+        let copy = |write: &Write| Some((write.source.clone(), write.change.after.clone()?));
+        self.writes.iter().filter_map(copy).collect()
     }
 
     pub fn repairs(&self) -> bool {

@@ -43,27 +43,17 @@ pub fn keep(
     let (id, staying) = (table.id.clone(), names(|source| !source.leaving));
     if !changes.is_empty() {
         let tally = Tally::of(&changes);
-        let decision = decide(if diff.only_releases() {
-            Mirror::Left {
-                table: id,
-                sources: names(|source| source.leaving && source.prunes),
-                tally,
-            }
+        let (evidence, purpose) = if diff.only_releases() {
+            let sources = names(|source| source.leaving && source.prunes);
+            (Mirror::Left { table: id, sources, tally }, Purpose::Release)
         } else {
-            Mirror::Behind { table: id, sources: staying, tally }
-        });
-        let purpose = match follows_nodes {
-            _ if diff.only_releases() => Purpose::Release,
-            true => Purpose::Upkeep,
-            false => first,
+            let purpose = if follows_nodes { Purpose::Upkeep } else { first };
+            (Mirror::Behind { table: id, sources: staying, tally }, purpose)
         };
         let copying = Copying { table: table.id.clone(), routes: copies };
+        let action = Action::Mirror { copying, purpose, is_repair: undone };
         let step = Step::SetRoutes { table: (&table.id).into(), changes };
-        decisions.push(decision.doing(
-            Action::Mirror { copying, purpose, is_repair: undone },
-            Feature::Mirror,
-            vec![step],
-        ));
+        decisions.push(decide(evidence).doing(action, Feature::Mirror, vec![step]));
     } else if decisions.is_empty() && !staying.is_empty() {
         let routes = sources.iter().map(|source| source.routes.len()).sum();
         let left_out =
@@ -75,19 +65,17 @@ pub fn keep(
 
 /// What keeps the mirror from being simply right.
 fn obstacles(diff: &Diff, table: &Table) -> impl Iterator<Item = Mirror> {
-    let in_the_way = Mirror::InTheWay { table: table.id.clone(), routes: diff.conflicts.clone() };
-    let doubted = Mirror::Doubted { table: table.id.clone(), routes: diff.doubted.clone() };
+    let in_the_way = (!diff.conflicts.is_empty())
+        .then(|| Mirror::InTheWay { table: table.id.clone(), routes: diff.conflicts.clone() });
+    let doubted = (!diff.doubted.is_empty())
+        .then(|| Mirror::Doubted { table: table.id.clone(), routes: diff.doubted.clone() });
     let taken = diff.taken.iter().map(|((cluster, rival), prefixes)| Mirror::Taken {
         table: table.id.clone(),
         cluster: cluster.clone(),
         prefixes: prefixes.clone(),
         rival: rival.clone(),
     });
-    (!diff.conflicts.is_empty())
-        .then_some(in_the_way)
-        .into_iter()
-        .chain(taken)
-        .chain((!diff.doubted.is_empty()).then_some(doubted))
+    in_the_way.into_iter().chain(taken).chain(doubted)
 }
 
 /// Brings the ledger's list of copies in line with the table.

@@ -16,9 +16,8 @@ impl<'a> SharedTable<'_, 'a> {
         if let Some(table) = named.filter(|table| !is_capas(&table.tags)) {
             return refuse(Shared::CapaWouldLeak { table: table.id.clone() });
         }
-        if let Some(member) =
-            self.members.iter().find(|it| !it.explicit && is_capas(&it.subnet.tags))
-        {
+        let unfinished = self.members.iter().find(|it| !it.explicit && is_capas(&it.subnet.tags));
+        if let Some(member) = unfinished {
             return refuse(Shared::CapaUnfinished { subnet: member.subnet.id.clone() });
         }
         let theirs = self.members.iter().find(|it| it.explicit && is_capas(&it.table.tags));
@@ -30,13 +29,8 @@ impl<'a> SharedTable<'_, 'a> {
         }
 
         // CAPA rewrites a table's default route for each subnet on it, member or not.
-        let on_it = self
-            .vpc
-            .subnets
-            .iter()
-            .copied()
-            .filter(|subnet| table.association_with(&subnet.id).is_some());
-        let subnets = on_it.chain(self.members.iter().map(|member| member.subnet));
+        let on_it = self.vpc.subnets.iter().filter(|it| table.association_with(&it.id).is_some());
+        let subnets = on_it.copied().chain(self.members.iter().map(|member| member.subnet));
         let zones: Vec<_> = subnets.map(|subnet| subnet.zone.clone()).unique().collect();
         if !table.is_public() && zones.len() > 1 {
             return refuse(Shared::CapaMixedZones { zones });

@@ -11,7 +11,7 @@ use crate::guard::Guard;
 use crate::id::{TableId, TableRef};
 use crate::model::{Table, tag};
 use crate::owner::{self, Tool};
-use crate::planner::common::Wanted;
+use crate::planner::common::{Wanted, ids_of};
 use crate::policy::Feature;
 use crate::report::evidence::{Associate, Evidence, Keeper, Shared};
 use crate::report::{Action, Decision, Purpose};
@@ -53,10 +53,11 @@ pub fn plan<'a>(
     let existing = named.as_ref().ok().copied().flatten();
     let by_capa =
         owner::is_owned_by(&vpc.network.tags, Tool::Capa) && Guard::OwnerWouldRevert.is_on();
-    let destination =
-        named.and_then(
-            |named| if by_capa { shared.among_capas(named) } else { shared.in_own_vpc(named) },
-        );
+    let destination = match named {
+        Ok(named) if by_capa => shared.among_capas(named),
+        Ok(named) => shared.in_own_vpc(named),
+        Err(refusal) => Err(refusal),
+    };
     let decide = |member: &Member<'_, 'a>| {
         let is_there = existing.is_some_and(|table| table.id == member.table.id);
         match (member.unfinished_stack(facts).filter(|_| !is_there), &destination) {
@@ -104,10 +105,7 @@ impl<'a> SharedTable<'_, 'a> {
             [] if TableId::new(&name).is_certain() => refuse(Shared::NoSuchId { name }),
             [] => Ok(None),
             [table] => Ok(Some(table)),
-            _ => refuse(Shared::SameName {
-                name,
-                tables: named.iter().map(|table| table.id.clone()).collect(),
-            }),
+            _ => refuse(Shared::SameName { name, tables: ids_of(&named) }),
         }
     }
 
@@ -124,12 +122,9 @@ impl<'a> SharedTable<'_, 'a> {
     }
 
     fn in_own_vpc(&self, named: Option<&'a Table>) -> Result<Destination, Refusal> {
-        let tables =
-            self.members.iter().filter(|member| member.explicit).map(|member| member.table);
-        let kept: Vec<_> = tables
-            .unique_by(|table| &table.id)
-            .filter_map(|it| Some((it, kept_by_a_tool(it)?)))
-            .collect();
+        let explicit = self.members.iter().filter(|member| member.explicit);
+        let tables = explicit.map(|member| member.table).unique_by(|table| &table.id);
+        let kept = tables.filter_map(|it| Some((it, kept_by_a_tool(it)?))).collect_vec();
         match (named, &kept[..]) {
             (Some(table), _) if !self.is_unfinished(table) => self.keep(table),
             (None, [(table, _)]) => self.keep(table),
@@ -140,13 +135,10 @@ impl<'a> SharedTable<'_, 'a> {
 
     /// Moves a member. Each lists the preparation, so that one member's hold does not stop the
     /// others; the engine does it once.
-    fn gather(
-        &self,
-        member: &Member<'_, 'a>,
-        Destination { id, table, prepare }: &Destination,
-    ) -> Decision {
-        let (name, on, mut steps) =
-            (self.name.to_owned(), member.table.id.clone(), prepare.clone());
+    fn gather(&self, member: &Member<'_, 'a>, destination: &Destination) -> Decision {
+        let Destination { id, table, prepare } = destination;
+        let (name, on) = (self.name.to_owned(), member.table.id.clone());
+        let mut steps = prepare.clone();
         let evidence = if id.is(&on) {
             if steps.is_empty() {
                 return member.decide(&Shared::OnIt { name, table: on });
@@ -160,10 +152,7 @@ impl<'a> SharedTable<'_, 'a> {
             steps.push(member.move_to(Some(id.clone())));
             Shared::Elsewhere { name, table: on }
         };
-        member.decide(&evidence).doing(
-            Action::moving(&member.subnet.id, Purpose::Request),
-            Feature::Group,
-            steps,
-        )
+        let action = Action::moving(&member.subnet.id, Purpose::Request);
+        member.decide(&evidence).doing(action, Feature::Group, steps)
     }
 }

@@ -4,17 +4,17 @@ mod decision;
 
 use self::decision::{Choice, Has, Nodes};
 use super::sources::{
-    consents, decide, foreign_table, mirror_sources, names, why_no_need, why_no_table,
+    consents, decide, foreign_table, mirror_sources, names, set_table, why_no_need, why_no_table,
 };
 use crate::facts::azure::{Routing, Source, Vnet};
 use crate::facts::{Facts, Known};
+use crate::id::TableId;
 use crate::model::{Subnet, Table};
 use crate::planner::common::Decisions;
 use crate::planner::routing::{mirror, verify};
 use crate::policy::Feature;
 use crate::report::evidence::Subnets;
 use crate::report::{Action, Purpose};
-use crate::step::Step;
 
 /// `residents` have or had nodes in the subnet, and `local` anywhere in the VNet.
 pub fn plan<'a>(
@@ -36,17 +36,9 @@ pub fn plan<'a>(
 
     let say = |evidence: Subnets| vec![decide(vnet, &subnet.id, &evidence)];
     let attach = |evidence: Subnets, table: &Table| {
-        let step = Step::SetTable {
-            subnet: subnet.id.clone(),
-            before: None,
-            after: Some((&table.id).into()),
-            association: None,
-        };
-        vec![decide(vnet, &subnet.id, &evidence).doing(
-            Action::moving(&subnet.id, Purpose::Nodes),
-            Feature::Associate,
-            vec![step],
-        )]
+        let action = Action::moving(&subnet.id, Purpose::Nodes);
+        let steps = vec![set_table(subnet, Some(&table.id))];
+        vec![decide(vnet, &subnet.id, &evidence).doing(action, Feature::Associate, steps)]
     };
     let keep_mirror = |source: Option<&Source<'a>>, table| {
         // Nodes that are being taken down may still need their routes.
@@ -65,14 +57,14 @@ pub fn plan<'a>(
         Choice::Converged(source, table) => {
             say(Subnets::HasItsTable { table: table.clone(), cluster: name(source) })
         }
-        Choice::Restore(source, table) => attach(
-            Subnets::NodesGetLastTable { cluster: name(source), table: table.id.clone() },
-            table,
-        ),
-        Choice::Attach(source, table) => attach(
-            Subnets::NodesGetItsTable { cluster: name(source), table: table.id.clone() },
-            table,
-        ),
+        Choice::Restore(source, table) => {
+            let cluster = name(source);
+            attach(Subnets::NodesGetLastTable { cluster, table: table.id.clone() }, table)
+        }
+        Choice::Attach(source, table) => {
+            let cluster = name(source);
+            attach(Subnets::NodesGetItsTable { cluster, table: table.id.clone() }, table)
+        }
         Choice::Mirror(source, table) => keep_mirror(Some(source), table),
         Choice::Prune(table) => Some(keep_mirror(None, table))
             .filter(|found| !found.is_empty())
@@ -94,16 +86,14 @@ fn has<'a, 's>(
     subnet: &'s Subnet,
     source: Option<&Source<'a>>,
     local: &[Source<'a>],
-) -> Known<Has<&'a Table, &'s crate::id::TableId>> {
-    let read = |id| facts.view.get::<Table>(vnet.scope(), id);
+) -> Known<Has<&'a Table, &'s TableId>> {
+    let read = |id: &TableId| facts.view.get::<Table>(vnet.scope(), id);
     let Some(current) = &subnet.table else {
-        return Ok(
-            match source.and_then(|source| Some((source, source.last_table_on(facts, subnet)?))) {
-                Some((source, _)) if source.is_left_detached(facts) => Has::LeftDetached,
-                Some((_, last)) => Has::Nothing { last: read(last)? },
-                None => Has::Nothing { last: None },
-            },
-        );
+        let last = source.and_then(|source| source.last_table_on(facts, subnet));
+        if last.is_some() && source.is_some_and(|source| source.is_left_detached(facts)) {
+            return Ok(Has::LeftDetached);
+        }
+        return Ok(Has::Nothing { last: last.map_or(Ok(None), read)? });
     };
     if source.is_some_and(|source| source.uses(current)) {
         return Ok(Has::ItsClusters(current));

@@ -4,13 +4,13 @@ use super::Situation;
 use crate::facts::azure::{Routing, Source};
 use crate::facts::{Facts, Known};
 use crate::model::Table;
-use crate::planner::routing::azure::sources::{names, routes_of, why_no_need};
+use crate::planner::routing::azure::sources::{names, routes_of, set_table, why_no_need};
 use crate::planner::routing::impact;
 use crate::planner::routing::mirror::Diff;
 use crate::policy::Feature;
 use crate::report::evidence::{Sibling, Unshareable};
 use crate::report::{Action, Copying, Decision, Purpose, SetTag};
-use crate::route::Hop;
+use crate::route::{Hop, Route};
 use crate::step::Step;
 use crate::tags::Key;
 
@@ -18,9 +18,8 @@ impl<'a> Situation<'a, '_> {
     /// Gives the subnet a table, in place of none or of one that netmend may take away.
     pub(super) fn attach(&self, facts: &Facts<'a>) -> Known<Option<Decision>> {
         let [source] = self.serving[..] else {
-            return self
-                .attach_mirror(facts, Unshareable::Several { clusters: names(&self.serving) })
-                .map(Some);
+            let why = Unshareable::Several { clusters: names(&self.serving) };
+            return self.attach_mirror(facts, why).map(Some);
         };
         let Some(table) = source.table else { return Ok(None) };
         if let Some(why) = self.why_not_share(facts, source, table) {
@@ -31,11 +30,9 @@ impl<'a> Situation<'a, '_> {
             table: table.id.clone(),
             routes: source.pod_routes().len(),
         };
-        Ok(Some(self.decide(&lacks).doing(
-            Action::moving(&self.subnet.id, Purpose::Request),
-            Feature::Associate,
-            vec![self.set_table(Some(&table.id))],
-        )))
+        let action = Action::moving(&self.subnet.id, Purpose::Request);
+        let steps = vec![set_table(self.subnet, Some(&table.id))];
+        Ok(Some(self.decide(&lacks).doing(action, Feature::Associate, steps)))
     }
 
     fn why_not_share(
@@ -66,11 +63,9 @@ impl<'a> Situation<'a, '_> {
         let routes: Vec<_> =
             shared.routes.iter().filter(|route| !source.is_pod_route(route)).cloned().collect();
         // A v2 gateway rejects such a table, so consent cannot make sharing work where a mirror can.
-        let rejected = self.subnet.app_gateway
-            && self.may_mirror(facts)
-            && routes
-                .iter()
-                .any(|route| route.to.is_default() && !matches!(route.via, Hop::Internet(_)));
+        let tunnels = |it: &Route| it.to.is_default() && !matches!(it.via, Hop::Internet(_));
+        let rejected =
+            self.subnet.app_gateway && self.may_mirror(facts) && routes.iter().any(tunnels);
         if self.vnet.settings.allow_route_change && !rejected {
             None
         } else if !routes.is_empty() {
@@ -129,17 +124,14 @@ impl<'a> Situation<'a, '_> {
         };
         let lets_go = self.current.is_some()
             && self.serving.iter().any(|source| source.routing == Routing::Migrating);
-        let steps = fill.into_iter().chain([self.set_table(Some(&id))]).collect();
+        let steps = fill.into_iter().chain([set_table(self.subnet, Some(&id))]).collect();
         let action = Action::Move {
             subnet: self.subnet.id.clone(),
             purpose: if lets_go { Purpose::Release } else { Purpose::Request },
             repair: None,
             fills: Some(Copying { table: id, routes: diff.copies() }),
         };
-        Ok(self.decide(&Sibling::GetsMirror { why, routes, lets_go, losses }).doing(
-            action,
-            Feature::Mirror,
-            steps,
-        ))
+        let decision = self.decide(&Sibling::GetsMirror { why, routes, lets_go, losses });
+        Ok(decision.doing(action, Feature::Mirror, steps))
     }
 }

@@ -5,7 +5,9 @@ mod decision;
 mod screen;
 
 use self::decision::{Choice, Grip, Has, Role};
-use super::sources::{consents, decide, foreign_table, mirror_sources, names, why_no_need};
+use super::sources::{
+    consents, decide, foreign_table, mirror_sources, names, set_table, why_no_need,
+};
 use crate::facts::Facts;
 use crate::facts::azure::{Routing, Source, Vnet};
 use crate::guard::Guard;
@@ -13,12 +15,11 @@ use crate::id::TableId;
 use crate::model::{Kind, Subnet, Table};
 use crate::path::harm;
 use crate::planner::common::Decisions;
-use crate::planner::routing::mirror::{self, Diff};
+use crate::planner::routing::mirror::{self, Diff, RouteSource};
 use crate::planner::routing::verify;
 use crate::policy::Feature;
 use crate::report::evidence::{Evidence, Sibling, Subnets, Unknown};
 use crate::report::{Action, Decision, Outcome, Purpose};
-use crate::step::Step;
 
 /// A sibling subnet, with the clusters around it.
 struct Situation<'a, 's> {
@@ -74,9 +75,8 @@ impl<'a, 's> Situation<'a, 's> {
         decide(self.vnet, &self.subnet.id, evidence)
     }
 
-    fn set_table(&self, after: Option<&TableId>) -> Step {
-        let (subnet, before) = (self.subnet.id.clone(), self.subnet.table.clone());
-        Step::SetTable { subnet, before, after: after.map(Into::into), association: None }
+    fn keep(&self, facts: &Facts<'a>, table: &Table, sources: &[RouteSource<'_>]) -> Vec<Decision> {
+        mirror::keep(facts, self.vnet.subject, &self.subnet.id, table, sources, Purpose::Request)
     }
 
     fn serve(&self, facts: &Facts<'a>) -> Decisions {
@@ -86,10 +86,8 @@ impl<'a, 's> Situation<'a, 's> {
         }
         Ok(match choice {
             Choice::Converged(table, user) => {
-                vec![self.decide(&Subnets::HasItsTable {
-                    table: table.id.clone(),
-                    cluster: user.name.clone(),
-                })]
+                let (table, cluster) = (table.id.clone(), user.name.clone());
+                vec![self.decide(&Subnets::HasItsTable { table, cluster })]
             }
             Choice::Attach => self.attach(facts)?.into_iter().collect(),
             Choice::AttachOrLetGo(user) => match self.attach(facts)? {
@@ -110,11 +108,8 @@ impl<'a, 's> Situation<'a, 's> {
 
     fn let_go(&self, user: &Source<'a>) -> Decision {
         let decision = self.decide(&Sibling::LetsGo { why: why_no_need(user) });
-        decision.doing(
-            Action::moving(&self.subnet.id, Purpose::Release),
-            Feature::Associate,
-            vec![self.set_table(None)],
-        )
+        let action = Action::moving(&self.subnet.id, Purpose::Release);
+        decision.doing(action, Feature::Associate, vec![set_table(self.subnet, None)])
     }
 
     fn has(&self, facts: &Facts<'a>) -> Has<&'s Source<'a>, &'a Table> {
@@ -152,17 +147,7 @@ impl<'a, 's> Situation<'a, 's> {
             .then(|| self.decide(&foreign_table(self.vnet, &table.id, &self.serving)));
         let sources =
             mirror_sources(&allowed, self.sources, |source| consents(facts, table, source));
-        refusal
-            .into_iter()
-            .chain(mirror::keep(
-                facts,
-                self.vnet.subject,
-                &self.subnet.id,
-                table,
-                &sources,
-                Purpose::Request,
-            ))
-            .collect()
+        refusal.into_iter().chain(self.keep(facts, table, &sources)).collect()
     }
 
     /// Keeps the mirror current, and detaches it once its last cluster has left it empty.
@@ -170,30 +155,17 @@ impl<'a, 's> Situation<'a, 's> {
         let sources = mirror_sources(&self.serving, self.sources, |_| true);
         let emptied =
             Diff::new(&facts.memory.of(&table.id).copies, table, &sources).result(table).is_empty();
-        let mut decisions = mirror::keep(
-            facts,
-            self.vnet.subject,
-            &self.subnet.id,
-            table,
-            &sources,
-            Purpose::Request,
-        );
+        let mut decisions = self.keep(facts, table, &sources);
         let served: Vec<_> = self.sources.iter().filter(|source| source.served).collect();
-        if served.is_empty()
-            || served.iter().any(|source| source.needs_routes())
-            || !emptied
-            || table.bgp_disabled
-        {
+        let all_left = !served.is_empty() && served.iter().all(|source| !source.needs_routes());
+        if !all_left || !emptied || table.bgp_disabled {
             return decisions;
         }
         let why = served.iter().map(|source| why_no_need(source)).collect();
         let mut steps = decisions.pop().map(|pruning| pruning.finding.steps).unwrap_or_default();
-        steps.push(self.set_table(None));
-        vec![self.decide(&Sibling::MirrorDone { why, mirror: table.id.clone() }).doing(
-            Action::moving(&self.subnet.id, Purpose::Release),
-            Feature::Mirror,
-            steps,
-        )]
+        steps.push(set_table(self.subnet, None));
+        let done = self.decide(&Sibling::MirrorDone { why, mirror: table.id.clone() });
+        vec![done.doing(Action::moving(&self.subnet.id, Purpose::Release), Feature::Mirror, steps)]
     }
 
     fn nothing_needed(&self, facts: &Facts<'a>) -> Sibling {

@@ -56,11 +56,8 @@ impl<'a> Situation<'a, '_> {
         let (here, cluster) = (self.vnet.network, source.name.clone());
         let Some(home) = source.home else { return Some(Sibling::HomeNotFound { cluster }) };
         let connected = home.id == here.id || here.is_peered_with(home);
-        (!connected).then(|| Sibling::NotPeered {
-            cluster,
-            home: home.id.clone(),
-            here: here.id.clone(),
-        })
+        let (home, here) = (home.id.clone(), here.id.clone());
+        (!connected).then_some(Sibling::NotPeered { cluster, home, here })
     }
 
     /// Pod routes for addresses of this VNet would take its own traffic away.
