@@ -156,10 +156,8 @@ impl Inventory {
 
     /// Whether an AKS cluster has this name, or anything has the tag of a cluster that does.
     pub fn has_cluster(&self, name: &str) -> bool {
-        self.scopes
-            .values()
-            .flat_map(owner::cluster_names)
-            .any(|it| it.eq_ignore_ascii_case(name.trim()))
+        let mut names = self.scopes.values().flat_map(owner::cluster_names);
+        names.any(|it| it.eq_ignore_ascii_case(name.trim()))
     }
 
     pub fn record(&mut self, query: Query, answer: Result<Listing, Failure>) {

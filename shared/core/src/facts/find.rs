@@ -32,20 +32,17 @@ impl<'a> View<'a> {
     /// has among the kinds that are `wanted`.
     pub fn find(&self, typed: &str, wanted: impl Fn(Kind) -> bool) -> Result<Located, FindError> {
         let id = ResourceId::parse(typed);
-        let all = || {
-            self.scopes()
-                .flat_map(|scope| self.seen(scope).iter().map(move |(kind, it)| (scope, kind, it)))
-                .filter(|(_, kind, _)| wanted(*kind))
-        };
+        let within = |scope| self.seen(scope).iter().map(move |(kind, it)| (scope, kind, it));
+        let all = || self.scopes().flat_map(within).filter(|(_, kind, _)| wanted(*kind));
         let is_it = |name: &str| ResourceId::new(name) == id;
         let has_name = |it: &Resource<'_>| {
             let in_network = it.network.map(|network| format!("{network:#}/{:#}", it.id));
             it.name.is_some_and(is_it)
                 || (typed.contains('/') && in_network.is_some_and(|it| is_it(&it)))
         };
-        let found = all()
-            .find(|(.., it)| *it.id == id)
-            .map_or_else(|| all().filter(|(.., it)| has_name(it)).collect(), |exact| vec![exact]);
+        let exact = all().find(|(.., it)| *it.id == id);
+        let named = || all().filter(|(.., it)| has_name(it)).collect();
+        let found = exact.map_or_else(named, |exact| vec![exact]);
         let typed = typed.trim().to_owned();
         match (&found[..], self.failure_in(None)) {
             (&[(scope, kind, it)], _) => {

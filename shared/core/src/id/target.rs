@@ -39,12 +39,9 @@ pub enum Meaning {
 impl Target {
     /// Reads a target as a person gives it. An ARN stands for its resource or its EKS cluster.
     pub fn parse(text: &str) -> Self {
-        let (whole, id) = (Spelling::new(text), ResourceId::parse(text));
-        if ResourceId(whole).arn_type() == Some(("eks", "cluster")) {
-            Self::cluster(id.as_str())
-        } else {
-            Self::from(id.0)
-        }
+        let is_cluster = ResourceId::new(text).arn_type() == Some(("eks", "cluster"));
+        let id = ResourceId::parse(text);
+        if is_cluster { Self::cluster(id.as_str()) } else { Self::from(id.0) }
     }
 
     pub fn cluster(name: &str) -> Self {
@@ -93,18 +90,14 @@ fn meaning_of(text: &Spelling) -> Meaning {
     } else if let Some(name) = key.strip_prefix(CLUSTER) {
         // No tool allows these in a name, so this is a list or a path.
         let name = name.trim();
-        if name.is_empty() || name.contains([',', ' ', '/']) {
-            Meaning::Nothing
-        } else {
-            Meaning::Cluster(name.to_owned())
-        }
+        let is_name = !name.is_empty() && !name.contains([',', ' ', '/']);
+        if is_name { Meaning::Cluster(name.to_owned()) } else { Meaning::Nothing }
     } else if let Ok(provider) = key.parse() {
         Meaning::Cloud(provider)
     } else if let Ok(scope) = key.parse::<Scope>() {
-        if scope.region.is_some() {
-            Meaning::Region(scope)
-        } else {
-            Meaning::Account(scope.account)
+        match scope.region {
+            Some(_) => Meaning::Region(scope),
+            None => Meaning::Account(scope.account),
         }
     } else {
         match key.strip_prefix("/subscriptions/") {

@@ -44,6 +44,11 @@ impl Attempt<'_> {
         }
     }
 
+    /// Changes the state of the resource that the decision is about.
+    fn change_own(&self, book: &mut Book, change: impl FnOnce(&mut ResourceState)) {
+        self.change(book, self.decision.finding.resource.id(), change);
+    }
+
     /// Records the decision. `planned` is the book that the decision was made on, with its
     /// observations taken in.
     /// Returns false if another function has been at the resource since.
@@ -59,9 +64,8 @@ impl Attempt<'_> {
         {
             return false;
         }
-        self.change(book, action.repairs(), |state| {
-            state.repairs.count(self.limits.repair_window(), now)
-        });
+        let window = self.limits.repair_window();
+        self.change(book, action.repairs(), |state| state.repairs.count(window, now));
         if let Some(Copying { table, routes }) = action.copying() {
             self.change(book, Some(table), |state| {
                 state.writes.claimed = Some(now);
@@ -69,7 +73,7 @@ impl Attempt<'_> {
             });
         }
         if let Some(removal) = self.removal() {
-            self.change(book, finding.resource.id(), |state| {
+            self.change_own(book, |state| {
                 state.writes.claimed = Some(now);
                 state.teardown.claim(removal, now);
             });
@@ -113,11 +117,11 @@ impl Attempt<'_> {
                 }
             }
             Step::Delete { id, uid, .. } => {
-                self.change(book, finding.resource.id(), |state| state.writes.claimed = Some(now));
+                self.change_own(book, |state| state.writes.claimed = Some(now));
                 if let Some(role) = action.role().filter(|_| finding.resource == *id) {
                     let (id, uid) = (id.clone(), uid.clone());
-                    book.tombstones
-                        .insert(role.clone(), Tombstone { at: now, id, uid, done: false });
+                    let tombstone = Tombstone { at: now, id, uid, done: false };
+                    book.tombstones.insert(role.clone(), tombstone);
                 }
             }
             Step::NameTable { .. }
@@ -137,8 +141,8 @@ impl Attempt<'_> {
 
     /// Records that a step was written and read back.
     pub fn confirm(&self, book: &mut Book, step: &Step) {
-        let Decision { finding, action, .. } = self.decision;
-        self.change(book, finding.resource.id(), |state| {
+        let action = &self.decision.action;
+        self.change_own(book, |state| {
             state.writes.denied.take_if(|denial| denial.aim == step.aim());
             state.writes.busy = None;
             state.teardown.confirm(step);
@@ -190,7 +194,7 @@ impl Attempt<'_> {
     /// Records the id that the cloud gave a new table. The next step attaches that table, which
     /// must be known as netmend's doing even if this function dies then.
     pub fn rename(&self, book: &mut Book, new: &TableRef, id: &TableId) {
-        self.change(book, self.decision.finding.resource.id(), |state| {
+        self.change_own(book, |state| {
             if let Some(at) = state.association.attached.remove(new) {
                 state.association.attached.insert(id.into(), at);
             }
@@ -206,19 +210,18 @@ impl Attempt<'_> {
     /// Records that the cloud has answered a write as busy.
     pub fn busy(&self, book: &mut Book, step: &Step, cause: &str, now: Timestamp) {
         let answer = Denial { at: now, aim: step.aim(), cause: cause.to_owned() };
-        self.change(book, self.decision.finding.resource.id(), |state| {
+        self.change_own(book, |state| {
             let before = state.writes.busy.take().filter(|busy| busy.answer.aim == answer.aim);
-            state.writes.busy =
-                Some(Busy { answer, times: before.map_or(1, |busy| busy.times + 1) });
+            let times = before.map_or(1, |busy| busy.times + 1);
+            state.writes.busy = Some(Busy { answer, times });
         });
     }
 
     /// Records why the cloud would refuse or rewrite it again.
     pub fn deny(&self, book: &mut Book, step: &Step, cause: &str, now: Timestamp) {
-        let Decision { finding, action, .. } = self.decision;
         let denial = Denial { at: now, aim: step.aim(), cause: cause.to_owned() };
-        self.change(book, finding.resource.id(), |state| state.writes.denied = Some(denial));
-        book.tombstones.retain(|role, t| t.done || Some(role) != action.role());
+        self.change_own(book, |state| state.writes.denied = Some(denial));
+        book.tombstones.retain(|role, t| t.done || Some(role) != self.decision.action.role());
     }
 }
 

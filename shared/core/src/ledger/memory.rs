@@ -126,17 +126,17 @@ impl<'a> Memory<'a> {
         window: Duration,
         now: Timestamp,
     ) {
-        let book = self.book;
-        for (id, stored) in book.resources.iter().filter(|(_, it)| it.scope.as_ref() == Some(scope))
-        {
-            if is_gone(id) && !stored.writes.in_flight(now) {
-                self.observe(scope, id, |state| *state = ResourceState::default());
-            } else {
-                self.observe(scope, id, |state| {
+        let in_scope =
+            self.book.resources.iter().filter(|(_, it)| it.scope.as_ref() == Some(scope));
+        for (id, stored) in in_scope {
+            self.observe(scope, id, |state| {
+                if is_gone(id) && !stored.writes.in_flight(now) {
+                    *state = ResourceState::default();
+                } else {
                     state.expire(now, window);
                     state.watchers.networks.retain(|vnet| !is_gone(vnet));
-                });
-            }
+                }
+            });
         }
     }
 
@@ -173,8 +173,7 @@ impl Observations {
         for (id, Edit { scope, before, after }) in &self.edits {
             book.change(scope, id, |state| state.merge(before, after));
         }
-        book.tombstones
-            .retain(|role, tombstone| self.stale_tombstones.get(role) != Some(tombstone));
+        book.tombstones.retain(|role, it| self.stale_tombstones.get(role) != Some(it));
         book.made.retain(|key, made| self.stale_made.get(key) != Some(made));
         if let Some((window, now)) = self.caps_expire {
             book.expire_caps(window, now);

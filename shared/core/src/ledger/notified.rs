@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -52,10 +53,7 @@ fn forget_what_came_right(
     work: &[&Work],
     findings: &[&Finding],
 ) {
-    let mut found = BTreeMap::<_, Vec<_>>::new();
-    for finding in findings {
-        found.entry(&finding.resource).or_default().push(finding);
-    }
+    let found = findings.iter().into_group_map_by(|finding| &finding.resource);
     let unsure: BTreeSet<_> =
         findings.iter().filter(|f| f.is_failure()).map(|f| &f.scope).collect();
     notified.retain(|target, sent| match found.get(target) {

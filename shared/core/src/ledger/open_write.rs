@@ -32,14 +32,7 @@ pub struct OpenWrite {
 impl OpenWrite {
     pub fn new(resource: &Target, step: &Step, at: Timestamp) -> Self {
         let step = text::digest(&format!("{} {step}", step.target()));
-        Self {
-            at,
-            resource: resource.clone(),
-            step,
-            spend: None,
-            role: None,
-            lost: false,
-            superseded: false,
-        }
+        let resource = resource.clone();
+        Self { at, resource, step, spend: None, role: None, lost: false, superseded: false }
     }
 }

@@ -70,16 +70,11 @@ impl ResourceState {
         let node_table =
             self.association.last_table.as_ref().filter(|_| self.association.node_of.is_some());
         let tables = || self.served.clusters.values().filter_map(|known| known.table.as_ref());
-        let node_groups = tables()
-            .filter(|table| table.is_named_like_aks())
-            .filter_map(|table| Some(table.group()?.0));
+        let made_by_aks = tables().filter(|table| table.is_named_like_aks());
+        let node_groups = made_by_aks.filter_map(|table| Some(table.group()?.0));
         let clusters = self.served.clusters.keys().filter_map(|source| source.resource());
-        tables()
-            .chain(node_table)
-            .map(|table| table.0.clone())
-            .chain(node_groups)
-            .chain(clusters)
-            .collect()
+        let tables = tables().chain(node_table).map(|table| table.0.clone());
+        tables.chain(node_groups).chain(clusters).collect()
     }
 
     /// Changes the state. An empty state loses its scope too, so that the book can drop it.

@@ -1,8 +1,8 @@
 //! Taking a share of a cap, and giving it back.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::book::Book;
@@ -16,9 +16,7 @@ impl Book {
     pub fn used(&self, limit: Limit, window: Duration, now: Timestamp) -> usize {
         let recent = self.spent.iter().filter(|it| it.limit == limit && within(window, it.at, now));
         match limit {
-            Limit::Deletes => {
-                recent.map(|it| (&it.resource, &it.uid)).collect::<BTreeSet<_>>().len()
-            }
+            Limit::Deletes => recent.unique_by(|it| (&it.resource, &it.uid)).count(),
             Limit::Changes => {
                 let moves = self.moves.iter().filter(|moves| within(window, moves.last, now));
                 recent.count() + moves.map(|moves| moves.count).sum::<usize>()

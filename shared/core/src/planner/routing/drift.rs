@@ -45,11 +45,10 @@ pub fn track_subnet(
     if let Some(decision) = attaching.filter(|_| undone) {
         let last = state.association.last_table.as_ref();
         let mut tables = decision.finding.steps.iter().filter_map(Step::attaches);
+        let is_exact = last.is_some_and(|last| tables.any(|table| table.is(last)));
         if let Action::Move { repair, .. } = &mut decision.action {
             *repair = Some(match had_one {
-                true if last.is_some_and(|last| tables.any(|table| table.is(last))) => {
-                    Repair::Exact
-                }
+                true if is_exact => Repair::Exact,
                 true => Repair::Known,
                 false => Repair::Presumed,
             });

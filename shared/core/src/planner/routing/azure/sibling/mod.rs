@@ -169,15 +169,15 @@ impl<'a, 's> Situation<'a, 's> {
     }
 
     fn nothing_needed(&self, facts: &Facts<'a>) -> Sibling {
-        let served: Vec<_> = self.sources.iter().filter(|source| source.served).collect();
-        if served.is_empty() {
-            let named = match self.subnet.is_reserved() {
-                true => facts.mirrored_for(self.vnet.scope(), self.subnet),
-                false => self.vnet.settings.clusters.clone(),
-            };
-            return not_found(facts, self.vnet, self.sources, named)
-                .unwrap_or(Sibling::NoClusterHere);
+        let served = self.sources.iter().filter(|source| source.served);
+        let why: Vec<_> = served.map(|source| why_no_need(source)).collect();
+        if !why.is_empty() {
+            return Sibling::NothingNeeded { why };
         }
-        Sibling::NothingNeeded { why: served.iter().map(|source| why_no_need(source)).collect() }
+        let named = match self.subnet.is_reserved() {
+            true => facts.mirrored_for(self.vnet.scope(), self.subnet),
+            false => self.vnet.settings.clusters.clone(),
+        };
+        not_found(facts, self.vnet, self.sources, named).unwrap_or(Sibling::NoClusterHere)
     }
 }
