@@ -65,8 +65,7 @@ impl Paths<'_, '_> {
             }
             Fault::NoDefault { table } => self.add_default(&from.network, table),
             Fault::Loop { nat } => {
-                let nat = self.estate.get::<Nat>(self.scope, nat).ok()??;
-                let subnet = self.estate.get::<Subnet>(self.scope, nat.subnet.as_ref()?).ok()??;
+                let subnet = self.home_of(self.estate.get(self.scope, nat).ok()?).ok()??;
                 let table = self.table_of(subnet).ok()??;
                 let old = table.routes.iter().find(|route| route.to == everywhere());
                 self.default_route(&table.id, old, internet_gateway())
@@ -104,29 +103,22 @@ impl Paths<'_, '_> {
 
     /// One through which the internet can be reached. If there is none, the reader fills one in.
     fn working_nat(&self, vpc: &NetworkId) -> Hop {
-        let view = self.estate;
         let works = |nat: &&Nat| {
-            let subnet = nat.subnet.as_ref().and_then(|id| view.get(self.scope, id).ok()?);
+            let subnet = self.home_of(Some(nat)).ok().flatten();
             nat.state == State::Ready
                 && subnet.is_none_or(|subnet| {
                     !nat.addresses.is_empty() && self.to_internet(subnet).fault().is_none()
                 })
         };
-        let nats = view.in_network::<Nat>(self.scope, vpc).unwrap_or_default();
-        Hop::Nat(
-            nats.into_iter()
-                .find(works)
-                .map_or_else(|| NatId::new("NAT_GATEWAY"), |nat| nat.id.clone()),
-        )
+        let nats = self.estate.in_network::<Nat>(self.scope, vpc).unwrap_or_default();
+        let id = nats.into_iter().find(works).map(|nat| nat.id.clone());
+        Hop::Nat(id.unwrap_or_else(|| NatId::new("NAT_GATEWAY")))
     }
 
     fn default_route(&self, table: &TableId, old: Option<&Route>, via: Hop) -> Proposal {
         let remedy = if old.is_some() { Remedy::RepointRoute } else { Remedy::AddDefault };
-        self.change(
-            remedy,
-            table,
-            RouteChange { before: old.cloned(), after: Some(Route::new(everywhere(), via)) },
-        )
+        let after = Some(Route::new(everywhere(), via));
+        self.change(remedy, table, RouteChange { before: old.cloned(), after })
     }
 
     fn change(&self, remedy: Remedy, table: &TableId, change: RouteChange) -> Proposal {
@@ -145,11 +137,8 @@ impl Paths<'_, '_> {
     }
 
     fn remove(&self, table: &TableId, route: &Route) -> Proposal {
-        self.change(
-            Remedy::RemoveRoute,
-            table,
-            RouteChange { before: Some(route.clone()), after: None },
-        )
+        let change = RouteChange { before: Some(route.clone()), after: None };
+        self.change(Remedy::RemoveRoute, table, change)
     }
 
     /// The tags that have netmend give a subnet a cluster's pod routes.
@@ -180,10 +169,8 @@ impl Paths<'_, '_> {
         let is_placed = table.is_some_and(|table| table.association_with(&from.id).is_some())
             || settings.route_table.is_some();
         if is_placed || !settings.associate.is_empty() {
-            (
-                table.and_then(|table| self.mirror_tag(table, cluster)).into_iter().collect(),
-                "mirror",
-            )
+            let tag = table.and_then(|table| self.mirror_tag(table, cluster));
+            (Vec::from_iter(tag), "mirror")
         } else {
             (vec![SetTag::new(self.scope, &from.id, Key::Associate, cluster)], "associate")
         }
@@ -255,9 +242,7 @@ fn has_word(words: &[String], word: &str) -> bool {
 }
 
 fn peer(here: &NetworkId, there: &NetworkId) -> Proposal {
-    let ways = [(here, there), (there, here)];
-    Proposal::new(
-        Remedy::Peer,
-        ways.map(|(from, to)| Command::Peer { from: from.clone(), to: to.clone() }),
-    )
+    let way =
+        |from: &NetworkId, to: &NetworkId| Command::Peer { from: from.clone(), to: to.clone() };
+    Proposal::new(Remedy::Peer, [way(here, there), way(there, here)])
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::paths::Paths;
 use super::pods::Pods;
-use super::routes::{EVERYTHING, Next, Routes, after_nat64};
+use super::routes::{EVERYTHING, Next, Routes, after_nat64, same_version};
 use super::trace::End;
 use super::walk::halves;
 use crate::facts::Known;
@@ -51,9 +51,7 @@ impl Paths<'_, '_> {
     ) -> Known<Vec<IpNet>> {
         let (old, new) = (self.routes_of(subnet), later.routes_of(subnet));
         let (old, new, mut parts) = (old?, new?, Vec::new());
-        let has = |all: &IpNet| {
-            subnet.ranges.iter().any(|it| it.addr().is_ipv4() == all.addr().is_ipv4())
-        };
+        let has = |all: &IpNet| subnet.ranges.iter().any(|it| same_version(it, all));
         EVERYTHING.into_iter().filter(has).for_each(|all| split(all, [&old, &new], &mut parts));
         let (mut changed, mut through) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
         for part in parts {
@@ -75,17 +73,10 @@ impl Paths<'_, '_> {
         }
         for (id, parts) in through {
             let nats = self.estate.in_network::<Nat>(self.scope, &subnet.network)?;
-            let home = nats.iter().find(|nat| nat.id == *id).and_then(|nat| nat.subnet.as_ref());
-            if let Some(home) =
-                home.map(|id| self.estate.get(self.scope, id)).transpose()?.flatten()
-            {
+            if let Some(home) = self.home_of(nats.into_iter().find(|nat| nat.id == *id))? {
                 let beyond = self.changed(later, home, &[passed, &[id]].concat())?;
-                changed.extend(
-                    parts
-                        .into_iter()
-                        .cartesian_product(beyond)
-                        .filter_map(|(part, beyond)| narrowed(part, beyond)),
-                );
+                let pairs = parts.into_iter().cartesian_product(beyond);
+                changed.extend(pairs.filter_map(|(part, beyond)| narrowed(part, beyond)));
             }
         }
         Ok(changed)

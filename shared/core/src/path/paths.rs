@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::routes::Routes;
 use crate::facts::{Changes, Facts, Known, WhatIf};
 use crate::id::{NetworkId, Provider, Scope, SubnetId};
-use crate::model::{Kind, Network, Peering, Subnet, Table};
+use crate::model::{Kind, Nat, Network, Peering, Subnet, Table};
 use crate::report::evidence::Unknown;
 
 pub struct Paths<'f, 'a> {
@@ -19,19 +19,13 @@ pub struct Paths<'f, 'a> {
 
 impl<'f, 'a> Paths<'f, 'a> {
     pub fn new(facts: &'f Facts<'a>, scope: &'f Scope) -> Self {
-        Self {
-            facts,
-            scope,
-            estate: WhatIf { view: &facts.view, changes: None },
-            routes: RefCell::default(),
-        }
+        let estate = WhatIf { view: &facts.view, changes: None };
+        Self { facts, scope, estate, routes: RefCell::default() }
     }
 
     pub fn after(facts: &'f Facts<'a>, scope: &'f Scope, changes: &'f Changes) -> Self {
-        Self {
-            estate: WhatIf { view: &facts.view, changes: Some(changes) },
-            ..Self::new(facts, scope)
-        }
+        let estate = WhatIf { view: &facts.view, changes: Some(changes) };
+        Self { estate, ..Self::new(facts, scope) }
     }
 
     /// The table that routes a subnet. On Azure there may be none.
@@ -40,9 +34,8 @@ impl<'f, 'a> Paths<'f, 'a> {
             let tables = self.estate.in_network::<Table>(self.scope, &subnet.network)?;
             let own = tables.iter().find(|it| it.association_with(&subnet.id).is_some());
             let table = own.or_else(|| tables.iter().find(|it| it.main)).copied();
-            return table
-                .ok_or_else(|| Unknown::NoMainTable { vpc: subnet.network.clone() })
-                .map(Some);
+            let missing = || Unknown::NoMainTable { vpc: subnet.network.clone() };
+            return table.ok_or_else(missing).map(Some);
         }
         let edited = self.estate.get::<Subnet>(self.scope, &subnet.id)?;
         let Some(id) = &edited.unwrap_or(subnet).table else { return Ok(None) };
@@ -96,6 +89,11 @@ impl<'f, 'a> Paths<'f, 'a> {
     pub fn network(&self, id: &NetworkId) -> Known<&'f Network> {
         let missing = || Unknown::Missing { kind: Kind::Network, id: id.0.clone() };
         self.estate.get::<Network>(self.scope, id)?.ok_or_else(missing)
+    }
+
+    /// The subnet that a NAT gateway stands in.
+    pub fn home_of(&self, nat: Option<&Nat>) -> Known<Option<&'f Subnet>> {
+        nat.and_then(|it| it.subnet.as_ref()).map_or(Ok(None), |id| self.estate.get(self.scope, id))
     }
 
     pub(super) fn subnets(&self, network: &Network) -> Known<Vec<&'f Subnet>> {

@@ -36,11 +36,9 @@ impl<'a> Pods<'a> {
     /// else, such as a default route, does not stand for pods.
     pub fn among(mut self, addresses: IpNet) -> Option<Self> {
         self.routes.retain(|route| overlap(route.to.prefix().as_slice(), &[addresses]).is_some());
+        let mut prefixes = self.routes.iter().filter_map(|route| route.to.prefix());
         let is_more = overlap(&self.home.ranges, &[addresses]).is_some()
-            && !self
-                .routes
-                .iter()
-                .any(|it| it.to.prefix().is_some_and(|to| to.contains(&addresses)));
+            && !prefixes.any(|to| to.contains(&addresses));
         (!self.routes.is_empty() && !is_more).then_some(self)
     }
 

@@ -4,6 +4,7 @@ use ipnet::IpNet;
 
 use super::paths::Paths;
 use super::pods::Pods;
+use super::routes::same_version;
 use super::trace::{End, Leg, Trace};
 use super::walk::Goal;
 use crate::facts::Known;
@@ -11,10 +12,6 @@ use crate::id::ResourceId;
 use crate::model::{Machine, Subnet};
 use crate::report::evidence::{Arrival, Passage, Unseen};
 use crate::route::Hop;
-
-fn same_version(a: &IpNet, b: &IpNet) -> bool {
-    a.addr().is_ipv4() == b.addr().is_ipv4()
-}
 
 impl<'f> Paths<'f, '_> {
     /// Every pod route of an IP version that the subnet has.
@@ -62,12 +59,8 @@ impl<'f> Paths<'f, '_> {
 
     /// A reply goes to the sender, or to the NAT gateway that took the sender's place.
     fn reply(&self, nodes: &Subnet, outbound: &Trace, from: &Subnet, pods: IpNet) -> Trace {
-        let last = outbound
-            .legs
-            .iter()
-            .rev()
-            .find_map(|leg| matches!(leg.passage, Passage::Table { .. }).then_some(&leg.at));
-        let sender = last.and_then(|id| self.estate.get::<Subnet>(self.scope, id).ok()?);
+        let last = outbound.legs.iter().rfind(|leg| matches!(leg.passage, Passage::Table { .. }));
+        let sender = last.and_then(|leg| self.estate.get::<Subnet>(self.scope, &leg.at).ok()?);
         let ranges = sender.unwrap_or(from).ranges.iter().filter(|it| same_version(it, &pods));
         let traces = ranges.map(|range| self.follow(nodes, range.trunc(), Goal::Reply, &[]));
         Trace::worst(traces).unwrap_or_else(|| End::Reachable(Arrival::Replied).into())

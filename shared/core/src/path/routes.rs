@@ -29,6 +29,10 @@ const PRIVATE: [IpNet; 4] = [v4(10, 0, 8), v4(172, 16, 12), v4(192, 168, 16), v4
 
 const UNIQUE_LOCAL: IpNet = v6(0xfc00, 7);
 
+pub fn same_version(a: &IpNet, b: &IpNet) -> bool {
+    a.addr().is_ipv4() == b.addr().is_ipv4()
+}
+
 /// Whether the internet routes none of these addresses.
 pub fn is_private(to: IpNet) -> bool {
     PRIVATE.iter().chain([&UNIQUE_LOCAL]).any(|range| range.contains(&to))
@@ -73,15 +77,8 @@ pub struct Routes<'a> {
 impl<'a> Routes<'a> {
     pub fn new(network: &'a Network, table: Option<&Table>) -> Self {
         let (by_prefix, named, learns, peers, unread_peer) = Default::default();
-        Self {
-            network,
-            table: table.map(|it| it.id.clone()),
-            by_prefix,
-            named,
-            learns,
-            peers,
-            unread_peer,
-        }
+        let table = table.map(|it| it.id.clone());
+        Self { network, table, by_prefix, named, learns, peers, unread_peer }
     }
 
     /// The longest prefix that has all of these addresses.
@@ -92,6 +89,12 @@ impl<'a> Routes<'a> {
     /// Whether some of these addresses have a route of their own.
     pub fn divides(&self, to: IpNet) -> bool {
         self.by_prefix.children(&to).any(|(prefix, _)| prefix != to)
+    }
+
+    /// The ranges of the network and of its connected peers.
+    pub fn near(&self) -> impl Iterator<Item = &IpNet> {
+        let connected = self.peers.iter().filter(|(peering, _)| peering.connected);
+        connected.flat_map(|(_, ranges)| *ranges).chain(&self.network.ranges)
     }
 
     /// Of two routes for one prefix, the one that is added later wins.
@@ -129,9 +132,7 @@ impl<'a> Routes<'a> {
         EVERYTHING.into_iter().for_each(|all| self.add(all, Next::Internet));
         let mut routes = table.into_iter().flat_map(|table| &table.routes);
         if !routes.any(|route| route.to.prefix() == Some(v4(0, 0, 0))) {
-            let connected = self.peers.iter().filter(|(peering, _)| peering.connected);
-            let spaces = connected.flat_map(|(_, ranges)| *ranges).chain(&self.network.ranges);
-            let spaces: Vec<_> = spaces.copied().collect();
+            let spaces: Vec<_> = self.near().copied().collect();
             let unused = PRIVATE.into_iter().filter(|it| !spaces.iter().any(|s| s.contains(it)));
             unused.for_each(|range| self.add(range, Next::None));
         }

@@ -60,16 +60,13 @@ impl Trace {
         self.legs.iter().any(|leg| matches!(leg.passage, Passage::Nat { .. }))
     }
 
-    /// The failed read that keeps it from being followed further.
-    pub fn unread(&self) -> Option<&Unknown> {
-        if let End::Unknown(Unseen::Unread { why }) = &self.end { Some(why) } else { None }
-    }
-
     /// A read that failed is not a path that works. What the policy leaves out is merely unknown.
     pub fn checked(self) -> Result<Self, Unknown> {
-        match self.unread() {
-            None | Some(Unknown::Outside { .. }) => Ok(self),
-            Some(why) => Err(why.clone()),
+        match &self.end {
+            End::Unknown(Unseen::Unread { why }) if !matches!(**why, Unknown::Outside { .. }) => {
+                Err(*why.clone())
+            }
+            End::Reachable(_) | End::Broken(_) | End::Unknown(_) => Ok(self),
         }
     }
 

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 
 use super::paths::Paths;
 use super::pods::Pods;
-use super::routes::{Next, Routes, after_nat64, is_private};
+use super::routes::{Next, Routes, after_nat64, is_private, same_version};
 use super::trace::{End, Trace};
 use crate::facts::Known;
 use crate::facts::pods::hops_into;
@@ -53,8 +53,7 @@ pub fn halves(prefix: IpNet) -> impl Iterator<Item = IpNet> {
 
 impl Paths<'_, '_> {
     pub fn to_addresses(&self, from: &Subnet, to: IpNet) -> Trace {
-        let is_other = |range: &IpNet| range.addr().is_ipv4() != to.addr().is_ipv4();
-        if !from.ranges.is_empty() && from.ranges.iter().all(is_other) {
+        if !from.ranges.is_empty() && !from.ranges.iter().any(|it| same_version(it, &to)) {
             return Fault::OtherVersion { subnet: from.id.clone(), to }.into();
         }
         self.follow(from, to.trunc(), Goal::Addresses, &[])
@@ -75,13 +74,13 @@ impl Paths<'_, '_> {
         if let Some(worst) = Trace::worst(parts.map(|half| self.follow(from, half, goal, passed))) {
             return worst;
         }
-        let (packet, selected) =
-            (Packet { from, routes: &routes, to, goal, passed }, routes.select(to));
+        let packet = Packet { from, routes: &routes, to, goal, passed };
+        let selected = routes.select(to);
         let subnet = from.id.clone();
         let system = |prefix, next: &str| Passage::System {
             subnet: subnet.clone(),
             prefix,
-            next: next.to_owned(),
+            next: next.into(),
         };
         let (passage, rest) = match selected {
             Some((_, Next::Table(table, route))) => (
@@ -183,9 +182,7 @@ impl Paths<'_, '_> {
         let Packet { to, goal, passed, routes, .. } = packet;
         let view = self.estate;
         let nat = if routes.network.borrowed { None } else { view.get::<Nat>(self.scope, id)? };
-        let public = nat.filter(|nat| !nat.addresses.is_empty());
-        let subnet = public.and_then(|nat| nat.subnet.as_ref());
-        let subnet = subnet.map(|id| view.get::<Subnet>(self.scope, id)).transpose()?.flatten();
+        let subnet = self.home_of(nat.filter(|nat| !nat.addresses.is_empty()))?;
         let is_regional = nat.is_some_and(|nat| nat.table.is_some());
         let rest = match subnet {
             _ if passed.contains(&id) => return Ok(Fault::Loop { nat: id.clone() }.into()),
@@ -236,13 +233,11 @@ impl Packet<'_, '_> {
 
     /// Azure needs the next hop to be in the VNet or in a peer, and not behind a VPN gateway.
     fn enter_appliance(self, table: &TableId, route: &Route) -> Trace {
-        let Routes { network, peers, unread_peer, learns, .. } = self.routes;
-        let is_near = |hop: &IpAddr| {
-            let connected = peers.iter().filter(|(peering, _)| peering.connected);
-            let mut ranges = connected.flat_map(|(_, ranges)| *ranges).chain(&network.ranges);
-            // Virtual WAN's hubs are peers that no subscription of the user's shows.
-            ranges.any(|range| range.contains(hop)) || unread_peer.is_some() || *learns
-        };
+        let Routes { unread_peer, learns, .. } = self.routes;
+        // Virtual WAN's hubs are peers that no subscription of the user's shows.
+        let may_be_anywhere = unread_peer.is_some() || *learns;
+        let is_near =
+            |hop: &IpAddr| may_be_anywhere || self.routes.near().any(|it| it.contains(hop));
         if matches!(&route.via, Hop::Ip(hop) if !is_near(hop)) {
             Fault::NoNextHop { table: table.clone(), route: route.clone() }.into()
         } else {
