@@ -41,13 +41,7 @@ impl How {
         user: &ResourceId,
         used: impl IntoIterator<Item = &'i ResourceId>,
     ) -> Vec<Edge> {
-        let edge = |used: &ResourceId| Edge {
-            user: user.clone(),
-            how: self,
-            used: used.clone(),
-            is_first_hand: true,
-        };
-        used.into_iter().map(edge).collect()
+        used.into_iter().map(|used| self.edge(user, used, true)).collect()
     }
 
     /// The edges to a resource from those that its definition lists as its users.
@@ -56,12 +50,10 @@ impl How {
         used: &ResourceId,
         users: impl IntoIterator<Item = &'i ResourceId>,
     ) -> Vec<Edge> {
-        let edge = |user: &ResourceId| Edge {
-            user: user.clone(),
-            how: self,
-            used: used.clone(),
-            is_first_hand: false,
-        };
-        users.into_iter().map(edge).collect()
+        users.into_iter().map(|user| self.edge(user, used, false)).collect()
+    }
+
+    fn edge(self, user: &ResourceId, used: &ResourceId, is_first_hand: bool) -> Edge {
+        Edge { user: user.clone(), how: self, used: used.clone(), is_first_hand }
     }
 }

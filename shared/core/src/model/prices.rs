@@ -1,6 +1,7 @@
 //! What resources cost.
 
 use schemars::JsonSchema;
+use serde::de::Error;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -22,11 +23,7 @@ pub struct Prices {
 /// TOML has `nan` and `inf`, which JSON does not: a snapshot with one could not be read again.
 fn price<'de, D: serde::Deserializer<'de>>(from: D) -> Result<f64, D::Error> {
     let price = f64::deserialize(from)?;
-    if price.is_finite() {
-        Ok(price)
-    } else {
-        Err(serde::de::Error::custom("a price must be a number"))
-    }
+    price.is_finite().then_some(price).ok_or_else(|| D::Error::custom("a price must be a number"))
 }
 
 impl Default for Prices {

@@ -124,6 +124,10 @@ fn az_subnet(verb: &str, id: &ResourceId) -> String {
 }
 
 impl Command {
+    pub fn tag(scope: &Scope, id: &ResourceId, key: Key, value: &str) -> Self {
+        Self::Tag(SetTag::new(scope, id, key, value))
+    }
+
     pub fn write(scope: &Scope, step: Step) -> Self {
         Self::Write(scope.clone(), Box::new(step))
     }
@@ -215,11 +219,8 @@ impl fmt::Display for Command {
             Self::Hold(target) => format!("netmend hold {}", shell_word(target.as_str())),
             Self::ShowSubnet(subnet) => az_subnet("show", subnet),
             Self::ShowInterface(scope, id) => {
-                format!(
-                    "{} --network-interface-ids {}",
-                    ec2(scope, "describe-network-interfaces"),
-                    word(id)
-                )
+                let call = ec2(scope, "describe-network-interfaces");
+                format!("{call} --network-interface-ids {}", word(id))
             }
         })
     }

@@ -47,14 +47,8 @@ impl Decision {
         let mut finding = Finding::new(about, evidence);
         finding.scope = Some(scope.clone());
         finding.kind = finding.resource.id().and_then(|id| Kind::in_scope(scope, id));
-        Self {
-            scope: scope.clone(),
-            finding,
-            action: Action::Report,
-            proposal: None,
-            halt: None,
-            work: Vec::new(),
-        }
+        let (scope, action) = (scope.clone(), Action::Report);
+        Self { scope, finding, action, proposal: None, halt: None, work: Vec::new() }
     }
 
     pub fn doing(mut self, action: Action, feature: Feature, steps: Vec<Step>) -> Self {

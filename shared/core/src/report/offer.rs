@@ -86,10 +86,8 @@ pub fn pieces<'a>(message: &str, offers: &'a [Offer]) -> Vec<Piece<'a>> {
         let before = before.trim_end_matches(['`', ':', '&', ' ']);
         pieces.extend((!before.is_empty()).then(|| Piece::Prose(format!("{before}:"))));
         pieces.push(Piece::Command(offer));
-        rest = after
-            .strip_prefix(&offer.command)
-            .unwrap_or_default()
-            .trim_start_matches(['`', '.', ' ']);
+        let after = after.strip_prefix(&offer.command).unwrap_or_default();
+        rest = after.trim_start_matches(['`', '.', ' ']);
     }
     pieces.extend((!rest.is_empty()).then(|| Piece::Prose(rest.to_owned())));
     pieces

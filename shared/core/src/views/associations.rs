@@ -35,18 +35,13 @@ impl Snapshot {
                 let asked =
                     |it: &&Subnet| *focus == Focus::All || focus.id() == Some(&it.network.0);
                 for subnet in facts.view.found::<Subnet>(scope).iter().filter(asked) {
-                    let (edges, set) = (
-                        facts.view.edges(scope, &subnet.id),
-                        &facts.memory.of(&subnet.id).association,
-                    );
-                    let on = edges.iter().find(|it| {
-                        it.how == How::Associated && (it.is_first_hand || scope.region.is_some())
-                    });
-                    let table = on.map(|it| TableId(it.used.clone()));
-                    if table
-                        .as_ref()
-                        .is_some_and(|it| set.by_netmend(it) || set.last_set.as_ref() == Some(it))
-                    {
+                    let edges = facts.view.edges(scope, &subnet.id).into_iter();
+                    let mut sure = edges.filter(|it| it.is_first_hand || scope.region.is_some());
+                    let Some(on) = sure.find(|it| it.how == How::Associated) else { continue };
+                    let table = TableId(on.used.clone());
+                    let set = &facts.memory.of(&subnet.id).association;
+                    if set.by_netmend(&table) || set.last_set.as_ref() == Some(&table) {
+                        let table = Some(table);
                         all.insert((scope.clone(), subnet.id.clone()), (table.clone(), table));
                     }
                 }

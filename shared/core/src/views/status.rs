@@ -76,9 +76,8 @@ pub struct Deleted {
 impl Deleted {
     /// What they save each month, with each role counted once.
     pub fn saving<'a>(all: impl IntoIterator<Item = &'a Self>, prices: &Prices) -> f64 {
-        cents(
-            all.into_iter().unique_by(|it| &it.role).filter_map(|it| it.kind.price(&prices)).sum(),
-        )
+        let once = all.into_iter().unique_by(|it| &it.role);
+        cents(once.filter_map(|it| it.kind.price(prices)).sum())
     }
 }
 
@@ -95,13 +94,9 @@ pub struct Records {
 
 impl Held {
     pub fn all(holds: &Holds, now: Timestamp) -> Vec<Self> {
-        (holds.in_force(now))
-            .map(|(on, hold)| Self {
-                resource: on.cloned(),
-                until: hold.until,
-                note: hold.note.clone(),
-            })
-            .collect()
+        let each =
+            holds.in_force(now).map(|(on, hold)| (on.cloned(), hold.until, hold.note.clone()));
+        each.map(|(resource, until, note)| Self { resource, until, note }).collect()
     }
 
     /// Whether the ids alone show that it stops a deletion. Any other hold shows at the next look.
@@ -152,41 +147,32 @@ impl Standing {
         };
         let tripped = states.iter().flat_map(|(scope, id, state)| breakers(scope, id, state));
         let tripped = tripped.filter(|it| !is_settled(it)).map(named);
-        let limits = trouble().filter(|it| it.reason == Reason::OverLimit);
         // A person may have raised the limit since, in a run that was no sweep. An ARM id can be
         // used again, so only an AWS id shows that.
-        let limits = limits
-            .filter(|it| {
-                !deleted
-                    .iter()
-                    .any(|gone| it.resource == gone.id && gone.id.provider() == Provider::Aws)
-            })
-            .cloned();
+        let on_aws = || deleted.iter().filter(|gone| gone.id.provider() == Provider::Aws);
+        let limits = trouble().filter(|it| it.reason == Reason::OverLimit);
+        let limits = limits.filter(|it| !on_aws().any(|gone| it.resource == gone.id)).cloned();
         let is_problem = |it: &&Finding| {
             (it.is_failure() && !it.reason.is_breaker())
                 || it.reason.alarm() == Some(NoticeKind::Broken)
         };
+        let problems = trouble().filter(is_problem).unique_by(|it| (&it.resource, &it.message));
 
         // The ids alone may not show which hold was stopping it, so it is back only once all have ended.
         let is_free = |it: &ResourceState| {
             holds.is_empty() || it.forecast.due.as_ref().is_some_and(|due| !due.held)
         };
-        let due = states
-            .iter()
-            .filter(|(.., state)| is_free(state))
-            .filter_map(|(scope, id, state)| deletion(policy, scope, id, state));
+        let free = states.iter().filter(|(.., state)| is_free(state));
+        let due = free.filter_map(|(scope, id, state)| deletion(policy, scope, id, state));
         let due =
             due.filter(|it| !holds.iter().any(|held| held.stops(it))).sorted_by_key(|it| it.until);
 
         // What its owner has made again saves nothing.
-        let returned: BTreeSet<_> = (books.iter())
-            .flat_map(|book| {
-                book.resources
-                    .values()
-                    .filter_map(|it| book.tombstones.get(it.cleanup.recreated.as_ref()?))
-            })
-            .map(|tombstone| &tombstone.id)
-            .collect();
+        let mut returned = BTreeSet::new();
+        for book in &books {
+            let roles = book.resources.values().filter_map(|it| it.cleanup.recreated.as_ref());
+            returned.extend(roles.filter_map(|role| Some(&book.tombstones.get(role)?.id)));
+        }
         let deleted =
             deleted.iter().filter(|it| counts(&it.scope)).into_group_map_by(|it| &it.role);
         let gone = deleted.values().filter(|all| !all.iter().any(|it| returned.contains(&it.id)));
@@ -210,11 +196,7 @@ impl Standing {
             sweeps: sweeps.iter().map(swept).collect(),
             unswept: unswept.sorted().collect(),
             breakers: tripped.chain(limits).collect(),
-            problems: trouble()
-                .filter(is_problem)
-                .unique_by(|it| (&it.resource, &it.message))
-                .cloned()
-                .collect(),
+            problems: problems.cloned().collect(),
             due: due.collect(),
             holds,
             deleted: gone.len(),
@@ -228,6 +210,7 @@ fn breakers(scope: &Scope, id: &ResourceId, state: &ResourceState) -> Vec<Findin
     let ResourceState { writes, repairs, cleanup, teardown, .. } = state;
     let (explain, resume) = (|| Command::Explain(id.clone()), || Resume::of(id));
     let finding = |evidence: &dyn Evidence| Decision::new(scope, id, evidence).finding;
+    let denial = writes.denied.as_ref().map(|it| it.cause.clone());
     let tripped = [
         teardown
             .interrupted
@@ -239,10 +222,7 @@ fn breakers(scope: &Scope, id: &ResourceId, state: &ResourceState) -> Vec<Findin
         }),
         (cleanup.recreated.is_some() || teardown.returned)
             .then(|| Tripped::CameBack { explain: explain(), resume: resume() }),
-        writes
-            .denied
-            .as_ref()
-            .map(|it| Tripped::Refused { cause: it.cause.clone(), doctor: Command::Doctor }),
+        denial.map(|cause| Tripped::Refused { cause, doctor: Command::Doctor }),
     ];
     let stuck = writes
         .stuck_at_all()
@@ -259,13 +239,6 @@ fn deletion(
     let Due { until, name, network, .. } = state.forecast.due.clone()?;
     let kind = Kind::in_scope(scope, id)?;
     let monthly_usd = kind.price(&policy.prices).unwrap_or_default();
-    Some(Deletion {
-        resource: id.clone(),
-        kind,
-        name,
-        scope: scope.clone(),
-        network,
-        until,
-        monthly_usd,
-    })
+    let (resource, scope) = (id.clone(), scope.clone());
+    Some(Deletion { resource, kind, name, scope, network, until, monthly_usd })
 }

@@ -87,22 +87,18 @@ impl Snapshot {
         (from, to): (&str, &str),
         planned: bool,
     ) -> Result<Traced, TraceError> {
-        let Located { scope, resource, .. } =
-            self.find_or_subnet(from, |kind| kind == Kind::Subnet).or_else(|error| {
-                if matches!(error, FindError::Ambiguous { .. }) {
-                    return Err(error.into());
-                }
-                Err(TraceError::NotASubnet {
-                    kind: self.find(from)?.kind,
-                    typed: from.trim().to_owned(),
-                })
-            })?;
+        let typed = from.trim().to_owned();
+        let Located { scope, resource, .. } = match self
+            .find_or_subnet(from, |it| it == Kind::Subnet)
+        {
+            Ok(subnet) => subnet,
+            Err(error @ FindError::Ambiguous { .. }) => return Err(error.into()),
+            Err(_) => return Err(TraceError::NotASubnet { kind: self.find(from)?.kind, typed }),
+        };
         let findings = planned.then(|| self.plan(policy).findings);
         self.ask(policy, &scope.account, &[], |facts| {
-            let not_found =
-                || FindError::NotFound { typed: from.trim().to_owned(), hint: String::new() };
-            let from =
-                facts.view.get::<Subnet>(&scope, &resource).ok().flatten().ok_or_else(not_found)?;
+            let from = facts.view.get::<Subnet>(&scope, &resource).ok().flatten();
+            let from = from.ok_or(FindError::NotFound { typed, hint: String::new() })?;
             trace(&facts, &scope, from, to, findings.as_deref())
         })
     }

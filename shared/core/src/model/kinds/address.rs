@@ -42,12 +42,8 @@ model! {
 
 impl Modelled for Address {
     fn resource(&self) -> Resource<'_> {
-        Resource {
-            state: self.state,
-            uid: self.uid.as_ref(),
-            etag: self.etag.as_ref(),
-            ..Resource::new(&self.id, &self.tags, None, None)
-        }
+        let plain = Resource::new(&self.id, &self.tags, None, None);
+        Resource { state: self.state, uid: self.uid.as_ref(), etag: self.etag.as_ref(), ..plain }
     }
 
     fn edges(&self) -> Vec<Edge> {

@@ -59,12 +59,10 @@ pub enum Service {
 impl Service {
     pub fn described_as(description: &str) -> Option<Self> {
         let after = |words: &str| description.strip_prefix(words).map(str::to_owned);
+        let attachment = after("Network Interface for Transit Gateway Attachment ");
         (after("ELB ").map(Self::LoadBalancer))
-            .or_else(|| after("VPC Endpoint Interface ").map(Self::Endpoint))
-            .or_else(|| {
-                after("Network Interface for Transit Gateway Attachment ")
-                    .map(Self::TransitAttachment)
-            })
+            .or(after("VPC Endpoint Interface ").map(Self::Endpoint))
+            .or(attachment.map(Self::TransitAttachment))
     }
 }
 

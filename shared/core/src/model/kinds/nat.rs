@@ -52,12 +52,9 @@ model! {
 
 impl Modelled for Nat {
     fn resource(&self) -> Resource<'_> {
-        Resource {
-            state: self.state,
-            uid: self.uid.as_ref(),
-            etag: self.etag.as_ref(),
-            ..Resource::new(&self.id, &self.tags, self.network.as_ref(), self.subnet.as_ref())
-        }
+        let plain =
+            Resource::new(&self.id, &self.tags, self.network.as_ref(), self.subnet.as_ref());
+        Resource { state: self.state, uid: self.uid.as_ref(), etag: self.etag.as_ref(), ..plain }
     }
 
     fn edges(&self) -> Vec<Edge> {

@@ -27,13 +27,6 @@ model! {
     }
 }
 
-impl ScalingGroup {
-    pub fn name(&self) -> &str {
-        let arn = self.id.as_str();
-        arn.split_once(":autoScalingGroupName/").map_or(arn, |(_, name)| name)
-    }
-}
-
 impl Modelled for ScalingGroup {
     fn resource(&self) -> Resource<'_> {
         Resource::new(&self.id, &self.tags, None, None)

@@ -30,10 +30,8 @@ impl SecurityGroup {
 
 impl Modelled for SecurityGroup {
     fn resource(&self) -> Resource<'_> {
-        Resource {
-            name: Some(&self.name),
-            ..Resource::new(&self.id, &self.tags, self.network.as_ref(), None)
-        }
+        let plain = Resource::new(&self.id, &self.tags, self.network.as_ref(), None);
+        Resource { name: Some(&self.name), ..plain }
     }
 
     fn edges(&self) -> Vec<Edge> {

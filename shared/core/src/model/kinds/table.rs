@@ -90,12 +90,8 @@ impl Table {
 
 impl Modelled for Table {
     fn resource(&self) -> Resource<'_> {
-        Resource {
-            state: self.state,
-            uid: self.uid.as_ref(),
-            etag: self.etag.as_ref(),
-            ..Resource::new(&self.id, &self.tags, self.network.as_ref(), None)
-        }
+        let plain = Resource::new(&self.id, &self.tags, self.network.as_ref(), None);
+        Resource { state: self.state, uid: self.uid.as_ref(), etag: self.etag.as_ref(), ..plain }
     }
 
     fn edges(&self) -> Vec<Edge> {

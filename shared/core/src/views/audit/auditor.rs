@@ -28,24 +28,14 @@ pub struct Site<'p> {
 }
 
 impl Auditor<'_, '_> {
-    pub fn add(
-        &mut self,
-        topic: Topic,
-        at: Site<'_>,
-        evidence: &dyn Evidence,
-        proposal: Option<Proposal>,
-    ) {
-        let mut decision = Decision { proposal, ..Decision::new(at.scope, at.resource, evidence) };
+    pub fn add(&mut self, topic: Topic, at: Site<'_>, what: &dyn Evidence, fix: Option<Proposal>) {
+        let mut decision = Decision { proposal: fix, ..Decision::new(at.scope, at.resource, what) };
         decision.finding.network = Some(at.network.clone());
         self.push(topic, decision, None);
     }
 
-    pub fn push(
-        &mut self,
-        topic: Topic,
-        Decision { scope, finding, proposal, .. }: Decision,
-        cluster: Option<usize>,
-    ) {
+    pub fn push(&mut self, topic: Topic, decision: Decision, cluster: Option<usize>) {
+        let Decision { scope, finding, proposal, .. } = decision;
         let (evidence, fix) =
             (finding.message.clone(), proposal.map(|it| self.adviser.judge(&scope, it)));
         self.audit.entries.push(Entry { topic, finding, evidence, fix, cluster });

@@ -14,8 +14,8 @@ use crate::id::{ResourceId, Scope};
 use crate::model::{Machine, Network, Subnet};
 use crate::owner;
 use crate::path::{Paths, Pods};
+use crate::report::Command;
 use crate::report::evidence::{Advice, Doubt, Proposal, Remedy};
-use crate::report::{Command, SetTag};
 use crate::route::Route;
 use crate::tags::Key;
 
@@ -68,10 +68,8 @@ impl<'a> Auditor<'_, 'a> {
             if let Some(route) = table.routes.iter().find(is_unexplained)
                 && !table.routes.iter().any(|route| route.via.is_machine() && !route.blackhole)
             {
-                self.doubt(
-                    at,
-                    &Doubt::DeadMachine { table: table.id.clone(), route: route.clone() },
-                );
+                let doubt = Doubt::DeadMachine { table: table.id.clone(), route: route.clone() };
+                self.doubt(at, &doubt);
             }
             for cluster in clusters {
                 let pods = match known.entry(cluster.clone()) {
@@ -87,13 +85,8 @@ impl<'a> Auditor<'_, 'a> {
     fn advise(&mut self, vpc: &Vpc<'a>) -> Known<()> {
         let facts = self.facts;
         let mut suggest = |id: &ResourceId, advice: Advice, key, cluster| {
-            let tag = Command::Tag(SetTag::new(&vpc.scope, id, key, cluster));
-            self.add(
-                Topic::Advice,
-                place(vpc, id),
-                &advice,
-                Some(Proposal::new(Remedy::SetUpTag, [tag])),
-            );
+            let fix = Proposal::new(Remedy::SetUpTag, [Command::tag(&vpc.scope, id, key, cluster)]);
+            self.add(Topic::Advice, place(vpc, id), &advice, Some(fix));
         };
         let owners = vpc.tables.iter().flat_map(|table| owner::owner_tags(&table.tags));
         let Some(cluster) = owners.min_by_key(|tag| tag.tool).map(|tag| tag.cluster) else {

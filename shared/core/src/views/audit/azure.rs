@@ -14,8 +14,8 @@ use crate::facts::{Facts, Known};
 use crate::id::{NetworkId, ResourceId, Scope};
 use crate::model::{AppGateway, Cluster, Kind, Network, Subnet};
 use crate::path::{Paths, Pods, Trace, Verdict};
+use crate::report::Command;
 use crate::report::evidence::{Advice, Aim, Doubt, Proposal, Remedy, Unknown};
-use crate::report::{Command, SetTag};
 use crate::tags::{APP_GATEWAY, Key, NODES, Settings};
 use crate::text;
 
@@ -67,11 +67,8 @@ impl<'a> Auditor<'_, 'a> {
                 None => continue,
             };
             let peers = network.peerings.iter().filter_map(|peering| living.get(&peering.remote));
-            for why in peers
-                .clone()
-                .filter_map(|it| it.as_ref().err())
-                .filter(|it| !matches!(it, Unknown::Outside { .. }))
-            {
+            let unread = peers.clone().filter_map(|it| it.as_ref().err());
+            for why in unread.filter(|it| !matches!(it, Unknown::Outside { .. })) {
                 self.doubt(at, &Doubt::Unread { why: why.clone() });
             }
             let mut remote = peers.flatten().flatten().filter(|it| it.needs_routes()).collect_vec();
@@ -83,16 +80,8 @@ impl<'a> Auditor<'_, 'a> {
                     remote.extend(by_name.get(&word.to_lowercase()).into_iter().flatten());
                 }
             }
-            let around = Around {
-                facts,
-                scope,
-                network,
-                settings,
-                paths: Paths::new(facts, scope),
-                unrouted,
-                local,
-                remote,
-            };
+            let paths = Paths::new(facts, scope);
+            let around = Around { facts, scope, network, settings, paths, unrouted, local, remote };
             for subnet in facts.view.in_network::<Subnet>(scope, &network.id).unwrap_or_default() {
                 around.examine(self, subnet);
             }
@@ -113,12 +102,8 @@ impl<'v, 'a> Around<'v, 'a> {
         Some((pods, trace))
     }
 
-    fn report(
-        &self,
-        audit: &mut Auditor<'_, '_>,
-        subnet: &Subnet,
-        (pods, trace): &(Pods<'a>, Trace),
-    ) {
+    fn report(&self, audit: &mut Auditor<'_, '_>, subnet: &Subnet, traced: &(Pods<'a>, Trace)) {
+        let (pods, trace) = traced;
         audit.report_pods(&self.paths, self.place(subnet), subnet, (pods, trace));
     }
 
@@ -224,8 +209,8 @@ impl<'v, 'a> Around<'v, 'a> {
     }
 
     fn advise(&self, audit: &mut Auditor<'_, '_>, at: Site<'_>) {
-        let tag = |on, key, value: &str| {
-            Proposal::new(Remedy::SetUpTag, [Command::Tag(SetTag::new(self.scope, on, key, value))])
+        let tag = |on: &ResourceId, key, value: &str| {
+            Proposal::new(Remedy::SetUpTag, [Command::tag(self.scope, on, key, value)])
         };
         let kubenet = || self.local.iter().filter(|it| it.cluster.is_some_and(|aks| aks.kubenet));
         if self.settings.associate.is_empty() && kubenet().next().is_some() {
@@ -245,15 +230,10 @@ impl<'v, 'a> Around<'v, 'a> {
                 let managed = self.facts.memory.of(subnet).association.last_table.is_some()
                     && settings.is_ok_and(|settings| !settings.associate.is_empty());
                 let (table, cluster) = (table.id.clone(), source.name.clone());
-                let prefer = Command::Tag(SetTag::new(self.scope, &vnet, Key::Prefer, "mirror"));
-                let fix = managed.then(|| Proposal::new(Remedy::SetUpTag, [prefer]));
+                let fix = managed.then(|| tag(&vnet, Key::Prefer, "mirror"));
                 let at = Site { scope: self.scope, network: &vnet, resource: subnet };
-                audit.add(
-                    Topic::BlocksDeletion,
-                    at,
-                    &Advice::Blocks { table, cluster, managed },
-                    fix,
-                );
+                let advice = Advice::Blocks { table, cluster, managed };
+                audit.add(Topic::BlocksDeletion, at, &advice, fix);
             }
         }
     }

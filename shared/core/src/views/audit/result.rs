@@ -130,9 +130,8 @@ impl Audit {
         let tags =
             commands.filter_map(|it| if let Command::Tag(tag) = it { Some(tag) } else { None });
         let lists = tags.filter(|tag| is_list(tag));
-        for same in
-            lists.into_group_map_by(|tag| (tag.id.clone(), tag.key.to_string())).into_values()
-        {
+        let by_tag = lists.into_group_map_by(|tag| (tag.id.clone(), tag.key.to_string()));
+        for same in by_tag.into_values() {
             let words = same.iter().flat_map(|tag| tag.value.split_whitespace());
             let all = words.unique_by(|word| word.to_lowercase()).join(" ");
             same.into_iter().for_each(|tag| tag.value.clone_from(&all));

@@ -7,7 +7,7 @@ use crate::id::{Provider, ResourceId};
 use crate::model::{Kind, Subnet, Table};
 use crate::owner;
 use crate::report::evidence::{Proposal, Remedy};
-use crate::report::{Command, Finding, Offer, Reason, Resume, SetTag};
+use crate::report::{Command, Finding, Offer, Reason, Resume};
 use crate::tags::Key;
 
 /// Refusals carry their remedy in their message. This covers the decisions that have none.
@@ -31,7 +31,7 @@ pub fn advice(
             &format!("{to}, set this among the values of the policy's [[tags]] entry for {on:#}"),
             Offer::anywhere(format!("{key} = {}", toml::Value::from(value))),
         ),
-        Some(_) | None => advise(to, Command::Tag(SetTag::new(scope, on, key, value)).offer()),
+        Some(_) | None => advise(to, Command::tag(scope, on, key, value).offer()),
     };
     // A tag replaces the value in force, be that its own or a rule's, so the new one repeats it.
     let extend = |to: &str, on: &ResourceId, key: Key, word: &str| {
@@ -40,14 +40,13 @@ pub fn advice(
     };
     let keyword = kind.spec().cleanup().map(|cleanup| cleanup.keyword);
     // Which tag it is makes no difference to whether one may be advised.
-    let any_tag =
-        Proposal::new(Remedy::SetUpTag, [Command::Tag(SetTag::new(scope, id, Key::Cleanup, ""))]);
+    let any_tag = Proposal::new(Remedy::SetUpTag, [Command::tag(scope, id, Key::Cleanup, "")]);
     let may_tag = || !Adviser::new(facts).judge(scope, any_tag).commands.is_empty();
-    if findings.iter().all(|finding| finding.reason == Reason::NotRequested) && may_tag() {
+    let is_unasked = findings.iter().all(|finding| finding.reason == Reason::NotRequested);
+    if is_unasked && may_tag() {
+        let is_owned = !owners.is_empty() && owners.iter().all(|owner| owner.owned);
         match (kind, scope.provider(), keyword) {
-            (_, _, Some(keyword))
-                if owners.iter().all(|owner| owner.owned) && !owners.is_empty() =>
-            {
+            (_, _, Some(keyword)) if is_owned => {
                 next.push(extend("have it deleted once it is unused", id, Key::Cleanup, keyword));
             }
             (Kind::Subnet, Provider::Azure, _) => {
@@ -55,44 +54,27 @@ pub fn advice(
                 next.push(extend("give it the cluster's routes", &vnet, Key::Associate, id.name()));
             }
             (Kind::Network, Provider::Azure, _) => {
-                next.push(extend(
-                    "keep its node and gateway subnets routed",
-                    id,
-                    Key::Associate,
-                    "@nodes @app-gateway",
-                ));
+                let to = "keep its node and gateway subnets routed";
+                next.push(extend(to, id, Key::Associate, "@nodes @app-gateway"));
             }
             (Kind::Subnet, Provider::Aws, _) => {
                 let vpc = facts.view.get::<Subnet>(scope, id).ok().flatten().map(|it| &it.network);
-                let tables = facts
-                    .view
-                    .found::<Table>(scope)
-                    .iter()
-                    .filter(|table| table.network.as_ref() == vpc);
-                let cluster = tables
-                    .flat_map(|table| owner::owner_tags(&table.tags))
-                    .next()
-                    .map_or("CLUSTER", |c| c.cluster);
+                let tables = facts.view.found::<Table>(scope).iter();
+                let in_vpc = tables.filter(|table| table.network.as_ref() == vpc);
+                let mut tags = in_vpc.flat_map(|table| owner::owner_tags(&table.tags));
+                let cluster = tags.next().map_or("CLUSTER", |tag| tag.cluster);
                 next.push(set("give it a cluster's table", id, Key::Associate, cluster));
                 next.push(set("put it on a named table", id, Key::RouteTable, "NAME"));
             }
             (Kind::Network, Provider::Aws, _) => {
-                next.push(extend(
-                    "have its clusters' leftovers deleted",
-                    id,
-                    Key::Cleanup,
-                    "nat route-table",
-                ));
+                let to = "have its clusters' leftovers deleted";
+                next.push(extend(to, id, Key::Cleanup, "nat route-table"));
             }
             _ => {}
         }
         if *kind == Kind::Table {
-            next.push(extend(
-                "have a cluster's pod routes copied into it",
-                id,
-                Key::Mirror,
-                "CLUSTER",
-            ));
+            let to = "have a cluster's pod routes copied into it";
+            next.push(extend(to, id, Key::Mirror, "CLUSTER"));
         }
     }
     let unenforced = findings.iter().filter(|it| it.is_report_only() && it.rule.is_none());
@@ -103,10 +85,8 @@ pub fn advice(
     }
     if has(Reason::Contested) || has(Reason::RecreatedByOwner) || has(Reason::Denied) {
         next.push(advise("let netmend try again", Offer::anywhere(Resume::of(id))));
-    } else if !has(Reason::Held)
-        && !findings.iter().all(|finding| finding.reason == Reason::NotRequested)
-    {
-        next.push(advise("keep netmend away from it", Command::Hold(id.into()).offer()));
+    } else if !has(Reason::Held) && !is_unasked {
+        next.push(Advice::to_hold(id.into()));
     }
     next
 }

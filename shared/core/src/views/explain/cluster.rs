@@ -6,8 +6,8 @@ use crate::id::{ResourceId, Target};
 use crate::model::Kind;
 use crate::owner;
 use crate::policy::Policy;
+use crate::report::Finding;
 use crate::report::evidence::Run;
-use crate::report::{Command, Finding};
 use crate::snapshot::Snapshot;
 use crate::views::clusters::FoundCluster;
 
@@ -37,11 +37,8 @@ impl Snapshot {
         referrers.sort();
         let first = clusters.first()?;
         let target = Target::cluster(&first.name);
-        let place = Located {
-            scope: first.scope.clone(),
-            kind: Kind::Cluster,
-            resource: ResourceId::new(target.as_str()),
-        };
+        let resource = ResourceId::new(target.as_str());
+        let place = Located { scope: first.scope.clone(), kind: Kind::Cluster, resource };
 
         let mut findings = self.plan(policy).findings;
         findings.retain(|finding| {
@@ -53,10 +50,6 @@ impl Snapshot {
         if findings.is_empty() {
             findings.push(Finding::new(target.clone(), &Run::Untagged { kind: Kind::Cluster }));
         }
-        let hold = Advice {
-            to: "keep netmend away from it".to_owned(),
-            offer: Command::Hold(target).offer(),
-        };
         let (owners, tags, rules) = Default::default();
         Some(Explanation {
             version: 1,
@@ -67,7 +60,7 @@ impl Snapshot {
             rules,
             referrers,
             findings,
-            next: vec![hold],
+            next: vec![Advice::to_hold(target)],
         })
     }
 }

@@ -67,20 +67,13 @@ impl Snapshot {
         };
         let group = id.group().map(|group| group.0).filter(|group| group != id);
         let mut tags = Vec::new();
-        for on in
-            [Some(id.clone()), network.cloned(), group].into_iter().flatten().chain(linked.clone())
-        {
+        let holders = [Some(id.clone()), network.cloned(), group].into_iter().flatten();
+        for on in holders.chain(linked.clone()) {
             let sources = view.policy_tags(&(&on).into()).iter().map(|tags| (*tags, true));
             for (all, from_policy) in [(tags_of(&on), false)].into_iter().chain(sources) {
-                tags.extend(all.iter().filter(|(key, _)| applies(&on, key)).map(|(key, value)| {
-                    AppliedTag {
-                        key: key.clone(),
-                        value: value.clone(),
-                        on: on.clone(),
-                        from_policy,
-                        rule: None,
-                    }
-                }));
+                for (key, value) in all.clone().into_iter().filter(|(key, _)| applies(&on, key)) {
+                    tags.push(AppliedTag { key, value, on: on.clone(), from_policy, rule: None });
+                }
             }
         }
         // An Azure subnet has the rules of its VNet.

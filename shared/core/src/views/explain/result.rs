@@ -3,9 +3,9 @@
 use serde::Serialize;
 
 use crate::facts::Located;
-use crate::id::ResourceId;
+use crate::id::{ResourceId, Target};
 use crate::owner::Tool;
-use crate::report::{Finding, Offer};
+use crate::report::{Command, Finding, Offer};
 use crate::views::clusters::FoundCluster;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -68,4 +68,10 @@ pub struct Advice {
     /// A shell command, or a line of the policy.
     #[serde(flatten)]
     pub offer: Offer,
+}
+
+impl Advice {
+    pub(super) fn to_hold(target: Target) -> Self {
+        Self { to: "keep netmend away from it".to_owned(), offer: Command::Hold(target).offer() }
+    }
 }
