@@ -27,6 +27,7 @@ pub use self::kinds::subnet::Subnet;
 pub use self::kinds::table::{Association, Table};
 pub use self::kinds::zone::{Link, RecordSet, Zone, ZoneContents};
 pub use self::prices::Prices;
+pub(crate) use self::resource::model;
 pub use self::resource::{Modelled, NO_TAGS, Resource, State, Tags, tag};
 pub use self::spec::{
     Cleanup, Deletion, Grace, InUse, ListedBy, OnAws, OnAzure, Related, Role, Spec,

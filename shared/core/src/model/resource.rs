@@ -74,9 +74,13 @@ pub enum State {
     Failed,
 }
 
-/// Declares a model struct. Fields after the `;` are optional in files and have defaults in `new`.
+/// Declares a stored struct. Fields after the `;` are optional in files, and have their defaults in
+/// the constructor. That is `new`, unless the struct's name is followed by `by` and another.
 macro_rules! model {
-    ($(#[$doc:meta])* $name:ident {
+    ($(#[$doc:meta])* $name:ident { $($fields:tt)* }) => {
+        model! { $(#[$doc])* $name by new { $($fields)* } }
+    };
+    ($(#[$doc:meta])* $name:ident by $constructor:ident {
         $($(#[$required_doc:meta])* $required:ident: $required_type:ty),+;
         $($(#[$field_doc:meta])* $field:ident: $type:ty,)*
     }) => {
@@ -93,11 +97,11 @@ macro_rules! model {
         }
 
         impl $name {
-            pub fn new($($required: $required_type),+) -> Self {
+            pub fn $constructor($($required: $required_type),+) -> Self {
                 Self { $($required,)+ $($field: Default::default(),)* }
             }
         }
     };
 }
 
-pub(super) use model;
+pub(crate) use model;

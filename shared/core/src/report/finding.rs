@@ -10,8 +10,7 @@ use super::evidence::{Evidence, Fix, Note};
 use super::offer::{Offer, Offers, Piece, pieces};
 use super::reason::{Outcome, Reason};
 use crate::id::{NetworkId, Scope, Target};
-use crate::is_default;
-use crate::model::Kind;
+use crate::model::{Kind, model};
 use crate::policy::Feature;
 use crate::step::Step;
 
@@ -32,79 +31,47 @@ pub enum Status {
     Failed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Finding {
-    /// Usually an id. A scope when the finding is about all of it.
-    pub resource: Target,
-    pub outcome: Outcome,
-    pub reason: Reason,
-    /// The evidence, and what the operator can do next.
-    pub message: String,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub kind: Option<Kind>,
-    /// Missing when the finding is about the policy, or the scopes could not be listed.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub scope: Option<Scope>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub network: Option<NetworkId>,
-    /// The `enforce` entry that the steps need.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub feature: Option<Feature>,
-    /// In order. A `settling` finding has the steps that will follow the wait.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub steps: Vec<Step>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub status: Option<Status>,
-    /// When it is worth looking again.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub until: Option<Timestamp>,
-    /// The list price of an unused resource, in US dollars a month.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub monthly_usd: Option<f64>,
-    /// The steps of a deletion that is waiting for its grace period, or for its gateway to go.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub upcoming: Vec<Step>,
-    /// The rule whose `enforce` leaves the feature out, if it is a rule's that does.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub rule: Option<String>,
-    /// What people call an AWS resource: its `Name` tag, or a zone's name.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub name: Option<String>,
-    /// The commands that are in the message.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub commands: Vec<Offer>,
-    /// It is a refusal only because cleanup has looked at something that is in use, as it should be.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub healthy: bool,
-    /// The policy will only report the `upcoming` steps when their wait is over.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub unenforced: bool,
+model! {
+    Finding by bare {
+        /// Usually an id. A scope when the finding is about all of it.
+        resource: Target,
+        outcome: Outcome,
+        reason: Reason,
+        /// The evidence, and what the operator can do next.
+        message: String;
+        kind: Option<Kind>,
+        /// Missing when the finding is about the policy, or the scopes could not be listed.
+        scope: Option<Scope>,
+        network: Option<NetworkId>,
+        /// The `enforce` entry that the steps need.
+        feature: Option<Feature>,
+        /// In order. A `settling` finding has the steps that will follow the wait.
+        steps: Vec<Step>,
+        status: Option<Status>,
+        /// When it is worth looking again.
+        until: Option<Timestamp>,
+        /// The list price of an unused resource, in US dollars a month.
+        monthly_usd: Option<f64>,
+        /// The steps of a deletion that is waiting for its grace period, or for its gateway to go.
+        upcoming: Vec<Step>,
+        /// The rule whose `enforce` leaves the feature out, if it is a rule's that does.
+        rule: Option<String>,
+        /// What people call an AWS resource: its `Name` tag, or a zone's name.
+        name: Option<String>,
+        /// The commands that are in the message.
+        commands: Vec<Offer>,
+        /// It is a refusal only because cleanup has looked at something that is in use, as it should be.
+        healthy: bool,
+        /// The policy will only report the `upcoming` steps when their wait is over.
+        unenforced: bool,
+    }
 }
 
 impl Finding {
     pub fn new(resource: impl Into<Target>, evidence: &dyn Evidence) -> Self {
         let reason = evidence.reason();
-        Self {
-            resource: resource.into(),
-            outcome: reason.outcome(),
-            reason,
-            message: evidence.to_string(),
-            kind: None,
-            scope: None,
-            network: None,
-            feature: None,
-            steps: Vec::new(),
-            status: None,
-            until: None,
-            monthly_usd: None,
-            upcoming: Vec::new(),
-            rule: None,
-            name: None,
-            commands: evidence.offers(),
-            healthy: false,
-            unenforced: false,
-        }
+        let bare = Self::bare(resource.into(), reason.outcome(), reason, evidence.to_string());
+        Self { commands: evidence.offers(), ..bare }
     }
 
     /// Replaces the decision with one that writes nothing.
