@@ -181,12 +181,8 @@ impl fmt::Display for Command {
             Self::Tag(tag) => tag.to_string(),
             Self::Plan => "netmend plan".to_owned(),
             Self::Apply(None) => "netmend apply".to_owned(),
-            Self::Apply(Some((Limit::Deletes, most))) => {
-                format!("netmend apply --max-deletes {most}")
-            }
-            Self::Apply(Some((Limit::Changes, most))) => {
-                format!("netmend apply --max-changes {most}")
-            }
+            Self::Apply(Some((Limit::Deletes, n))) => format!("netmend apply --max-deletes {n}"),
+            Self::Apply(Some((Limit::Changes, n))) => format!("netmend apply --max-changes {n}"),
             Self::Doctor => "netmend doctor".to_owned(),
             Self::PrintTerraform => "netmend plan --output terraform".to_owned(),
             Self::Lift(None) => "netmend resume --hold-only".to_owned(),

@@ -55,11 +55,9 @@ impl Snapshot {
                 let key = (scope.clone(), subnet.clone());
                 let fills = |earlier: &Step| matches!(earlier, Step::SetRoutes { table, .. } if Some(table) == after.as_ref());
                 let is_ready = is_ready && !finding.steps.iter().take(index).any(fills);
+                let ready = after.as_ref().and_then(TableRef::id).filter(|_| is_ready);
                 match after {
-                    Some(table) => all.insert(
-                        key,
-                        (before.clone(), TableRef::id(table).filter(|_| is_ready).cloned()),
-                    ),
+                    Some(_) => all.insert(key, (before.clone(), ready.cloned())),
                     None => all.remove(&key),
                 };
             }

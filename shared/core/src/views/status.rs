@@ -124,14 +124,13 @@ impl Standing {
     ) -> Self {
         let Records { holds, books, sweeps, deleted, failures } = records;
         let counts = |scope: &Scope| policy.may_cover(scope) && wanted(scope);
-        let sweeps =
-            sweeps.iter().filter_map(|it| Some((it.scope.as_ref().filter(|it| counts(it))?, it)));
+        let sweeps = sweeps.iter().filter_map(|it| Some((it.scope.as_ref()?, it)));
+        let sweeps = sweeps.filter(|(scope, _)| counts(scope));
         let sweeps = sweeps.sorted_by_key(|(scope, _)| *scope).collect_vec();
         let trouble = || sweeps.iter().flat_map(|(_, it)| &it.trouble);
         let states = books.iter().flat_map(|book| &book.resources);
-        let states = states
-            .filter_map(|(id, it)| Some((it.scope.as_ref().filter(|it| counts(it))?, id, it)));
-        let states = states.collect_vec();
+        let states = states.filter_map(|(id, it)| Some((it.scope.as_ref()?, id, it)));
+        let states = states.filter(|(scope, ..)| counts(scope)).collect_vec();
 
         let named = |mut breaker: Finding| {
             let seen = trouble().find(|it| it.resource == breaker.resource);

@@ -93,16 +93,11 @@ impl Audit {
         let mut tags = Vec::new();
         for entry in self.entries.iter().filter(|entry| entry.topic != Topic::BlocksDeletion) {
             for command in entry.fix.iter().flat_map(|fix| &fix.commands) {
-                if let Command::Tag(SetTag { scope, id, key, value }) = command {
-                    tags.push(Suggestion {
-                        scope: scope.clone(),
-                        resource: id.clone(),
-                        key: key.to_string(),
-                        value: value.clone(),
-                        why: entry.evidence.clone(),
-                        offer: command.offer(),
-                    });
-                }
+                let Command::Tag(SetTag { scope, id, key, value }) = command.clone() else {
+                    continue;
+                };
+                let (key, why, offer) = (key.to_string(), entry.evidence.clone(), command.offer());
+                tags.push(Suggestion { scope, resource: id, key, value, why, offer });
             }
         }
         tags.into_iter().unique_by(|tag| (tag.resource.clone(), tag.key.clone())).collect()

@@ -99,11 +99,11 @@ impl Snapshot {
         });
         // A snapshot can have more than the policy that is tried against it names.
         let is_covered = policy.covers(scope);
+        let only = |why: Run| vec![Decision::new(scope, id, &why).finding];
         if !is_covered {
-            findings =
-                vec![Decision::new(scope, id, &Run::Uncovered { scope: scope.clone() }).finding];
+            findings = only(Run::Uncovered { scope: scope.clone() });
         } else if findings.is_empty() {
-            findings.push(Decision::new(scope, id, &Run::Untagged { kind: *kind }).finding);
+            findings = only(Run::Untagged { kind: *kind });
         }
         let owners = owners(view, scope, id, tags_of(id));
         let next =
