@@ -61,31 +61,26 @@ impl Engine {
                 Some(own) => own == **scope,
                 None => !scope.is_route53(),
             };
-            let query = |scope: &Scope| {
-                let by_id = is_id && wanted.provider() == Provider::Azure;
-                Query::new(
-                    scope,
-                    Kind::Network,
-                    if by_id { Filter::Id(wanted.clone()) } else { Filter::All },
-                )
-            };
+            let by_id = is_id && wanted.provider() == Provider::Azure;
+            let filter = if by_id { Filter::Id(wanted.clone()) } else { Filter::All };
+            let query = |scope| Query::new(scope, Kind::Network, filter.clone());
+            let queries = scopes.iter().filter(could_have_it).map(query).collect();
             let before = (work.len(), failures.len());
-            for (query, answer) in
-                self.read_all(scopes.iter().filter(could_have_it).map(query).collect()).await
-            {
+            for (query, answer) in self.read_all(queries).await {
+                let scope = query.scope.clone();
                 match answer {
                     Ok(listing) => {
-                        let networks = listing.resources.named().filter(|(kind, it)| {
-                            *kind == Kind::Network
-                                && (*it.id == wanted
-                                    || it.name.is_some_and(|name| ResourceId::new(name) == wanted))
-                        });
-                        work.extend(networks.map(|(kind, it)| {
-                            Work::resource(query.scope.clone(), kind, it.id.clone())
-                        }));
+                        for (kind, it) in listing.resources.named() {
+                            let is_named =
+                                it.name.is_some_and(|name| ResourceId::new(name) == wanted);
+                            if kind == Kind::Network && (*it.id == wanted || is_named) {
+                                work.push(Work::resource(scope.clone(), kind, it.id.clone()));
+                            }
+                        }
                     }
-                    Err(Failure { cause, .. }) => failures
-                        .push(Finding::new(&query.scope.clone(), &Run::Unlisted { query, cause })),
+                    Err(Failure { cause, .. }) => {
+                        failures.push(Finding::new(&scope, &Run::Unlisted { query, cause }))
+                    }
                 }
             }
             if before == (work.len(), failures.len()) {

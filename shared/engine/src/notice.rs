@@ -6,6 +6,7 @@
 
 use std::time::Duration;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::Account;
 use netmend_core::ledger::{Book, PageId, Queued, deduplicate};
@@ -47,10 +48,12 @@ impl Post {
 
     /// Stores a notice for every publisher. [`send`](Self::send) the result once the book is saved.
     pub fn enqueue(&self, book: &mut Book, notice: Option<&Notice>, now: Timestamp) -> Vec<Letter> {
-        let names = self.0.iter().map(|(name, _)| *name);
-        names
-            .filter_map(|name| Some((name, book.enqueue(name, notice?.clone(), Some(now)))))
-            .collect()
+        let store = |name| Some((name, book.enqueue(name, notice?.clone(), Some(now))));
+        self.names().filter_map(store).collect()
+    }
+
+    fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.0.iter().map(|(name, _)| *name)
     }
 
     pub fn send(&self, letters: impl IntoIterator<Item = Letter>) {
@@ -75,11 +78,8 @@ impl Post {
         let notice = |it: &Decision| {
             Notice::about(&it.finding, it.trigger(work).map(|trigger| trigger.id.as_str()), now)
         };
-        let notices: Vec<_> = decisions
-            .iter()
-            .filter_map(notice)
-            .filter(|it| it.kind != NoticeKind::Change)
-            .collect();
+        let notices = decisions.iter().filter_map(notice);
+        let notices = notices.filter(|it| it.kind != NoticeKind::Change).collect_vec();
         // Marking something as told when nobody was listening would keep the functions from telling it.
         if self.0.is_empty() {
             return log(&notices);
@@ -90,9 +90,7 @@ impl Post {
             None => None,
         };
         // Without the ledger, saying it twice is better than not at all.
-        let for_all = |notice: &Notice| {
-            self.0.iter().map(|(name, _)| (*name, notice.clone())).collect::<Vec<_>>()
-        };
+        let for_all = |it: &Notice| self.names().map(|name| (name, it.clone())).collect_vec();
         let (news, letters) =
             stored.unwrap_or_else(|| (notices.clone(), notices.iter().flat_map(for_all).collect()));
         log(&news);
@@ -112,9 +110,8 @@ impl Post {
         let about = work.iter().filter_map(|work| {
             if let Focus::Resource { id, .. } = &work.focus { Some(PageId::of(id)) } else { None }
         });
-        pages
-            .load(findings.iter().map(|finding| PageId::about(&finding.resource)).chain(about))
-            .await?;
+        let found = findings.iter().map(|finding| PageId::about(&finding.resource));
+        pages.load(found.chain(about)).await?;
         let work: Vec<_> = work.iter().collect();
         let take = |book: &mut Book| {
             let news = deduplicate(&mut book.notified, &work, findings, notices);
@@ -130,12 +127,7 @@ impl Post {
         let is_left =
             |it: &&Queued| sweeps || it.taken.is_none_or(|at| !within(UNDER_WAY, at, now));
         for Queued { publisher, notice, .. } in book.queued.iter().filter(is_left) {
-            self.send(
-                self.0
-                    .iter()
-                    .filter(|(name, _)| name == publisher)
-                    .map(|(name, _)| (*name, notice.clone())),
-            );
+            self.send(self.names().filter(|it| it == publisher).map(|it| (it, notice.clone())));
         }
     }
 }
@@ -165,10 +157,8 @@ async fn courier(
                 all.iter().any(|notice| it.is(publisher.name(), notice))
             };
             book.queued.retain(|it| !is_among(it, &batch) || is_among(it, &waiting));
-            book.queued
-                .iter_mut()
-                .filter(|it| is_among(it, &waiting))
-                .for_each(|it| it.taken = None);
+            let refused = book.queued.iter_mut().filter(|it| is_among(it, &waiting));
+            refused.for_each(|it| it.taken = None);
         };
         let noted = async {
             let mut pages = engine.ledger()?.pages(account);

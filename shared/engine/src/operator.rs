@@ -33,16 +33,11 @@ impl Engine {
         typed: &str,
         selection: &Selection,
     ) -> Result<ResourceId, FindError> {
-        match literal(typed) {
-            Some(id) => Ok(id),
-            None => {
-                self.or_deleted(
-                    self.snapshot(selection).await.find(typed).map(|it| it.resource),
-                    typed,
-                )
-                .await
-            }
+        if let Some(id) = literal(typed) {
+            return Ok(id);
         }
+        let found = self.snapshot(selection).await.find(typed);
+        self.or_deleted(found.map(|it| it.resource), typed).await
     }
 
     /// What a person means to hold: a resource, a cluster, a region, an account or a subscription.
@@ -161,12 +156,8 @@ impl Engine {
         let ledger = self.ledger()?;
         let resource = target.and_then(Target::id);
         // Breakers are on resources, so a wider target has none.
-        let accounts =
-            if reach == Reach::HoldAndBreakers && (target.is_none() || resource.is_some()) {
-                ledger.accounts().await?
-            } else {
-                Vec::new()
-            };
+        let resets = reach == Reach::HoldAndBreakers && (target.is_none() || resource.is_some());
+        let accounts = if resets { ledger.accounts().await? } else { Vec::new() };
         let lift = |holds: &mut Holds| holds.lift(target);
         let mut changed = ledger.update(&*self.clock, &mut ledger.holds().await?, lift).await?;
         let could_have_it =

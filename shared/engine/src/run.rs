@@ -7,6 +7,7 @@ use itertools::Itertools;
 use netmend_core::id::{Account, Scope};
 use netmend_core::inventory::Inventory;
 use netmend_core::report::{Decision, Finding, Halt, Reason, Report, Status};
+use netmend_core::text;
 use netmend_core::work::{Focus, Work};
 use serde::Serialize;
 use tracing::Instrument;
@@ -56,15 +57,11 @@ impl Engine {
             metrics: Metrics::default(),
         };
         let mut failed = BTreeSet::new();
-        let covered = |(_, work): &(usize, &Work)| {
+        let is_covered = |(_, work): &(usize, &Work)| {
             self.policy.may_cover(&work.scope) && self.clouds.contains_key(&work.scope.provider())
         };
-        let mut pending: Vec<Origins> = work
-            .iter()
-            .enumerate()
-            .filter(covered)
-            .map(|(n, work)| (work.clone(), vec![n]))
-            .collect();
+        let covered = work.iter().enumerate().filter(is_covered);
+        let mut pending = covered.map(|(n, work)| (work.clone(), vec![n])).collect_vec();
         let (mut reached, mut cut_short) = (BTreeSet::new(), BTreeSet::new());
 
         // A network in another subscription is reconciled after the cluster that it mirrors, and
@@ -76,9 +73,8 @@ impl Engine {
             let each = accounts.iter().map(|(account, origins)| {
                 self.run_account(account, origins, options, (&done, total))
             });
-            for (origins, reconciled) in
-                accounts.values().zip(a_few_at_a_time(each.collect()).await)
-            {
+            let each = a_few_at_a_time(each.collect()).await;
+            for (origins, reconciled) in accounts.values().zip(each) {
                 let origins_of = |n: &usize| {
                     origins.get(*n).into_iter().flat_map(|(_, all)| all.iter().copied())
                 };
@@ -138,15 +134,11 @@ impl Engine {
         (done, total): (&AtomicUsize, usize),
     ) -> Reconciled {
         let work: Vec<_> = origins.iter().map(|(work, _)| work).collect();
-        let events = netmend_core::text::list(
-            work.iter().filter_map(|work| Some(&work.trigger.as_ref()?.id)),
-        );
+        let events = text::list(work.iter().filter_map(|work| Some(&work.trigger.as_ref()?.id)));
         let span = tracing::info_span!("reconcile", %account, events = ?events);
         let reconciled = reconcile(self, account, &work, options).instrument(span).await;
-        (self.progress)(Progress::Accounts {
-            done: done.fetch_add(1, Ordering::Relaxed) + 1,
-            total,
-        });
+        let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+        (self.progress)(Progress::Accounts { done, total });
         reconciled
     }
 

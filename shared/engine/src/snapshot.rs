@@ -49,10 +49,8 @@ impl Engine {
                 }
                 Err(error) => {
                     snapshot.scopes.retain(|scope| scope.account != *account);
-                    snapshot.failures.push(Finding::new(
-                        account,
-                        &Run::LedgerUnread { cause: text::chain(&error) },
-                    ));
+                    let why = Run::LedgerUnread { cause: text::chain(&error) };
+                    snapshot.failures.push(Finding::new(account, &why));
                 }
             }
         }
@@ -83,10 +81,7 @@ impl Engine {
         let shared = Shared::new(self, account, &[], &options);
         let mut reader = Reader::new(&shared, Vec::new());
         let gathered = reader.gather_from(work, inventory).await?;
-        Ok((
-            gathered.inventory,
-            reader.pages.map(Pages::into_book).unwrap_or_default(),
-            reader.holds,
-        ))
+        let book = reader.pages.map(Pages::into_book).unwrap_or_default();
+        Ok((gathered.inventory, book, reader.holds))
     }
 }

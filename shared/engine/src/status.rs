@@ -85,12 +85,7 @@ impl Engine {
             let has_failed = failed.contains(scope);
             // Signing in can also fail during the run, and that failure is in no scope.
             let nowhere = trouble.get(&None).filter(|_| has_failed);
-            let own = nowhere
-                .into_iter()
-                .chain(trouble.get(&Some(scope)))
-                .flatten()
-                .copied()
-                .collect_vec();
+            let own = nowhere.into_iter().chain(trouble.get(&Some(scope))).cloned().concat();
             let change = |sweeps: &mut Sweeps| {
                 sweeps.scope = Some(scope.clone());
                 if has_failed || succeeded.contains(scope) {

@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::cloud::CloudError;
 use crate::engine::Engine;
 use crate::ledger::{Ending, Entry, LedgerError};
-use crate::verify::{self, ReadBack};
+use crate::verify::{self, NOT_SHOWN, ReadBack};
 
 /// What undoing a resource's last change would come to.
 #[derive(Clone, Debug, Serialize)]
@@ -63,10 +63,8 @@ impl Engine {
             !matches!(entry.step, Step::CreateTable { .. } | Step::NameTable { .. })
                 && entry.step.target() == *resource
         };
-        let mut last = None;
-        for mut entry in
-            self.ledger()?.whole_history(resource, 100).await?.into_iter().filter(undoable)
-        {
+        let (history, mut last) = (self.ledger()?.whole_history(resource, 100).await?, None);
+        for mut entry in history.into_iter().filter(undoable) {
             // Its run was cut short, before or after the call. Only the cloud can say which.
             if entry.ending == Ending::Unknown
                 && self.policy.may_cover(&entry.scope)
@@ -140,10 +138,8 @@ impl Engine {
         let seen = self.whole(&query).await?;
         Ok(match step {
             Step::SetTable { subnet, before, after, .. } => {
-                let found = seen
-                    .tables
-                    .iter()
-                    .find_map(|table| Some((&table.id, table.association_with(subnet)?)));
+                let mut tables = seen.tables.iter();
+                let found = tables.find_map(|it| Some((&it.id, it.association_with(subnet)?)));
                 let stands = match scope.provider() {
                     Provider::Aws => found.map(|(table, _)| TableRef::from(table)) == *after,
                     Provider::Azure => readback::is_done(step, &seen),
@@ -207,16 +203,13 @@ impl Engine {
         };
         let key = entry.key();
         let mark = OpenWrite::new(&entry.resource, step, entry.at);
-        pages
-            .update(&*self.clock, |book| book.open_writes.insert(key.clone(), mark.clone()))
-            .await?;
+        let open = |book: &mut Book| book.open_writes.insert(key.clone(), mark.clone());
+        pages.update(&*self.clock, open).await?;
         ledger.record(&key, &entry).await?;
         let written = match self.send(scope, step, &text::digest(&key)).await {
             Ok(_) => match self.read_back(scope, step).await {
                 ReadBack::Done => Ok(()),
-                ReadBack::Differs => Err(CloudError::Failed(
-                    "the cloud accepted it, but a read does not show it".to_owned(),
-                )),
+                ReadBack::Differs => Err(CloudError::Failed(NOT_SHOWN.to_owned())),
                 ReadBack::Unread(cause) => {
                     Err(CloudError::Failed(format!("it could not be read back: {cause}")))
                 }

@@ -15,6 +15,8 @@ use crate::engine::{Engine, Progress};
 const AWS_LOOKS: &[u64] = &[0, 200, 500, 1000, 2000, 4000];
 const AZURE_LOOKS: &[u64] = &[0, 200, 800];
 
+pub const NOT_SHOWN: &str = "the cloud accepted it, but a read does not show it";
+
 impl Engine {
     /// If the step makes a table whose id the cloud chooses, returns that table with its id.
     pub(crate) async fn send(
@@ -51,23 +53,16 @@ impl Engine {
         scope: &Scope,
         step: &Step,
     ) -> Result<Option<Step>, CloudError> {
-        let mut step = step.clone();
+        let mut named = step.clone();
         // AWS has chosen an id that netmend never heard, but the table has its tag.
-        if let Step::CreateTable { table: new @ TableRef::New(_), network, tags, .. } =
-            &step.clone()
-        {
-            let tables = self
-                .whole(&Query::new(scope, Kind::Table, Filter::Network(network.clone())))
-                .await?
-                .tables;
-            let Some(made) =
-                tables.iter().find(|table| tags.iter().all(|(k, v)| table.tags.get(k) == Some(v)))
-            else {
-                return Ok(None);
-            };
-            step.rename(new, &made.id);
+        if let Step::CreateTable { table: new @ TableRef::New(_), network, tags, .. } = step {
+            let in_network = Query::new(scope, Kind::Table, Filter::Network(network.clone()));
+            let tables = self.whole(&in_network).await?.tables;
+            let made = tables.iter().find(|it| tags.iter().all(|(k, v)| it.tags.get(k) == Some(v)));
+            let Some(made) = made else { return Ok(None) };
+            named.rename(new, &made.id);
         }
-        Ok(readback::done_part(&step, &self.whole(&query(scope, &step)?).await?))
+        Ok(readback::done_part(&named, &self.whole(&query(scope, &named)?).await?))
     }
 
     /// A read with nothing unreadable in it.

@@ -97,10 +97,8 @@ impl Webhook {
     fn message(url: &Url, lines: &[Vec<String>]) -> Value {
         let lines = lines.iter().flatten().cloned();
         let host = url.host_str().unwrap_or_default();
-        if [".office.com", ".logic.azure.com", ".powerplatform.com"]
-            .iter()
-            .any(|teams| host.ends_with(teams))
-        {
+        let teams = [".office.com", ".logic.azure.com", ".powerplatform.com"];
+        if teams.iter().any(|domain| host.ends_with(domain)) {
             let block = |text| json!({ "type": "RichTextBlock", "inlines": [{ "type": "TextRun", "text": text }] });
             let body = lines.map(block).collect_vec();
             let attachment = json!({
@@ -135,11 +133,8 @@ impl Publisher for Webhook {
             notices.iter().sorted_by_key(|notice| notice.kind == NoticeKind::Change).collect_vec();
         let (listed, counted) =
             notices.split_at(if notices.len() > IN_FULL + 1 { IN_FULL } else { notices.len() });
-        let lines = listed
-            .iter()
-            .map(|notice| lines_of(notice))
-            .chain(summary(counted).map(|line| vec![line]))
-            .collect_vec();
+        let mut lines = listed.iter().map(|notice| lines_of(notice)).collect_vec();
+        lines.extend(summary(counted).map(|line| vec![line]));
         for (sent, batch) in lines.chunks(PER_MESSAGE).enumerate() {
             if let Err(cause) = self.post(&url, batch).await {
                 tracing::warn!(cause, "the webhook did not take a message");
@@ -174,11 +169,7 @@ fn lines_of(notice: &Notice) -> Vec<String> {
 
 /// One line that stands for many notices.
 fn summary(notices: &[&Notice]) -> Option<String> {
-    let counts = notices
-        .iter()
-        .map(|notice| (notice.kind, notice.finding.reason))
-        .sorted()
-        .dedup_with_count();
+    let counts = notices.iter().map(|it| (it.kind, it.finding.reason)).sorted().dedup_with_count();
     let counts =
         counts.map(|(count, (kind, reason))| format!("{count} {kind} ({reason})")).join(", ");
     let total = notices.iter().map(|notice| 1 + notice.left_out).sum::<usize>();

@@ -42,14 +42,8 @@ impl Ledger {
         account: &Account,
         request: Request,
     ) -> Result<bool, LedgerError> {
-        let queue = self
-            .queues
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(account.clone())
-            .or_default()
-            .clone();
+        let queues = || self.queues.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let queue = queues().entry(account.clone()).or_default().clone();
         let waiting = || queue.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         let key = Pages::key(account, &PageId::caps());
         let (tell, answer) = oneshot::channel();
@@ -72,10 +66,9 @@ impl Ledger {
                 async { self.update(clock, &mut self.load(key.clone()).await?, apply).await };
             let saved = saved.await.map_err(|error| text::chain(&error));
             for (index, (_, tell)) in batch.into_iter().enumerate() {
+                let has_room = saved.as_ref().map(|all| all.get(index) == Some(&true));
                 // Whoever has stopped listening has no use for the answer.
-                let _ = tell.send(
-                    saved.as_ref().map(|all| all.get(index) == Some(&true)).map_err(String::clone),
-                );
+                let _ = tell.send(has_room.map_err(String::clone));
             }
         }
         drop(turn);

@@ -16,7 +16,8 @@ use url::Url;
 
 const HOLDS: &str = "holds.json";
 
-/// Each lost race means that another writer has finished, so this many are never needed in earnest.
+/// Tries at one conditional write. Each lost race means that another writer has finished, so only a
+/// fault uses them all.
 pub(super) const ATTEMPTS: u32 = 30;
 
 /// How far a clock may be from the store's. It is well inside the shortest time that matters.
@@ -47,6 +48,13 @@ pub enum LedgerError {
          or az:// URL"
     )]
     Missing,
+}
+
+impl LedgerError {
+    /// Somebody else has written the key first.
+    pub(super) fn is_conflict(&self) -> bool {
+        matches!(self, Self::Write { source: StoreError::Conflict, .. })
+    }
 }
 
 #[derive(Clone)]
@@ -106,14 +114,11 @@ impl Ledger {
         &self,
         scope: &Scope,
     ) -> Result<Document<Sweeps>, LedgerError> {
+        use SealError::{Edited, Foreign, Text, Truncated};
         match self.sweeps(scope).await {
             Err(LedgerError::Format {
                 key,
-                source:
-                    SealError::Text(_)
-                    | SealError::Truncated
-                    | SealError::Foreign { .. }
-                    | SealError::Edited(_),
+                source: Text(_) | Truncated | Foreign { .. } | Edited(_),
             }) => {
                 let value = Sweeps::default();
                 let version = Some(self.put(&key, &value, Expect::Anything).await?);
@@ -149,10 +154,9 @@ impl Ledger {
         let (stored, now) = (self.list("clock").await?, clock.now());
         let store = stored.first().map_or(now, |found| found.modified);
         if now.duration_since(store).unsigned_abs() > MAX_SKEW {
-            Err(LedgerError::Clock { now, store })
-        } else {
-            Ok(())
+            return Err(LedgerError::Clock { now, store });
         }
+        Ok(())
     }
 
     pub(super) async fn list(&self, folder: &str) -> Result<Vec<Stored>, LedgerError> {
@@ -176,13 +180,10 @@ impl Ledger {
     ) -> Result<Option<(T, Version, u32)>, LedgerError> {
         let stored = self.store.get(key).await;
         let stored = stored.map_err(|source| LedgerError::Read { key: key.to_owned(), source })?;
-        let parse = |(bytes, version): (Vec<u8>, _)| {
-            T::parse_with_version(&bytes).map(|(value, format)| (value, version, format))
-        };
-        stored
-            .map(parse)
-            .transpose()
-            .map_err(|source| LedgerError::Format { key: key.to_owned(), source })
+        let Some((bytes, version)) = stored else { return Ok(None) };
+        let (value, format) = T::parse_with_version(&bytes)
+            .map_err(|source| LedgerError::Format { key: key.to_owned(), source })?;
+        Ok(Some((value, version, format)))
     }
 
     pub(crate) async fn put(
@@ -226,9 +227,7 @@ impl Ledger {
                     (document.value, document.version) = (value, Some(version));
                     return Ok(result);
                 }
-                Err(LedgerError::Write { source: StoreError::Conflict, .. })
-                    if attempt < ATTEMPTS =>
-                {
+                Err(error) if error.is_conflict() && attempt < ATTEMPTS => {
                     back_off(clock, attempt).await;
                     attempt += 1;
                     *document = self.load(document.key.clone()).await?;

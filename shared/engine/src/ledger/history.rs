@@ -16,7 +16,7 @@ use netmend_core::text;
 use netmend_core::views::status::Deleted;
 use serde::{Deserialize, Serialize};
 
-use super::{Expect, Ledger, LedgerError, StoreError};
+use super::{Expect, Ledger, LedgerError, Stored};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -89,10 +89,8 @@ const DELETES: &str = ".deletes";
 
 /// How the key of an entry in a network ends, so that one network's history is found by listing.
 fn network_mark(network: Option<&ResourceId>) -> String {
-    format!(
-        "{IN}{}.json",
-        network.map_or("none".to_owned(), |id| text::digest(id.key()).chars().take(12).collect())
-    )
+    let digest = |id: &ResourceId| text::digest(id.key()).chars().take(12).collect();
+    format!("{IN}{}.json", network.map_or("none".to_owned(), digest))
 }
 
 impl Entry {
@@ -127,6 +125,25 @@ pub(super) fn is_since(since: Timestamp, key: &str) -> bool {
     key.rsplit('/').next() >= Some(&format!("{:020}", since.as_nanosecond().max(0)))
 }
 
+/// Reads files, newest first and a few at a time, until `limit` of them have given something.
+pub(super) async fn newest<T, F: Future<Output = Result<Option<T>, LedgerError>>>(
+    mut stored: Vec<Stored>,
+    limit: usize,
+    read: impl Fn(String) -> F,
+) -> Result<Vec<T>, LedgerError> {
+    stored.sort_by(|a, b| b.key.rsplit('/').next().cmp(&a.key.rsplit('/').next()));
+    let mut found = Vec::new();
+    for some in stored.chunks(limit.clamp(1, 16)) {
+        let reads = futures::future::try_join_all(some.iter().map(|it| read(it.key.clone())));
+        found.extend(reads.await?.into_iter().flatten());
+        if found.len() >= limit {
+            break;
+        }
+    }
+    found.truncate(limit);
+    Ok(found)
+}
+
 pub(super) fn leave_out(error: LedgerError) -> Result<(), LedgerError> {
     tracing::warn!("{}, so it is left out", text::chain(&error));
     Ok(())
@@ -156,7 +173,7 @@ impl Ledger {
             return Ok(false);
         };
         match self.put(key, entry, Expect::Version(&version)).await {
-            Err(LedgerError::Write { source: StoreError::Conflict, .. }) => Ok(false),
+            Err(error) if error.is_conflict() => Ok(false),
             written => written.map(|_| true),
         }
     }
@@ -186,7 +203,7 @@ impl Ledger {
             .await
     }
 
-    /// The same for whoever acts on the last of them, and so must not miss it.
+    /// The history for an undo, which acts on the last entry. So a damaged file is an error here.
     pub async fn whole_history(
         &self,
         of: &ResourceId,
@@ -206,34 +223,23 @@ impl Ledger {
         let folder = about
             .filter(|_| network.is_none())
             .map_or("history".to_owned(), |id| folder(&id.into()));
-        let mut keys: Vec<_> =
-            self.list(&folder).await?.into_iter().map(|found| found.key).collect();
-        // Version 1 keys do not say, so those are all read.
+        let mut stored = self.list(&folder).await?;
+        // Version 1 keys do not name their network, so those are all read.
         let mark = network_mark(network);
-        keys.retain(|key| network.is_none() || key.ends_with(&mark) || !key.contains(IN));
-        keys.retain(|key| is_wanted(key));
-        keys.sort_by(|a, b| b.rsplit('/').next().cmp(&a.rsplit('/').next()));
-        let mut entries = Vec::new();
-        for keys in keys.chunks(limit.clamp(1, 16)) {
-            let found = futures::future::try_join_all(keys.iter().map(|key| async move {
-                match self.entry(key).await {
-                    Err(error @ LedgerError::Format { .. }) => on_damage(error).map(|()| None),
-                    Ok(Some(entry)) if entry.ending == Ending::Unknown && key.contains(IN) => {
-                        self.if_marked(key, entry).await
-                    }
-                    found => found,
+        stored.retain(|it| network.is_none() || it.key.ends_with(&mark) || !it.key.contains(IN));
+        stored.retain(|it| is_wanted(&it.key));
+        let read = |key: String| async move {
+            let entry = match self.entry(&key).await {
+                Err(error @ LedgerError::Format { .. }) => on_damage(error).map(|()| None),
+                Ok(Some(entry)) if entry.ending == Ending::Unknown && key.contains(IN) => {
+                    self.if_marked(&key, entry).await
                 }
-            }));
-            entries.extend(found.await?.into_iter().flatten().filter(|entry| {
-                entry.ending != Ending::NeverSent
-                    && network.is_none_or(|id| entry.network.as_deref() == Some(id))
-            }));
-            if entries.len() >= limit {
-                break;
-            }
-        }
-        entries.truncate(limit);
-        Ok(entries)
+                found => found,
+            };
+            let is_within = |it: &Entry| network.is_none_or(|id| it.network.as_deref() == Some(id));
+            Ok(entry?.filter(|it| it.ending != Ending::NeverSent && is_within(it)))
+        };
+        newest(stored, limit, read).await
     }
 
     /// A write is sent only once both its entry and its mark in the book are stored, and the mark

@@ -6,7 +6,7 @@ use netmend_core::is_default;
 use netmend_core::sealed::Sealed;
 use serde::{Deserialize, Serialize};
 
-use super::history::{is_since, leave_out, new_name};
+use super::history::{is_since, leave_out, new_name, newest};
 use super::{Expect, Ledger, LedgerError};
 
 const FOLDER: &str = "orders";
@@ -53,20 +53,13 @@ impl Ledger {
     ) -> Result<Vec<Order>, LedgerError> {
         let mut stored = self.list(FOLDER).await?;
         stored.retain(|found| is_since(since, &found.key));
-        stored.sort_by(|a, b| b.key.cmp(&a.key));
-        let mut orders = Vec::new();
-        for some in stored.chunks(limit.clamp(1, 16)) {
-            for read in futures::future::join_all(some.iter().map(|it| self.get(&it.key))).await {
-                match read {
-                    Err(error @ LedgerError::Format { .. }) => leave_out(error)?,
-                    read => orders.extend(read?.map(|(order, _)| order).filter(&is_wanted)),
-                }
+        let is_wanted = &is_wanted;
+        let read = |key: String| async move {
+            match self.get(&key).await {
+                Err(error @ LedgerError::Format { .. }) => leave_out(error).map(|()| None),
+                read => Ok(read?.map(|(order, _)| order).filter(is_wanted)),
             }
-            if orders.len() >= limit {
-                break;
-            }
-        }
-        orders.truncate(limit);
-        Ok(orders)
+        };
+        newest(stored, limit, read).await
     }
 }

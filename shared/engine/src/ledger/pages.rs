@@ -10,7 +10,7 @@ use netmend_core::ledger::{Book, PageId};
 use netmend_core::sealed::Sealed;
 
 use super::documents::{ATTEMPTS, back_off};
-use super::{Expect, Ledger, LedgerError, StoreError, Version};
+use super::{Expect, Ledger, LedgerError, Version};
 use crate::clock::Clock;
 use crate::side_by_side::at_a_time;
 
@@ -44,7 +44,7 @@ pub struct Pages {
 impl Ledger {
     /// An account's book, with nothing loaded yet.
     pub fn pages(&self, account: &Account) -> Pages {
-        let (cover, book, loaded, versions) = Default::default();
+        let (cover, book, loaded, versions, complete) = Default::default();
         Pages {
             ledger: self.clone(),
             account: account.clone(),
@@ -52,7 +52,7 @@ impl Ledger {
             book,
             loaded,
             versions,
-            complete: false,
+            complete,
         }
     }
 
@@ -103,10 +103,8 @@ impl Pages {
         &mut self,
         pages: impl IntoIterator<Item = PageId>,
     ) -> Result<(), LedgerError> {
-        let wanted: BTreeSet<_> = pages
-            .into_iter()
-            .filter(|page| !self.complete && !self.loaded.contains(page))
-            .collect();
+        let is_new = |page: &PageId| !self.complete && !self.loaded.contains(page);
+        let wanted = pages.into_iter().filter(is_new).collect();
         let cover_key = self.cover_key();
         let cover = async {
             if self.cover == Cover::Unread {
@@ -213,11 +211,9 @@ impl Pages {
             saved.extend(written);
             back_off(clock, attempt).await;
             let fetched = self.fetch(lost).await?;
-            before.extend(
-                fetched.iter().map(|(page, found)| {
-                    (page.clone(), found.clone().unzip().0.unwrap_or_default())
-                }),
-            );
+            for (page, found) in &fetched {
+                before.insert(page.clone(), found.clone().unzip().0.unwrap_or_default());
+            }
             self.take_in(fetched);
             base = Book::from_pages(before.into_values());
         }
@@ -241,9 +237,7 @@ impl Pages {
         {
             match version {
                 Ok(version) => written.push((page, Some((book, version)))),
-                Err(LedgerError::Write { source: StoreError::Conflict, .. }) if may_retry => {
-                    lost.extend([page])
-                }
+                Err(error) if error.is_conflict() && may_retry => lost.extend([page]),
                 Err(error) => failure = Some(error),
             }
         }
@@ -260,32 +254,24 @@ impl Pages {
     /// 3. The cover is emptied. From then on, the pages are the book.
     pub async fn make_paged(&mut self, clock: &dyn Clock) -> Result<(), LedgerError> {
         let (key, ledger) = (self.cover_key(), self.ledger.clone());
-        let mut attempt = 0;
+        let (empty, mut attempt) = (Book::default(), 0);
         while self.cover != Cover::Empty {
-            let stepped = match ledger.get_with_format::<Book>(&key).await? {
-                None => ledger.put(&key, &Book::default(), Expect::Absent).await.map(|_| true),
-                Some((book, _, Book::VERSION)) if book == Book::default() => {
-                    self.cover = Cover::Empty;
-                    break;
-                }
+            let emptied = match ledger.get_with_format::<Book>(&key).await? {
+                None => ledger.put(&key, &empty, Expect::Absent).await.map(|_| true),
+                Some((book, _, Book::VERSION)) if book == empty => Ok(true),
                 Some((book, version, Book::VERSION)) => {
                     self.copy_to_pages(book).await?;
-                    ledger
-                        .put(&key, &Book::default(), Expect::Version(&version))
-                        .await
-                        .map(|_| true)
+                    ledger.put(&key, &empty, Expect::Version(&version)).await.map(|_| true)
                 }
                 Some((mut book, version, _)) => {
                     book.upgrade();
                     ledger.put(&key, &book, Expect::Version(&version)).await.map(|_| false)
                 }
             };
-            match stepped {
+            match emptied {
                 Ok(true) => self.cover = Cover::Empty,
                 Ok(false) => {}
-                Err(LedgerError::Write { source: StoreError::Conflict, .. })
-                    if attempt < ATTEMPTS =>
-                {
+                Err(error) if error.is_conflict() && attempt < ATTEMPTS => {
                     back_off(clock, attempt).await;
                     attempt += 1;
                 }
@@ -303,17 +289,12 @@ impl Pages {
     async fn copy_to_pages(&self, book: Book) -> Result<(), LedgerError> {
         let put = |(page, book): (PageId, Book)| async move {
             match self.ledger.put(&Self::key(&self.account, &page), &book, Expect::Absent).await {
-                Ok(_) | Err(LedgerError::Write { source: StoreError::Conflict, .. }) => Ok(()),
-                Err(error) => Err(error),
+                Err(error) if error.is_conflict() => Ok(()),
+                written => written.map(drop),
             }
         };
-        let there: BTreeSet<_> = self
-            .ledger
-            .list(&self.folder())
-            .await?
-            .iter()
-            .filter_map(|it| page_of(&it.key))
-            .collect();
+        let stored = self.ledger.list(&self.folder()).await?;
+        let there: BTreeSet<_> = stored.iter().filter_map(|it| page_of(&it.key)).collect();
         let pages = book.into_pages().into_iter().filter(|(page, _)| !there.contains(page));
         at_a_time(AT_ONCE, pages.map(put).collect()).await.into_iter().collect()
     }

@@ -77,13 +77,12 @@ impl Engine {
         let probe = Probe::new(true);
         // First, so that a ledger which cannot be read is not waited for.
         self.await_mark(&probe, Duration::ZERO, |_| true).await?;
-        let refused = match deployment.send(&probe).await {
-            Err(stopped) if stopped.stage != Some(Stage::Queue) => return Err(stopped),
-            sent => sent.err(),
-        };
-        if let Some(refused) = refused {
+        match deployment.send(&probe).await {
             // A program that cannot start is refused in the same way.
-            return Err(self.try_worker(deployment).await.err().unwrap_or(refused));
+            Err(refused) if refused.stage == Some(Stage::Queue) => {
+                return Err(self.try_worker(deployment).await.err().unwrap_or(refused));
+            }
+            sent => sent?,
         }
         if self.await_mark(&probe, patience, |_| true).await?.is_none() {
             let stopped = self.diagnose(deployment, patience).await;
@@ -93,10 +92,8 @@ impl Engine {
         // The mark is written twice. The second waits for the reads.
         let mark =
             self.await_mark(&probe, READ_FOR + patience, |mark| mark.reach.is_some()).await?;
-        mark.ok_or(Stopped::at(
-            Stage::Worker,
-            "It took the probe, and never finished its reads. Its log may say why.",
-        ))
+        let cause = "It took the probe, and never finished its reads. Its log may say why.";
+        mark.ok_or(Stopped::at(Stage::Worker, cause))
     }
 
     async fn diagnose(&self, deployment: &dyn Deployment, patience: Duration) -> Stopped {
@@ -141,15 +138,12 @@ impl Engine {
     ) -> Result<Option<Mark>, Stopped> {
         let end = after(self.clock.now(), patience);
         loop {
-            let mark =
-                async { self.ledger()?.mark(probe).await }.await.map_err(|error| Stopped {
-                    stage: None,
-                    cause: format!(
-                        "The probe's mark cannot be looked for: {}",
-                        text::chain(&error)
-                    ),
-                })?;
-            let mark = mark.filter(is_enough);
+            let mark = async { self.ledger()?.get(&probe.key()).await }.await.map_err(|error| {
+                let cause =
+                    format!("The probe's mark cannot be looked for: {}", text::chain(&error));
+                Stopped { stage: None, cause }
+            })?;
+            let mark = mark.map(|(mark, _)| mark).filter(is_enough);
             if mark.is_some() || self.clock.now() >= end {
                 return Ok(mark);
             }

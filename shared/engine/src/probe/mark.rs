@@ -1,7 +1,7 @@
 //! A probe's message, and the mark that a function leaves in answer.
 
 use crate::engine::Engine;
-use crate::ledger::{Expect, Ledger, LedgerError};
+use crate::ledger::{Expect, LedgerError};
 use crate::selection::Selection;
 use crate::side_by_side::a_few_at_a_time;
 use futures::future::{Either, select};
@@ -96,12 +96,6 @@ pub struct Answer {
     pub unmarked: Option<String>,
 }
 
-impl Ledger {
-    pub(super) async fn mark(&self, probe: &Probe) -> Result<Option<Mark>, LedgerError> {
-        Ok(self.get(&probe.key()).await?.map(|(mark, _)| mark))
-    }
-}
-
 impl Engine {
     /// Leaves a probe's mark. A probe is never worth delivering again, so this cannot fail.
     pub async fn answer(&self, probe: &Probe) -> Answer {
@@ -139,11 +133,11 @@ impl Engine {
         let end = netmend_core::time::after(self.clock.now(), READ_FOR);
         let each = scopes.into_iter().map(|scope| async move {
             let left = Duration::try_from(end.duration_since(self.clock.now())).unwrap_or_default();
-            let reading =
-                match select(Box::pin(self.read_scope(&scope)), self.clock.sleep(left)).await {
-                    Either::Left((reading, _)) => reading,
-                    Either::Right(_) => Reading::OutOfTime,
-                };
+            let first = select(Box::pin(self.read_scope(&scope)), self.clock.sleep(left));
+            let reading = match first.await {
+                Either::Left((reading, _)) => reading,
+                Either::Right(_) => Reading::OutOfTime,
+            };
             (scope, reading)
         });
         Reach { scopes: a_few_at_a_time(each.collect()).await.into_iter().collect(), failures }

@@ -60,15 +60,8 @@ pub struct Gathered {
 impl<'a> Reader<'a> {
     pub fn new(shared: &'a Shared<'a>, work: Vec<Work>) -> Self {
         let pages = shared.engine.ledger.as_ref().map(|ledger| ledger.pages(shared.account));
-        Self {
-            shared,
-            work,
-            given_up: BTreeSet::new(),
-            searched: false,
-            expected: BTreeSet::new(),
-            pages,
-            holds: Holds::default(),
-        }
+        let (given_up, expected, holds) = Default::default();
+        Self { shared, work, given_up, searched: false, expected, pages, holds }
     }
 
     /// A reader for a part of this one's work.
@@ -78,13 +71,8 @@ impl<'a> Reader<'a> {
         searched: bool,
         expected: BTreeSet<PageId>,
     ) -> Self {
-        Self {
-            searched,
-            expected,
-            given_up: self.given_up.clone(),
-            pages: self.pages.as_ref().map(Pages::unloaded),
-            ..Self::new(self.shared, work)
-        }
+        let (given_up, pages) = (self.given_up.clone(), self.pages.as_ref().map(Pages::unloaded));
+        Self { searched, expected, given_up, pages, ..Self::new(self.shared, work) }
     }
 
     pub(super) fn pages(&mut self) -> Result<&mut Pages, LedgerError> {

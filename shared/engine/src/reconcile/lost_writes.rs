@@ -1,12 +1,10 @@
 //! Finding out how the writes ended that an earlier run lost sight of.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
 use itertools::Itertools;
 use netmend_core::ledger::{Attempt, Book, IN_FLIGHT, OpenWrite, Spend, record_undo};
-use netmend_core::policy::Feature;
-use netmend_core::policy::Limit;
+use netmend_core::policy::{Feature, Limit};
 use netmend_core::report::evidence::{Note, Run};
 use netmend_core::report::{Action, Decision, Notice, Removal, Status};
 use netmend_core::time::within;
@@ -24,17 +22,10 @@ impl Reader<'_> {
         let is_due = |mark: &OpenWrite| {
             mark.lost || shared.sweeps || !within(UNDER_WAY, mark.at, shared.now())
         };
-        let marks = self
-            .pages
-            .iter()
-            .flat_map(|pages| &pages.book().open_writes)
-            .filter(|(_, mark)| is_due(mark));
+        let marks = self.pages.iter().flat_map(|pages| &pages.book().open_writes);
+        let due = marks.filter(|(_, it)| is_due(it)).map(|(key, it)| (it.at, key.clone()));
         // The latest first, so that what the cloud shows is credited to the last try.
-        let keys = marks
-            .sorted_by_key(|(key, mark)| Reverse((mark.at, *key)))
-            .map(|(key, _)| key.clone())
-            .collect_vec();
-        for key in keys {
+        for (_, key) in due.sorted().rev() {
             // An ending can touch pages that the plan did not need, such as a tombstone's.
             self.pages()?.load_all().await?;
             if let Some(mark) = self.pages()?.book().open_writes.get(&key).cloned() {
@@ -61,18 +52,13 @@ impl Reader<'_> {
             if !shared.policy.covers(&entry.scope) {
                 return Ok(false);
             }
-            let seen = if mark.superseded {
-                Ok(None)
-            } else {
-                engine.look(&entry.scope, &entry.step).await
-            };
+            let (scope, step) = (&entry.scope, &entry.step);
+            let seen = if mark.superseded { Ok(None) } else { engine.look(scope, step).await };
             (entry.ending, note) = match seen {
-                Ok(None) if mark.superseded && (overdue || mark.lost) => (
-                    Ending::Failed(
-                        "its answer was lost, and a later try made the change".to_owned(),
-                    ),
-                    None,
-                ),
+                Ok(None) if mark.superseded && (overdue || mark.lost) => {
+                    let cause = "its answer was lost, and a later try made the change";
+                    (Ending::Failed(cause.to_owned()), None)
+                }
                 Ok(Some(done)) if overdue || mark.lost || !done.is_less_than(&entry.step) => {
                     entry.step = done;
                     (Ending::Applied, Some(Note::FoundDone))
@@ -100,14 +86,9 @@ impl Reader<'_> {
             if let Some(decision) = decision.as_ref().filter(|_| unmarked && performed) {
                 book.supersede(mark);
                 let attempt = Attempt { id: "", decision, limits: &shared.policy.limits };
-                let still_true =
-                    |step: &&netmend_core::step::Step| note.is_some() || step.is_delete();
-                decision
-                    .finding
-                    .steps
-                    .iter()
-                    .filter(still_true)
-                    .for_each(|step| attempt.confirm(book, step));
+                let steps = decision.finding.steps.iter();
+                let still_true = steps.filter(|step| note.is_some() || step.is_delete());
+                still_true.for_each(|step| attempt.confirm(book, step));
             }
             if let Some(undo) =
                 entry.as_ref().filter(|entry| unmarked && performed && entry.reason.is_none())

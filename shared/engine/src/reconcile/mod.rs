@@ -4,14 +4,12 @@
 mod attempt;
 mod delete;
 mod gather;
-mod last_look;
 mod lost_writes;
 mod network;
 mod perform;
 mod places;
 mod shared;
 mod survey;
-mod written;
 
 use netmend_core::id::Account;
 use netmend_core::report::evidence::Run;
@@ -41,13 +39,10 @@ pub async fn reconcile(
         let last = survey::converge(&mut survey, &mut reconciled).await;
         let mut last = last.unwrap_or_else(|error| shared.no_ledger(&work, &error));
         last.retain(|decision| !is_covered(decision, &reconciled.decisions));
-        for decision in
-            last.iter_mut().filter(|it| options.write && it.finding.status == Some(Status::Planned))
-        {
-            decision.leave(
-                if shared.out_of_time() { &Run::OutOfTime } else { &Run::Outrun },
-                shared.now(),
-            );
+        if options.write {
+            let why = if shared.out_of_time() { Run::OutOfTime } else { Run::Outrun };
+            let planned = last.iter_mut().filter(|it| it.finding.status == Some(Status::Planned));
+            planned.for_each(|decision| decision.leave(&why, shared.now()));
         }
         reconciled.decisions.extend(last);
         if options.write {

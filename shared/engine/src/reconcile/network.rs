@@ -10,7 +10,6 @@ use netmend_core::report::{Decision, Finding, Halt, Reason, Status, Undo};
 use netmend_core::step::Step;
 use netmend_core::time::after;
 
-use super::written::Written;
 use super::{Gathered, Reader};
 use crate::engine::Progress;
 use crate::ledger::LedgerError;
@@ -66,6 +65,29 @@ pub struct Worker<'p, 'a> {
     ended: Ended,
 }
 
+/// How a try at carrying out a decision has ended.
+pub enum Written {
+    Applied,
+    /// The ledger or a read shows that the plan is out of date.
+    Outdated,
+    /// The cloud says that the precondition no longer holds.
+    Changed(String),
+    Busy(Run),
+    /// The run has put the decision off, and the cloud has not been asked.
+    Left(Run),
+    /// The run has tried to write the resource too often.
+    Outrun,
+    /// The cloud has said this often that it is busy.
+    Stuck {
+        times: usize,
+        cause: String,
+    },
+    /// A last look gave another decision.
+    Overruled(Box<Finding>),
+    Denied(String),
+    Failed(String),
+}
+
 /// What a round of writing calls for next.
 enum Next {
     /// Every write was made.
@@ -110,16 +132,12 @@ impl<'p, 'a> Worker<'p, 'a> {
             let next = self.write_round(&mut gathered).await;
             self.reader.save(&mut gathered).await?;
 
-            let waits =
-                gathered.decisions.iter().map(|decision| &decision.finding).filter_map(|finding| {
-                    let earliest = if finding.reason == Reason::Busy {
-                        after(shared.now(), pause)
-                    } else {
-                        Timestamp::MIN
-                    };
-                    Some(shared.wait_for(finding, give_up)?.max(earliest))
-                        .filter(|until| *until <= give_up)
-                });
+            let wait = |Decision { finding, .. }: &Decision| {
+                let until = shared.wait_for(finding, give_up)?;
+                let is_busy = finding.reason == Reason::Busy;
+                Some(if is_busy { until.max(after(shared.now(), pause)) } else { until })
+            };
+            let waits = gathered.decisions.iter().filter_map(wait).filter(|it| *it <= give_up);
             let until = match (next, waits.min()) {
                 // The run's next survey shows the result.
                 (Next::Confirm, None) if place.is_some() => return Ok(gathered.decisions),
@@ -220,14 +238,9 @@ impl<'p, 'a> Worker<'p, 'a> {
             && !(performed.is_empty() && decision.action.removed().is_empty())
             && matches!(written, Written::Denied(_) | Written::Failed(_) | Written::Changed(_));
         if !performed.is_empty() && matches!(written, Written::Outdated | Written::Left(_)) {
-            let begun = self.begun.entry(decision.finding.resource.clone()).or_insert_with(|| {
-                let finding = Finding {
-                    steps: Vec::new(),
-                    status: Some(Status::Applied),
-                    ..decision.finding.clone()
-                };
-                Decision { finding, ..decision.clone() }
-            });
+            let mut part = decision.clone();
+            (part.finding.steps, part.finding.status) = (Vec::new(), Some(Status::Applied));
+            let begun = self.begun.entry(part.finding.resource.clone()).or_insert(part);
             begun.finding.steps.extend(performed);
         }
         // An outage is worth waiting out, however often the cloud has said that it is busy.
@@ -250,11 +263,8 @@ impl<'p, 'a> Worker<'p, 'a> {
             }
             Written::Changed(cause) => {
                 // A write that differs from the last was refused for a race, and is no sign of trouble.
-                let refusals = self
-                    .tries
-                    .iter()
-                    .filter(|(_, refused)| refused.as_ref() == Some(&finding.steps))
-                    .count();
+                let refused = self.tries.iter().filter_map(|(_, refused)| refused.as_ref());
+                let refusals = refused.filter(|steps| **steps == finding.steps).count();
                 if let Some(&pause) = REFUSAL_PAUSES.get(refusals.saturating_sub(1)) {
                     return Next::PlanAgain(Duration::from_secs(pause));
                 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use netmend_core::gate::readback;
+use netmend_core::guard::Guard;
 use netmend_core::id::{Scope, TableId, TableRef};
 use netmend_core::model::Kind;
 use netmend_core::step::Step;
@@ -10,7 +12,7 @@ use netmend_core::time::after;
 use super::Reader;
 use crate::cloud::CloudError;
 use crate::ledger::Entry;
-use crate::verify::ReadBack;
+use crate::verify::{NOT_SHOWN, ReadBack};
 
 /// Routes that are sent to AWS between two looks at the deadline and the holds.
 const ROUTES_AT_A_TIME: usize = 10;
@@ -36,16 +38,19 @@ pub enum Stop {
     Lost(String),
 }
 
+impl Performed {
+    fn stopped(done: Option<Step>, stop: Stop) -> Self {
+        Self { done, created: None, stop: Some(stop) }
+    }
+}
+
 impl Reader<'_> {
     pub(super) async fn perform(&self, entry: &Entry, token: &str) -> Performed {
         let (engine, scope, mut step) = (self.shared.engine, &entry.scope, entry.step.clone());
-        let sent = match engine.last_look(entry).await {
-            Ok(()) => self.send(scope, &step, token).await,
-            Err(changed) => {
-                return Performed { done: None, created: None, stop: Some(Stop::Refused(changed)) };
-            }
-        };
-        let created = match sent {
+        if let Err(changed) = self.last_look(entry).await {
+            return Performed::stopped(None, Stop::Refused(changed));
+        }
+        let created = match self.send(scope, &step, token).await {
             Ok(created) => created,
             Err(stop) => {
                 let may_be_done = step.is_many_calls() || matches!(stop, Stop::Lost(_));
@@ -54,36 +59,42 @@ impl Reader<'_> {
                     (Ok(Some(done)), Stop::Lost(_)) if done == step => {
                         Performed { done: Some(done), created: None, stop: None }
                     }
-                    (_, stop @ Stop::Lost(_)) => {
-                        Performed { done: None, created: None, stop: Some(stop) }
-                    }
-                    (Ok(done), stop) => Performed { done, created: None, stop: Some(stop) },
-                    (Err(error), _) => Performed {
-                        done: None,
-                        created: None,
-                        stop: Some(Stop::Lost(error.to_string())),
-                    },
+                    (_, stop @ Stop::Lost(_)) => Performed::stopped(None, stop),
+                    (Ok(done), stop) => Performed::stopped(done, stop),
+                    (Err(error), _) => Performed::stopped(None, Stop::Lost(error.to_string())),
                 };
             }
         };
         if let Some((new, id)) = &created {
             step.rename(new, id);
         }
+        // A link has no identity but its name, so one that is there again has been made again.
+        let is_link = matches!(step, Step::Delete { kind: Kind::Link, .. });
+        let can_be_overtaken = is_link || (!step.is_delete() && created.is_none());
         let stop = match engine.read_back(scope, &step).await {
             ReadBack::Done => None,
-            // A link has no identity but its name, so one that is there again has been made again.
-            ReadBack::Differs if matches!(step, Step::Delete { kind: Kind::Link, .. }) => {
-                Some(Stop::Overtaken)
-            }
-            ReadBack::Differs if !step.is_delete() && created.is_none() => Some(Stop::Overtaken),
-            ReadBack::Differs => {
-                Some(Stop::Lost("the cloud accepted it, but a read does not show it".to_owned()))
-            }
+            ReadBack::Differs if can_be_overtaken => Some(Stop::Overtaken),
+            ReadBack::Differs => Some(Stop::Lost(NOT_SHOWN.to_owned())),
             ReadBack::Unread(cause) => Some(Stop::Lost(format!(
                 "the cloud accepted it, but it could not be read back: {cause}"
             ))),
         };
         Performed { done: stop.is_none().then_some(step), created, stop }
+    }
+
+    /// One more read, straight before a deletion that the cloud would let through while the resource
+    /// is in use. It fails as a precondition does, so that nothing is spent and the plan is made again.
+    async fn last_look(&self, entry: &Entry) -> Result<(), CloudError> {
+        let Entry { scope, step, network, before, .. } = entry;
+        let is_on = Guard::FreshRead.is_on() && Guard::References.is_on();
+        let (query, subject) = (readback::last_look(scope, step, network.as_ref()), step.target());
+        let Some((query, id)) = query.zip(subject.id()).filter(|_| is_on) else { return Ok(()) };
+        let listing = self.shared.engine.read(&query).await;
+        let listing = listing.map_err(|error| CloudError::Changed(error.to_string()))?;
+        if !listing.unreadable.is_empty() || readback::shows_use(id, &listing.resources, before) {
+            return Err(CloudError::Changed(format!("{query} has changed since the plan")));
+        }
+        Ok(())
     }
 
     async fn send(

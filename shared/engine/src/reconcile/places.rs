@@ -37,25 +37,17 @@ pub struct Task {
 
 pub fn needy(survey: &Reader<'_>, gathered: &Gathered) -> BTreeMap<Target, Task> {
     let (shared, mut places) = (survey.shared, BTreeMap::new());
-    for decision in gathered
-        .decisions
-        .iter()
-        .filter(|it| shared.options.write && !survey.given_up.contains(&it.finding.resource))
-    {
+    let is_open =
+        |it: &&Decision| shared.options.write && !survey.given_up.contains(&it.finding.resource);
+    for decision in gathered.decisions.iter().filter(is_open) {
         let Decision { finding, action, .. } = decision;
         let at_once = (finding.status == Some(Status::Planned)).then_some(Timestamp::MIN);
         let Some(from) = at_once.or_else(|| shared.wait_for(finding, shared.give_up)) else {
             continue;
         };
-        let (resources, tables) = Default::default();
-        let pages = [PageId::caps()].into();
-        let need = places.entry(decision.place()).or_insert(Task {
-            is_repair: false,
-            from,
-            resources,
-            tables,
-            pages,
-        });
+        let (is_repair, resources, tables) = Default::default();
+        let empty = Task { is_repair, from, resources, tables, pages: [PageId::caps()].into() };
+        let need = places.entry(decision.place()).or_insert(empty);
         need.is_repair |= action.repairs().is_some();
         need.from = need.from.min(from);
         need.resources.insert(finding.resource.clone());
@@ -93,11 +85,8 @@ impl Places<'_, '_> {
             (shared.engine.progress)(Progress::Waiting { until });
         }
         let by_place = surveyed.iter().into_group_map_by(|decision| decision.place());
-        let turns: BTreeMap<_, _> = needy
-            .values()
-            .flat_map(|need| &need.tables)
-            .map(|table| (table, Mutex::new(())))
-            .collect();
+        let tables = needy.values().flat_map(|need| &need.tables);
+        let turns: BTreeMap<_, _> = tables.map(|table| (table, Mutex::new(()))).collect();
         let (by_place, turns, done, total) = (&by_place, &turns, &AtomicUsize::new(0), needy.len());
 
         let places = needy.iter().sorted_by_key(|(_, need)| !need.is_repair).enumerate();
@@ -115,10 +104,8 @@ impl Places<'_, '_> {
             // Boxed, so that the networks that are still in line take little memory.
             let work = Box::pin(self.work_on(place, need, decisions));
             let ended = work.instrument(tracing::info_span!("network", name = ?place.name())).await;
-            (shared.engine.progress)(Progress::Networks {
-                done: done.fetch_add(1, Ordering::Relaxed) + 1,
-                total,
-            });
+            let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+            (shared.engine.progress)(Progress::Networks { done, total });
             Some((order, place, need, ended))
         });
         let each: Vec<_> = each.collect::<FuturesUnordered<_>>().collect().await;
@@ -155,11 +142,8 @@ impl Places<'_, '_> {
         let mut reader = self.survey.narrowed(work, self.searched, need.pages.clone());
         let (over_limit, others): (Vec<&Decision>, Vec<_>) =
             surveyed.iter().partition(|it| it.finding.reason == Reason::OverLimit);
-        let counted = others
-            .into_iter()
-            .filter(|it| it.limit().is_some())
-            .map(|it| it.finding.resource.clone())
-            .collect();
+        let capped = others.into_iter().filter(|it| it.limit().is_some());
+        let counted = capped.map(|it| it.finding.resource.clone()).collect();
         let brief = Brief { place: Some(place), is_new_work: !need.is_repair, counted, over_limit };
         let mut ended = Worker::new(&mut reader, brief).work(None).await;
         for decision in ended.finished.iter_mut().chain(&mut ended.last) {
@@ -191,10 +175,8 @@ fn work_of(all: &[Work], surveyed: &[&Decision], origins: &BTreeSet<usize>) -> V
     if let Some(first) = work.first().cloned() {
         let triggers = origins.iter().filter_map(|&n| all.get(n)?.trigger.clone());
         // The survey has recorded what a failed deletion means, and it was not of this place.
-        work.extend(
-            triggers
-                .map(|trigger| Work { trigger: Some(trigger.without_failure()), ..first.clone() }),
-        );
+        let triggers = triggers.map(|trigger| Some(trigger.without_failure()));
+        work.extend(triggers.map(|trigger| Work { trigger, ..first.clone() }));
     }
     work
 }

@@ -97,8 +97,8 @@ impl<'a> Shared<'a> {
     /// Waits until the cloud has room for one more network. False once the deadline has passed.
     pub(super) async fn admit(&self, scope: &Scope, is_repair: bool) -> bool {
         let _first_in_line = if is_repair { &self.repairs } else { &self.new_work }.lock().await;
-        if let Some(cloud) =
-            self.engine.clouds.get(&scope.provider()).filter(|_| !self.out_of_time())
+        if !self.out_of_time()
+            && let Ok(cloud) = self.engine.cloud(scope.provider())
         {
             cloud.room(scope).await;
         }

@@ -6,10 +6,8 @@ use netmend_core::model::Kind;
 use netmend_core::work::{Effect, Focus, Trigger, Writer};
 use serde_json::Value;
 
-use super::ids;
-use super::origin::Origin;
+use super::fields::{self, Origin, excerpt, ignored, malformed, members};
 use super::tag_change::{UNRELATED_KEYS, UNRELATED_TYPE, is_related};
-use super::text::{excerpt, ignored, malformed, members};
 use crate::event::{EventError, Request};
 
 /// netmend's calls carry `app/netmend` in their user agent.
@@ -139,29 +137,20 @@ pub fn decode(
 }
 
 fn named(record: &Value, places: &[IdAt]) -> Result<Option<Focus>, EventError> {
-    (places.iter())
-        .find_map(|(kind, pointer)| {
-            Some((*kind, record.pointer(pointer).filter(|v| !v.is_null())?))
-        })
-        .map(|(kind, id)| match id.as_str() {
-            Some(id) => ids::focus(kind, id),
-            None => Err(malformed(format!("the id of its {kind} is not text"))),
-        })
-        .transpose()
+    let found = |(kind, pointer): &IdAt| Some((*kind, record.pointer(pointer)?));
+    let Some((kind, id)) = places.iter().filter_map(found).find(|(_, id)| !id.is_null()) else {
+        return Ok(None);
+    };
+    let id = id.as_str().ok_or_else(|| malformed(format!("the id of its {kind} is not text")))?;
+    fields::focus(kind, id).map(Some)
 }
 
 /// The resources of an EC2 tagging call whose tags netmend reads.
 fn tagged(request: &Value) -> Result<Vec<Focus>, EventError> {
-    (members(&request["resourcesSet"]["items"]).iter())
-        .filter_map(|item| item["resourceId"].as_str())
-        .unique()
-        .filter_map(|id| {
-            Some(ids::focus(
-                Kind::of(&ResourceId::new(id)).filter(|kind| kind.spec().takes_holds())?,
-                id,
-            ))
-        })
-        .collect()
+    let items = members(&request["resourcesSet"]["items"]);
+    let ids = items.iter().filter_map(|item| item["resourceId"].as_str()).unique();
+    let kind = |id| Kind::of(&ResourceId::new(id)).filter(|kind| kind.spec().takes_holds());
+    ids.filter_map(|id| Some(fields::focus(kind(id)?, id))).collect()
 }
 
 /// Why a tagging call is of no interest, if it is one and it is not.
@@ -186,10 +175,8 @@ fn unrelated_tagging(name: &str, request: &Value, keys: &[String]) -> Option<&'s
 
 /// The role rather than the session, whose name changes from run to run.
 fn writer(user: &Value, agent: &str) -> Option<Writer> {
-    let identity =
-        [&user["sessionContext"]["sessionIssuer"]["arn"], &user["arn"], &user["invokedBy"]]
-            .into_iter()
-            .find_map(Value::as_str)?;
+    let role = &user["sessionContext"]["sessionIssuer"]["arn"];
+    let identity = [role, &user["arn"], &user["invokedBy"]].into_iter().find_map(Value::as_str)?;
     let agent = agent.to_lowercase();
     let tool = TOOLS.iter().find(|(mark, _)| agent.contains(mark));
     Some(Writer { identity: excerpt(identity), tool: tool.map(|(_, tool)| (*tool).to_owned()) })

@@ -5,9 +5,7 @@ use netmend_core::model::Kind;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use super::ids;
-use super::origin::Origin;
-use super::text::{ignored, malformed, members};
+use super::fields::{self, Origin, ignored, malformed, members};
 use crate::event::{EventError, Request};
 
 /// The `service` and `resource-type` of the resources whose tags netmend reads.
@@ -57,6 +55,6 @@ pub fn decode(event: &Value, keys: &[String]) -> Result<Vec<Request>, EventError
         return Err(malformed("the tag change names no resource"));
     }
     (arns.into_iter())
-        .map(|arn| origin.work(kind == Kind::Zone, ids::focus(kind, arn)?, origin.trigger()))
+        .map(|arn| origin.work(kind == Kind::Zone, fields::focus(kind, arn)?, origin.trigger()))
         .collect()
 }
