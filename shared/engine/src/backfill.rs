@@ -24,8 +24,7 @@ pub struct Backfill {
 impl Engine {
     pub(crate) async fn scopes(&self, selection: &Selection) -> (Vec<Scope>, Vec<Finding>) {
         let (mut accounts, mut failures) = (Vec::new(), Vec::new());
-        for &provider in self.clouds.keys().filter(|&&provider| selection.includes_cloud(provider))
-        {
+        for &provider in self.clouds.keys().filter(|it| selection.includes_cloud(**it)) {
             match self.accounts(provider, Need::Fresh).await {
                 Ok(found) if found.is_empty() && self.policy.has_members(provider) => {
                     let cause = "the policy's groups or units have none".to_owned();

@@ -19,20 +19,15 @@ use crate::side_by_side::a_few_at_a_time;
 #[derive(Clone, Copy, Debug)]
 pub enum Progress<'a> {
     /// Accounts and subscriptions finished so far.
-    Accounts {
-        done: usize,
-        total: usize,
-    },
+    Accounts { done: usize, total: usize },
     /// Of one account's networks that need something, those finished so far.
-    Networks {
-        done: usize,
-        total: usize,
-    },
+    Networks { done: usize, total: usize },
+    /// A read is about to be sent.
     Reading(&'a Query),
+    /// A write is about to be sent.
     Writing(&'a Step),
-    Waiting {
-        until: Timestamp,
-    },
+    /// Nothing can be done before this time.
+    Waiting { until: Timestamp },
 }
 
 /// What has been found, shared by an engine's clones. Only a whole answer ever replaces another.

@@ -120,21 +120,15 @@ impl Engine {
         let hold = Hold { since: now, until, note: note.to_owned() };
         let change = |holds: &mut Holds| holds.place(target, hold.clone());
         ledger.update(&*self.clock, &mut ledger.holds().await?, change).await?;
-        self.record_order(Action::Hold, target, until, note).await;
+        self.record_order(Action::Hold, target, Some(hold)).await;
         Ok(())
     }
 
     /// The order has taken effect, so it must not be reported as failed for want of its record.
-    async fn record_order(
-        &self,
-        action: Action,
-        target: Option<&Target>,
-        until: Option<Timestamp>,
-        note: &str,
-    ) {
+    async fn record_order(&self, action: Action, target: Option<&Target>, hold: Option<Hold>) {
+        let (until, note) = hold.map(|it| (it.until, it.note)).unwrap_or_default();
         let (at, by) = (self.clock.now(), self.actor.clone());
-        let order =
-            Order { at, action, resource: target.cloned(), by, until, note: note.to_owned() };
+        let order = Order { at, action, resource: target.cloned(), by, until, note };
         if let Err(error) = async { self.ledger()?.record_order(&order).await }.await {
             tracing::warn!("{}, so the history will not show this", text::chain(&error));
         }
@@ -180,7 +174,7 @@ impl Engine {
         if changed {
             let action =
                 if reach == Reach::HoldOnly { Action::ResumeHoldOnly } else { Action::Resume };
-            self.record_order(action, target, None, "").await;
+            self.record_order(action, target, None).await;
         }
         Ok(Resumed { changed, unread })
     }

@@ -124,10 +124,8 @@ impl Engine {
     }
 
     /// The opposite step, if the entry's result is still in place.
-    async fn reverse(
-        &self,
-        Entry { scope, step, network, before: saved, .. }: &Entry,
-    ) -> Result<Option<Step>, CloudError> {
+    async fn reverse(&self, entry: &Entry) -> Result<Option<Step>, CloudError> {
+        let Entry { scope, step, network, before: saved, .. } = entry;
         let query = match (step, network) {
             // Only the whole VPC shows that a subnet is on no table.
             (Step::SetTable { .. }, Some(vpc)) if scope.provider() == Provider::Aws => {
@@ -156,16 +154,14 @@ impl Engine {
                 let changes = changes.iter().rev().map(RouteChange::reversed).collect();
                 Some(Step::SetRoutes { table: table.clone(), changes })
             }
-            Step::SetNat { subnet, before, after } => Some(Step::SetNat {
-                subnet: subnet.clone(),
-                before: after.clone(),
-                after: before.clone(),
-            }),
-            Step::SetRecords { zone, before, after } => Some(Step::SetRecords {
-                zone: zone.clone(),
-                before: after.clone(),
-                after: before.clone(),
-            }),
+            Step::SetNat { subnet, before, after } => {
+                let (before, after) = (after.clone(), before.clone());
+                Some(Step::SetNat { subnet: subnet.clone(), before, after })
+            }
+            Step::SetRecords { zone, before, after } => {
+                let (before, after) = (after.clone(), before.clone());
+                Some(Step::SetRecords { zone: zone.clone(), before, after })
+            }
             Step::Delete { id, .. } => {
                 let mut links = saved.zone_contents.iter().flat_map(|zone| &zone.links);
                 links.find(|link| link.id.as_ref() == Some(id)).map(|link| Step::CreateLink {

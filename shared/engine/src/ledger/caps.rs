@@ -12,7 +12,7 @@ use netmend_core::text;
 use tokio::sync::oneshot;
 
 use super::queue::{Answer, Request};
-use super::{Ledger, LedgerError, Pages, StoreError};
+use super::{Ledger, LedgerError, Pages, Result, StoreError};
 use crate::clock::Clock;
 
 impl Ledger {
@@ -23,16 +23,11 @@ impl Ledger {
         account: &Account,
         spend: &Spend,
         limits: &Limits,
-    ) -> Result<bool, LedgerError> {
+    ) -> Result<bool> {
         self.request(clock, account, Request::Spend(spend.clone(), limits.clone())).await
     }
 
-    pub async fn refund(
-        &self,
-        clock: &dyn Clock,
-        account: &Account,
-        spend: &Spend,
-    ) -> Result<(), LedgerError> {
+    pub async fn refund(&self, clock: &dyn Clock, account: &Account, spend: &Spend) -> Result<()> {
         self.request(clock, account, Request::Refund(spend.clone())).await.map(drop)
     }
 
@@ -41,7 +36,7 @@ impl Ledger {
         clock: &dyn Clock,
         account: &Account,
         request: Request,
-    ) -> Result<bool, LedgerError> {
+    ) -> Result<bool> {
         let queues = || self.queues.0.lock().unwrap_or_else(PoisonError::into_inner);
         let queue = queues().entry(account.clone()).or_default().clone();
         let waiting = || queue.waiting.lock().unwrap_or_else(PoisonError::into_inner);

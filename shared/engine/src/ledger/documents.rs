@@ -50,6 +50,8 @@ pub enum LedgerError {
     Missing,
 }
 
+pub(super) type Result<T> = std::result::Result<T, LedgerError>;
+
 impl LedgerError {
     /// Somebody else has written the key first.
     pub(super) fn is_conflict(&self) -> bool {
@@ -84,13 +86,13 @@ impl Ledger {
         Self::new(Arc::new(Bucket(Arc::new(InMemory::new()))))
     }
 
-    pub fn folder(url: &Url) -> Result<Self, LedgerError> {
+    pub fn folder(url: &Url) -> Result<Self> {
         let folder = url.to_file_path().ok().and_then(|root| store::Folder::new(root).ok());
         Ok(Self::new(Arc::new(folder.ok_or_else(|| LedgerError::Folder(url.clone()))?)))
     }
 
     /// Every account's whole book.
-    pub async fn books(&self) -> Result<Vec<Book>, LedgerError> {
+    pub async fn books(&self) -> Result<Vec<Book>> {
         let mut books = Vec::new();
         for account in self.accounts().await? {
             books.push(self.book(&account).await?);
@@ -98,22 +100,19 @@ impl Ledger {
         Ok(books)
     }
 
-    pub async fn book(&self, account: &Account) -> Result<Book, LedgerError> {
+    pub async fn book(&self, account: &Account) -> Result<Book> {
         let mut pages = self.pages(account);
         pages.load_all().await?;
         Ok(pages.into_book())
     }
 
-    pub async fn sweeps(&self, scope: &Scope) -> Result<Document<Sweeps>, LedgerError> {
+    pub async fn sweeps(&self, scope: &Scope) -> Result<Document<Sweeps>> {
         self.load(format!("sweeps/{scope}.json")).await
     }
 
     /// The same, but a damaged one starts afresh. No decision rests on it, and it
     /// would otherwise fail `status` for good.
-    pub(crate) async fn sweeps_to_write(
-        &self,
-        scope: &Scope,
-    ) -> Result<Document<Sweeps>, LedgerError> {
+    pub(crate) async fn sweeps_to_write(&self, scope: &Scope) -> Result<Document<Sweeps>> {
         use SealError::{Edited, Foreign, Text, Truncated};
         match self.sweeps(scope).await {
             Err(LedgerError::Format {
@@ -129,17 +128,17 @@ impl Ledger {
     }
 
     /// The scopes that have such a record.
-    pub async fn swept_scopes(&self) -> Result<Vec<Scope>, LedgerError> {
+    pub async fn swept_scopes(&self) -> Result<Vec<Scope>> {
         let scope = |key: &str| key.strip_prefix("sweeps/")?.strip_suffix(".json")?.parse().ok();
         Ok(self.list("sweeps").await?.iter().filter_map(|found| scope(&found.key)).collect())
     }
 
-    pub async fn holds(&self) -> Result<Document<Holds>, LedgerError> {
+    pub async fn holds(&self) -> Result<Document<Holds>> {
         self.load(HOLDS.to_owned()).await
     }
 
     /// Writes a scrap of a file and reads it back, to show that the ledger can be used.
-    pub async fn check(&self) -> Result<(), LedgerError> {
+    pub async fn check(&self) -> Result<()> {
         let key = "check.json";
         self.put(key, &Holds::default(), Expect::Anything).await?;
         self.get::<Holds>(key).await?;
@@ -149,7 +148,7 @@ impl Ledger {
 
     /// Fails if this machine's clock is far from the store's. Times go into the ledger, and a wrong
     /// one would end a grace period early or put off a repair.
-    pub async fn check_clock(&self, clock: &dyn Clock) -> Result<(), LedgerError> {
+    pub async fn check_clock(&self, clock: &dyn Clock) -> Result<()> {
         self.put("clock/check.json", &Holds::default(), Expect::Anything).await?;
         let (stored, now) = (self.list("clock").await?, clock.now());
         let store = stored.first().map_or(now, |found| found.modified);
@@ -159,17 +158,14 @@ impl Ledger {
         Ok(())
     }
 
-    pub(super) async fn list(&self, folder: &str) -> Result<Vec<Stored>, LedgerError> {
+    pub(super) async fn list(&self, folder: &str) -> Result<Vec<Stored>> {
         let failed = |source| LedgerError::Read { key: folder.to_owned(), source };
         let mut stored = self.store.list(folder).await.map_err(failed)?;
         stored.retain(|found| found.key.ends_with(".json"));
         Ok(stored)
     }
 
-    pub(crate) async fn get<T: Sealed>(
-        &self,
-        key: &str,
-    ) -> Result<Option<(T, Version)>, LedgerError> {
+    pub(crate) async fn get<T: Sealed>(&self, key: &str) -> Result<Option<(T, Version)>> {
         Ok(self.get_with_format(key).await?.map(|(value, version, _)| (value, version)))
     }
 
@@ -177,7 +173,7 @@ impl Ledger {
     pub(super) async fn get_with_format<T: Sealed>(
         &self,
         key: &str,
-    ) -> Result<Option<(T, Version, u32)>, LedgerError> {
+    ) -> Result<Option<(T, Version, u32)>> {
         let stored = self.store.get(key).await;
         let stored = stored.map_err(|source| LedgerError::Read { key: key.to_owned(), source })?;
         let Some((bytes, version)) = stored else { return Ok(None) };
@@ -191,15 +187,12 @@ impl Ledger {
         key: &str,
         value: &impl Sealed,
         expect: Expect<'_>,
-    ) -> Result<Version, LedgerError> {
+    ) -> Result<Version> {
         let written = self.store.put(key, value.to_bytes(), expect).await;
         written.map_err(|source| LedgerError::Write { key: key.to_owned(), source })
     }
 
-    pub(super) async fn load<T: Sealed + Default>(
-        &self,
-        key: String,
-    ) -> Result<Document<T>, LedgerError> {
+    pub(super) async fn load<T: Sealed + Default>(&self, key: String) -> Result<Document<T>> {
         let (value, version) = self.get(&key).await?.unzip();
         Ok(Document { value: value.unwrap_or_default(), key, version })
     }
@@ -210,7 +203,7 @@ impl Ledger {
         clock: &dyn Clock,
         document: &mut Document<T>,
         mut change: impl FnMut(&mut T) -> R + Send,
-    ) -> Result<R, LedgerError>
+    ) -> Result<R>
     where
         T: Sealed + Default + Clone + PartialEq,
     {

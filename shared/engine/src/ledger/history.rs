@@ -16,7 +16,7 @@ use netmend_core::text;
 use netmend_core::views::status::Deleted;
 use serde::{Deserialize, Serialize};
 
-use super::{Expect, Ledger, LedgerError, Stored};
+use super::{Expect, Ledger, LedgerError, Result, Stored};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -126,11 +126,11 @@ pub(super) fn is_since(since: Timestamp, key: &str) -> bool {
 }
 
 /// Reads files, newest first and a few at a time, until `limit` of them have given something.
-pub(super) async fn newest<T, F: Future<Output = Result<Option<T>, LedgerError>>>(
+pub(super) async fn newest<T, F: Future<Output = Result<Option<T>>>>(
     mut stored: Vec<Stored>,
     limit: usize,
     read: impl Fn(String) -> F,
-) -> Result<Vec<T>, LedgerError> {
+) -> Result<Vec<T>> {
     stored.sort_by(|a, b| b.key.rsplit('/').next().cmp(&a.key.rsplit('/').next()));
     let mut found = Vec::new();
     for some in stored.chunks(limit.clamp(1, 16)) {
@@ -144,29 +144,29 @@ pub(super) async fn newest<T, F: Future<Output = Result<Option<T>, LedgerError>>
     Ok(found)
 }
 
-pub(super) fn leave_out(error: LedgerError) -> Result<(), LedgerError> {
+pub(super) fn leave_out(error: LedgerError) -> Result<()> {
     tracing::warn!("{}, so it is left out", text::chain(&error));
     Ok(())
 }
 
 impl Ledger {
-    pub async fn record(&self, key: &str, entry: &Entry) -> Result<(), LedgerError> {
+    pub async fn record(&self, key: &str, entry: &Entry) -> Result<()> {
         let recorded = self.put(key, entry, Expect::Anything).await.map(drop);
         if Guard::RecordFirst.is_on() { recorded } else { Ok(()) }
     }
 
     /// Stores how a recorded write has ended. An unknown ending is stored already, and another run
     /// may since have found out the real one.
-    pub async fn record_ending(&self, key: &str, entry: &Entry) -> Result<(), LedgerError> {
+    pub async fn record_ending(&self, key: &str, entry: &Entry) -> Result<()> {
         if entry.ending == Ending::Unknown { Ok(()) } else { self.record(key, entry).await }
     }
 
-    pub async fn entry(&self, key: &str) -> Result<Option<Entry>, LedgerError> {
+    pub async fn entry(&self, key: &str) -> Result<Option<Entry>> {
         Ok(self.get(key).await?.map(|(entry, _)| entry))
     }
 
     /// Gives an entry its ending, unless its own run has meanwhile. Returns whether it did.
-    pub async fn close(&self, key: &str, entry: &Entry) -> Result<bool, LedgerError> {
+    pub async fn close(&self, key: &str, entry: &Entry) -> Result<bool> {
         let stored = self.get::<Entry>(key).await?;
         let Some((_, version)) = stored.filter(|(stored, _)| stored.ending == Ending::Unknown)
         else {
@@ -180,11 +180,7 @@ impl Ledger {
 
     /// The latest writes, newest first: to one resource, within one network, or anywhere.
     /// A damaged file is left out with a warning, so that it does not hide the rest.
-    pub async fn history(
-        &self,
-        about: Option<&ResourceId>,
-        limit: usize,
-    ) -> Result<Vec<Entry>, LedgerError> {
+    pub async fn history(&self, about: Option<&ResourceId>, limit: usize) -> Result<Vec<Entry>> {
         self.history_since(Timestamp::UNIX_EPOCH, about, limit).await
     }
 
@@ -193,22 +189,18 @@ impl Ledger {
         since: Timestamp,
         about: Option<&ResourceId>,
         limit: usize,
-    ) -> Result<Vec<Entry>, LedgerError> {
+    ) -> Result<Vec<Entry>> {
         self.entries(about, limit, |key| is_since(since, key), leave_out).await
     }
 
     /// Every entry that may be of a deletion. Version 1 keys do not say.
-    pub async fn deletions(&self) -> Result<Vec<Entry>, LedgerError> {
+    pub async fn deletions(&self) -> Result<Vec<Entry>> {
         self.entries(None, usize::MAX, |key| key.contains(DELETES) || !key.contains(IN), leave_out)
             .await
     }
 
     /// The history for an undo, which acts on the last entry. So a damaged file is an error here.
-    pub async fn whole_history(
-        &self,
-        of: &ResourceId,
-        limit: usize,
-    ) -> Result<Vec<Entry>, LedgerError> {
+    pub async fn whole_history(&self, of: &ResourceId, limit: usize) -> Result<Vec<Entry>> {
         self.entries(Some(of), limit, |_| true, Err).await
     }
 
@@ -217,8 +209,8 @@ impl Ledger {
         about: Option<&ResourceId>,
         limit: usize,
         is_wanted: impl Fn(&str) -> bool,
-        on_damage: fn(LedgerError) -> Result<(), LedgerError>,
-    ) -> Result<Vec<Entry>, LedgerError> {
+        on_damage: fn(LedgerError) -> Result<()>,
+    ) -> Result<Vec<Entry>> {
         let network = about.filter(|id| Kind::of(id) == Some(Kind::Network));
         let folder = about
             .filter(|_| network.is_none())
@@ -244,7 +236,7 @@ impl Ledger {
 
     /// A write is sent only once both its entry and its mark in the book are stored, and the mark
     /// goes only once the entry has its ending. So with no mark and no ending, it was never sent.
-    async fn if_marked(&self, key: &str, entry: Entry) -> Result<Option<Entry>, LedgerError> {
+    async fn if_marked(&self, key: &str, entry: Entry) -> Result<Option<Entry>> {
         let mut pages = self.pages(&entry.scope.account);
         if pages.load([PageId::about(&entry.resource)]).await.is_err()
             || pages.book().open_writes.contains_key(key)

@@ -18,6 +18,7 @@ mod pages;
 mod queue;
 mod store;
 
+use self::documents::Result;
 pub use self::documents::{Document, Ledger, LedgerError};
 pub use self::history::{Ending, Entry};
 pub use self::orders::{Action, Order};

@@ -7,7 +7,7 @@ use netmend_core::sealed::Sealed;
 use serde::{Deserialize, Serialize};
 
 use super::history::{is_since, leave_out, new_name, newest};
-use super::{Expect, Ledger, LedgerError};
+use super::{Expect, Ledger, LedgerError, Result};
 
 const FOLDER: &str = "orders";
 
@@ -39,7 +39,7 @@ impl Sealed for Order {
 }
 
 impl Ledger {
-    pub async fn record_order(&self, order: &Order) -> Result<(), LedgerError> {
+    pub async fn record_order(&self, order: &Order) -> Result<()> {
         let key = format!("{FOLDER}/{}.json", new_name(order.at));
         self.put(&key, order, Expect::Anything).await.map(drop)
     }
@@ -50,7 +50,7 @@ impl Ledger {
         since: Timestamp,
         is_wanted: impl Fn(&Order) -> bool,
         limit: usize,
-    ) -> Result<Vec<Order>, LedgerError> {
+    ) -> Result<Vec<Order>> {
         let mut stored = self.list(FOLDER).await?;
         stored.retain(|found| is_since(since, &found.key));
         let is_wanted = &is_wanted;

@@ -5,17 +5,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures::future::{OptionFuture, try_join};
 use netmend_core::id::Account;
 use netmend_core::ledger::{Book, PageId};
 use netmend_core::sealed::Sealed;
 
 use super::documents::{ATTEMPTS, back_off};
-use super::{Expect, Ledger, LedgerError, Version};
+use super::{Expect, Ledger, Result, Version};
 use crate::clock::Clock;
 use crate::side_by_side::at_a_time;
 
 /// Calls to the store at a time.
 const AT_ONCE: usize = 32;
+
+/// Pages as the store has them, if it does.
+type Fetched = Vec<(PageId, Option<(Book, Version)>)>;
 
 /// What the cover says.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,19 +49,12 @@ impl Ledger {
     /// An account's book, with nothing loaded yet.
     pub fn pages(&self, account: &Account) -> Pages {
         let (cover, book, loaded, versions, complete) = Default::default();
-        Pages {
-            ledger: self.clone(),
-            account: account.clone(),
-            cover,
-            book,
-            loaded,
-            versions,
-            complete,
-        }
+        let (ledger, account) = (self.clone(), account.clone());
+        Pages { ledger, account, cover, book, loaded, versions, complete }
     }
 
     /// The accounts that have a book.
-    pub async fn accounts(&self) -> Result<Vec<Account>, LedgerError> {
+    pub async fn accounts(&self) -> Result<Vec<Account>> {
         let account = |key: &str| {
             Account::try_from(key.strip_prefix("books/")?.strip_suffix(".json")?.to_owned()).ok()
         };
@@ -99,21 +96,14 @@ impl Pages {
     }
 
     /// Loads those of these pages that are not loaded yet.
-    pub async fn load(
-        &mut self,
-        pages: impl IntoIterator<Item = PageId>,
-    ) -> Result<(), LedgerError> {
+    pub async fn load(&mut self, pages: impl IntoIterator<Item = PageId>) -> Result<()> {
         let is_new = |page: &PageId| !self.complete && !self.loaded.contains(page);
         let wanted = pages.into_iter().filter(is_new).collect();
         let cover_key = self.cover_key();
-        let cover = async {
-            if self.cover == Cover::Unread {
-                self.ledger.get_with_format::<Book>(&cover_key).await.map(Some)
-            } else {
-                Ok(None)
-            }
-        };
-        let (cover, fetched) = futures::future::try_join(cover, self.fetch(wanted)).await?;
+        let is_unread = self.cover == Cover::Unread;
+        let cover = is_unread.then(|| self.ledger.get_with_format::<Book>(&cover_key));
+        let cover = async { OptionFuture::from(cover).await.transpose() };
+        let (cover, fetched) = try_join(cover, self.fetch(wanted)).await?;
         match cover {
             None => {}
             Some(None) => self.cover = Cover::Absent,
@@ -130,7 +120,7 @@ impl Pages {
         Ok(())
     }
 
-    pub async fn load_all(&mut self) -> Result<(), LedgerError> {
+    pub async fn load_all(&mut self) -> Result<()> {
         // The cover comes first: pages that were listed before a migration ended are not the book.
         self.load([]).await?;
         if !self.complete {
@@ -144,10 +134,7 @@ impl Pages {
         Ok(())
     }
 
-    async fn fetch(
-        &self,
-        pages: BTreeSet<PageId>,
-    ) -> Result<Vec<(PageId, Option<(Book, Version)>)>, LedgerError> {
+    async fn fetch(&self, pages: BTreeSet<PageId>) -> Result<Fetched> {
         let get = |page: PageId| async move {
             let found = self.ledger.get(&Self::key(&self.account, &page)).await?;
             Ok((page, found))
@@ -156,7 +143,7 @@ impl Pages {
     }
 
     /// Adds pages, in place of what was known of them.
-    fn take_in(&mut self, fetched: Vec<(PageId, Option<(Book, Version)>)>) {
+    fn take_in(&mut self, fetched: Fetched) {
         if fetched.is_empty() {
             return;
         }
@@ -181,7 +168,7 @@ impl Pages {
         &mut self,
         clock: &dyn Clock,
         change: impl Fn(&mut Book) -> R + Send,
-    ) -> Result<Vec<R>, LedgerError> {
+    ) -> Result<Vec<R>> {
         let mut results = Vec::new();
         let (mut base, mut saved) = (self.book.clone(), BTreeSet::new());
         for attempt in 0.. {
@@ -225,7 +212,7 @@ impl Pages {
         &mut self,
         pages: Vec<(PageId, Book)>,
         may_retry: bool,
-    ) -> Result<(Vec<PageId>, BTreeSet<PageId>), LedgerError> {
+    ) -> Result<(Vec<PageId>, BTreeSet<PageId>)> {
         let this = &*self;
         let put = |(page, book): (PageId, Book)| async move {
             let expect = this.versions.get(&page).map_or(Expect::Absent, Expect::Version);
@@ -252,7 +239,7 @@ impl Pages {
     /// 1. The cover is saved again as version 2. From then on, version 1 functions stop.
     /// 2. Its entries are copied to pages. A page that is already there is left.
     /// 3. The cover is emptied. From then on, the pages are the book.
-    pub async fn make_paged(&mut self, clock: &dyn Clock) -> Result<(), LedgerError> {
+    pub async fn make_paged(&mut self, clock: &dyn Clock) -> Result<()> {
         let (key, ledger) = (self.cover_key(), self.ledger.clone());
         let (empty, mut attempt) = (Book::default(), 0);
         while self.cover != Cover::Empty {
@@ -286,7 +273,7 @@ impl Pages {
         Ok(())
     }
 
-    async fn copy_to_pages(&self, book: Book) -> Result<(), LedgerError> {
+    async fn copy_to_pages(&self, book: Book) -> Result<()> {
         let put = |(page, book): (PageId, Book)| async move {
             match self.ledger.put(&Self::key(&self.account, &page), &book, Expect::Absent).await {
                 Err(error) if error.is_conflict() => Ok(()),

@@ -32,6 +32,8 @@ pub enum StoreError {
     Failed(String),
 }
 
+type Result<T> = std::result::Result<T, StoreError>;
+
 pub struct Stored {
     pub key: String,
     pub bytes: u64,
@@ -42,15 +44,10 @@ pub struct Stored {
 /// A key-value store with compare-and-swap.
 #[async_trait]
 pub trait Store: Send + Sync {
-    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>, StoreError>;
-    async fn put(
-        &self,
-        key: &str,
-        bytes: Vec<u8>,
-        expect: Expect<'_>,
-    ) -> Result<Version, StoreError>;
+    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>>;
+    async fn put(&self, key: &str, bytes: Vec<u8>, expect: Expect<'_>) -> Result<Version>;
     /// Every key below a folder.
-    async fn list(&self, folder: &str) -> Result<Vec<Stored>, StoreError>;
+    async fn list(&self, folder: &str) -> Result<Vec<Stored>>;
 }
 
 impl From<object_store::Error> for StoreError {
@@ -68,19 +65,17 @@ impl From<object_store::Error> for StoreError {
 pub struct Bucket(pub Arc<dyn ObjectStore>);
 
 fn is_missing_bucket(error: &object_store::Error) -> bool {
-    let text = error.to_string();
-    ["NoSuchBucket", "ContainerNotFound"]
-        .iter()
-        .any(|code| text.contains(&format!("<Code>{code}</Code>")))
+    let (text, codes) = (error.to_string(), ["NoSuchBucket", "ContainerNotFound"]);
+    codes.iter().any(|code| text.contains(&format!("<Code>{code}</Code>")))
 }
 
-fn etag(etag: Option<String>) -> Result<Version, StoreError> {
+fn etag(etag: Option<String>) -> Result<Version> {
     etag.ok_or_else(|| StoreError::Failed("the store gave no ETag".to_owned()))
 }
 
 #[async_trait]
 impl Store for Bucket {
-    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>, StoreError> {
+    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>> {
         match self.0.get(&Path::from(key)).await {
             Ok(found) => {
                 let version = etag(found.meta.e_tag.clone())?;
@@ -94,12 +89,7 @@ impl Store for Bucket {
         }
     }
 
-    async fn put(
-        &self,
-        key: &str,
-        bytes: Vec<u8>,
-        expect: Expect<'_>,
-    ) -> Result<Version, StoreError> {
+    async fn put(&self, key: &str, bytes: Vec<u8>, expect: Expect<'_>) -> Result<Version> {
         let mode = match expect {
             Expect::Anything => PutMode::Overwrite,
             Expect::Absent => PutMode::Create,
@@ -110,7 +100,7 @@ impl Store for Bucket {
         etag(self.0.put_opts(&Path::from(key), bytes.into(), mode.into()).await?.e_tag)
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Stored>, StoreError> {
+    async fn list(&self, folder: &str) -> Result<Vec<Stored>> {
         let stored = |found: object_store::ObjectMeta| Stored {
             key: found.location.to_string(),
             bytes: found.size,
@@ -132,7 +122,7 @@ pub struct Folder {
 
 impl Folder {
     /// Creates nothing until the first write.
-    pub fn new(root: PathBuf) -> Result<Self, StoreError> {
+    pub fn new(root: PathBuf) -> Result<Self> {
         let prefix = Path::from_absolute_path(&root).map_err(object_store::Error::from)?;
         let files =
             object_store::prefix::PrefixStore::new(LocalFileSystem::new().with_fsync(true), prefix);
@@ -140,7 +130,7 @@ impl Folder {
     }
 
     /// Held until it is dropped, or the process ends.
-    async fn lock(&self) -> Result<File, StoreError> {
+    async fn lock(&self) -> Result<File> {
         let root = self.root.clone();
         let lock = tokio::task::spawn_blocking(move || {
             std::fs::create_dir_all(&root)?;
@@ -169,20 +159,13 @@ fn digest(bytes: &[u8]) -> Version {
 
 #[async_trait]
 impl Store for Folder {
-    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>, StoreError> {
-        let found = self.files.get(key).await?;
-        Ok(found.map(|(bytes, _)| {
-            let version = digest(&bytes);
-            (bytes, version)
-        }))
+    async fn get(&self, key: &str) -> Result<Option<(Vec<u8>, Version)>> {
+        let Some((bytes, _)) = self.files.get(key).await? else { return Ok(None) };
+        let version = digest(&bytes);
+        Ok(Some((bytes, version)))
     }
 
-    async fn put(
-        &self,
-        key: &str,
-        bytes: Vec<u8>,
-        expect: Expect<'_>,
-    ) -> Result<Version, StoreError> {
+    async fn put(&self, key: &str, bytes: Vec<u8>, expect: Expect<'_>) -> Result<Version> {
         let _lock = self.lock().await?;
         let stored = self.get(key).await?;
         let found = stored.as_ref().map_or(Expect::Absent, |(_, version)| Expect::Version(version));
@@ -194,7 +177,7 @@ impl Store for Folder {
         Ok(version)
     }
 
-    async fn list(&self, folder: &str) -> Result<Vec<Stored>, StoreError> {
+    async fn list(&self, folder: &str) -> Result<Vec<Stored>> {
         self.files.list(folder).await
     }
 }

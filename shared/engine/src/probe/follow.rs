@@ -15,6 +15,11 @@ use crate::engine::Engine;
 
 const POLL: Duration = Duration::from_millis(500);
 
+const LOST_ON_BUS: &str = "One put straight on the queue did. Check that the bus exists, that its \
+    rule is enabled, and that the rule may write to the queue and use its key.";
+const LOST_IN_QUEUE: &str = "The worker answers when it is called, so nothing is taking messages \
+    off the queue, or they wait behind others. Check its trigger and the queue's length.";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Stage {
@@ -105,15 +110,9 @@ impl Engine {
             let arrived =
                 queued.is_some() && self.await_mark(&probe, patience, |_| true).await?.is_some();
             Ok(if arrived {
-                Stopped::at(
-                    Stage::Bus,
-                    "One put straight on the queue did. Check that the bus exists, that its rule is enabled, and that the rule may write to the queue and use its key.",
-                )
+                Stopped::at(Stage::Bus, LOST_ON_BUS)
             } else {
-                Stopped::at(
-                    Stage::Queue,
-                    "The worker answers when it is called, so nothing is taking messages off the queue, or they wait behind others. Check its trigger and the queue's length.",
-                )
+                Stopped::at(Stage::Queue, LOST_IN_QUEUE)
             })
         };
         let Stopped { stage, cause } = found.await.unwrap_or_else(|stopped| stopped);

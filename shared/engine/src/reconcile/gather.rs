@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures::future::OptionFuture;
 use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::gate::Terms;
@@ -169,12 +170,10 @@ impl<'a> Reader<'a> {
                 }
             };
             let unread = ledger.take();
-            let holds = async {
-                futures::future::OptionFuture::from(unread.map(|it| it.holds())).await.transpose()
-            };
+            let holds = OptionFuture::from(unread.map(|it| it.holds()));
             let (answers, pages, holds) = futures::join!(engine.read_all(queries), pages, holds);
             pages?;
-            if let Some(holds) = holds? {
+            if let Some(holds) = holds.transpose()? {
                 self.holds = holds.value;
             }
             for (query, mut answer) in answers {

@@ -76,10 +76,8 @@ impl Reader<'_> {
         let performed = entry.as_ref().is_some_and(|entry| entry.ending.is_performed());
         let decision = entry.as_ref().and_then(|entry| decision_of(entry, mark, note.as_ref()));
         let event = entry.as_ref().and_then(|entry| entry.event.as_deref());
-        let notice = decision
-            .as_ref()
-            .filter(|_| performed || note.is_some())
-            .and_then(|it| Notice::about(&it.finding, event, now));
+        let news = decision.as_ref().filter(|_| performed || note.is_some());
+        let notice = news.and_then(|it| Notice::about(&it.finding, event, now));
         let close = |book: &mut Book| {
             let unmarked = book.open_writes.remove(key).is_some();
             // Only a look made just now shows how things stand. An old success may have been undone.
@@ -90,9 +88,8 @@ impl Reader<'_> {
                 let still_true = steps.filter(|step| note.is_some() || step.is_delete());
                 still_true.for_each(|step| attempt.confirm(book, step));
             }
-            if let Some(undo) =
-                entry.as_ref().filter(|entry| unmarked && performed && entry.reason.is_none())
-            {
+            let undo = entry.as_ref().filter(|entry| entry.reason.is_none());
+            if let Some(undo) = undo.filter(|_| unmarked && performed) {
                 record_undo(book, &undo.scope, &undo.resource, &undo.step, now);
             }
             (unmarked, shared.post.enqueue(book, notice.as_ref().filter(|_| unmarked), now))
@@ -103,9 +100,8 @@ impl Reader<'_> {
         crate::notice::log(notice.iter().filter(|_| unmarked));
         // Changes are only counted, and a run that was killed may not have got as far as counting.
         let is_its_own = |spend: &&Spend| mark.lost || spend.limit == Limit::Deletes;
-        if let Some(spend) =
-            mark.spend.as_ref().filter(is_its_own).filter(|_| unmarked && !performed)
-        {
+        let unspent = mark.spend.as_ref().filter(|_| unmarked && !performed);
+        if let Some(spend) = unspent.filter(is_its_own) {
             ledger.refund(&*engine.clock, shared.account, spend).await?;
         }
         Ok(true)

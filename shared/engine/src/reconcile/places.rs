@@ -54,9 +54,8 @@ pub fn needy(survey: &Reader<'_>, gathered: &Gathered) -> BTreeMap<Target, Task>
         need.tables.extend(action.copying().map(|it| Target::from(&it.table.0)));
     }
     let seen = gathered.inventory.scopes.values().flat_map(|seen| seen.iter());
-    for (_, resource) in
-        seen.filter(|(kind, _)| matches!(kind, Kind::Subnet | Kind::Table | Kind::Nat))
-    {
+    let has_page = |kind: &Kind| matches!(kind, Kind::Subnet | Kind::Table | Kind::Nat);
+    for (_, resource) in seen.filter(|(kind, _)| has_page(kind)) {
         if let Some(need) = resource.network.and_then(|id| places.get_mut(&Target::from(&id.0))) {
             need.pages.insert(PageId::of(resource.id));
         }
@@ -79,9 +78,8 @@ impl Places<'_, '_> {
     /// Returns how they all ended, with those of the survey's decisions that still stand.
     pub async fn work(self, needy: BTreeMap<Target, Task>, mut surveyed: Vec<Decision>) -> Ended {
         let shared = self.survey.shared;
-        if let Some(until) =
-            needy.values().map(|need| need.from).min().filter(|first| *first > shared.now())
-        {
+        let first = needy.values().map(|need| need.from).min();
+        if let Some(until) = first.filter(|first| *first > shared.now()) {
             (shared.engine.progress)(Progress::Waiting { until });
         }
         let by_place = surveyed.iter().into_group_map_by(|decision| decision.place());
@@ -111,9 +109,7 @@ impl Places<'_, '_> {
         let each: Vec<_> = each.collect::<FuturesUnordered<_>>().collect().await;
 
         let (mut all, mut outdated) = (Ended::default(), BTreeSet::new());
-        for (_, place, need, ended) in
-            each.into_iter().flatten().sorted_by_key(|(order, ..)| *order)
-        {
+        for (_, place, need, ended) in each.into_iter().flatten().sorted_by_key(|it| it.0) {
             outdated.extend(need.resources.iter().cloned());
             outdated.extend(ended.finished.iter().map(|it| it.finding.resource.clone()));
             for decision in ended.last {
@@ -163,11 +159,9 @@ fn work_of(all: &[Work], surveyed: &[&Decision], origins: &BTreeSet<usize>) -> V
             Provider::Aws | Provider::Azure => Focus::Resource { kind: Kind::Network, id: id.0 },
         });
         // A VPC does not lead to an address that was once in it.
-        let own = finding
-            .kind
-            .zip(finding.resource.id().cloned())
-            .filter(|_| network.is_none() || finding.deletes() || !finding.upcoming.is_empty())
-            .map(|(kind, id)| Focus::Resource { kind, id });
+        let is_needed = network.is_none() || finding.deletes() || !finding.upcoming.is_empty();
+        let own = finding.kind.zip(finding.resource.id().cloned()).filter(|_| is_needed);
+        let own = own.map(|(kind, id)| Focus::Resource { kind, id });
         foci.extend(network.into_iter().chain(own).map(|focus| (scope, focus)));
     }
     let work_on = |(scope, focus): (&Scope, _)| Work { scope: scope.clone(), focus, trigger: None };

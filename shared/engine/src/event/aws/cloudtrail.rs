@@ -6,9 +6,9 @@ use netmend_core::model::Kind;
 use netmend_core::work::{Effect, Focus, Trigger, Writer};
 use serde_json::Value;
 
-use super::fields::{self, Origin, excerpt, ignored, malformed, members};
+use super::fields::{self, Origin, Result, excerpt, ignored, malformed, members};
 use super::tag_change::{UNRELATED_KEYS, UNRELATED_TYPE, is_related};
-use crate::event::{EventError, Request};
+use crate::event::Request;
 
 /// netmend's calls carry `app/netmend` in their user agent.
 pub const APP_NAME: &str = "netmend";
@@ -88,11 +88,7 @@ const TOOLS: &[(&str, &str)] = &[
     ("aws-cli", "AWS CLI"),
 ];
 
-pub fn decode(
-    record: &Value,
-    origin: &Origin,
-    keys: &[String],
-) -> Result<Vec<Request>, EventError> {
+pub fn decode(record: &Value, origin: &Origin, keys: &[String]) -> Result<Vec<Request>> {
     let (Some(host), Some(name)) = (record["eventSource"].as_str(), record["eventName"].as_str())
     else {
         return Err(malformed("the CloudTrail record has no eventSource or no eventName"));
@@ -136,7 +132,7 @@ pub fn decode(
     foci.into_iter().map(|focus| origin.work(route53, focus, trigger.clone())).collect()
 }
 
-fn named(record: &Value, places: &[IdAt]) -> Result<Option<Focus>, EventError> {
+fn named(record: &Value, places: &[IdAt]) -> Result<Option<Focus>> {
     let found = |(kind, pointer): &IdAt| Some((*kind, record.pointer(pointer)?));
     let Some((kind, id)) = places.iter().filter_map(found).find(|(_, id)| !id.is_null()) else {
         return Ok(None);
@@ -146,7 +142,7 @@ fn named(record: &Value, places: &[IdAt]) -> Result<Option<Focus>, EventError> {
 }
 
 /// The resources of an EC2 tagging call whose tags netmend reads.
-fn tagged(request: &Value) -> Result<Vec<Focus>, EventError> {
+fn tagged(request: &Value) -> Result<Vec<Focus>> {
     let items = members(&request["resourcesSet"]["items"]);
     let ids = items.iter().filter_map(|item| item["resourceId"].as_str()).unique();
     let kind = |id| Kind::of(&ResourceId::new(id)).filter(|kind| kind.spec().takes_holds());

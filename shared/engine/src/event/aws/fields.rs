@@ -11,6 +11,8 @@ use serde_json::Value;
 
 use crate::event::{EventError, Request};
 
+pub type Result<T> = std::result::Result<T, EventError>;
+
 /// Where and when an event happened.
 pub struct Origin<'a> {
     pub id: String,
@@ -39,12 +41,7 @@ impl<'a> Origin<'a> {
     }
 
     /// Route 53's events are logged in one region, but its zones are in none.
-    pub fn work(
-        &self,
-        route53: bool,
-        focus: Focus,
-        trigger: Trigger,
-    ) -> Result<Request, EventError> {
+    pub fn work(&self, route53: bool, focus: Focus, trigger: Trigger) -> Result<Request> {
         let account = self.account.as_str().ok_or_else(|| malformed("it names no account"))?;
         let region = self.region.as_str().ok_or_else(|| malformed("it names no region"))?;
         let scope = scope(account, (!route53).then_some(region))?;
@@ -53,7 +50,7 @@ impl<'a> Origin<'a> {
 }
 
 /// Without a region, the account's Route 53.
-pub fn scope(account: &str, region: Option<&str>) -> Result<Scope, EventError> {
+pub fn scope(account: &str, region: Option<&str>) -> Result<Scope> {
     if !Account::new(Provider::Aws, account).is_well_formed() {
         return Err(invalid(account, "an account id"));
     }
@@ -65,7 +62,7 @@ pub fn scope(account: &str, region: Option<&str>) -> Result<Scope, EventError> {
 }
 
 /// Takes a bare id, an ARN or `/hostedzone/ID`.
-pub fn focus(kind: Kind, text: &str) -> Result<Focus, EventError> {
+pub fn focus(kind: Kind, text: &str) -> Result<Focus> {
     let id = ResourceId::parse(text);
     // A zone's id has no prefix to tell it by.
     let expected = (kind != Kind::Zone).then_some(kind);
@@ -103,7 +100,7 @@ pub fn excerpt(text: &str) -> String {
     text::printable(&text[..text.floor_char_boundary(256)]).into_owned()
 }
 
-pub fn ignored(reason: impl Into<String>) -> Result<Vec<Request>, EventError> {
+pub fn ignored(reason: impl Into<String>) -> Result<Vec<Request>> {
     Ok(vec![Request::Ignored(reason.into())])
 }
 
@@ -111,7 +108,7 @@ pub fn malformed(cause: impl Into<String>) -> EventError {
     EventError::Malformed(cause.into())
 }
 
-pub fn parse<'a, T: Deserialize<'a>>(what: &str, request: &'a Value) -> Result<T, EventError> {
+pub fn parse<'a, T: Deserialize<'a>>(what: &str, request: &'a Value) -> Result<T> {
     T::deserialize(request).map_err(|error| {
         malformed(format!("cannot read the {what} request: {}", excerpt(&error.to_string())))
     })

@@ -5,8 +5,8 @@ use netmend_core::model::Kind;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use super::fields::{self, Origin, ignored, malformed, members};
-use crate::event::{EventError, Request};
+use super::fields::{self, Origin, Result, ignored, malformed, members};
+use crate::event::Request;
 
 /// The `service` and `resource-type` of the resources whose tags netmend reads.
 pub fn tagged_types() -> impl Iterator<Item = (&'static str, &'static str, Kind)> {
@@ -36,14 +36,13 @@ pub fn is_related(key: &Value, keys: &[String]) -> bool {
     TAG_PREFIXES.iter().any(|prefix| key.starts_with(prefix)) || keys.contains(&key)
 }
 
-pub fn decode(event: &Value, keys: &[String]) -> Result<Vec<Request>, EventError> {
+pub fn decode(event: &Value, keys: &[String]) -> Result<Vec<Request>> {
     let detail = &event["detail"];
     if !detail.is_object() {
         return Err(malformed("the tag change has no detail"));
     }
-    let Some((.., kind)) = tagged_types().find(|(service, name, _)| {
-        detail["service"] == *service && detail["resource-type"] == *name
-    }) else {
+    let (service, name) = (&detail["service"], &detail["resource-type"]);
+    let Some((.., kind)) = tagged_types().find(|it| *service == it.0 && *name == it.1) else {
         return ignored(UNRELATED_TYPE);
     };
     if !members(&detail["changed-tag-keys"]).iter().any(|key| is_related(key, keys)) {
