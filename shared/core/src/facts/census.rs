@@ -298,13 +298,13 @@ impl<'a> View<'a> {
             names.extend(self.seen_clusters_in(scope, id).into_iter().map(|it| vec![it.id.name()]));
         }
         tagged.extend(network?.map(|it| &it.tags));
-        let by_tool = |tags| {
-            owner::owner_tags(tags)
-                .sorted_by_key(|tag| tag.tool)
-                .map(|tag| tag.cluster)
-                .collect_vec()
-        };
-        names.extend(tagged.into_iter().map(by_tool).filter(|names| !names.is_empty()));
+        for tags in tagged {
+            // Names that own one thing together may be one cluster's. Those that share it are not.
+            let (owned, shared): (Vec<_>, _) = owner::owner_tags(tags).partition(|tag| tag.owned);
+            names.extend(shared.iter().map(|tag| vec![tag.cluster]));
+            names
+                .extend((!owned.is_empty()).then(|| owned.iter().map(|tag| tag.cluster).collect()));
+        }
         Ok(names.into_iter().unique().collect())
     }
 

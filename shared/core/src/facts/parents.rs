@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::base::Facts;
 use super::graph::Item;
 use super::view::{Known, home};
-use crate::id::{Origin, Provider, ResourceId, Scope, SourceId, Target};
+use crate::id::{Meaning, Origin, Provider, ResourceId, Scope, SourceId, Target};
 use crate::ledger::ResourceState;
 use crate::model::{
     Cluster, How, Interface, Kind, Machine, NO_TAGS, Nat, ResourceGroup, Subnet, Table,
@@ -45,10 +45,14 @@ impl Facts<'_> {
         let mut values = effective.iter().flat_map(|it| &it.values);
         let held_by =
             values.find(|(_, key, value)| *key == Key::Hold && tags::holds(value, self.now));
+        let by_name = || {
+            let Meaning::Cluster(name) = target.meaning() else { return None };
+            self.policy.rules.iter().find(|it| it.holds_cluster(scope, name, self.now))
+        };
         Holder {
             target: target.clone(),
             settings: self.view.tagged(target.clone(), tags),
-            held_by: held_by.map(|(rule, ..)| rule.name.clone()),
+            held_by: held_by.map(|(rule, ..)| *rule).or_else(by_name).map(|rule| rule.name.clone()),
             unknown: found.err().or_else(|| effective.as_ref()?.unknown.clone()),
         }
     }
@@ -107,7 +111,10 @@ impl Facts<'_> {
         nodes.extend(or_unknown(self.view.deleted_with(item), |ids| {
             ids.iter().map(|id| node(scope, id)).collect()
         }));
-        if let Some(vpc) = self.adopter(item).and(item.resource.network) {
+        // What has no cluster's tag goes only because its VPC's cluster has gone.
+        let is_untagged =
+            scope.region.is_some() && owner::owner_tags(item.resource.tags).next().is_none();
+        if let Some(vpc) = item.resource.network.filter(|_| is_untagged) {
             nodes.extend(or_unknown(self.view.names_in(scope, vpc), |names| {
                 self.named_clusters(scope, names.concat())
             }));
@@ -121,26 +128,49 @@ impl Facts<'_> {
         let view = &self.view;
         let (scope, mut nodes) = (&home(scope, id), vec![node(scope, id)]);
         let Some(subnet) = view.seen(scope).get::<Subnet>(id) else { return nodes };
-        if scope.provider() == Provider::Azure {
-            // These are only the clusters that have been read. The ledger has those that netmend serves.
-            let managed = view.seen_users::<Cluster>(scope, id, How::RunsIn);
-            nodes.extend(managed.iter().map(|it| node(scope, &it.id)));
-            let table = subnet.table.as_ref().and_then(|id| view.seen(scope).get::<Table>(id));
-            let tags = table.iter().flat_map(|it| owner::owner_tags(&it.tags));
-            nodes.extend(self.named_clusters(scope, tags.map(|tag| tag.cluster)));
-            return nodes;
-        }
-        let machines = by_name.then(|| view.in_subnet::<Machine>(scope, subnet)).transpose();
-        let (nats, interfaces) =
-            (view.in_subnet::<Nat>(scope, subnet), view.in_subnet::<Interface>(scope, subnet));
-        let senders = (|| Ok((nats?, interfaces?, machines?.unwrap_or_default())))();
-        nodes.extend(or_unknown(senders, |(nats, mut interfaces, machines)| {
-            interfaces.retain(|it| it.is_in_use());
-            let ids = nats.iter().map(|it| &it.id.0).chain(interfaces.iter().map(|it| &it.id));
-            let names = machines.iter().flat_map(|it| owner::memberships(&it.tags));
-            let names =
-                names.chain(interfaces.iter().filter_map(|it| it.control_plane_of.as_deref()));
-            ids.map(|id| node(scope, id)).chain(self.named_clusters(scope, names)).collect()
+        let senders = || {
+            let machines = by_name.then(|| view.in_subnet::<Machine>(scope, subnet)).transpose();
+            let (mut ids, mut names) = (Vec::new(), Vec::new());
+            if scope.provider() == Provider::Aws {
+                let nats = view.in_subnet::<Nat>(scope, subnet);
+                for interface in view
+                    .in_subnet::<Interface>(scope, subnet)?
+                    .into_iter()
+                    .filter(|it| it.is_in_use())
+                {
+                    ids.push(&interface.id);
+                    names.extend(interface.control_plane_of.as_deref());
+                }
+                ids.extend(nats?.into_iter().map(|it| &it.id.0));
+            } else {
+                // The ledger names the cluster of a node subnet that netmend serves, which saves this list.
+                let is_known = self.memory.of(id).association.node_of.is_some();
+                if !is_known && !subnet.app_gateway && subnet.occupied != Some(false) {
+                    view.list::<Cluster>(scope)?;
+                }
+                ids.extend(
+                    view.seen_users::<Cluster>(scope, id, How::RunsIn)
+                        .into_iter()
+                        .map(|it| &it.id.0),
+                );
+                let table = subnet.table.as_ref().and_then(|id| view.seen(scope).get::<Table>(id));
+                names.extend(
+                    table
+                        .into_iter()
+                        .flat_map(|it| owner::owner_tags(&it.tags))
+                        .map(|it| it.cluster),
+                );
+            }
+            names.extend(
+                machines?.into_iter().flatten().flat_map(|it| owner::memberships(&it.tags)),
+            );
+            Ok((ids, names))
+        };
+        nodes.extend(or_unknown(senders(), |(ids, names)| {
+            ids.into_iter()
+                .map(|id| node(scope, id))
+                .chain(self.named_clusters(scope, names))
+                .collect()
         }));
         nodes
     }

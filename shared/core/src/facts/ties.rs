@@ -1,12 +1,14 @@
 //! Which cluster a resource goes with, for saying whose cost it is. This is wider than ownership,
 //! and never a reason to delete.
 
+use itertools::Itertools;
+
 use super::base::Facts;
 use super::census::{Identity, Look};
 use super::graph::Item;
 use super::view::{Known, all};
 use crate::id::{Provider, ResourceId, Scope};
-use crate::model::{Cluster, How, Interface, Kind, Machine, Modelled, Subnet};
+use crate::model::{Cluster, How, Interface, Kind, Machine, Modelled, Service, Subnet};
 use crate::owner::{self, OwnerTag, Ownership, Tool};
 use crate::report::evidence::{Note, OptOut};
 
@@ -71,24 +73,40 @@ impl Facts<'_> {
         }
         let cluster = self.cluster_of(item, tie.cluster)?;
         if tie.owned {
-            let subnets = self.view.subnets_behind(scope, resource.id)?;
-            return Ok(!all(subnets.iter().map(|id| self.is_lived_in(scope, id, &cluster)))?
-                .contains(&true));
+            let mut subnets = self
+                .view
+                .subnets_behind(scope, resource.id)?
+                .into_iter()
+                .map(|id| (scope, id))
+                .collect_vec();
+            for (scope, id) in cluster.networks.iter().filter(|_| kind == Kind::Zone) {
+                subnets.extend(
+                    self.view
+                        .in_network::<Subnet>(scope, id)?
+                        .iter()
+                        .map(|it| (scope, it.id.0.clone())),
+                );
+            }
+            let lived_in =
+                all(subnets.iter().map(|(scope, id)| self.is_lived_in(scope, id, &cluster)))?;
+            return Ok(!lived_in.contains(&true));
         }
         let running = all(cluster.vpcs().map(|(scope, vpc)| self.view.running_in(scope, vpc)))?;
         Ok(!running.is_empty() && running.iter().all(Option::is_none))
     }
 
     /// Whether a subnet has something that starts traffic, or is claimed by another cluster that lives.
-    /// A load balancer or an endpoint only answers.
+    /// A load balancer only answers, and so does an endpoint to which no route leads.
     fn is_lived_in(&self, scope: &Scope, id: &ResourceId, gone: &Identity<'_>) -> Known<bool> {
         let view = &self.view;
         let Some(subnet) = view.get::<Subnet>(scope, id)? else { return Ok(false) };
-        if view.in_subnet::<Machine>(scope, subnet)?.iter().any(|it| !it.is_load_balancer()) {
+        let machines = view.in_subnet::<Machine>(scope, subnet)?;
+        if machines.iter().any(|it| !it.is_load_balancer()) {
             return Ok(true);
         }
         if scope.provider() == Provider::Azure {
-            return Ok(!view.seen_users::<Cluster>(scope, id, How::RunsIn).is_empty());
+            return Ok(!view.seen_users::<Cluster>(scope, id, How::RunsIn).is_empty()
+                || (subnet.occupied == Some(true) && machines.is_empty()));
         }
         let others = owner::owner_tags(&subnet.tags).filter(|tag| !gone.answers_to(tag.cluster));
         let state = |tag: OwnerTag<'_>| {
@@ -97,7 +115,11 @@ impl Facts<'_> {
                 Look::Running,
             )
         };
-        let sends = |it: &&Interface| it.is_in_use() && it.service().is_none();
+        let sends = |it: &&Interface| match it.service() {
+            Some(Service::LoadBalancer(_)) => false,
+            Some(Service::Endpoint(id)) => !view.seen_uses(scope, &ResourceId::new(id)).is_empty(),
+            Some(Service::TransitAttachment(_)) | None => it.is_in_use(),
+        };
         Ok(view.in_subnet::<Interface>(scope, subnet)?.iter().any(sends)
             || all(others.map(state))?.iter().any(|it| !it.is_gone()))
     }

@@ -30,8 +30,12 @@ impl<'f, 'a> Holding<'f, 'a> {
             .map(|(target, hold)| (target.meaning(), (target, hold)))
             .collect();
         let in_policy = facts.policy.tags.iter().map(|entry| entry.resource.meaning());
-        let by_name =
-            commands.keys().copied().chain(in_policy).any(|it| matches!(it, Meaning::Cluster(_)));
+        let by_name = commands
+            .keys()
+            .copied()
+            .chain(in_policy)
+            .any(|it| matches!(it, Meaning::Cluster(_)))
+            || facts.policy.rules.iter().any(|it| it.protects() && it.selectors.clusters.is_some());
         Self { facts, everything, commands, parents: Parents::new(facts, by_name) }
     }
 
