@@ -149,6 +149,9 @@ fn subnet(subnet: arm::Subnet, raw: &Value, network: &NetworkId) -> Decoded<Subn
     let delegations: Vec<_> =
         properties.delegations.into_iter().filter_map(|to| to.properties?.service_name).collect();
     let has_any = |list: &&str| raw["properties"][list].as_array().is_some_and(|l| !l.is_empty());
+    let addresses = raw["properties"]["ipConfigurations"].as_array().into_iter().flatten();
+    let interfaces = (addresses.filter_map(|it| it["id"].as_str()).map(ResourceId::new))
+        .filter(|id| id.key().contains("/providers/microsoft.network/networkinterfaces/"));
     Ok(Subnet {
         ranges: parsed(properties.address_prefix.into_iter().chain(properties.address_prefixes))?,
         table: table.transpose()?.map(TableId),
@@ -158,6 +161,7 @@ fn subnet(subnet: arm::Subnet, raw: &Value, network: &NetworkId) -> Decoded<Subn
                 .any(|name| name.eq_ignore_ascii_case("Microsoft.Network/applicationGateways")),
         delegations,
         occupied: Some(OCCUPANTS.iter().any(has_any)),
+        interface_groups: interfaces.filter_map(|id| id.group()).sorted().dedup().collect(),
         ..Subnet::new(SubnetId(reference(subnet.sub_resource.id, "subnets")?), network.clone())
     })
 }

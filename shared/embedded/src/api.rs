@@ -1,6 +1,6 @@
 //! The calls that change the estate, each with the checks that the real cloud makes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -229,8 +229,13 @@ impl Api {
     }
 
     fn count_occupants(&mut self, id: &ResourceId) {
-        let occupied = self.occupants.values().any(|subnet| subnet == id);
-        self.edit().subnets.entry(id.clone()).and_modify(|s| s.occupied = Some(occupied));
+        let here = || self.occupants.iter().filter(|(_, subnet)| *subnet == id).map(|(it, _)| it);
+        let machines = here().filter(|it| it.key().contains("/virtualmachines/"));
+        let groups: BTreeSet<_> = machines.filter_map(ResourceId::group).collect();
+        let occupied = here().next().is_some();
+        self.edit().subnets.entry(id.clone()).and_modify(|subnet| {
+            (subnet.occupied, subnet.interface_groups) = (Some(occupied), Vec::from_iter(groups));
+        });
     }
 
     /// Takes an address off its NAT gateway, which stays.

@@ -7,7 +7,7 @@ use crate::facts::pods::is_wider_than_any_node;
 use crate::id::{NatId, NetworkId, Provider, ResourceId, TableId};
 use crate::model::{Kind, Nat, State, Subnet, Table};
 use crate::owner;
-use crate::path::{Paths, Pods, Trace};
+use crate::path::{End, Paths, Pods, Trace};
 use crate::report::evidence::{Fault, Proposal, Remedy};
 use crate::report::{Command, SetTag};
 use crate::route::{Destination, Hop, Route, RouteChange};
@@ -104,11 +104,13 @@ impl Paths<'_, '_> {
     /// One through which the internet can be reached. If there is none, the reader fills one in.
     fn working_nat(&self, vpc: &NetworkId) -> Hop {
         let works = |nat: &&Nat| {
-            let subnet = self.home_of(Some(nat)).ok().flatten();
+            let leads_out = |subnet: &Subnet| {
+                !nat.addresses.is_empty()
+                    && matches!(self.to_internet(subnet).end, End::Reachable(_))
+            };
+            // A regional gateway is in no subnet.
             nat.state == State::Ready
-                && subnet.is_none_or(|subnet| {
-                    !nat.addresses.is_empty() && self.to_internet(subnet).fault().is_none()
-                })
+                && self.home_of(Some(nat)).is_ok_and(|it| it.is_none_or(leads_out))
         };
         let nats = self.estate.in_network::<Nat>(self.scope, vpc).unwrap_or_default();
         let id = nats.into_iter().find(works).map(|nat| nat.id.clone());

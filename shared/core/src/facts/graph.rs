@@ -11,8 +11,8 @@ use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::{Filter, Query};
 use crate::ledger::made_prefix;
 use crate::model::{
-    Edge, How, Interface, Kind, Link, Listed, Modelled, Nat, Network, Related, Resource, State,
-    Subnet, Table,
+    Edge, How, Interface, Kind, Link, Listed, Machine, Modelled, Nat, Network, Related, Resource,
+    State, Subnet, Table,
 };
 use crate::step::Step;
 
@@ -101,6 +101,15 @@ impl<'a> View<'a> {
             Provider::Azure => drop(self.list::<T>(scope)?),
         }
         Ok(self.related(scope, Relation::In(subnet.id.0.clone())))
+    }
+
+    /// The machines that are in a subnet, or on Azure may be.
+    pub(super) fn machines_in(&self, scope: &Scope, subnet: &Subnet) -> Known<Vec<&'a Machine>> {
+        let mut machines = self.in_subnet::<Machine>(scope, subnet)?;
+        let groups = subnet.interface_groups.iter().map(|group| Relation::In(group.0.clone()));
+        let beside = groups.flat_map(|group| self.related::<Machine>(scope, group));
+        machines.extend(beside.filter(|it| it.subnet.is_none() && !it.is_load_balancer()));
+        Ok(machines)
     }
 
     /// The interfaces in an AWS subnet to which a default route leads: NAT instances and firewalls.

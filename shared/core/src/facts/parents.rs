@@ -7,9 +7,7 @@ use super::graph::Item;
 use super::view::{Known, home};
 use crate::id::{Meaning, Origin, Provider, ResourceId, Scope, SourceId, Target};
 use crate::ledger::ResourceState;
-use crate::model::{
-    Cluster, How, Interface, Kind, Machine, NO_TAGS, Nat, ResourceGroup, Subnet, Table,
-};
+use crate::model::{Cluster, How, Interface, Kind, NO_TAGS, Nat, ResourceGroup, Subnet, Table};
 use crate::owner;
 use crate::report::evidence::Unknown;
 use crate::tags::{self, Key, Settings};
@@ -129,7 +127,7 @@ impl Facts<'_> {
         let (scope, mut nodes) = (&home(scope, id), vec![node(scope, id)]);
         let Some(subnet) = view.seen(scope).get::<Subnet>(id) else { return nodes };
         let senders = || {
-            let machines = by_name.then(|| view.in_subnet::<Machine>(scope, subnet)).transpose();
+            let machines = by_name.then(|| view.machines_in(scope, subnet)).transpose();
             let (mut ids, mut names) = (Vec::new(), Vec::new());
             if scope.provider() == Provider::Aws {
                 let nats = view.in_subnet::<Nat>(scope, subnet);

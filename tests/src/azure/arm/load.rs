@@ -1,7 +1,7 @@
 //! Building a sketch's estate in the ARM server.
 
 use itertools::Itertools;
-use netmend_core::id::{Provider, ResourceId};
+use netmend_core::id::{GroupId, Provider, ResourceId};
 use netmend_core::model::{
     Cluster, Kind, Machine, Network, RecordSet, Subnet, Table, ZoneContents,
 };
@@ -128,9 +128,15 @@ fn vnet(sketched: &Sketched, vnet: &Network) -> Value {
 
 fn subnet(subnet: &Subnet) -> Value {
     let (name, group) = (subnet.id.name(), subnet.id.group().unwrap());
-    let occupant = |kind: &str, part: &str| {
-        json!([reference(format!("{group}/providers/Microsoft.Network/{kind}-{name}/{part}/ip"))])
+    let occupant = |group: &GroupId, kind: &str, part: &str| {
+        reference(format!("{group}/providers/Microsoft.Network/{kind}-{name}/{part}/ip"))
     };
+    let mut addresses = (subnet.interface_groups.iter())
+        .map(|group| occupant(group, "networkInterfaces/nic", "ipConfigurations"))
+        .collect_vec();
+    if addresses.is_empty() && subnet.occupied == Some(true) && !subnet.app_gateway {
+        addresses.push(occupant(&group, "loadBalancers/lb", "frontendIPConfigurations"));
+    }
     let delegations = (subnet.delegations.iter())
         .map(|service| json!({ "name": "delegation", "properties": { "serviceName": service } }));
     let (one, several) = (subnet.ranges.iter().exactly_one().ok(), subnet.ranges.len() > 1);
@@ -142,9 +148,8 @@ fn subnet(subnet: &Subnet) -> Value {
         "routeTable": subnet.table.as_ref().map(reference),
         "natGateway": subnet.nat.as_ref().map(reference),
         "applicationGatewayIPConfigurations":
-            subnet.app_gateway.then(|| occupant("applicationGateways/agw", "gatewayIPConfigurations")),
-        "ipConfigurations": (subnet.occupied == Some(true) && !subnet.app_gateway)
-            .then(|| occupant("networkInterfaces/nic", "ipConfigurations")),
+            subnet.app_gateway.then(|| [occupant(&group, "applicationGateways/agw", "gatewayIPConfigurations")]),
+        "ipConfigurations": (!addresses.is_empty()).then_some(addresses),
     });
     json!({ "name": name, "properties": present(properties) })
 }

@@ -80,6 +80,13 @@ async fn a_subnet_says_whether_anything_is_in_it_and_whom_it_is_delegated_to() {
         assert_eq!(spare().await.occupied, Some(true), "{list}");
         arm.set_property(&id, list, json!([]));
     }
+    let nic = format!("{}/providers/Microsoft.Network/networkInterfaces/vm-nic", spoke.group);
+    arm.set_property(
+        &id,
+        "ipConfigurations",
+        json!([{ "id": format!("{nic}/ipConfigurations/a") }]),
+    );
+    assert_eq!(spare().await.interface_groups, [ResourceId::new(&nic).group().unwrap()]);
     let resolvers = "Microsoft.Network/dnsResolvers";
     arm.set_property(&id, "delegations", json!([{ "properties": { "serviceName": resolvers } }]));
     assert_eq!(spare().await.delegations, [resolvers]);

@@ -2,7 +2,7 @@
 
 use ipnet::IpNet;
 
-use crate::id::{NatId, NetworkId, SubnetId, TableId};
+use crate::id::{GroupId, NatId, NetworkId, SubnetId, TableId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
 use crate::model::spec::{ListedBy, OnAws, OnAzure, Role, Spec};
@@ -42,6 +42,9 @@ model! {
         delegations: Vec<String>,
         /// Azure: whether anything has an address in it. Older snapshots do not say.
         occupied: Option<bool>,
+        /// Azure: the resource groups of the interfaces in it. A virtual machine does not name its
+        /// subnet, and cluster tools keep it in one group with its interface.
+        interface_groups: Vec<GroupId>,
         tags: Tags,
     }
 }
