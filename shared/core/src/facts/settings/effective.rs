@@ -25,6 +25,7 @@ pub enum Fit {
     Whole,
 }
 
+#[derive(Default)]
 pub struct Effective<'a> {
     /// The rules that match, in order.
     pub rules: Vec<&'a Rule>,
@@ -46,17 +47,8 @@ pub struct Effective<'a> {
 
 impl<'a> Effective<'a> {
     pub(super) fn without_rules(policy: &'a Policy) -> Self {
-        Self {
-            rules: Vec::new(),
-            partial: Vec::new(),
-            protected_by: BTreeSet::new(),
-            values: Vec::new(),
-            enforce: Cow::Borrowed(&policy.enforce),
-            enforcer: None,
-            limits: policy.limits.clone(),
-            adopter: None,
-            unknown: None,
-        }
+        let (enforce, limits) = (Cow::Borrowed(&policy.enforce), policy.limits.clone());
+        Self { enforce, limits, ..Self::default() }
     }
 
     pub fn enforces(&self, feature: Feature) -> bool {

@@ -3,7 +3,8 @@
 //! Anything that takes a read is looked up only once a rule needs it. A selector that does not hold
 //! settles the matter, even if another cannot be decided.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::OnceCell;
+use std::iter;
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -12,6 +13,7 @@ use super::cache::{FoldedTags, Labels, Names, NetworkTraits};
 use super::effective::Fit;
 use crate::facts::{Facts, Item, Known, all};
 use crate::id::{NetworkId, ResourceId, Scope, SourceId};
+use crate::ledger::ResourceState;
 use crate::model::{Kind, Modelled, Network, Zone};
 use crate::owner::{self, Ownership};
 use crate::policy::{Folded, Match, Patterns, Rule};
@@ -28,6 +30,7 @@ pub struct Traits<'t, 'a> {
     group_tags: OnceCell<Known<FoldedTags>>,
     owner: OnceCell<Known<Option<Names>>>,
     homes: OnceCell<Known<Vec<Rc<NetworkTraits>>>>,
+    remembered: OnceCell<&'t ResourceState>,
 }
 
 fn once<T>(cell: &OnceCell<Known<T>>, find: impl FnOnce() -> Known<T>) -> Known<&T> {
@@ -47,12 +50,8 @@ fn until(decisive: bool, answers: impl IntoIterator<Item = Known<bool>>) -> Know
     outcome
 }
 
-fn each(tests: &[&dyn Fn() -> Known<bool>]) -> Known<bool> {
-    until(false, tests.iter().map(|test| test()))
-}
-
-fn any(tests: &[&dyn Fn() -> Known<bool>]) -> Known<bool> {
-    until(true, tests.iter().map(|test| test()))
+fn either(first: Known<bool>, second: impl FnOnce() -> Known<bool>) -> Known<bool> {
+    until(true, iter::once(first).chain(iter::once_with(second)))
 }
 
 impl<'t, 'a> Traits<'t, 'a> {
@@ -68,7 +67,20 @@ impl<'t, 'a> Traits<'t, 'a> {
             group_tags: OnceCell::new(),
             owner: OnceCell::new(),
             homes: OnceCell::new(),
+            remembered: OnceCell::new(),
         }
+    }
+
+    /// A rule that protects also keeps what has lost its network, or serves one that the rule keeps.
+    pub fn fit_of_rule(&self, rule: &Rule, reaches: bool) -> Known<Fit> {
+        let fit = if reaches { self.fit(&rule.selectors)? } else { Fit::Not };
+        // Asking the ledger has a page of it read, which most rules do not need.
+        let protects = fit == Fit::Not
+            && rule.protects()
+            && self.kind.spec().cleanup().is_some()
+            && rule.selectors.reaches_cloud(self.scope.provider())
+            && (self.has_lost_network(rule)? || self.serves_network_kept_by(rule)?);
+        Ok(if protects { Fit::Neighbour } else { fit })
     }
 
     /// The selectors must be ones that [reach](Match::reaches) its account.
@@ -80,83 +92,75 @@ impl<'t, 'a> Traits<'t, 'a> {
             return Ok(Fit::Not);
         }
         // Where its own owner and tags settle it, its networks need not be read.
-        let by_owner =
-            clusters.as_ref().map(|it| Ok(self.owner()?.as_ref().map(|names| fit_of(it, [names]))));
-        if by_owner == Some(Ok(Some(Fit::Not))) {
+        let by_owner = clusters.as_ref().map_or(Ok(Some(Fit::Whole)), |patterns| {
+            Ok(self.owner()?.as_ref().map(|names| fit_of(patterns, [names])))
+        });
+        if by_owner == Ok(Some(Fit::Not)) {
             return Ok(Fit::Not);
         }
         let has = |key: &str, values| {
-            any(&[&|| Ok(self.tags()?.has(key, values)), &|| {
-                Ok(self.group_tags()?.has(key, values))
-            }])
+            let by_group = || Ok(self.group_tags()?.has(key, values));
+            either(self.tags().map(|own| own.has(key, values)), by_group)
         };
         let needs_region = regions.as_ref().filter(|_| self.region.is_none());
         if networks.is_none()
             && needs_region.is_none()
-            && matches!(by_owner, None | Some(Ok(Some(Fit::Whole))))
+            && by_owner == Ok(Some(Fit::Whole))
             && tags.iter().all(|(key, values)| has(key, values) == Ok(true))
         {
             return Ok(Fit::Whole);
         }
 
         let fits = |network: Option<&NetworkTraits>| {
-            let ask =
-                |test: &dyn Fn(&NetworkTraits) -> Known<bool>| network.map_or(Ok(false), test);
+            let ask = |test: &dyn Fn(&Labels) -> bool| {
+                network.map_or(Ok(false), |it| it.labels(self.facts).map(test))
+            };
             let region = || network.and_then(|it| it.scope.region.as_deref()).map(Folded::new);
-            let is_tagged = |(key, values): (&String, _)| {
-                any(&[&|| has(key, values), &|| {
-                    ask(&|it| Ok(it.labels(self.facts)?.tags.has(key, values)))
-                }])
-            };
-            let by_cluster = Cell::new(Fit::Whole);
-            let note = |fit: Fit| {
-                by_cluster.set(fit);
-                fit != Fit::Not
-            };
-            let fits = each(&[
-                &|| Ok(needs_region.is_none_or(|it| it.matches_any(&region()))),
-                &|| match networks {
-                    Some(names) => ask(&|it| Ok(names.matches_any(&it.labels(self.facts)?.names))),
-                    None => Ok(true),
-                },
-                &|| until(false, tags.iter().map(is_tagged)),
-                &|| match clusters.as_ref().zip(by_owner.clone().transpose()?) {
-                    Some((patterns, None)) => {
-                        ask(&|it| Ok(note(fit_of(patterns, it.clusters(self.facts)?))))
-                    }
-                    Some((_, Some(by_owner))) => Ok(note(by_owner)),
-                    None => Ok(true),
-                },
-            ])?;
-            Ok(match (fits, by_cluster.get()) {
-                (false, _) => Fit::Not,
-                (true, Fit::Whole) => Fit::ByNetwork,
-                (true, less) => less,
-            })
-        };
-        match &self.homes()?[..] {
-            [] => fits(None),
-            [network] => fits(Some(network)),
-            homes => {
-                let answers = all(homes.iter().map(|network| fits(Some(network))))?;
-                let mixed = if answers.contains(&Fit::ByNetwork) || answers.contains(&Fit::Part) {
-                    Fit::Part
-                } else {
-                    Fit::Neighbour
-                };
-                Ok(answers.into_iter().all_equal_value().unwrap_or(mixed))
+            if needs_region.is_some_and(|it| !it.matches_any(&region())) {
+                return Ok(Fit::Not);
             }
+            let is_named = |names: &Patterns| ask(&|it| names.matches_any(&it.names));
+            let is_tagged = |(key, values): (&String, _)| {
+                either(has(key, values), || ask(&|it| it.tags.has(key, values)))
+            };
+            let by_labels =
+                until(false, networks.iter().map(is_named).chain(tags.iter().map(is_tagged)));
+            if by_labels == Ok(false) {
+                return Ok(Fit::Not);
+            }
+            let by_cluster = match (by_owner.clone().transpose(), clusters.as_ref().zip(network)) {
+                (Some(by_owner), _) => by_owner,
+                (None, Some((names, it))) => it.clusters(self.facts).map(|all| fit_of(names, all)),
+                (None, None) => Ok(Fit::Not),
+            };
+            match by_cluster {
+                Ok(Fit::Not) => Ok(Fit::Not),
+                Ok(Fit::Whole) => by_labels.and(Ok(Fit::ByNetwork)),
+                less => by_labels.and(less),
+            }
+        };
+        let homes = self.homes()?;
+        if homes.is_empty() {
+            return fits(None);
         }
+        let answers = all(homes.iter().map(|network| fits(Some(network))))?;
+        let fits_some = answers.contains(&Fit::ByNetwork) || answers.contains(&Fit::Part);
+        let mixed = if fits_some { Fit::Part } else { Fit::Neighbour };
+        Ok(answers.into_iter().all_equal_value().unwrap_or(mixed))
     }
 
-    /// Whether it is in no network that still exists.
-    pub fn is_adrift(&self) -> Known<bool> {
-        until(false, self.homes()?.iter().map(|it| Ok(!it.labels(self.facts)?.exists)))
+    /// Whether the rule once protected it for its network, and it is now in none that still exists.
+    fn has_lost_network(&self, rule: &Rule) -> Known<bool> {
+        let remembered = || self.remembered.get_or_init(|| self.facts.memory.of(self.id));
+        // An interface cannot leave its VPC, or outlast it.
+        Ok(self.kind != Kind::Interface
+            && remembered().cleanup.protected_by.contains(&rule.name)
+            && until(false, self.homes()?.iter().map(|it| Ok(!it.labels(self.facts)?.exists)))?)
     }
 
     /// Whether it serves a network in which this rule has the last word, and enforces nothing. The
     /// resource itself may be in another account or resource group.
-    pub fn serves_network_kept_by(&self, rule: &Rule) -> Known<bool> {
+    fn serves_network_kept_by(&self, rule: &Rule) -> Known<bool> {
         let is_by_place = rule.selectors.accounts.is_some()
             || rule.selectors.subscriptions.is_some()
             || rule.selectors.resource_groups.is_some();
@@ -169,13 +173,8 @@ impl<'t, 'a> Traits<'t, 'a> {
                 theirs.enforce.is_empty() && theirs.enforcer.is_some_and(|it| it.name == rule.name);
             theirs.unknown.clone().map_or(Ok(is_kept), Err)
         };
-        until(
-            true,
-            self.homes()?
-                .iter()
-                .filter(|it| rule.selectors.reaches(&it.scope.account))
-                .map(is_kept),
-        )
+        let reached = self.homes()?.iter().filter(|it| rule.selectors.reaches(&it.scope.account));
+        until(true, reached.map(is_kept))
     }
 
     fn item(&self) -> Known<Option<Item<'t>>> {
@@ -216,12 +215,8 @@ impl<'t, 'a> Traits<'t, 'a> {
     fn homes(&self) -> Known<&Vec<Rc<NetworkTraits>>> {
         once(&self.homes, || {
             // Route 53 takes five calls a second, and netmend never touches any other zone.
-            let zone = self
-                .facts
-                .view
-                .seen(self.scope)
-                .get::<Zone>(self.id)
-                .filter(|_| self.scope.is_route53());
+            let seen = self.facts.view.seen(self.scope);
+            let zone = seen.get::<Zone>(self.id).filter(|_| self.scope.is_route53());
             let may_go = |zone: &Zone| {
                 !zone.public && matches!(owner::ownership(&zone.tags), Ownership::Owned(_))
             };
@@ -237,10 +232,8 @@ impl<'t, 'a> Traits<'t, 'a> {
                 let (labels, clusters) = Default::default();
                 Rc::new(NetworkTraits { scope: scope.clone(), id: id.clone(), labels, clusters })
             };
-            Ok(networks
-                .into_iter()
-                .map(|key| Rc::clone(known.entry(key).or_insert_with_key(new)))
-                .collect())
+            let shared = |key| Rc::clone(known.entry(key).or_insert_with_key(new));
+            Ok(networks.into_iter().map(shared).collect())
         })
     }
 }
@@ -248,10 +241,8 @@ impl<'t, 'a> Traits<'t, 'a> {
 /// A rule grants only by names that are really borne, on every resource that bears any. An alias is
 /// only a guess that two names are one cluster's, so a match on that can take away but cannot give.
 fn fit_of<'n>(patterns: &Patterns, bearers: impl IntoIterator<Item = &'n Names>) -> Fit {
-    let fits = bearers
-        .into_iter()
-        .map(|it| (patterns.matches_any(&it.all), patterns.matches_any(&it.borne)))
-        .collect_vec();
+    let fit = |it: &Names| (patterns.matches_any(&it.all), patterns.matches_any(&it.borne));
+    let fits = bearers.into_iter().map(fit).collect_vec();
     match fits.iter().min() {
         _ if fits.iter().all(|(by_any, _)| !by_any) => Fit::Not,
         Some((true, true)) => Fit::Whole,
@@ -274,34 +265,25 @@ impl NetworkTraits {
         once(&self.labels, || {
             let network =
                 facts.view.get_surely::<Network>(&self.scope, &self.id)?.map(Modelled::resource);
-            let names = [self.id.as_str(), self.id.name()]
-                .into_iter()
-                .chain(network.and_then(|it| it.name));
+            let names = [self.id.as_str(), self.id.name()].into_iter();
+            let names = names.chain(network.and_then(|it| it.name)).dedup().map(Folded::new);
             let tags = network.map(|it| FoldedTags::new(it.tags)).unwrap_or_default();
-            Ok(Labels {
-                exists: network.is_some(),
-                names: names.dedup().map(Folded::new).collect(),
-                tags,
-            })
+            Ok(Labels { exists: network.is_some(), names: names.collect(), tags })
         })
     }
 
     fn clusters(&self, facts: &Facts<'_>) -> Known<&Vec<Names>> {
         once(&self.clusters, || {
             let of = |borne: &[&str]| names(facts, [&self.scope].into_iter(), borne);
-            let mut found =
-                facts.view.names_in(&self.scope, &self.id)?.iter().map(|it| of(it)).collect_vec();
-            if found.is_empty() {
-                // What netmend set up for an AKS cluster has to be taken down after it has gone.
-                let served =
-                    facts.memory.of(&self.id).served.clusters.keys().filter_map(SourceId::resource);
-                found.extend(
-                    served
-                        .filter(|id| Kind::of(id) == Some(Kind::Cluster))
-                        .map(|id| of(&[id.name()])),
-                );
+            let borne = facts.view.names_in(&self.scope, &self.id)?;
+            if !borne.is_empty() {
+                return Ok(borne.iter().map(|it| of(it)).collect());
             }
-            Ok(found)
+            // What netmend set up for an AKS cluster has to be taken down after it has gone.
+            let served = facts.memory.of(&self.id).served.clusters.keys();
+            let ids = served.filter_map(SourceId::resource);
+            let managed = ids.filter(|id| Kind::of(id) == Some(Kind::Cluster));
+            Ok(managed.map(|id| of(&[id.name()])).collect())
         })
     }
 }

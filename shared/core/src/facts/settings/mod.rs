@@ -7,18 +7,15 @@ mod effective;
 mod fit;
 mod unmatched;
 
-use std::cell::LazyCell;
 use std::rc::Rc;
 
 pub(super) use self::cache::Cache;
 pub use self::effective::Effective;
-use self::effective::Fit;
 use self::fit::Traits;
 use super::base::Facts;
 use super::view::{Known, home};
 use crate::id::{Provider, ResourceId, Scope};
 use crate::model::{Kind, NO_TAGS, Subnet, Tags};
-use crate::policy::Rule;
 use crate::report::SetTag;
 use crate::tags::{Key, Settings};
 
@@ -38,34 +35,9 @@ impl<'a> Facts<'a> {
             (Some(Kind::Subnet | Kind::Link), Some(whole)) => return self.effective(scope, &whole),
             (Some(kind), _) if kind.spec().takes_holds() => {
                 let traits = Traits::new(self, scope, kind, id);
-                // Asking for these has a page of the ledger read, which most rules do not need.
-                let earlier = LazyCell::new(|| &self.memory.of(id).cleanup.protected_by);
-                let is_lost = |rule: &Rule| {
-                    // An interface cannot leave its VPC, or outlast it.
-                    Ok(kind != Kind::Interface
-                        && earlier.contains(&rule.name)
-                        && traits.is_adrift()?)
-                };
-                for (rule, &reaches) in
-                    self.policy.rules.iter().zip(self.rules_reaching(scope).iter())
-                {
-                    let fit = if reaches { traits.fit(&rule.selectors) } else { Ok(Fit::Not) };
-                    let fit = fit.and_then(|fit| {
-                        let may_protect = fit == Fit::Not
-                            && rule.protects()
-                            && kind.spec().cleanup().is_some()
-                            && rule.selectors.reaches_cloud(scope.provider());
-                        Ok(
-                            if may_protect
-                                && (is_lost(rule)? || traits.serves_network_kept_by(rule)?)
-                            {
-                                Fit::Neighbour
-                            } else {
-                                fit
-                            },
-                        )
-                    });
-                    match fit {
+                let reaching = self.rules_reaching(scope);
+                for (rule, &reaches) in self.policy.rules.iter().zip(reaching.iter()) {
+                    match traits.fit_of_rule(rule, reaches) {
                         Ok(fit) => effective.add(rule, fit, kind, scope.provider()),
                         Err(unknown) => effective.unknown = effective.unknown.or(Some(unknown)),
                     }
@@ -80,10 +52,8 @@ impl<'a> Facts<'a> {
 
     /// Whether it matters in a scope that all of each cluster's names are known.
     pub(super) fn has_rules_by_cluster(&self, scope: &Scope) -> bool {
-        self.policy
-            .rules
-            .iter()
-            .any(|it| it.selectors.clusters.is_some() && it.selectors.reaches(&scope.account))
+        let mut selectors = self.policy.rules.iter().map(|rule| &rule.selectors);
+        selectors.any(|it| it.clusters.is_some() && it.reaches(&scope.account))
     }
 
     fn rules_reaching(&self, scope: &Scope) -> Rc<[bool]> {
@@ -94,9 +64,6 @@ impl<'a> Facts<'a> {
 
     /// What the rules, a resource's tags and its `[[tags]]` entries ask for it.
     pub fn settings(&self, scope: &Scope, id: &ResourceId, tags: &Tags) -> Settings {
-        if self.policy.rules.is_empty() {
-            return self.view.tagged(id, tags);
-        }
         let (effective, entries) = (self.effective(scope, id), self.view.policy_tags(&id.into()));
         let ruled = effective.values.iter().map(|(_, key, value)| (*key, &**value));
         Settings::over(ruled, tags, entries.iter().copied())
