@@ -108,10 +108,6 @@ impl<'a> Vnet<'a, '_> {
         table.routes.iter().any(|it| is_node_sized(it) && hops_into(it, &self.network.ranges))
     }
 
-    fn attached_tables(&self) -> impl Iterator<Item = &'a TableId> {
-        self.subnets.iter().filter_map(|subnet| subnet.table.as_ref()).unique()
-    }
-
     fn managed_clusters(
         &self,
         facts: &Facts<'a>,
@@ -180,8 +176,7 @@ impl<'a> Vnet<'a, '_> {
             facts.settings(scope, id, tags).cleanup.contains(&Keyword::Kind(Kind::Table))
         };
         let by_group = view.group_of(scope, &table.id)?.is_some_and(|it| cleans(&it.id, &it.tags));
-        let for_cleanup = cleans(&table.id, &table.tags) || by_group;
-        if !(has_rival || for_cleanup) {
+        if !(cleans(&table.id, &table.tags) || by_group || has_rival) {
             return Ok(true);
         }
         facts.state_behind(table).map_or(Ok(true), |state| Ok(state?.sign().is_some()))

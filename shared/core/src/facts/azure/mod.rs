@@ -9,8 +9,8 @@ mod table;
 mod vnet;
 
 pub use self::source::{Routing, Source};
-
 pub use self::vnet::Vnet;
+pub(super) use self::vnet::networks_on;
 use super::{Facts, Known, Subject};
 use crate::id::{NetworkId, Scope};
 use crate::model::{Kind, Network, Subnet, Table};

@@ -11,7 +11,6 @@ use crate::model::{Cluster, Table};
 pub(super) enum Recalled<'a> {
     Aks(&'a Cluster),
     Tagged(&'a Table),
-    Gone,
 }
 
 impl<'a> Vnet<'a, '_> {
@@ -19,8 +18,7 @@ impl<'a> Vnet<'a, '_> {
     /// cluster may have been forgotten while that table was detached, or was still being attached.
     pub(super) fn remembered(&self, facts: &Facts<'_>) -> BTreeMap<SourceId, KnownCluster> {
         let mut known = facts.memory.of(&self.network.id).served.clusters.clone();
-        let tables = self.subnets.iter().filter_map(|subnet| subnet.table.as_ref());
-        for id in tables.flat_map(|table| facts.memory.of(table).copies.sources()) {
+        for id in self.attached_tables().flat_map(|table| facts.memory.of(table).copies.sources()) {
             let is_tagged = *id == SourceId::tagged(&self.network.id, id.name());
             if is_tagged || matches!(id.origin(), Origin::Aks(_)) {
                 known.entry(id.clone()).or_default();
@@ -33,15 +31,15 @@ impl<'a> Vnet<'a, '_> {
         known
     }
 
-    /// What has become of a remembered cluster.
+    /// What is left of a remembered cluster.
     pub(super) fn recall(
         &self,
         facts: &Facts<'a>,
         id: &SourceId,
         known: &KnownCluster,
-    ) -> Known<Recalled<'a>> {
+    ) -> Known<Option<Recalled<'a>>> {
         let (view, scope) = (&facts.view, self.scope());
-        let found = match (id.origin(), &known.table) {
+        Ok(match (id.origin(), &known.table) {
             (Origin::Aks(cluster), table) => {
                 let own = table.as_ref().filter(|it| it.is_named_like_aks());
                 if let Some(node_group) = own.and_then(|it| it.group()) {
@@ -53,8 +51,7 @@ impl<'a> Vnet<'a, '_> {
                 view.get_surely(scope, table)?.map(Recalled::Tagged)
             }
             (Origin::Tagged(..) | Origin::Table(_), None) => None,
-        };
-        Ok(found.unwrap_or(Recalled::Gone))
+        })
     }
 
     /// Adds those of the remembered clusters that are gone, so that their routes can be taken away.
@@ -65,9 +62,8 @@ impl<'a> Vnet<'a, '_> {
         sources: &mut Vec<Source<'a>>,
     ) {
         for (id, known) in known {
-            if matches!(self.recall(facts, id, known), Ok(Recalled::Gone))
-                && sources.iter().all(|it| it.id != *id)
-            {
+            let is_gone = matches!(self.recall(facts, id, known), Ok(None));
+            if is_gone && sources.iter().all(|it| it.id != *id) {
                 sources.push(Source::gone(facts, self, id.clone(), &known.name));
             }
         }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::recall::Recalled;
+use super::vnet::networks_on;
 use super::{Source, Vnet};
 use crate::facts::index::Relation;
 use crate::facts::{Facts, Known, all};
@@ -21,11 +22,13 @@ impl<'a> Vnet<'a, '_> {
         let mut sources = Vec::new();
         for ((_, known), recalled) in elsewhere().zip(recalled) {
             match (recalled, &known.home) {
-                (Recalled::Aks(cluster), _) => sources.push(Source::aks(facts, self, cluster)?),
-                (Recalled::Tagged(table), Some(home)) => {
+                (Some(Recalled::Aks(cluster)), _) => {
+                    sources.push(Source::aks(facts, self, cluster)?)
+                }
+                (Some(Recalled::Tagged(table)), Some(home)) => {
                     sources.extend(self.tagged_in(facts, &known.name, table, home)?)
                 }
-                (Recalled::Tagged(_), None) | (Recalled::Gone, _) => {}
+                (Some(Recalled::Tagged(_)), None) | (None, _) => {}
             }
         }
         for word in self.sought() {
@@ -96,8 +99,7 @@ impl<'a> Vnet<'a, '_> {
         scope: &Scope,
         table: &'a Table,
     ) -> Known<Option<Source<'a>>> {
-        let mut networks = table.associated().filter_map(ResourceId::top_level);
-        let home = networks.find(|id| *id != self.network.id.0);
+        let home = networks_on(table).find(|id| *id != self.network.id.0);
         let Some((name, home)) = self.cluster_of(facts, table).zip(home) else { return Ok(None) };
         let managed = facts.view.seen_clusters_in(scope, &NetworkId(home.clone()));
         let managed = all(managed.into_iter().map(|cluster| Source::aks(facts, self, cluster)))?;

@@ -104,9 +104,7 @@ impl<'a> Source<'a> {
         vnet: &Vnet<'a, '_>,
         subnets: &[&'a Subnet],
     ) -> Vec<&'a Subnet> {
-        let eligible = || {
-            subnets.iter().copied().filter(|subnet| !subnet.is_reserved() && !subnet.app_gateway)
-        };
+        let eligible = subnets.iter().copied().filter(|it| !it.is_reserved() && !it.app_gateway);
         let routes_into = |subnet: &'a Subnet| {
             let routes = self.own.iter().flat_map(|table| &table.routes);
             routes.filter(move |route| is_node_sized(route) && hops_into(route, &subnet.ranges))
@@ -119,11 +117,11 @@ impl<'a> Source<'a> {
                 || routes_into(subnet)
                     .any(|route| vnet.names(subnet) || is_named_by_controller(route, &self.name))
         };
-        let nodes: Vec<_> = eligible().filter(is_node).collect();
+        let nodes: Vec<_> = eligible.clone().filter(is_node).collect();
         if !nodes.is_empty() {
             return nodes;
         }
-        let with_hops = eligible().filter(|subnet| routes_into(subnet).next().is_some());
+        let with_hops = eligible.filter(|subnet| routes_into(subnet).next().is_some());
         with_hops.exactly_one().into_iter().collect()
     }
 
@@ -136,9 +134,8 @@ impl<'a> Source<'a> {
         let has_pod_routes =
             |table: &&Table| table.routes.iter().any(|route| self.is_pod_route(route));
         let was_routed = self.before.table.is_some() || self.own.iter().any(has_pod_routes);
-        let delete_failed = [&cluster.id.0, &cluster.node_group.0]
-            .iter()
-            .any(|id| facts.delete_failed(vnet.subject, id));
+        let failed = |id| facts.delete_failed(vnet.subject, id);
+        let delete_failed = failed(&cluster.id.0) || failed(&cluster.node_group.0);
         match cluster.kubenet {
             _ if deleting => Routing::Leaving,
             false if cluster.state == State::Ready => Routing::NotRouted,

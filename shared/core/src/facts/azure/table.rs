@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::vnet::owner_of;
+use super::vnet::{networks_on, owner_of};
 use super::{Source, Vnet};
 use crate::facts::pods::are_twins;
 use crate::facts::view::home;
@@ -16,9 +16,8 @@ use crate::route::Route;
 
 impl<'a> Source<'a> {
     pub(super) fn choose_table(&mut self, facts: &Facts<'a>, vnet: &Vnet<'a, '_>) -> Known<()> {
-        let on_nodes = self.nodes.iter().filter_map(|subnet| {
-            subnet.table.as_ref().or_else(|| self.last_table_on(facts, subnet))
-        });
+        let last = |subnet| self.last_table_on(facts, subnet);
+        let on_nodes = self.nodes.iter().filter_map(|it| it.table.as_ref().or_else(|| last(it)));
         let on_nodes = all(on_nodes.unique().map(|id| facts.view.get::<Table>(vnet.scope(), id)))?;
         let (attached, brought): (Vec<_>, Vec<_>) =
             on_nodes.into_iter().flatten().partition(|table| self.owns(&table.id));
@@ -68,8 +67,7 @@ impl<'a> Source<'a> {
         if !running || on_nodes.is_empty() || Guard::BroughtTable.is_off() {
             return Ok(remembered.map_or(on_nodes, |table| vec![table]));
         }
-        let (in_vnet, loose) = self.written_elsewhere(facts, vnet)?;
-        let elsewhere = if in_vnet.is_empty() { loose } else { in_vnet };
+        let elsewhere = self.written_elsewhere(facts, vnet)?;
         Ok(match remembered {
             // Either the ledger or the routes mislead, and acting on the wrong one is an outage.
             Some(table) => [table].into_iter().chain(elsewhere).collect(),
@@ -80,19 +78,13 @@ impl<'a> Source<'a> {
         })
     }
 
-    /// The other tables with its pod routes: those on subnets of its VNet, and those on none. Ranges
-    /// repeat, so the latter are weak evidence, and no evidence if another cluster made them.
-    fn written_elsewhere(
-        &self,
-        facts: &Facts<'a>,
-        vnet: &Vnet<'a, '_>,
-    ) -> Known<(Vec<&'a Table>, Vec<&'a Table>)> {
-        let Some(network) = self.home else { return Ok(Default::default()) };
+    /// The other tables with its pod routes: those on subnets of its VNet, or else those on none.
+    /// Ranges repeat, so the latter are weak evidence, and no evidence if another cluster made them.
+    fn written_elsewhere(&self, facts: &Facts<'a>, vnet: &Vnet<'a, '_>) -> Known<Vec<&'a Table>> {
+        let Some(network) = self.home else { return Ok(Vec::new()) };
         let scope = home(vnet.scope(), &network.id);
         facts.view.need_most(&scope, Kind::Table)?;
-        let is_in_vnet = |table: &&Table| {
-            table.associated().any(|it| it.top_level().as_ref() == Some(&network.id))
-        };
+        let is_in_vnet = |table: &&Table| networks_on(table).any(|it| it == network.id.0);
         let is_loose = |table: &&Table| {
             let anothers = owner_of(table)
                 .is_some_and(|name| !name.eq_ignore_ascii_case(&self.name))
@@ -101,7 +93,8 @@ impl<'a> Source<'a> {
         };
         let tables = &facts.view.seen(&scope).tables;
         let in_vnet = self.written(facts, tables.iter().filter(is_in_vnet).collect());
-        Ok((in_vnet, self.written(facts, tables.iter().filter(is_loose).collect())))
+        let loose = self.written(facts, tables.iter().filter(is_loose).collect());
+        Ok(if in_vnet.is_empty() { loose } else { in_vnet })
     }
 
     /// Those of the tables that have its pod routes, other than copies. Twins count as the first.

@@ -24,7 +24,7 @@ pub struct Vnet<'a, 's> {
     pub mirrored: Vec<String>,
 }
 
-impl Vnet<'_, '_> {
+impl<'a> Vnet<'a, '_> {
     pub fn scope(&self) -> &Scope {
         &self.subject.scope
     }
@@ -46,6 +46,10 @@ impl Vnet<'_, '_> {
     /// Whether it is requested by name, or has had nodes.
     pub fn may_need_table(&self, facts: &Facts<'_>, subnet: &Subnet) -> bool {
         self.names(subnet) || facts.memory.of(&subnet.id).association.node_of.is_some()
+    }
+
+    pub(super) fn attached_tables(&self) -> impl Iterator<Item = &'a TableId> {
+        self.subnets.iter().filter_map(|subnet| subnet.table.as_ref()).unique()
     }
 
     pub(super) fn subnets_on(&self, table: &Table) -> impl Iterator<Item = &Subnet> {
@@ -90,4 +94,9 @@ impl Vnet<'_, '_> {
 pub(super) fn owner_of(table: &Table) -> Option<&str> {
     let owners = owner::owner_tags(&table.tags).filter(|tag| tag.owned);
     owners.min_by_key(|tag| tag.tool).map(|tag| tag.cluster)
+}
+
+/// The VNet of each subnet that has this table.
+pub fn networks_on(table: &Table) -> impl Iterator<Item = ResourceId> {
+    table.associated().filter_map(ResourceId::top_level)
 }
