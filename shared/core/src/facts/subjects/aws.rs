@@ -7,7 +7,7 @@ use crate::facts::Facts;
 use crate::facts::index::Relation;
 use crate::facts::view::{Known, all, read_ahead};
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
-use crate::inventory::{Filter, Query};
+use crate::inventory::Filter;
 use crate::model::{Kind, ListedBy, Network};
 use crate::tags;
 use crate::work::Focus;
@@ -16,29 +16,23 @@ use crate::work::Focus;
 const ROUTING: [Kind; 3] = [Kind::Subnet, Kind::Table, Kind::Nat];
 
 impl<'a> Facts<'a> {
-    /// The reads that would find the VPC of each subnet, table or gateway not yet seen.
-    pub(super) fn vpc_lookups(
-        &self,
-        foci: impl Iterator<Item = (&'a Scope, &'a Focus)>,
-    ) -> BTreeSet<Query> {
-        for (scope, focus) in foci.filter(|(scope, _)| scope.provider() == Provider::Aws) {
-            if let Focus::Resource { kind, id } = focus
-                && ROUTING.contains(kind)
-            {
-                read_ahead(self.view.resource(scope, *kind, id));
-            }
+    /// Asks for the read that would find the VPC of a subnet, table or gateway not yet seen.
+    pub(super) fn look_up_vpc(&self, scope: &Scope, focus: &Focus) {
+        if let (Provider::Aws, Focus::Resource { kind, id }) = (scope.provider(), focus)
+            && ROUTING.contains(kind)
+        {
+            read_ahead(self.view.resource(scope, *kind, id));
         }
-        self.view.take_wants()
     }
 
-    pub(super) fn around_aws(&self, scope: &Scope, kind: Kind, id: &ResourceId, found: &mut Found) {
+    pub(super) fn around_aws(&self, kind: Kind, id: &ResourceId, found: &mut Found<'_>) {
         if kind == Kind::Network {
             // The VPC's own tags may ask for the cleanup of anything in it.
             let in_vpc =
                 |kind: &Kind| kind.spec().aws.is_some_and(|aws| aws.listed_by == ListedBy::Vpc);
-            self.add_vpc(scope, &NetworkId(id.clone()), Kind::cleaned().filter(in_vpc), found);
+            self.add_vpc(&NetworkId(id.clone()), Kind::cleaned().filter(in_vpc), found);
         } else if ROUTING.contains(&kind) {
-            self.add_routing(scope, self.vpc_of(scope, id).map(Vec::from_iter), found);
+            self.add_routing(self.vpc_of(found.scope, id).map(Vec::from_iter), found);
         } else if super::is_subject(kind) {
             found.ids.insert(id.clone());
         }
@@ -73,29 +67,18 @@ impl<'a> Facts<'a> {
         }
     }
 
-    pub(super) fn add_routing(
-        &self,
-        scope: &Scope,
-        vpcs: Known<Vec<&NetworkId>>,
-        found: &mut Found,
-    ) {
+    pub(super) fn add_routing(&self, vpcs: Known<Vec<&NetworkId>>, found: &mut Found<'_>) {
         let kinds = || ROUTING.into_iter().filter(|kind| super::is_subject(*kind));
         for vpc in BTreeSet::from_iter(found.known(vpcs).into_iter().flatten()) {
-            self.add_vpc(scope, vpc, kinds(), found);
+            self.add_vpc(vpc, kinds(), found);
         }
     }
 
-    fn add_vpc(
-        &self,
-        scope: &Scope,
-        vpc: &NetworkId,
-        with: impl Iterator<Item = Kind>,
-        found: &mut Found,
-    ) {
+    fn add_vpc(&self, vpc: &NetworkId, with: impl Iterator<Item = Kind>, found: &mut Found<'_>) {
         found.ids.insert(vpc.0.clone());
         for kind in with {
-            let listed = self.view.need(scope, kind, Filter::Network(vpc.clone()));
-            let ids = self.view.related_ids(scope, kind, Relation::In(vpc.0.clone()));
+            let listed = self.view.need(found.scope, kind, Filter::Network(vpc.clone()));
+            let ids = self.view.related_ids(found.scope, kind, Relation::In(vpc.0.clone()));
             found.add(listed.map(|()| ids.iter().copied().cloned()));
         }
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Found;
 use crate::facts::Facts;
+use crate::facts::azure::networks_on;
 use crate::facts::view::Known;
 use crate::id::{NetworkId, ResourceId, Scope};
 use crate::ledger::made_prefix;
@@ -13,18 +14,9 @@ use crate::tags::Settings;
 
 type Networks = BTreeSet<ResourceId>;
 
-fn networks_on(table: &Table) -> impl Iterator<Item = ResourceId> {
-    table.associated().filter_map(ResourceId::top_level)
-}
-
 impl Facts<'_> {
-    pub(super) fn around_azure(
-        &self,
-        scope: &Scope,
-        kind: Kind,
-        id: &ResourceId,
-        found: &mut Found,
-    ) {
+    pub(super) fn around_azure(&self, kind: Kind, id: &ResourceId, found: &mut Found<'_>) {
+        let scope = found.scope;
         if super::is_subject(kind) {
             found.ids.insert(id.clone());
         }
@@ -44,13 +36,13 @@ impl Facts<'_> {
         }
     }
 
-    fn around_group(&self, scope: &Scope, id: &ResourceId, found: &mut Found) {
+    fn around_group(&self, scope: &Scope, id: &ResourceId, found: &mut Found<'_>) {
         match self.view.get::<ResourceGroup>(scope, id) {
             Ok(Some(group)) => match &group.managed_by {
                 Some(cluster) => found.add(self.networks_of_cluster(scope, cluster)),
                 None if self.view.tagged(id, &group.tags) == Settings::default()
                     && self.policy.rules.iter().all(|it| it.selectors.tags.is_empty()) => {}
-                None => self.sweep(scope, |member| member.group().as_deref() == Some(id), found),
+                None => self.sweep(|member| member.group().as_deref() == Some(id), found),
             },
             Ok(None) => found.ids.extend(self.with_peers(scope, self.networks_that_remember(id))),
             Err(unknown) => found.failures.push((None, unknown)),

@@ -41,13 +41,13 @@ pub struct Resolved {
 }
 
 /// What one piece of work turns out to concern. A failed read spoils only its own part.
-#[derive(Default)]
-struct Found {
+struct Found<'s> {
+    scope: &'s Scope,
     ids: BTreeSet<ResourceId>,
     failures: Vec<(Option<ResourceId>, Unknown)>,
 }
 
-impl Found {
+impl Found<'_> {
     /// The answer, or else nothing, with a note of the failure.
     fn known<T>(&mut self, answer: Known<T>) -> Option<T> {
         answer.map_err(|unknown| self.failures.push((None, unknown))).ok()
@@ -70,12 +70,23 @@ impl<'a> Facts<'a> {
         for (index, work) in self.work.iter().enumerate() {
             by_focus.entry((&work.scope, &work.focus)).or_default().push(index);
         }
-        let lookups = self.vpc_lookups(by_focus.keys().copied());
+        by_focus.keys().for_each(|(scope, focus)| self.look_up_vpc(scope, focus));
+        let lookups = self.view.take_wants();
 
         let mut subjects = BTreeMap::<_, Vec<usize>>::new();
         let (mut decisions, mut referrals) = (Vec::new(), Vec::new());
         for ((scope, focus), work) in by_focus {
-            let found = self.concerned(scope, focus, &lookups);
+            let mut found = Found { scope, ids: BTreeSet::new(), failures: Vec::new() };
+            match focus {
+                Focus::All => self.sweep(|_| true, &mut found),
+                Focus::Tagged => self.add_routing(self.tagged_vpcs(scope), &mut found),
+                Focus::Routing(vpc) => self.add_routing(Ok(vec![vpc]), &mut found),
+                Focus::Resource { kind, id } if lookups.contains(&Query::id(scope, *kind, id)) => {}
+                Focus::Resource { kind, id } => match scope.provider() {
+                    Provider::Aws => self.around_aws(*kind, id, &mut found),
+                    Provider::Azure => self.around_azure(*kind, id, &mut found),
+                },
+            }
             for id in found.ids {
                 let Some(kind) = Kind::in_scope(scope, &id) else { continue };
                 match id.azure_scope().filter(|other| other != scope) {
@@ -88,10 +99,9 @@ impl<'a> Facts<'a> {
                 }
             }
             for (id, unknown) in found.failures {
-                let about =
-                    id.as_ref().or(focus.id()).map_or_else(|| Target::from(scope), Target::from);
-                decisions
-                    .push(Decision { work: work.clone(), ..Decision::new(scope, about, &unknown) });
+                let about = id.as_ref().or(focus.id()).map_or_else(|| scope.into(), Target::from);
+                let decision = Decision::new(scope, about, &unknown);
+                decisions.push(Decision { work: work.clone(), ..decision });
             }
         }
         decisions.dedup_by(|a, b| a.finding == b.finding);
@@ -104,22 +114,8 @@ impl<'a> Facts<'a> {
         Resolved { subjects: subjects.collect(), decisions, lookups, referrals }
     }
 
-    fn concerned(&self, scope: &Scope, focus: &Focus, lookups: &BTreeSet<Query>) -> Found {
-        let mut found = Found::default();
-        match focus {
-            Focus::All => self.sweep(scope, |_| true, &mut found),
-            Focus::Tagged => self.add_routing(scope, self.tagged_vpcs(scope), &mut found),
-            Focus::Routing(vpc) => self.add_routing(scope, Ok(vec![vpc]), &mut found),
-            Focus::Resource { kind, id } if lookups.contains(&Query::id(scope, *kind, id)) => {}
-            Focus::Resource { kind, id } => match scope.provider() {
-                Provider::Aws => self.around_aws(scope, *kind, id, &mut found),
-                Provider::Azure => self.around_azure(scope, *kind, id, &mut found),
-            },
-        }
-        found
-    }
-
-    fn sweep(&self, scope: &Scope, keep: impl Fn(&ResourceId) -> bool, found: &mut Found) {
+    fn sweep(&self, keep: impl Fn(&ResourceId) -> bool, found: &mut Found<'_>) {
+        let scope = found.scope;
         let subjects = [Kind::Network].into_iter().chain(Kind::cleaned());
         // One listing of each of these saves a read for every network.
         let support = [Kind::Subnet, Kind::Group, Kind::Cluster];
