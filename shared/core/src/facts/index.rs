@@ -82,8 +82,7 @@ impl<'a> Index<'a> {
 
     /// The edges that have this resource at either end.
     pub fn edges(&self, id: &ResourceId) -> impl Iterator<Item = &Edge> + use<'_> {
-        let edges = &self.edges;
-        self.ends.get(id).into_iter().flatten().filter_map(|at| edges.get(*at))
+        self.ends.get(id).into_iter().flatten().filter_map(|at| self.edges.get(*at))
     }
 
     pub fn aliases(&self, name: &str) -> Option<&BTreeSet<&'a str>> {

@@ -131,8 +131,7 @@ impl<'a> View<'a> {
 
     /// Every resource of a kind in a scope.
     pub fn list<T: Listed>(&self, scope: &Scope) -> Known<&'a [T]> {
-        self.need(scope, T::KIND, Filter::All)?;
-        Ok(T::list(self.seen(scope)))
+        self.need(scope, T::KIND, Filter::All).map(|()| self.found(scope))
     }
 
     /// Every resource of a kind in a VPC, or every subnet of a VNet.
@@ -235,12 +234,8 @@ impl<'a> View<'a> {
     /// Like [`need`](Self::need) of everything, for a search: an item that could not be decoded is
     /// reported by itself, and does not hide the others.
     pub(super) fn need_most(&self, scope: &Scope, kind: Kind) -> Known<()> {
-        match self.outcome(scope, kind) {
-            Some(Read::Partial(_)) => Ok(()),
-            Some(Read::Complete | Read::Failed(_) | Read::NotAllowed(_)) | None => {
-                self.need(scope, kind, Filter::All)
-            }
-        }
+        let is_partial = matches!(self.outcome(scope, kind), Some(Read::Partial(_)));
+        if is_partial { Ok(()) } else { self.need(scope, kind, Filter::All) }
     }
 
     /// How the listing of a whole scope ended.
@@ -253,12 +248,8 @@ impl<'a> View<'a> {
             return Unknown::Outside { query: Box::new(query) };
         }
         if self.closed {
-            let cause = "it is not in the snapshot".to_owned();
-            let read = if query.kind.is_optional() {
-                Read::NotAllowed(cause)
-            } else {
-                Read::Failed(cause)
-            };
+            let failure = if query.kind.is_optional() { Read::NotAllowed } else { Read::Failed };
+            let read = failure("it is not in the snapshot".to_owned());
             return self.judge(&query, &read, &query.filter).err().unwrap_or(Unknown::Pending);
         }
         self.wants.borrow_mut().insert(query);
@@ -274,10 +265,8 @@ impl<'a> View<'a> {
         let failure = match outcome {
             Read::Complete => return Ok(()),
             Read::NotAllowed(cause) => {
-                return Err(Unknown::NotAllowed {
-                    query: Box::new(query.clone()),
-                    cause: cause.clone(),
-                });
+                let query = Box::new(query.clone());
+                return Err(Unknown::NotAllowed { query, cause: cause.clone() });
             }
             Read::Failed(cause) => Unknown::of(query, None, cause),
             Read::Partial(unreadable) => match unreadable.iter().find(|(id, _)| matters(id)) {

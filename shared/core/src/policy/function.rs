@@ -54,18 +54,9 @@ impl TryFrom<String> for FunctionApp {
 
     fn try_from(text: String) -> Result<Self, String> {
         let id = ResourceId::new(text.trim());
-        match id.key().split('/').collect_vec()[..] {
-            [
-                "",
-                "subscriptions",
-                _,
-                "resourcegroups",
-                _,
-                "providers",
-                "microsoft.web",
-                "sites",
-                _,
-            ] => Ok(Self(id)),
+        let path = id.key().strip_prefix("/subscriptions/").unwrap_or_default();
+        match path.split('/').collect_vec()[..] {
+            [_, "resourcegroups", _, "providers", "microsoft.web", "sites", _] => Ok(Self(id)),
             _ => Err(format!("{text:?} is not the resource id of a function app")),
         }
     }

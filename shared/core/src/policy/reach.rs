@@ -1,7 +1,6 @@
 //! Which accounts, regions and subscriptions a policy covers.
 
-use super::Aws;
-use super::Policy;
+use super::{Aws, Policy};
 use crate::id::{Account, Meaning, Provider, Scope, Target};
 use itertools::Itertools;
 

@@ -78,15 +78,11 @@ impl Forms {
             (it.contains(['/', ':', ' ']) || aws_kind(it).is_some())
                 .then_some("a cluster's name. Give the name alone")
         })?;
-        match tags.keys().find(|key| only_azure && key.contains(['<', '>', '%', '&', '\\', '/'])) {
-            Some(key) => {
-                let problem = format!(
-                    "{key:?} can never match on Azure, where a tag's key has none of < > % & \\ /"
-                );
-                Err(Unmatchable { selector: "tags", pattern: None, problem })
-            }
-            None => Ok(()),
-        }
+        let is_barred = |key: &&String| only_azure && key.contains(['<', '>', '%', '&', '\\', '/']);
+        let Some(key) = tags.keys().find(is_barred) else { return Ok(()) };
+        let problem =
+            format!("{key:?} can never match on Azure, where a tag's key has none of < > % & \\ /");
+        Err(Unmatchable { selector: "tags", pattern: None, problem })
     }
 
     /// What the pattern would have to be, if it can match no network. A VPC's name can be any
