@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::cluster::{is_being_deleted, no_such_cluster};
 use super::member::Member;
-use crate::facts::{Facts, Known, Named, Subject, Vpc, all};
+use crate::facts::{Known, Named, all};
 use crate::guard::Guard;
 use crate::model::{Nat, Subnet, Table, tag};
-use crate::owner::stack_of;
+use crate::owner::{KOPS_ROLE, stack_of};
 use crate::planner::common::ids_of;
 use crate::policy::Feature;
 use crate::report::evidence::Associate;
@@ -15,13 +15,8 @@ use crate::report::{Action, Decision, Purpose, Resume, SetTag};
 use crate::route::Hop;
 use crate::tags::Key;
 
-pub fn plan<'a>(
-    facts: &Facts<'a>,
-    subject: &Subject,
-    member: &Member<'_, 'a>,
-    word: &str,
-) -> Known<Decision> {
-    let Member { vpc, subnet, table: current, explicit, .. } = *member;
+pub fn plan(member: &Member<'_, '_>, word: &str) -> Known<Decision> {
+    let Member { facts, subject, vpc, subnet, table: current, explicit, .. } = *member;
     let (cluster, on) = (word.to_owned(), current.id.clone());
     let say = |evidence: Associate| Ok(member.decide(&evidence));
     let change = |evidence: Associate, table: Option<_>| {
@@ -55,7 +50,7 @@ pub fn plan<'a>(
         });
     }
 
-    let table = match choose(facts, subject, member, word, named)? {
+    let table = match choose(member, word, named)? {
         Ok(table) => table,
         Err(refusal) => return say(refusal),
     };
@@ -65,7 +60,7 @@ pub fn plan<'a>(
     // Many stacks leave a subnet on the main table for good. A table of the stack's that nothing is
     // on yet shows that this one has more to do.
     let mut unused = vpc.tables.iter().filter(|it| it.associations.is_empty());
-    if let Some(stack) = member.unfinished_stack(facts)
+    if let Some(stack) = member.unfinished_stack()
         && unused.any(|it| stack_of(&it.tags) == Some(stack))
     {
         return say(Associate::StackUnfinished { stack: stack.to_owned() });
@@ -79,17 +74,16 @@ pub fn plan<'a>(
 
 /// The one among a cluster's tables that suits the subnet.
 fn choose<'a>(
-    facts: &Facts<'a>,
-    subject: &Subject,
     member: &Member<'_, 'a>,
     word: &str,
     Named { mut tables, directly }: Named<'a>,
 ) -> Known<Result<&'a Table, Associate>> {
-    let (cluster, zone, public) = (word.to_owned(), &member.subnet.zone, member.is_public());
-    let last = facts.memory.of(&member.subnet.id).association.last_table.as_ref();
+    let Member { facts, subject, vpc, subnet, .. } = *member;
+    let (cluster, zone, public) = (word.to_owned(), &subnet.zone, member.is_public());
+    let last = facts.memory.of(&subnet.id).association.last_table.as_ref();
     // One blocked table suggests that the others go next, so nothing new is attached to them. It is
     // not proof, so what was attached is still repaired.
-    let marks = all(tables.iter().map(|it| is_being_deleted(facts, subject, member.vpc, it)))?;
+    let marks = all(tables.iter().map(|it| is_being_deleted(facts, subject, vpc, it)))?;
     let marked = || tables.iter().zip(&marks);
     let repairs = marked().any(|(table, blocked)| !blocked && Some(&table.id) == last);
     if !repairs && let Some((blocked, _)) = marked().find(|(_, blocked)| **blocked) {
@@ -103,7 +97,7 @@ fn choose<'a>(
     let candidates = match tables.iter().find(|table| Some(&table.id) == last) {
         Some(&last) => vec![last],
         None if directly => tables.clone(),
-        None => for_zone(facts, member.vpc, &tables, zone)?,
+        None => for_zone(member, &tables)?,
     };
     if let [table] = candidates[..] {
         return Ok(Ok(table));
@@ -113,25 +107,21 @@ fn choose<'a>(
     Ok(Err(Associate::NoSingleTable { cluster, several, public, zone: zone.clone(), tables }))
 }
 
-/// The tables made for this zone, or else those that are tied to none.
-fn for_zone<'a>(
-    facts: &Facts<'a>,
-    vpc: &Vpc<'a>,
-    tables: &[&'a Table],
-    zone: &str,
-) -> Known<Vec<&'a Table>> {
-    let zoned = all(tables.iter().map(|&table| Ok((table, zones(facts, vpc, table)?))))?;
+/// The tables made for the subnet's zone, or else those that are tied to none.
+fn for_zone<'a>(member: &Member<'_, 'a>, tables: &[&'a Table]) -> Known<Vec<&'a Table>> {
+    let zoned = all(tables.iter().map(|&table| Ok((table, zones(member, table)?))))?;
     let pick = |keep: &dyn Fn(&Table, &BTreeSet<&str>) -> bool| -> Vec<_> {
         zoned.iter().filter(|(table, zones)| keep(table, zones)).map(|(table, _)| *table).collect()
     };
     let has_nat = |table: &Table| table.routes.iter().any(|route| matches!(route.via, Hop::Nat(_)));
-    let own = pick(&|_, zones| zones.contains(zone));
+    let own = pick(&|_, zones| zones.contains(member.subnet.zone.as_str()));
     Ok(if own.is_empty() { pick(&|table, zones| zones.len() != 1 || !has_nat(table)) } else { own })
 }
 
 /// The zones of the cluster's own subnets on a table, or else the one that its tags end in, or
 /// else its NAT gateway's.
-fn zones<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, table: &Table) -> Known<BTreeSet<&'a str>> {
+fn zones<'a>(member: &Member<'_, 'a>, table: &Table) -> Known<BTreeSet<&'a str>> {
+    let Member { facts, vpc, .. } = *member;
     let zones_of = |keep: &dyn Fn(&Subnet) -> bool| -> BTreeSet<_> {
         vpc.subnets.iter().filter(|it| keep(it)).map(|it| it.zone.as_str()).collect()
     };
@@ -144,7 +134,7 @@ fn zones<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, table: &Table) -> Known<BTreeSet<
     }
     // eksctl writes eu-west-3a as EUWEST3A.
     let squash = |text: &str| text.to_lowercase().replace('-', "");
-    let labels = ["Name", "kubernetes.io/kops/role"].map(|key| tag(&table.tags, key).map(squash));
+    let labels = ["Name", KOPS_ROLE].map(|key| tag(&table.tags, key).map(squash));
     let by_label = zones_of(&|subnet| {
         !subnet.zone.is_empty()
             && labels.iter().flatten().any(|label| label.ends_with(&squash(&subnet.zone)))

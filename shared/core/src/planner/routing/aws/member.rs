@@ -1,16 +1,20 @@
 //! An AWS subnet whose tags ask for a table.
 
-use crate::facts::{Facts, Known, Vpc};
+use std::slice;
+
+use crate::facts::{Facts, Subject, Vpc};
 use crate::id::{TableId, TableRef};
 use crate::model::{Subnet, Table, tag};
 use crate::owner::stack_of;
-use crate::planner::routing::impact;
+use crate::planner::routing::{drift, impact};
 use crate::report::evidence::{Associate, Evidence};
 use crate::report::{Decision, SetTag};
 use crate::step::Step;
 use crate::tags::{Key, Settings};
 
 pub struct Member<'v, 'a> {
+    pub facts: &'v Facts<'a>,
+    pub subject: &'v Subject,
     pub vpc: &'v Vpc<'a>,
     pub subnet: &'a Subnet,
     pub settings: Settings,
@@ -20,14 +24,17 @@ pub struct Member<'v, 'a> {
     pub explicit: bool,
 }
 
-impl<'v, 'a> Member<'v, 'a> {
-    pub fn new(vpc: &'v Vpc<'a>, subnet: &'a Subnet, settings: Settings) -> Known<Self> {
-        let (table, explicit) = (vpc.table_of(&subnet.id)?, vpc.association(&subnet.id).is_some());
-        Ok(Self { vpc, subnet, settings, table, explicit })
+impl<'a> Member<'_, 'a> {
+    fn current(&self) -> Option<&TableId> {
+        self.explicit.then_some(&self.table.id)
     }
 
-    pub fn current(&self) -> Option<&TableId> {
-        self.explicit.then_some(&self.table.id)
+    /// Remembers its table, and marks the decision as a repair if it is one.
+    pub fn track(&self, mut decision: Decision) -> Decision {
+        let on = (&self.subnet.id, self.current());
+        let expected = self.settings.route_table.is_none();
+        drift::track_subnet(self.facts, self.subject, on, expected, slice::from_mut(&mut decision));
+        decision
     }
 
     /// By the tags that load balancers and CAPA go by, or else by its routes.
@@ -43,8 +50,8 @@ impl<'v, 'a> Member<'v, 'a> {
 
     /// The CloudFormation stack that made it, if it has never had a table. The stack may be about to
     /// give it one, and would fail on an association that is already there.
-    pub fn unfinished_stack(&self, facts: &Facts<'_>) -> Option<&'a str> {
-        let is_new = || facts.memory.of(&self.subnet.id).association.last_table.is_none();
+    pub fn unfinished_stack(&self) -> Option<&'a str> {
+        let is_new = || self.facts.memory.of(&self.subnet.id).association.last_table.is_none();
         stack_of(&self.subnet.tags).filter(|_| !self.explicit && is_new())
     }
 

@@ -38,7 +38,7 @@ pub fn plan<'a>(
     for word in words {
         let tables = vpc.named(facts, &word).tables;
         named.extend(tables.iter().map(|table| &table.id));
-        match &sources_among(facts, vpc, &tables, table)?[..] {
+        match &sources_among(facts, vpc, &tables, is_copied)?[..] {
             _ if tables.is_empty() => {
                 decisions.push(decide(&no_such_cluster(facts, vpc, Key::Mirror, &word)?))
             }
@@ -113,10 +113,8 @@ fn sources_among<'a>(
     facts: &Facts<'a>,
     vpc: &Vpc<'a>,
     tables: &[&'a Table],
-    target: &Table,
+    is_copied: impl Fn(&Table) -> bool,
 ) -> Known<Vec<Written<'a>>> {
-    let copies = &facts.memory.of(&target.id).copies;
-    let is_copied = |table: &Table| copies.has_source(&SourceId::table(&table.id));
     let mut candidates =
         all(tables.iter().map(|&table| Ok((table, vpc.pod_routes(facts, table)?))))?;
     candidates.sort_by_key(|(table, _)| !is_copied(table));

@@ -9,7 +9,7 @@ mod mirror;
 use std::collections::BTreeMap;
 
 use self::member::Member;
-use super::{drift, verify};
+use super::verify;
 use crate::diagnosis;
 use crate::facts::{Facts, Subject, Vpc, read_ahead};
 use crate::guard::Guard;
@@ -48,53 +48,31 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     let vpc = match tables {
         Ok(tables) => Vpc::new(scope, network, subnets, tables),
         Err(unknown) => {
-            decisions.extend(
-                asking.iter().map(|(subnet, _)| Decision::new(scope, &subnet.id.0, &unknown)),
-            );
+            let undecided = asking.iter().map(|(it, _)| Decision::new(scope, &it.id.0, &unknown));
+            decisions.extend(undecided);
             return Ok(decisions);
         }
     };
 
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for (subnet, settings) in asking {
-        let member = Member::new(&vpc, subnet, settings)?;
+        let (table, explicit) = (vpc.table_of(&subnet.id)?, vpc.association(&subnet.id).is_some());
+        let member = Member { facts, subject, vpc: &vpc, subnet, settings, table, explicit };
         match (&member.settings.associate[..], &member.settings.route_table) {
             _ if network.borrowed => decisions.push(member.decide(&Associate::Borrowed)),
             ([], Some(name)) => groups.entry(name.to_lowercase()).or_default().push(member),
             ([cluster], None) => {
-                let decision = associate::plan(facts, subject, &member, cluster);
-                let mut decision = [decision.unwrap_or_else(|unknown| member.decide(&unknown))];
-                drift::track_subnet(
-                    facts,
-                    subject,
-                    (&subnet.id, member.current()),
-                    true,
-                    &mut decision,
-                );
-                decisions.extend(decision);
+                let decision = associate::plan(&member, cluster);
+                decisions.push(member.track(decision.unwrap_or_else(|why| member.decide(&why))));
             }
             (_, None) => decisions.push(member.decide(&Associate::SeveralNamed)),
             (_, Some(_)) => decisions.push(member.decide(&Associate::BothTags)),
         }
     }
-    for members in groups.values() {
-        for (member, decision) in members.iter().zip(group::plan(facts, &vpc, members, wanted)) {
-            let mut decision = [decision];
-            drift::track_subnet(
-                facts,
-                subject,
-                (&member.subnet.id, member.current()),
-                false,
-                &mut decision,
-            );
-            decisions.extend(decision);
-        }
-    }
+    decisions.extend(groups.values().flat_map(|members| group::plan(members, wanted)));
     for &table in vpc.tables.iter().filter(|_| !network.borrowed) {
         let found = mirror::plan(facts, subject, &vpc, table);
-        decisions.extend(
-            found.unwrap_or_else(|unknown| vec![Decision::new(scope, &table.id.0, &unknown)]),
-        );
+        decisions.extend(found.unwrap_or_else(|why| vec![Decision::new(scope, &table.id.0, &why)]));
     }
     report_no_egress(facts, &vpc, &mut decisions);
     verify::verify_vpc(facts, &vpc, &mut decisions);
@@ -118,15 +96,12 @@ fn report_no_egress<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, decisions: &mut Vec<De
     if !for_cleanup && !decisions.iter().any(is_converged_but_closed) {
         return;
     }
-    let cut_off =
-        diagnosis::without_egress(&Paths::new(facts, &vpc.scope), vpc).unwrap_or_else(|unknown| {
-            let unsure = decisions
-                .iter_mut()
-                .filter(|it| is_converged_but_closed(it) && Guard::FailedReads.is_on());
-            unsure.for_each(|decision| decision.finding.overrule(&unknown));
-            Vec::new()
-        });
-    for (subnet, broken) in cut_off {
+    let cut_off = diagnosis::without_egress(&Paths::new(facts, &vpc.scope), vpc);
+    if let Some(unknown) = cut_off.as_ref().err().filter(|_| Guard::FailedReads.is_on()) {
+        let unsure = decisions.iter_mut().filter(|it| is_converged_but_closed(it));
+        unsure.for_each(|decision| decision.finding.overrule(unknown));
+    }
+    for (subnet, broken) in cut_off.unwrap_or_default() {
         let is_its = |decision: &Decision| decision.finding.resource == subnet.0;
         decisions.retain(|it| !is_its(it) || it.finding.reason != Reason::Converged);
         // A subnet that is about to be moved is being dealt with.

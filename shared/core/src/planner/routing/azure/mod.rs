@@ -52,10 +52,8 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     read_ahead(facts.view.group_of(scope, id));
 
     let mut found = requested(facts, &vnet, wanted);
-    if let Ok(found) = &mut found
-        && found.is_empty()
-    {
-        found.push(decide(&vnet, id, &Subnets::NoneYet));
+    if found.as_ref().is_ok_and(Vec::is_empty) {
+        found = Ok(vec![decide(&vnet, id, &Subnets::NoneYet)]);
     }
     let associates = |step: &Step| matches!(step, Step::SetTable { .. });
     if found.iter().flatten().any(|decision| decision.finding.steps.iter().any(associates)) {
@@ -71,14 +69,11 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     if found.as_ref().map_or(true, |found| found.iter().any(undecided)) {
         wanted.extend(last_tables(facts, &vnet.subnets));
     }
-    match found {
-        Ok(found) => decisions.extend(found),
-        Err(unknown) => {
-            let subnets = vnet.subnets.iter().filter(|subnet| vnet.may_need_table(facts, subnet));
-            let ids = subnets.map(|subnet| &subnet.id.0).chain([id]);
-            decisions.extend(ids.map(|id| decide(&vnet, id, &unknown)));
-        }
-    }
+    decisions.extend(found.unwrap_or_else(|unknown| {
+        let subnets = vnet.subnets.iter().filter(|subnet| vnet.may_need_table(facts, subnet));
+        let ids = subnets.map(|subnet| &subnet.id.0).chain([id]);
+        ids.map(|id| decide(&vnet, id, &unknown)).collect()
+    }));
     Ok(decisions)
 }
 
@@ -87,13 +82,6 @@ fn last_tables(facts: &Facts<'_>, subnets: &[&Subnet]) -> Wanted {
     let bare = subnets.iter().filter(|subnet| subnet.table.is_none());
     let last = |subnet: &Subnet| facts.memory.of(&subnet.id).association.last_table.clone();
     bare.filter_map(|it| Some((last(it)?, it.id.0.clone()))).collect()
-}
-
-/// A firewall's table says which clusters it wants. The VNet's tags do not speak for it.
-fn as_its_table_asks<'a>(words: &[String], source: &Source<'a>) -> Source<'a> {
-    let mut source = source.clone();
-    source.served = words.iter().any(|word| source.answers_to(word));
-    source
 }
 
 fn unknown_subnets(vnet: &Vnet<'_, '_>) -> Vec<Decision> {
@@ -137,8 +125,12 @@ fn requested<'a>(facts: &Facts<'a>, vnet: &Vnet<'a, '_>, wanted: &mut Wanted) ->
                 node::plan(facts, vnet, subnet, &residents, &local)
             }
             (None, Ok(sources)) if subnet.is_reserved() => {
+                // A firewall's table says which clusters it wants. The VNet's tags do not speak for it.
                 let words = facts.mirrored_for(vnet.scope(), subnet);
-                let own: Vec<_> = sources.iter().map(|it| as_its_table_asks(&words, it)).collect();
+                let mut own: Vec<_> = sources.iter().copied().cloned().collect();
+                for source in &mut own {
+                    source.served = words.iter().any(|word| source.answers_to(word));
+                }
                 sibling::plan(facts, vnet, subnet, &own.iter().collect::<Vec<_>>())
             }
             (None, Ok(sources)) => sibling::plan(facts, vnet, subnet, sources),

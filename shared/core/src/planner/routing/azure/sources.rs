@@ -1,7 +1,5 @@
 //! What the rules for nodes and for siblings both ask of a cluster.
 
-use itertools::Itertools;
-
 use crate::facts::Facts;
 use crate::facts::azure::{Routing, Source, Vnet};
 use crate::facts::pods::ranges_of;
@@ -72,7 +70,7 @@ pub fn names(sources: &[&Source<'_>]) -> Vec<String> {
 
 /// The refusal to replace somebody's table.
 pub fn foreign_table(vnet: &Vnet<'_, '_>, table: &TableId, sources: &[&Source<'_>]) -> Subnets {
-    let clusters = names(sources).iter().join(" ");
+    let clusters = names(sources).join(" ");
     let consent = SetTag::new(vnet.scope(), table, Key::Mirror, &clusters);
     Subnets::HasAnothers { table: table.clone(), clusters, consent }
 }

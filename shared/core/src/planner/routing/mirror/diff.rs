@@ -6,7 +6,7 @@ use ipnet::IpNet;
 
 use crate::facts::pods::is_wider_than_any_node;
 use crate::guard::Guard;
-use crate::id::{Provider, SourceId};
+use crate::id::{Provider, SourceId, TableId};
 use crate::ledger::{Copies, route_name};
 use crate::model::Table;
 use crate::report::evidence::Mirror;
@@ -68,11 +68,11 @@ struct Write {
 pub struct Diff {
     writes: Vec<Write>,
     /// Somebody else's routes at destinations that a source needs.
-    pub conflicts: Vec<Route>,
+    conflicts: Vec<Route>,
     /// The destinations that a source loses to another, by the names of the loser and the winner.
-    pub taken: BTreeMap<(String, String), Vec<Destination>>,
+    taken: BTreeMap<(String, String), Vec<Destination>>,
     /// Copies of what no longer passes for a pod route, though the source still has it.
-    pub doubted: Vec<Route>,
+    doubted: Vec<Route>,
     /// Copies that are right as they are, but for a source other than the one that the ledger has.
     pub inherited: Vec<(Destination, SourceId)>,
 }
@@ -125,9 +125,7 @@ impl Diff {
                     diff.doubted.push(copy.clone());
                     Some((&source.id, source.name.as_str()))
                 }
-                Some(source) if source.prunes && !wants.contains_key(&(&source.id, &copy.to)) => {
-                    None
-                }
+                Some(it) if it.prunes && !wants.contains_key(&(&it.id, &copy.to)) => None,
                 Some(source) => Some((&source.id, source.name.as_str())),
                 None => recorded.map(|source| (source, source.name())),
             };
@@ -201,6 +199,18 @@ impl Diff {
         refused
     }
 
+    /// What keeps the mirror from being simply right.
+    pub fn obstacles(&self, table: &TableId) -> impl Iterator<Item = Mirror> {
+        let any = |routes: &[Route]| (!routes.is_empty()).then(|| (table.clone(), routes.to_vec()));
+        let in_the_way =
+            any(&self.conflicts).map(|(table, routes)| Mirror::InTheWay { table, routes });
+        let doubted = any(&self.doubted).map(|(table, routes)| Mirror::Doubted { table, routes });
+        let taken = self.taken.clone().into_iter().map(|((cluster, rival), prefixes)| {
+            Mirror::Taken { table: table.clone(), cluster, prefixes, rival }
+        });
+        in_the_way.into_iter().chain(taken).chain(doubted)
+    }
+
     /// The table's routes once the changes are made.
     pub fn result(&self, table: &Table) -> Vec<Route> {
         route::changed(&table.routes, &self.changes())
@@ -226,10 +236,7 @@ impl Diff {
 }
 
 fn copy_of(wanted: &Route, table: &Table, before: Option<&Route>) -> Route {
-    let mut copy = Route::new(wanted.to.clone(), wanted.via.clone());
-    if table.id.provider() == Provider::Azure {
-        let kept = before.and_then(|route| route.name.clone());
-        copy.name = kept.or_else(|| Some(route_name(&copy.to)));
-    }
-    copy
+    let name = || before.and_then(|it| it.name.clone()).unwrap_or_else(|| route_name(&wanted.to));
+    let name = (table.id.provider() == Provider::Azure).then(name);
+    Route { name, ..Route::new(wanted.to.clone(), wanted.via.clone()) }
 }

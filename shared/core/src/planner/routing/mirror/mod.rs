@@ -36,7 +36,7 @@ pub fn keep(
     drift::track_routes(facts, subject, &table.id, undone);
 
     let decide = |evidence: Mirror| Decision::new(&subject.scope, resource, &evidence);
-    let mut decisions: Vec<_> = obstacles(&diff, table).chain(full).map(decide).collect();
+    let mut decisions: Vec<_> = diff.obstacles(&table.id).chain(full).map(decide).collect();
     let names = |keep: fn(&RouteSource<'_>) -> bool| -> Vec<_> {
         sources.iter().filter(|source| keep(source)).map(|source| source.name.clone()).collect()
     };
@@ -61,21 +61,6 @@ pub fn keep(
         decisions.push(decide(Mirror::Current { table: id, routes, sources: staying, left_out }));
     }
     decisions
-}
-
-/// What keeps the mirror from being simply right.
-fn obstacles(diff: &Diff, table: &Table) -> impl Iterator<Item = Mirror> {
-    let in_the_way = (!diff.conflicts.is_empty())
-        .then(|| Mirror::InTheWay { table: table.id.clone(), routes: diff.conflicts.clone() });
-    let doubted = (!diff.doubted.is_empty())
-        .then(|| Mirror::Doubted { table: table.id.clone(), routes: diff.doubted.clone() });
-    let taken = diff.taken.iter().map(|((cluster, rival), prefixes)| Mirror::Taken {
-        table: table.id.clone(),
-        cluster: cluster.clone(),
-        prefixes: prefixes.clone(),
-        rival: rival.clone(),
-    });
-    in_the_way.into_iter().chain(taken).chain(doubted)
 }
 
 /// Brings the ledger's list of copies in line with the table.

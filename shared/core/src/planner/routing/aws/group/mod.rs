@@ -40,27 +40,19 @@ fn refuse<T>(why: impl Evidence + 'static) -> Result<T, Refusal> {
 }
 
 /// One decision for each member, in their order, which is that of their ids.
-pub fn plan<'a>(
-    facts: &Facts<'a>,
-    vpc: &Vpc<'a>,
-    members: &[Member<'_, 'a>],
-    wanted: &mut Wanted,
-) -> Vec<Decision> {
-    let Some(first) = members.first() else { return Vec::new() };
+pub fn plan<'a>(members: &[Member<'_, 'a>], wanted: &mut Wanted) -> Vec<Decision> {
+    let Some(first @ &Member { facts, vpc, .. }) = members.first() else { return Vec::new() };
     let name = first.settings.route_table.as_deref().unwrap_or_default();
     let shared = SharedTable { facts, vpc, members, first, name };
     let named = shared.named_table();
     let existing = named.as_ref().ok().copied().flatten();
     let by_capa =
         owner::is_owned_by(&vpc.network.tags, Tool::Capa) && Guard::OwnerWouldRevert.is_on();
-    let destination = match named {
-        Ok(named) if by_capa => shared.among_capas(named),
-        Ok(named) => shared.in_own_vpc(named),
-        Err(refusal) => Err(refusal),
-    };
+    let destination =
+        named.and_then(|it| if by_capa { shared.among_capas(it) } else { shared.in_own_vpc(it) });
     let decide = |member: &Member<'_, 'a>| {
         let is_there = existing.is_some_and(|table| table.id == member.table.id);
-        match (member.unfinished_stack(facts).filter(|_| !is_there), &destination) {
+        match (member.unfinished_stack().filter(|_| !is_there), &destination) {
             (Some(stack), _) => {
                 member.decide(&Associate::StackUnfinished { stack: stack.to_owned() })
             }
@@ -68,9 +60,8 @@ pub fn plan<'a>(
             (None, Err(refusal)) => member.decide(refusal.as_ref()),
         }
     };
-    let decisions = members.iter().map(decide).collect();
     wanted.extend(existing.map(|table| (table.id.clone(), first.subnet.id.0.clone())));
-    decisions
+    members.iter().map(|member| member.track(decide(member))).collect()
 }
 
 /// The refusal to take a subnet off this table, if a tool would put it back.

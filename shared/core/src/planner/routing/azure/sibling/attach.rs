@@ -1,8 +1,8 @@
 //! Giving a sibling subnet a table: the cluster's where that is harmless, or else a mirror.
 
 use super::Situation;
+use crate::facts::Known;
 use crate::facts::azure::{Routing, Source};
-use crate::facts::{Facts, Known};
 use crate::model::Table;
 use crate::planner::routing::azure::sources::{names, routes_of, set_table, why_no_need};
 use crate::planner::routing::impact;
@@ -16,14 +16,14 @@ use crate::tags::Key;
 
 impl<'a> Situation<'a, '_> {
     /// Gives the subnet a table, in place of none or of one that netmend may take away.
-    pub(super) fn attach(&self, facts: &Facts<'a>) -> Known<Option<Decision>> {
+    pub(super) fn attach(&self) -> Known<Option<Decision>> {
         let [source] = self.serving[..] else {
             let why = Unshareable::Several { clusters: names(&self.serving) };
-            return self.attach_mirror(facts, why).map(Some);
+            return self.attach_mirror(why).map(Some);
         };
         let Some(table) = source.table else { return Ok(None) };
-        if let Some(why) = self.why_not_share(facts, source, table) {
-            return self.attach_mirror(facts, why).map(Some);
+        if let Some(why) = self.why_not_share(source, table) {
+            return self.attach_mirror(why).map(Some);
         }
         let lacks = Sibling::Lacks {
             cluster: source.name.clone(),
@@ -35,12 +35,7 @@ impl<'a> Situation<'a, '_> {
         Ok(Some(self.decide(&lacks).doing(action, Feature::Associate, steps)))
     }
 
-    fn why_not_share(
-        &self,
-        facts: &Facts<'a>,
-        source: &Source<'a>,
-        shared: &Table,
-    ) -> Option<Unshareable> {
+    fn why_not_share(&self, source: &Source<'a>, shared: &Table) -> Option<Unshareable> {
         let (table, network) = (shared.id.clone(), self.vnet.network);
         if table.azure_scope() != network.id.azure_scope() || shared.location != network.location {
             return Some(Unshareable::Elsewhere { table });
@@ -49,23 +44,22 @@ impl<'a> Situation<'a, '_> {
             return Some(Unshareable::Doomed { why: why_no_need(source), table });
         }
         let is_new =
-            facts.memory.of(&self.subnet.id).association.last_table.as_ref() != Some(&table);
+            self.facts.memory.of(&self.subnet.id).association.last_table.as_ref() != Some(&table);
         // Where no mirror may be made, a preference for one is no reason to leave an outage.
-        let is_only_repair = !is_new && self.current.is_none() && !self.may_mirror(facts);
+        let is_only_repair = !is_new && self.current.is_none() && !self.may_mirror();
         if self.vnet.settings.prefers_mirror && !is_only_repair {
             return Some(Unshareable::Preferred);
         }
         // The deny assignment may refuse the association. One that has worked before is put back.
         let is_locked = source.owns(&table) && source.cluster.is_some_and(|it| it.locked_down);
-        if is_locked && is_new && self.may_mirror(facts) {
+        if is_locked && is_new && self.may_mirror() {
             return Some(Unshareable::LockedDown { cluster: source.name.clone() });
         }
         let routes: Vec<_> =
             shared.routes.iter().filter(|route| !source.is_pod_route(route)).cloned().collect();
         // A v2 gateway rejects such a table, so consent cannot make sharing work where a mirror can.
         let tunnels = |it: &Route| it.to.is_default() && !matches!(it.via, Hop::Internet(_));
-        let rejected =
-            self.subnet.app_gateway && self.may_mirror(facts) && routes.iter().any(tunnels);
+        let rejected = self.subnet.app_gateway && self.may_mirror() && routes.iter().any(tunnels);
         if self.vnet.settings.allow_route_change && !rejected {
             None
         } else if !routes.is_empty() {
@@ -75,15 +69,15 @@ impl<'a> Situation<'a, '_> {
         }
     }
 
-    fn may_mirror(&self, facts: &Facts<'a>) -> bool {
-        facts.effective(self.vnet.scope(), &self.subnet.id).enforces(Feature::Mirror)
+    fn may_mirror(&self) -> bool {
+        self.facts.effective(self.vnet.scope(), &self.subnet.id).enforces(Feature::Mirror)
     }
 
-    fn attach_mirror(&self, facts: &Facts<'a>, why: Unshareable) -> Known<Decision> {
-        let (policy, scope, network) = (facts.policy, self.vnet.scope(), self.vnet.network);
+    fn attach_mirror(&self, why: Unshareable) -> Known<Decision> {
+        let (facts, scope, network) = (self.facts, self.vnet.scope(), self.vnet.network);
         let sources: Vec<_> = self.serving.iter().map(|source| routes_of(source)).collect();
         let routes = sources.iter().map(|source| source.routes.len()).sum();
-        if !self.may_mirror(facts) {
+        if !self.may_mirror() {
             return Ok(self.decide(&Sibling::NeedsMirror { why, routes }));
         }
 
@@ -95,7 +89,7 @@ impl<'a> Situation<'a, '_> {
         let mut mirror = existing.cloned().unwrap_or_else(|| Table::new(id.clone()));
         let mut diff = Diff::new(&facts.memory.of(&id).copies, &mirror, &sources);
         // Moving to a mirror that lacks routes could cost the subnet pods that it reaches now.
-        if let Some(full) = diff.fit(&mirror, policy.route_quota(scope.provider())) {
+        if let Some(full) = diff.fit(&mirror, facts.policy.route_quota(scope.provider())) {
             return Ok(self.decide(&full));
         }
         mirror.routes = diff.result(&mirror);
@@ -115,12 +109,11 @@ impl<'a> Situation<'a, '_> {
                 table: (&id).into(),
                 network: network.id.clone(),
                 location: network.location.clone(),
-                tags: policy.tags_for_new_table([(Key::Made.to_string(), made)]),
+                tags: facts.policy.tags_for_new_table([(Key::Made.to_string(), made)]),
                 routes: mirror.routes,
             }),
-            Some(_) => {
-                (!changes.is_empty()).then(|| Step::SetRoutes { table: (&id).into(), changes })
-            }
+            Some(_) if changes.is_empty() => None,
+            Some(_) => Some(Step::SetRoutes { table: (&id).into(), changes }),
         };
         let lets_go = self.current.is_some()
             && self.serving.iter().any(|source| source.routing == Routing::Migrating);

@@ -23,6 +23,7 @@ use crate::report::{Action, Decision, Outcome, Purpose};
 
 /// A sibling subnet, with the clusters around it.
 struct Situation<'a, 's> {
+    facts: &'s Facts<'a>,
     vnet: &'s Vnet<'a, 's>,
     subnet: &'s Subnet,
     current: Option<&'a Table>,
@@ -42,14 +43,14 @@ pub fn plan<'a>(
         facts.view.get::<Table>(vnet.scope(), id)?.ok_or_else(missing)
     };
     let current = subnet.table.as_ref().map(read).transpose()?;
-    let mut situation = Situation { vnet, subnet, current, sources, serving: Vec::new() };
-    let mut refusals = situation.screen(facts);
-    let mut decisions = situation.serve(facts)?;
+    let mut situation = Situation { facts, vnet, subnet, current, sources, serving: Vec::new() };
+    let mut refusals = situation.screen();
+    let mut decisions = situation.serve()?;
     verify::verify_subnet(facts, vnet.scope(), subnet, &situation.serving, &mut decisions);
     if !refusals.is_empty() {
         decisions.retain(|decision| decision.finding.outcome != Outcome::Ok);
     } else if decisions.is_empty() {
-        decisions.push(situation.decide(&situation.nothing_needed(facts)));
+        decisions.push(situation.decide(&situation.nothing_needed()));
     }
     refusals.extend(decisions);
     Ok(refusals)
@@ -75,12 +76,13 @@ impl<'a, 's> Situation<'a, 's> {
         decide(self.vnet, &self.subnet.id, evidence)
     }
 
-    fn keep(&self, facts: &Facts<'a>, table: &Table, sources: &[RouteSource<'_>]) -> Vec<Decision> {
-        mirror::keep(facts, self.vnet.subject, &self.subnet.id, table, sources, Purpose::Request)
+    fn keep(&self, table: &Table, sources: &[RouteSource<'_>]) -> Vec<Decision> {
+        let Self { facts, vnet, subnet, .. } = self;
+        mirror::keep(facts, vnet.subject, &subnet.id, table, sources, Purpose::Request)
     }
 
-    fn serve(&self, facts: &Facts<'a>) -> Decisions {
-        let choice = decision::choose(self.has(facts), !self.serving.is_empty());
+    fn serve(&self) -> Decisions {
+        let choice = decision::choose(self.has(), !self.serving.is_empty());
         if self.subnet.is_reserved() && !matches!(choice, Choice::CopyInto(_)) {
             return Ok(vec![self.decide(&Subnets::Reserved { subnet: self.subnet.id.clone() })]);
         }
@@ -89,14 +91,16 @@ impl<'a, 's> Situation<'a, 's> {
                 let (table, cluster) = (table.id.clone(), user.name.clone());
                 vec![self.decide(&Subnets::HasItsTable { table, cluster })]
             }
-            Choice::Attach => self.attach(facts)?.into_iter().collect(),
-            Choice::AttachOrLetGo(user) => match self.attach(facts)? {
-                Some(it) if !it.finding.steps.is_empty() && harm(facts, &it)?.is_none() => vec![it],
+            Choice::Attach => self.attach()?.into_iter().collect(),
+            Choice::AttachOrLetGo(user) => match self.attach()? {
+                Some(it) if !it.finding.steps.is_empty() && harm(self.facts, &it)?.is_none() => {
+                    vec![it]
+                }
                 Some(_) | None => vec![self.let_go(user)],
             },
             Choice::LetGo(user) if Guard::LettingGo.is_on() => vec![self.let_go(user)],
-            Choice::KeepOwnMirror(table) => self.keep_own_mirror(facts, table),
-            Choice::CopyInto(table) => self.copy_into(facts, table),
+            Choice::KeepOwnMirror(table) => self.keep_own_mirror(table),
+            Choice::CopyInto(table) => self.copy_into(table),
             Choice::RefuseClustersTable(table, user) => {
                 let (table, owner, needed) =
                     (table.id.clone(), user.name.clone(), names(&self.serving));
@@ -112,15 +116,15 @@ impl<'a, 's> Situation<'a, 's> {
         decision.doing(action, Feature::Associate, vec![set_table(self.subnet, None)])
     }
 
-    fn has(&self, facts: &Facts<'a>) -> Has<&'s Source<'a>, &'a Table> {
+    fn has(&self) -> Has<&'s Source<'a>, &'a Table> {
         let Some(table) = self.current else { return Has::Nothing };
-        if self.vnet.is_mirror_for(facts, self.subnet, table) {
+        if self.vnet.is_mirror_for(self.facts, self.subnet, table) {
             return Has::OwnMirror(table);
         }
-        let by_netmend = facts.memory.of(&self.subnet.id).association.by_netmend(&table.id);
+        let by_netmend = self.facts.memory.of(&self.subnet.id).association.by_netmend(&table.id);
         let grip = if by_netmend { Grip::Ours } else { Grip::Theirs };
         let Some(&user) = self.sources.iter().find(|source| source.uses(&table.id)) else {
-            let consenting = self.serving.iter().any(|source| consents(facts, table, source));
+            let consenting = self.serving.iter().any(|source| consents(self.facts, table, source));
             return if consenting { Has::Consenting(table) } else { Has::Another(table, grip) };
         };
         let role = match self.serving[..] {
@@ -140,22 +144,22 @@ impl<'a, 's> Situation<'a, 's> {
         Has::Clusters(table, user, role, if must_go { Grip::MustGo } else { grip })
     }
 
-    fn copy_into(&self, facts: &Facts<'a>, table: &Table) -> Vec<Decision> {
-        let allowed: Vec<_> =
-            self.serving.iter().copied().filter(|source| consents(facts, table, source)).collect();
+    fn copy_into(&self, table: &Table) -> Vec<Decision> {
+        let allows = |source: &Source<'a>| consents(self.facts, table, source);
+        let allowed: Vec<_> = self.serving.iter().copied().filter(|it| allows(it)).collect();
         let refusal = (allowed.len() < self.serving.len())
             .then(|| self.decide(&foreign_table(self.vnet, &table.id, &self.serving)));
-        let sources =
-            mirror_sources(&allowed, self.sources, |source| consents(facts, table, source));
-        refusal.into_iter().chain(self.keep(facts, table, &sources)).collect()
+        let sources = mirror_sources(&allowed, self.sources, allows);
+        refusal.into_iter().chain(self.keep(table, &sources)).collect()
     }
 
     /// Keeps the mirror current, and detaches it once its last cluster has left it empty.
-    fn keep_own_mirror(&self, facts: &Facts<'a>, table: &Table) -> Vec<Decision> {
+    fn keep_own_mirror(&self, table: &Table) -> Vec<Decision> {
         let sources = mirror_sources(&self.serving, self.sources, |_| true);
-        let emptied =
-            Diff::new(&facts.memory.of(&table.id).copies, table, &sources).result(table).is_empty();
-        let mut decisions = self.keep(facts, table, &sources);
+        let emptied = Diff::new(&self.facts.memory.of(&table.id).copies, table, &sources)
+            .result(table)
+            .is_empty();
+        let mut decisions = self.keep(table, &sources);
         let served: Vec<_> = self.sources.iter().filter(|source| source.served).collect();
         let all_left = !served.is_empty() && served.iter().all(|source| !source.needs_routes());
         if !all_left || !emptied || table.bgp_disabled {
@@ -168,16 +172,16 @@ impl<'a, 's> Situation<'a, 's> {
         vec![done.doing(Action::moving(&self.subnet.id, Purpose::Release), Feature::Mirror, steps)]
     }
 
-    fn nothing_needed(&self, facts: &Facts<'a>) -> Sibling {
+    fn nothing_needed(&self) -> Sibling {
         let served = self.sources.iter().filter(|source| source.served);
         let why: Vec<_> = served.map(|source| why_no_need(source)).collect();
         if !why.is_empty() {
             return Sibling::NothingNeeded { why };
         }
         let named = match self.subnet.is_reserved() {
-            true => facts.mirrored_for(self.vnet.scope(), self.subnet),
+            true => self.facts.mirrored_for(self.vnet.scope(), self.subnet),
             false => self.vnet.settings.clusters.clone(),
         };
-        not_found(facts, self.vnet, self.sources, named).unwrap_or(Sibling::NoClusterHere)
+        not_found(self.facts, self.vnet, self.sources, named).unwrap_or(Sibling::NoClusterHere)
     }
 }

@@ -1,7 +1,6 @@
 //! Which of the clusters that need routes a sibling subnet can serve.
 
 use super::Situation;
-use crate::facts::Facts;
 use crate::facts::azure::{Routing, Source};
 use crate::planner::routing::azure::sources::{routes_of, why_no_table};
 use crate::report::Decision;
@@ -11,14 +10,14 @@ use crate::route::overlap;
 impl<'a> Situation<'a, '_> {
     /// Fills in `serving`, and returns a refusal for each cluster that needs routes and is not in
     /// it. Whichever works now keeps working.
-    pub(super) fn screen(&mut self, facts: &Facts<'a>) -> Vec<Decision> {
+    pub(super) fn screen(&mut self) -> Vec<Decision> {
         let (mut refusals, mut reachable) = (Vec::new(), Vec::new());
         let wanted = self.sources.iter().filter(|it| it.served && it.needs_routes());
         for &source in wanted.collect::<Vec<_>>() {
-            let incumbent = self.is_incumbent(facts, source);
+            let incumbent = self.is_incumbent(source);
             if let Some(no_path) = self.no_path(source) {
                 refusals.push(self.decide(&no_path));
-            } else if incumbent && self.current.is_none() && source.is_left_detached(facts) {
+            } else if incumbent && self.current.is_none() && source.is_left_detached(self.facts) {
                 refusals.push(self.decide(&Subnets::LeftDetached { cluster: source.name.clone() }));
             } else {
                 reachable.push((source, incumbent));
@@ -42,10 +41,10 @@ impl<'a> Situation<'a, '_> {
     }
 
     /// Whether the subnet reaches this cluster's pods now, or did until its table was removed.
-    fn is_incumbent(&self, facts: &Facts<'a>, source: &Source<'a>) -> bool {
-        let last = facts.memory.of(&self.subnet.id).association.last_table.as_ref();
+    fn is_incumbent(&self, source: &Source<'a>) -> bool {
+        let last = self.facts.memory.of(&self.subnet.id).association.last_table.as_ref();
         let Some(table) = self.subnet.table.as_ref().or(last) else { return false };
-        let (copies, author) = (&facts.memory.of(table).copies, routes_of(source));
+        let (copies, author) = (&self.facts.memory.of(table).copies, routes_of(source));
         let mut routes = self.current.iter().flat_map(|table| &table.routes);
         source.uses(table)
             || copies.has_source(&source.id)
