@@ -21,15 +21,15 @@ pub const AZURE_LEDGER_ROLE: &str = "Storage Blob Data Contributor";
 
 #[derive(Deserialize)]
 struct Grants {
-    aws: Vec<Grant<AwsGrant>>,
-    azure: Vec<Grant<AzureGrant>>,
+    aws: Vec<Grant<Statement<Resource>>>,
+    azure: Vec<Grant<Vec<String>>>,
 }
 
 #[derive(Deserialize)]
 struct Grant<T> {
     #[serde(rename = "for")]
     needs: Vec<Needed>,
-    #[serde(flatten)]
+    #[serde(alias = "statement", alias = "actions")]
     access: T,
 }
 
@@ -45,17 +45,15 @@ enum Needed {
 }
 
 #[derive(Deserialize)]
-struct AwsGrant {
-    statement: Statement<Resource>,
-}
-
-#[derive(Deserialize)]
-struct AzureGrant {
-    actions: Vec<String>,
-}
-
-#[derive(Deserialize)]
+#[serde(untagged)]
 enum Resource {
+    Arns(Vec<String>),
+    Supplied(Placeholder),
+}
+
+/// Stands for ARNs that only the identity that runs netmend has access to.
+#[derive(Deserialize)]
+enum Placeholder {
     #[serde(rename = "$ledger_bucket")]
     LedgerBucket,
     #[serde(rename = "$ledger_objects")]
@@ -68,8 +66,6 @@ enum Resource {
     OrganizationRole,
     #[serde(rename = "$event_bus")]
     EventBus,
-    #[serde(untagged)]
-    Arns(Vec<String>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -117,41 +113,35 @@ impl AwsPolicy {
     pub fn new(policy: &Policy, event_bus: Option<&str>) -> Self {
         let ledger = policy.ledger.as_deref().and_then(s3_location);
         let organization = policy.aws.as_ref().and_then(|aws| aws.organization.as_ref());
-        Self::with(policy, |resource| match resource {
-            Resource::Arns(arns) => arns,
-            Resource::Organization => organization.iter().map(|_| "*".to_owned()).collect(),
-            Resource::OrganizationRole => {
+        Self::with(policy, |placeholder| match placeholder {
+            Placeholder::Organization => organization.iter().map(|_| "*".to_owned()).collect(),
+            Placeholder::OrganizationRole => {
                 organization.iter().map(|it| format!("arn:*:iam::*:role/{}", it.role)).collect()
             }
-            Resource::LedgerBucket => {
+            Placeholder::LedgerBucket => {
                 ledger.iter().map(|(bucket, _)| format!("arn:*:s3:::{bucket}")).collect()
             }
-            Resource::LedgerObjects => {
+            Placeholder::LedgerObjects => {
                 ledger.iter().map(|(_, folder)| format!("arn:*:s3:::{folder}/*")).collect()
             }
-            Resource::Roles => policy.aws.iter().flat_map(|aws| aws.roles.clone()).collect(),
-            Resource::EventBus => event_bus.into_iter().map(str::to_owned).collect(),
+            Placeholder::Roles => policy.aws.iter().flat_map(|aws| aws.roles.clone()).collect(),
+            Placeholder::EventBus => event_bus.into_iter().map(str::to_owned).collect(),
         })
     }
 
     /// For each role that the policy names: the networks only.
     pub fn member(policy: &Policy) -> Self {
-        Self::with(policy, |resource| match resource {
-            Resource::Arns(arns) => arns,
-            Resource::LedgerBucket
-            | Resource::LedgerObjects
-            | Resource::Roles
-            | Resource::Organization
-            | Resource::OrganizationRole
-            | Resource::EventBus => Vec::new(),
-        })
+        Self::with(policy, |_| Vec::new())
     }
 
-    fn with(policy: &Policy, arns: impl Fn(Resource) -> Vec<String>) -> Self {
-        let fill = |grant: AwsGrant| {
-            let Statement { sid, effect, action, resource, condition } = grant.statement;
+    fn with(policy: &Policy, supply: impl Fn(Placeholder) -> Vec<String>) -> Self {
+        let fill = |Statement { sid, effect, action, resource, condition }| {
+            let resource = match resource {
+                Resource::Arns(arns) => arns,
+                Resource::Supplied(placeholder) => supply(placeholder),
+            };
             let condition = with_create_tags(condition, policy);
-            Statement { sid, effect, action, resource: arns(resource), condition }
+            Statement { sid, effect, action, resource, condition }
         };
         let statements = needed(grants().aws, policy, Provider::Aws).map(fill);
         let statement = statements.filter(|it| !it.resource.is_empty()).collect();
@@ -193,12 +183,11 @@ impl AzureRole {
         let groups =
             groups.map(|id| format!("/providers/Microsoft.Management/managementGroups/{id}"));
         let subscriptions = policy.subscriptions().map(|id| format!("/subscriptions/{id}"));
-        let grants = needed(grants().azure, policy, Provider::Azure);
         Self {
             name: "netmend",
             is_custom: true,
             description: "What netmend needs for the features that its policy enforces.",
-            actions: grants.flat_map(|grant| grant.actions).collect(),
+            actions: needed(grants().azure, policy, Provider::Azure).flatten().collect(),
             assignable_scopes: subscriptions.chain(groups).collect(),
         }
     }
