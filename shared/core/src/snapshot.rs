@@ -55,14 +55,12 @@ impl Snapshot {
         policy.discovered = self.discovered.clone();
         let named = self.policy.aws.iter().flat_map(|aws| aws.named_regions());
         for account in self.scopes.iter().map(|scope| &scope.account) {
-            policy
-                .discovered
-                .home
-                .extend((account.provider == Provider::Aws).then(|| account.clone()));
+            let is_aws = account.provider == Provider::Aws;
+            policy.discovered.home.extend(is_aws.then(|| account.clone()));
             if !self.policy.has_members(account.provider) && policy.has_members(account.provider) {
                 policy.discovered.members.insert(account.clone());
             }
-            if account.provider == Provider::Aws && policy.has_all_regions() {
+            if is_aws && policy.has_all_regions() {
                 let regions = policy.discovered.regions.entry(account.clone());
                 regions.or_insert_with(|| named.clone().cloned().collect());
             }
@@ -79,11 +77,9 @@ impl Snapshot {
     ) -> T {
         let mut book = self.books.get(account).cloned().unwrap_or_default();
         book.upgrade();
-        let (view, holds) =
-            (View::new(policy, &self.inventory, true), (!self.lacks_ledger).then_some(&self.holds));
-        question(
-            Facts::new(view, Memory::new(&book, None), holds, self.taken).for_work(work, false),
-        )
+        let (view, memory) = (View::new(policy, &self.inventory, true), Memory::new(&book, None));
+        let holds = (!self.lacks_ledger).then_some(&self.holds);
+        question(Facts::new(view, memory, holds, self.taken).for_work(work, false))
     }
 
     /// Finds a resource that can be held.
@@ -92,10 +88,8 @@ impl Snapshot {
     }
 
     fn find_among(&self, typed: &str, wanted: impl Fn(Kind) -> bool) -> Result<Located, FindError> {
-        match (
-            View::new(&self.policy, &self.inventory, true).find(typed, wanted),
-            self.failures.first(),
-        ) {
+        let found = View::new(&self.policy, &self.inventory, true).find(typed, wanted);
+        match (found, self.failures.first()) {
             (Err(FindError::NotFound { typed, .. }), Some(failure)) => {
                 Err(FindError::Incomplete { typed, cause: failure.message.clone() })
             }
@@ -109,28 +103,17 @@ impl Snapshot {
         typed: &str,
         wanted: impl Fn(Kind) -> bool,
     ) -> Result<Located, FindError> {
-        self.find_among(typed, wanted).or_else(|error| match error {
-            FindError::Ambiguous { .. } => Err(error),
-            FindError::NotFound { .. } | FindError::Incomplete { .. } => {
-                let found =
-                    self.find_among(typed, |kind| kind == Kind::AppGateway).map_err(|other| {
-                        if matches!(other, FindError::Ambiguous { .. }) {
-                            other
-                        } else {
-                            error.clone()
-                        }
-                    })?;
-                let subnet = self
-                    .resources(&found.scope)
-                    .find(found.kind, &found.resource)
-                    .and_then(|it| it.subnet);
-                Ok(Located {
-                    kind: Kind::Subnet,
-                    resource: subnet.ok_or(error)?.0.clone(),
-                    ..found
-                })
-            }
-        })
+        let error = match self.find_among(typed, wanted) {
+            Err(error @ (FindError::NotFound { .. } | FindError::Incomplete { .. })) => error,
+            found @ (Ok(_) | Err(FindError::Ambiguous { .. })) => return found,
+        };
+        let found = match self.find_among(typed, |kind| kind == Kind::AppGateway) {
+            Err(FindError::NotFound { .. } | FindError::Incomplete { .. }) => return Err(error),
+            found @ (Ok(_) | Err(FindError::Ambiguous { .. })) => found?,
+        };
+        let gateway = self.resources(&found.scope).find(found.kind, &found.resource);
+        let subnet = gateway.and_then(|it| it.subnet).ok_or(error)?;
+        Ok(Located { kind: Kind::Subnet, resource: subnet.0.clone(), ..found })
     }
 
     /// The scopes that a policy covers, by account.

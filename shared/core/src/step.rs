@@ -142,19 +142,17 @@ impl Step {
 
     /// Whether both are about one reference, whatever each does to it.
     pub fn overlaps(&self, other: &Step) -> bool {
-        self.target() == other.target()
-            && match (self, other) {
-                (Self::SetRoutes { changes, .. }, Self::SetRoutes { changes: others, .. }) => {
-                    changes
-                        .iter()
-                        .any(|it| others.iter().any(|o| o.destination() == it.destination()))
-                }
-                (
-                    Self::SetRecords { before, after, .. },
-                    Self::SetRecords { before: b, after: a, .. },
-                ) => before.iter().chain(after).any(|it| b.iter().chain(a).any(|o| o.same_key(it))),
-                _ => true,
+        match (self, other) {
+            _ if self.target() != other.target() => false,
+            (Self::SetRoutes { changes, .. }, Self::SetRoutes { changes: others, .. }) => {
+                changes.iter().any(|it| others.iter().any(|o| o.destination() == it.destination()))
             }
+            (
+                Self::SetRecords { before, after, .. },
+                Self::SetRecords { before: b, after: a, .. },
+            ) => before.iter().chain(after).any(|it| b.iter().chain(a).any(|o| o.same_key(it))),
+            _ => true,
+        }
     }
 
     /// Gives a new table the id that the cloud chose.

@@ -5,24 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::civil::Date;
-use jiff::tz::TimeZone;
-use strum::VariantNames;
+use strum::{Display, EnumString, VariantNames};
 
 use crate::model::{Kind, Tags};
-use crate::text;
+use crate::{text, time};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantNames)]
 #[strum(ascii_case_insensitive)]
 pub enum Key {
     #[strum(serialize = "netmend-associate")]
@@ -132,8 +120,7 @@ impl Settings {
                 values.insert(key, vec![value]);
             }
         }
-        values.extend(settings.recognise(own));
-        for tags in from_policy {
+        for tags in std::iter::once(own).chain(from_policy) {
             values.extend(settings.recognise(tags));
         }
         for (key, spellings) in values {
@@ -218,16 +205,10 @@ impl Settings {
 
 /// Whether a hold tag with this value is in force.
 pub fn holds(value: &str, now: Timestamp) -> bool {
-    !value.trim().eq_ignore_ascii_case("false")
-        && end_time(value.trim()).is_none_or(|end| now < end)
-}
-
-/// Reads an RFC 3339 time, or a date as the end of that day in UTC.
-pub fn end_time(text: &str) -> Option<Timestamp> {
-    text.parse().ok().or_else(|| {
-        let next_day = text.parse::<Date>().ok()?.tomorrow().ok()?;
-        Some(next_day.to_zoned(TimeZone::UTC).ok()?.timestamp())
-    })
+    let value = value.trim();
+    let end_of_day = || time::start_of(value.parse::<Date>().ok()?.tomorrow().ok()?);
+    let end = value.parse().ok().or_else(end_of_day);
+    !value.eq_ignore_ascii_case("false") && end.is_none_or(|end| now < end)
 }
 
 /// Whether a key is one of netmend's, or a likely misspelling of one.

@@ -13,7 +13,6 @@ pub const SPEC: Spec = Spec {
 };
 
 model! {
-    /// An Azure resource group.
     ResourceGroup {
         id: GroupId;
         managed_by: Option<ResourceId>,

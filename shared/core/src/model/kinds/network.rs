@@ -17,7 +17,6 @@ pub const SPEC: Spec = Spec {
 };
 
 model! {
-    /// A VPC or a VNet.
     Network {
         id: NetworkId;
         /// The Azure region.

@@ -72,7 +72,6 @@ model! {
 }
 
 model! {
-    /// A DNS record set.
     RecordSet {
         /// Relative to the zone; `@` for the apex.
         name: String,
