@@ -10,11 +10,11 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::Account;
 use netmend_core::ledger::{Book, PageId, Queued, deduplicate};
-use netmend_core::report::{Decision, Finding};
+use netmend_core::report::Decision;
 pub use netmend_core::report::{Notice, NoticeKind};
 use netmend_core::text;
 use netmend_core::time::within;
-use netmend_core::work::{Focus, Work};
+use netmend_core::work::Work;
 use tokio::sync::mpsc;
 
 use crate::engine::Engine;
@@ -85,41 +85,28 @@ impl Post {
             return log(&notices);
         }
         let findings: Vec<_> = decisions.iter().map(|decision| &decision.finding).collect();
-        let stored = match pages {
-            Some(pages) => self.store(engine, pages, work, &findings, &notices).await.ok(),
-            None => None,
+        let named = work.iter().filter_map(|work| work.focus.id()).map(PageId::of);
+        let found = findings.iter().map(|finding| PageId::about(&finding.resource));
+        let (wanted, work) = (found.chain(named).collect_vec(), work.iter().collect_vec());
+        // Gives the notices that are news, and the letters that this run is to deliver.
+        let take = |book: &mut Book| {
+            let news = deduplicate(&mut book.notified, &work, &findings, &notices);
+            let letters =
+                news.iter().flat_map(|it| self.enqueue(book, Some(it), now)).collect_vec();
+            (news, letters)
         };
+        let stored = async {
+            let pages = pages?;
+            pages.load(wanted).await.ok()?;
+            pages.update(&*engine.clock, take).await.ok()?.pop()
+        };
+        let stored = stored.await;
         // Without the ledger, saying it twice is better than not at all.
         let for_all = |it: &Notice| self.names().map(|name| (name, it.clone())).collect_vec();
         let (news, letters) =
             stored.unwrap_or_else(|| (notices.clone(), notices.iter().flat_map(for_all).collect()));
         log(&news);
         self.send(letters);
-    }
-
-    /// Returns the notices that are news, and the letters that this run is to deliver.
-    async fn store(
-        &self,
-        engine: &Engine,
-        pages: &mut Pages,
-        work: &[Work],
-        findings: &[&Finding],
-        notices: &[Notice],
-    ) -> Result<(Vec<Notice>, Vec<Letter>), LedgerError> {
-        let now = engine.clock.now();
-        let about = work.iter().filter_map(|work| {
-            if let Focus::Resource { id, .. } = &work.focus { Some(PageId::of(id)) } else { None }
-        });
-        let found = findings.iter().map(|finding| PageId::about(&finding.resource));
-        pages.load(found.chain(about)).await?;
-        let work: Vec<_> = work.iter().collect();
-        let take = |book: &mut Book| {
-            let news = deduplicate(&mut book.notified, &work, findings, notices);
-            let letters: Vec<_> =
-                news.iter().flat_map(|notice| self.enqueue(book, Some(notice), now)).collect();
-            (news, letters)
-        };
-        Ok(pages.update(&*engine.clock, take).await?.pop().unwrap_or_default())
     }
 
     /// Hands the couriers what earlier runs left on these pages.
@@ -154,7 +141,7 @@ async fn courier(
         refused = !waiting.is_empty();
         let strike_off = |book: &mut Book| {
             let is_among = |it: &Queued, all: &[Notice]| {
-                all.iter().any(|notice| it.is(publisher.name(), notice))
+                it.publisher == publisher.name() && all.contains(&it.notice)
             };
             book.queued.retain(|it| !is_among(it, &batch) || is_among(it, &waiting));
             let refused = book.queued.iter_mut().filter(|it| is_among(it, &waiting));

@@ -108,7 +108,7 @@ impl Attempt<'_> {
             }
             Step::CreateTable { table, .. } => {
                 if let Some(key) = made_key(step) {
-                    let fresh = Made { at: now, table: table.id().cloned(), filled: false };
+                    let fresh = Made::new(now, table.id().cloned());
                     let made = book.made.entry(key.clone()).or_insert(fresh.clone());
                     // An unanswered creation keeps its time, and so its idempotency token.
                     if made.table.is_some() || !within(IN_FLIGHT, made.at, now) {

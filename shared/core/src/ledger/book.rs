@@ -6,14 +6,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::caps::{Moves, Spend};
-use super::notified::Notified;
-use super::open_write::OpenWrite;
-use super::outbox::Queued;
+use super::notified::{Notified, Queued};
+use super::open_write::{OpenWrite, Spend};
 use super::resource::ResourceState;
 use super::section::{Section, stored};
 use crate::id::{ResourceId, Scope, TableId, Target};
-use crate::is_default;
+use crate::model::model;
 use crate::report::Notice;
 use crate::sealed::Sealed;
 
@@ -47,15 +45,14 @@ stored! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Made {
-    pub at: Timestamp,
-    /// Empty until AWS has chosen the id.
-    pub table: Option<TableId>,
-    /// It has had its first routes. From then on they are the user's.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub filled: bool,
+model! {
+    Made {
+        at: Timestamp,
+        /// Empty until AWS has chosen the id.
+        table: Option<TableId>;
+        /// It has had its first routes. From then on they are the user's.
+        filled: bool,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +63,15 @@ pub struct Tombstone {
     pub uid: Option<String>,
     /// The deletion was read back.
     pub done: bool,
+}
+
+/// A count of association changes. A list of them would grow with every write of a backfill, and
+/// be written again each time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moves {
+    pub(super) first: Timestamp,
+    pub(super) last: Timestamp,
+    pub(super) count: usize,
 }
 
 impl Book {

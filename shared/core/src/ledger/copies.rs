@@ -1,15 +1,13 @@
 //! The routes that netmend has copied into a table. They are the only ones that it will change.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::section::{IN_FLIGHT, Section, stored};
 use crate::guard::Guard;
 use crate::id::SourceId;
-use crate::is_default;
+use crate::model::model;
 use crate::route::{Destination, Hop, Route, RouteChange};
 use crate::time::within;
 
@@ -22,19 +20,16 @@ stored! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Copied {
-    pub via: Hop,
-    /// The hop that an unfinished write is replacing.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub was: Option<Hop>,
-    /// When a write was recorded that has not been seen to land.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub pending: Option<Timestamp>,
-    /// The hops of earlier unfinished writes. Any of them may have landed instead.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub rivals: Vec<Hop>,
+model! {
+    Copied {
+        via: Hop;
+        /// The hop that an unfinished write is replacing.
+        was: Option<Hop>,
+        /// When a write was recorded that has not been seen to land.
+        pending: Option<Timestamp>,
+        /// The hops of earlier unfinished writes. Any of them may have landed instead.
+        rivals: Vec<Hop>,
+    }
 }
 
 /// An Azure copy's name follows from its destination, which marks it as netmend's even if the
@@ -81,8 +76,7 @@ impl Copies {
         for (source, route) in copies {
             // Until the write is seen to land, a copy that it would replace stays its old source's.
             let owner = self.at(&route.to).map_or(source, |(owner, _)| owner).clone();
-            let via = route.via.clone();
-            let mut copied = Copied { via, was: None, pending: Some(now), rivals: Vec::new() };
+            let mut copied = Copied { pending: Some(now), ..Copied::new(route.via.clone()) };
             if let Some(Copied { via, was, mut rivals, .. }) = self.remove(&route.to) {
                 let is_new = was.is_some() && via != route.via && !rivals.contains(&via);
                 rivals.extend(is_new.then(|| via.clone()));
@@ -155,12 +149,8 @@ fn removed(changes: &[RouteChange]) -> impl Iterator<Item = &Destination> {
     changes.iter().filter(|change| change.after.is_none()).filter_map(RouteChange::destination)
 }
 
-impl Section for Copies {
-    /// A copy is netmend's for as long as it is in the table, which only `compare` can tell.
-    fn expire(&mut self, _: Timestamp, _: Duration) {}
-
-    fn resume(&mut self) {}
-}
+/// A copy is netmend's for as long as it is in the table, which only `compare` can tell.
+impl Section for Copies {}
 
 #[cfg(test)]
 mod tests {

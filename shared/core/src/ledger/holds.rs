@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::Target;
 use crate::is_default;
+use crate::model::model;
 use crate::sealed::Sealed;
 
 /// What `netmend hold` has put out of bounds. A target of `None` is everything.
@@ -26,14 +27,13 @@ pub struct Holds {
     pub outlasted: Vec<(Option<Target>, Hold)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Hold {
-    pub since: Timestamp,
-    pub until: Option<Timestamp>,
-    /// Why, in the operator's words.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub note: String,
+model! {
+    Hold {
+        since: Timestamp,
+        until: Option<Timestamp>;
+        /// Why, in the operator's words.
+        note: String,
+    }
 }
 
 impl Hold {

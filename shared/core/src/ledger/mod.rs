@@ -5,14 +5,11 @@
 
 mod attempt;
 mod book;
-mod caps;
 mod copies;
-mod forecast;
 mod holds;
 mod memory;
 mod notified;
 mod open_write;
-mod outbox;
 mod page;
 mod resource;
 mod section;
@@ -23,17 +20,14 @@ mod teardown;
 
 pub use self::attempt::{Attempt, record_undo};
 pub use self::book::{Book, Made, TOMBSTONE_LIFE, Tombstone};
-pub use self::caps::Spend;
 pub use self::copies::{Copied, Copies, route_name};
-pub use self::forecast::Due;
 pub use self::holds::{Hold, Holds};
 pub use self::memory::{Memory, Observations};
-pub use self::notified::{Notified, deduplicate};
-pub use self::open_write::OpenWrite;
-pub use self::outbox::Queued;
+pub use self::notified::{Notified, Queued, deduplicate};
+pub use self::open_write::{OpenWrite, Spend};
 pub use self::page::{PageId, made_prefix};
 pub use self::resource::ResourceState;
 pub use self::section::IN_FLIGHT;
-pub use self::sections::{DENIED_PAUSE, KnownCluster, LastNat, Unused};
+pub use self::sections::{DENIED_PAUSE, Due, KnownCluster, LastNat, Unused};
 pub use self::sweep::Sweeps;
 pub use self::teardown::{Teardown, Wait};

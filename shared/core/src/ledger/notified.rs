@@ -7,18 +7,30 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::id::{Scope, Target};
+use crate::model::model;
 use crate::report::{Finding, Notice, NoticeKind, Outcome, Reason, Status};
 use crate::work::{Focus, Work};
 
-/// The notices that have gone out about one resource.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Notified {
-    pub scope: Option<Scope>,
-    pub about: BTreeSet<(NoticeKind, Reason)>,
-    /// The date that the last `upcoming` notice gave. A grace period that starts again is news.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub due: Option<Timestamp>,
+model! {
+    /// The notices that have gone out about one resource.
+    #[derive(Default)]
+    Notified {
+        scope: Option<Scope>,
+        about: BTreeSet<(NoticeKind, Reason)>;
+        /// The date that the last `upcoming` notice gave. A grace period that starts again is news.
+        due: Option<Timestamp>,
+    }
+}
+
+/// A notice that has not been delivered yet. It is stored with the change that it is about, so that
+/// no crash can lose it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Queued {
+    pub publisher: String,
+    pub notice: Notice,
+    /// When a run set out to deliver it.
+    #[serde(default, skip_serializing_if = "crate::is_default")]
+    pub taken: Option<Timestamp>,
 }
 
 /// Returns the notices that have not gone out before, and remembers them. What has since come right

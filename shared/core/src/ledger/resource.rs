@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::copies::Copies;
-use super::forecast::Forecast;
 use super::section::Section;
-use super::sections::{Association, Cleanup, Deletion, Repairs, Served, Watchers, Writes};
+use super::sections::{
+    Association, Cleanup, Deletion, Forecast, Repairs, Served, Watchers, Writes,
+};
 use super::teardown::Teardown;
 use crate::id::{ResourceId, Scope};
 

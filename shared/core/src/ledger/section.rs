@@ -19,10 +19,11 @@ pub trait Section: Clone + PartialEq {
     }
 
     /// Drops what has grown too old to affect a decision. `window` is that of the policy's limits.
-    fn expire(&mut self, now: Timestamp, window: Duration);
+    /// By default a section lasts as long as its resource.
+    fn expire(&mut self, _now: Timestamp, _window: Duration) {}
 
-    /// Resets its breakers, for `netmend resume`.
-    fn resume(&mut self);
+    /// Resets its breakers, if it has any, for `netmend resume`.
+    fn resume(&mut self) {}
 }
 
 /// Declares a stored struct whose every field is optional.

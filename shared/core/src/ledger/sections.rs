@@ -10,6 +10,7 @@ use super::section::{IN_FLIGHT, Section, stored};
 use crate::guard::Guard;
 use crate::id::{NetworkId, ResourceId, SourceId, TableId, TableRef};
 use crate::is_default;
+use crate::model::model;
 use crate::time::within;
 use crate::work::Writer;
 
@@ -104,12 +105,8 @@ impl Association {
     }
 }
 
-impl Section for Association {
-    /// A table may be put back at any time, so this lasts as long as the subnet.
-    fn expire(&mut self, _: Timestamp, _: Duration) {}
-
-    fn resume(&mut self) {}
-}
+/// A table may be put back at any time, so this lasts as long as the subnet.
+impl Section for Association {}
 
 stored! {
     /// Another writer's undoing of a subnet's association or a mirror's routes.
@@ -212,10 +209,8 @@ impl Served {
     }
 }
 
+/// Nothing expires, since every plan of the VNet rewrites the list.
 impl Section for Served {
-    /// Every plan of the VNet rewrites the list.
-    fn expire(&mut self, _: Timestamp, _: Duration) {}
-
     fn resume(&mut self) {
         self.clusters.values_mut().for_each(|known| known.leaving = false);
     }
@@ -230,17 +225,13 @@ stored! {
     }
 }
 
+/// A sweep drops the VNets that are gone.
 impl Section for Watchers {
     /// Several VNets may add themselves at once.
     fn merge(&mut self, before: &Self, after: &Self) {
         self.networks.retain(|id| after.networks.contains(id) || !before.networks.contains(id));
         self.networks.extend(after.networks.difference(&before.networks).cloned());
     }
-
-    /// A sweep drops those that are gone.
-    fn expire(&mut self, _: Timestamp, _: Duration) {}
-
-    fn resume(&mut self) {}
 }
 
 stored! {
@@ -253,9 +244,6 @@ stored! {
 }
 
 impl Section for Deletion {
-    /// The mark lasts as long as the table.
-    fn expire(&mut self, _: Timestamp, _: Duration) {}
-
     fn resume(&mut self) {
         self.blocked = false;
     }
@@ -282,12 +270,11 @@ stored! {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Unused {
-    pub since: Timestamp,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub uid: Option<String>,
+model! {
+    Unused {
+        since: Timestamp;
+        uid: Option<String>,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -312,11 +299,31 @@ impl Cleanup {
     }
 }
 
+/// Grace periods have no upper limit, so this lasts as long as the resource.
 impl Section for Cleanup {
-    /// Grace periods have no upper limit, so this lasts as long as the resource.
-    fn expire(&mut self, _: Timestamp, _: Duration) {}
-
     fn resume(&mut self) {
         self.recreated = None;
     }
 }
+
+stored! {
+    /// When a resource is to be deleted, as of the last look at it.
+    Forecast {
+        due: Option<Due>,
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Due {
+    pub until: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub network: Option<NetworkId>,
+    /// A hold in the ledger was stopping it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub held: bool,
+}
+
+/// Nothing expires, since every look at the resource rewrites it.
+impl Section for Forecast {}

@@ -5,11 +5,20 @@ use std::time::Duration;
 use itertools::Itertools;
 use jiff::Timestamp;
 
-use super::book::Book;
-use super::caps::{Moves, Spend};
+use super::book::{Book, Moves};
+use super::open_write::Spend;
 use crate::guard::Guard;
 use crate::policy::{Limit, Limits};
 use crate::time::within;
+
+/// Changes this close together are counted as one entry, which leaves the window with the last.
+const BATCH: Duration = Duration::from_mins(1);
+
+impl Moves {
+    fn covers(&self, at: Timestamp) -> bool {
+        self.first <= at && within(BATCH, self.first, at)
+    }
+}
 
 impl Book {
     /// How much of a cap this window has seen. A deletion counts once however many attempts it takes.

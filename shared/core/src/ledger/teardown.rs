@@ -1,7 +1,6 @@
 //! How far a resource's teardown has come.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -90,10 +89,8 @@ impl Teardown {
     }
 }
 
+/// The wait has no upper limit, so this lasts as long as the resource.
 impl Section for Teardown {
-    /// The wait has no upper limit, so this lasts as long as the resource.
-    fn expire(&mut self, _: Timestamp, _: Duration) {}
-
     fn resume(&mut self) {
         if self.interrupted || self.returned {
             *self = Self::default();

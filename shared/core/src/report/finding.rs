@@ -119,27 +119,17 @@ impl Finding {
 
     /// A change that a breaker holds back is still needed, though its finding has no steps.
     pub fn is_still_needed(&self) -> bool {
-        self.is_pending() || self.reason.is_breaker()
+        let is_pending = !self.steps.is_empty() && self.status != Some(Status::Applied);
+        is_pending || self.reason.is_breaker()
     }
 
     pub fn deletes(&self) -> bool {
         self.steps.iter().any(Step::is_delete)
     }
 
-    /// The `uid` of the resource, if the steps end by deleting it.
-    pub(crate) fn deleted_uid(&self) -> Option<&String> {
-        let Step::Delete { uid, .. } = self.steps.last()? else { return None };
-        uid.as_ref()
-    }
-
     /// Whether a read or a write failed.
     pub fn is_failure(&self) -> bool {
         self.reason == Reason::IncompleteRead || self.status == Some(Status::Failed)
-    }
-
-    /// Whether it has steps that have not been carried out.
-    fn is_pending(&self) -> bool {
-        !self.steps.is_empty() && self.status != Some(Status::Applied)
     }
 }
 
