@@ -210,15 +210,10 @@ fn breakers(scope: &Scope, id: &ResourceId, state: &ResourceState) -> Vec<Findin
     let (explain, resume) = (|| Command::Explain(id.clone()), || Resume::of(id));
     let finding = |evidence: &dyn Evidence| Decision::new(scope, id, evidence).finding;
     let denial = writes.denied.as_ref().map(|it| it.cause.clone());
+    let (undo, writer) = (Undo(id.clone()), repairs.writer.clone());
     let tripped = [
-        teardown
-            .interrupted
-            .then(|| Tripped::HalfTornDown { undo: Undo(id.clone()), resume: resume() }),
-        repairs.contested.then(|| Tripped::Fought {
-            writer: repairs.writer.clone(),
-            explain: explain(),
-            resume: resume(),
-        }),
+        teardown.interrupted.then(|| Tripped::HalfTornDown { undo, resume: resume() }),
+        repairs.contested.then(|| Tripped::Fought { writer, explain: explain(), resume: resume() }),
         (cleanup.recreated.is_some() || teardown.returned)
             .then(|| Tripped::CameBack { explain: explain(), resume: resume() }),
         denial.map(|cause| Tripped::Refused { cause, doctor: Command::Doctor }),

@@ -80,14 +80,8 @@ impl Unknown {
 impl Veto {
     pub fn over(account: Account, limit: Limit, total: usize, limits: &Limits) -> Self {
         let (allowed, window) = (limits.of(limit), limits.window);
-        Self::Over {
-            account,
-            limit,
-            total,
-            allowed,
-            window,
-            apply: Command::Apply(Some((limit, total))),
-        }
+        let apply = Command::Apply(Some((limit, total)));
+        Self::Over { account, limit, total, allowed, window, apply }
     }
 }
 

@@ -50,17 +50,7 @@ impl Snapshot {
         if findings.is_empty() {
             findings.push(Finding::new(target.clone(), &Run::Untagged { kind: Kind::Cluster }));
         }
-        let (owners, tags, rules) = Default::default();
-        Some(Explanation {
-            version: 1,
-            place,
-            clusters,
-            owners,
-            tags,
-            rules,
-            referrers,
-            findings,
-            next: vec![Advice::to_hold(target)],
-        })
+        let next = vec![Advice::to_hold(target)];
+        Some(Explanation { clusters, next, ..Explanation::new(place, referrers, findings) })
     }
 }

@@ -108,17 +108,8 @@ impl Snapshot {
         let owners = owners(view, scope, id, tags_of(id));
         let next =
             if is_covered { advice(facts, &place, &owners, &tags, &findings) } else { Vec::new() };
-        Explanation {
-            version: 1,
-            clusters: Vec::new(),
-            owners,
-            tags,
-            rules: applied(&effective),
-            referrers: referrers(view, scope, id),
-            findings,
-            next,
-            place,
-        }
+        let (rules, referrers) = (applied(&effective), referrers(view, scope, id));
+        Explanation { owners, tags, rules, next, ..Explanation::new(place, referrers, findings) }
     }
 }
 

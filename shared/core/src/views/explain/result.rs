@@ -28,6 +28,13 @@ pub struct Explanation {
     pub next: Vec<Advice>,
 }
 
+impl Explanation {
+    pub(super) fn new(place: Located, referrers: Vec<Referrer>, findings: Vec<Finding>) -> Self {
+        let (clusters, owners, tags, rules, next) = Default::default();
+        Self { version: 1, place, clusters, owners, tags, rules, referrers, findings, next }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Owner {
     pub cluster: String,
