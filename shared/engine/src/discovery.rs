@@ -14,6 +14,7 @@ use netmend_core::time::within;
 
 use crate::cloud::CloudError;
 use crate::engine::{Answers, Engine};
+use crate::side_by_side::lock;
 
 /// So long, at most, is an account that has left the organisation still acted on for its events.
 const RECENT: Duration = Duration::from_mins(5);
@@ -27,7 +28,7 @@ pub(crate) enum Need<'a> {
 impl Engine {
     /// The policy, with all that has been found so far.
     pub fn informed_policy(&self) -> Cow<'_, Policy> {
-        let found = &self.discovery.answers().found;
+        let found = &lock(&self.answers).found;
         if *found == self.policy.discovered {
             return Cow::Borrowed(&self.policy);
         }
@@ -41,7 +42,7 @@ impl Engine {
         has: impl Fn(&Discovered, &Scope) -> bool,
     ) -> bool {
         let Need::For(scopes) = need else { return true };
-        let Answers { found, at } = &*self.discovery.answers();
+        let Answers { found, at } = &*lock(&self.answers);
         !at.get(&of).is_some_and(|at| within(RECENT, *at, self.clock.now()))
             || !scopes.iter().all(|scope| has(found, scope))
     }
@@ -62,7 +63,7 @@ impl Engine {
             };
             if self.policy.has_members(provider) && self.must_ask(provider.into(), need, has) {
                 let members = cloud.members().await?;
-                let mut answers = self.discovery.answers();
+                let mut answers = lock(&self.answers);
                 answers.found.members.retain(|account| account.provider != provider);
                 answers.found.members.extend(members);
                 answers.at.insert(provider.into(), self.clock.now());
@@ -73,9 +74,9 @@ impl Engine {
             Finding::new(provider, &Run::NoAccounts { provider, cause: error.to_string() })
         })?;
         if provider == Provider::Aws {
-            self.discovery.answers().found.home = named.iter().cloned().collect();
+            lock(&self.answers).found.home = named.iter().cloned().collect();
         }
-        let members = self.discovery.answers().found.members.clone();
+        let members = lock(&self.answers).found.members.clone();
         let is_excluded = |account: &Account| self.policy.aws.iter().any(|it| it.excludes(account));
         let all = named.into_iter().chain(members).unique();
         Ok(all.filter(|it| it.provider == provider && !is_excluded(it)).collect())
@@ -107,7 +108,7 @@ impl Engine {
             let why = Run::NoRegions { account: account.clone(), cause: error.to_string() };
             Finding { scope: Some(Scope::route53(&account.id)), ..Finding::new(account, &why) }
         })?;
-        let mut answers = self.discovery.answers();
+        let mut answers = lock(&self.answers);
         answers.found.regions.insert(account.clone(), regions);
         answers.at.insert(account.into(), self.clock.now());
         Ok(())

@@ -1,7 +1,7 @@
 //! The engine and what it is made of.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use jiff::Timestamp;
 use netmend_core::id::{Provider, Target};
@@ -30,10 +30,7 @@ pub enum Progress<'a> {
     Waiting { until: Timestamp },
 }
 
-/// What has been found, shared by an engine's clones. Only a whole answer ever replaces another.
-#[derive(Clone, Default)]
-pub(crate) struct Discovery(Arc<Mutex<Answers>>);
-
+/// What has been found. Only a whole answer ever replaces another.
 #[derive(Default)]
 pub(crate) struct Answers {
     pub found: Discovered,
@@ -41,16 +38,11 @@ pub(crate) struct Answers {
     pub at: BTreeMap<Target, Timestamp>,
 }
 
-impl Discovery {
-    pub fn answers(&self) -> MutexGuard<'_, Answers> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 #[derive(Clone)]
 pub struct Engine {
     pub(crate) policy: Policy,
-    pub(crate) discovery: Discovery,
+    /// Shared by an engine's clones.
+    pub(crate) answers: Arc<Mutex<Answers>>,
     pub(crate) clouds: BTreeMap<Provider, Arc<dyn Cloud>>,
     pub(crate) ledger: Option<Ledger>,
     pub(crate) clock: Arc<dyn Clock>,
@@ -64,7 +56,7 @@ impl Engine {
     pub fn new(policy: Policy) -> Self {
         Self {
             policy,
-            discovery: Discovery::default(),
+            answers: Arc::default(),
             clouds: BTreeMap::new(),
             ledger: None,
             clock: Arc::new(SystemClock),

@@ -15,7 +15,7 @@ use tracing::Instrument;
 use crate::discovery::Need;
 use crate::engine::{Engine, Progress};
 use crate::options::Options;
-use crate::reconcile::{Reconciled, reconcile};
+use crate::reconcile::reconcile;
 use crate::side_by_side::a_few_at_a_time;
 
 #[must_use]
@@ -49,13 +49,8 @@ type Origins = (Work, Vec<usize>);
 impl Engine {
     /// Reconciles all the work. Work that the policy does not cover is dropped.
     pub async fn run(&self, work: &[Work], options: &Options) -> Run {
-        let mut run = Run {
-            report: Report::new(Vec::new()),
-            unfinished: Vec::new(),
-            left: 0,
-            inventory: Inventory::default(),
-            metrics: Metrics::default(),
-        };
+        let (unfinished, left, inventory, metrics) = Default::default();
+        let mut run = Run { report: Report::new(Vec::new()), unfinished, left, inventory, metrics };
         let mut failed = BTreeSet::new();
         let is_covered = |(_, work): &(usize, &Work)| {
             self.policy.may_cover(&work.scope) && self.clouds.contains_key(&work.scope.provider())
@@ -69,9 +64,16 @@ impl Engine {
         while !pending.is_empty() {
             let accounts =
                 self.by_account(std::mem::take(&mut pending), &mut run, &mut failed).await;
-            let (done, total) = (AtomicUsize::new(0), accounts.len());
-            let each = accounts.iter().map(|(account, origins)| {
-                self.run_account(account, origins, options, (&done, total))
+            let (done, total) = (&AtomicUsize::new(0), accounts.len());
+            let each = accounts.iter().map(|(account, origins)| async move {
+                let work = origins.iter().map(|(work, _)| work).collect_vec();
+                let events =
+                    text::list(work.iter().filter_map(|it| Some(&it.trigger.as_ref()?.id)));
+                let span = tracing::info_span!("reconcile", %account, events = ?events);
+                let reconciled = reconcile(self, account, &work, options).instrument(span).await;
+                let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+                (self.progress)(Progress::Accounts { done, total });
+                reconciled
             });
             let each = a_few_at_a_time(each.collect()).await;
             for (origins, reconciled) in accounts.values().zip(each) {
@@ -124,22 +126,6 @@ impl Engine {
             self.record_sweeps(&finished, &failed, &run.report).await;
         }
         run
-    }
-
-    async fn run_account(
-        &self,
-        account: &Account,
-        origins: &[Origins],
-        options: &Options,
-        (done, total): (&AtomicUsize, usize),
-    ) -> Reconciled {
-        let work: Vec<_> = origins.iter().map(|(work, _)| work).collect();
-        let events = text::list(work.iter().filter_map(|work| Some(&work.trigger.as_ref()?.id)));
-        let span = tracing::info_span!("reconcile", %account, events = ?events);
-        let reconciled = reconcile(self, account, &work, options).instrument(span).await;
-        let done = done.fetch_add(1, Ordering::Relaxed) + 1;
-        (self.progress)(Progress::Accounts { done, total });
-        reconciled
     }
 
     /// Sorts work by account, leaving out accounts that the credentials and the policy do not

@@ -1,4 +1,6 @@
-//! Awaiting many things, a bounded number at a time.
+//! Awaiting many things, a bounded number at a time, and what they share.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use futures::StreamExt;
 
@@ -21,4 +23,8 @@ pub(crate) async fn at_a_time<F: Future>(count: usize, futures: Vec<F>) -> Vec<F
         futures::stream::iter(numbered).buffer_unordered(count).collect().await;
     results.sort_by_key(|(n, _)| *n);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

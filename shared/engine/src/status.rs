@@ -44,13 +44,10 @@ impl Engine {
         let known = ledger.swept_scopes().await.unwrap_or_default();
         let mut unswept = Vec::new();
         for failure in failures {
-            let is_hit = |scope: &&Scope| match failure.resource.meaning() {
-                Meaning::Cloud(provider) => scope.provider() == *provider,
-                Meaning::Account(account) => scope.account == *account,
-                Meaning::Region(_)
-                | Meaning::Resource(_)
-                | Meaning::Cluster(_)
-                | Meaning::Nothing => false,
+            let is_hit = |scope: &&Scope| {
+                let wider =
+                    [Meaning::Cloud(scope.provider()), Meaning::Account(scope.account.clone())];
+                wider.contains(failure.resource.meaning())
             };
             let scopes = known.iter().filter(is_hit).chain(&failure.scope).unique();
             unswept.extend(scopes.map(|it| Finding { scope: Some(it.clone()), ..failure.clone() }));

@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::cloud::CloudError;
 use crate::engine::Engine;
 use crate::ledger::{Ending, Entry, LedgerError};
-use crate::verify::{self, NOT_SHOWN, ReadBack};
+use crate::verify::{self, NOT_SHOWN};
 
 /// What undoing a resource's last change would come to.
 #[derive(Clone, Debug, Serialize)]
@@ -204,9 +204,9 @@ impl Engine {
         ledger.record(&key, &entry).await?;
         let written = match self.send(scope, step, &text::digest(&key)).await {
             Ok(_) => match self.read_back(scope, step).await {
-                ReadBack::Done => Ok(()),
-                ReadBack::Differs => Err(CloudError::Failed(NOT_SHOWN.to_owned())),
-                ReadBack::Unread(cause) => {
+                Ok(true) => Ok(()),
+                Ok(false) => Err(CloudError::Failed(NOT_SHOWN.to_owned())),
+                Err(cause) => {
                     Err(CloudError::Failed(format!("it could not be read back: {cause}")))
                 }
             },

@@ -32,17 +32,17 @@ impl Engine {
     }
 
     /// Looks for a step that the cloud has accepted, until it shows or it is no use waiting.
-    pub(crate) async fn read_back(&self, scope: &Scope, step: &Step) -> ReadBack {
-        let mut found = ReadBack::Differs;
+    /// Returns whether it showed, unless the last read failed.
+    pub(crate) async fn read_back(&self, scope: &Scope, step: &Step) -> Result<bool, CloudError> {
+        let mut found = Ok(false);
         for &pause in if scope.provider() == Provider::Aws { AWS_LOOKS } else { AZURE_LOOKS } {
             if pause > 0 {
                 self.clock.sleep(Duration::from_millis(pause)).await;
             }
-            found = match self.look(scope, step).await {
-                Ok(Some(done)) if done == *step => return ReadBack::Done,
-                Ok(_) => ReadBack::Differs,
-                Err(error) => ReadBack::Unread(error.to_string()),
-            };
+            found = self.look(scope, step).await.map(|done| done.as_ref() == Some(step));
+            if found == Ok(true) {
+                break;
+            }
         }
         found
     }
@@ -72,13 +72,6 @@ impl Engine {
         sorted.merge(resources);
         unreadable.into_values().next().map_or(Ok(sorted), |cause| Err(CloudError::Failed(cause)))
     }
-}
-
-pub enum ReadBack {
-    Done,
-    Differs,
-    /// The last read failed, for this cause.
-    Unread(String),
 }
 
 pub fn query(scope: &Scope, step: &Step) -> Result<Query, CloudError> {

@@ -3,17 +3,16 @@
 //! Networks that are written side by side would mostly lose the race for that page to each other.
 //! So whatever one process asks for while a save is under way goes into the next one together.
 
-use std::sync::PoisonError;
-
 use netmend_core::id::Account;
 use netmend_core::ledger::{Book, PageId, Spend};
 use netmend_core::policy::Limits;
 use netmend_core::text;
 use tokio::sync::oneshot;
 
-use super::queue::{Answer, Request};
+use super::documents::Request;
 use super::{Ledger, LedgerError, Pages, Result, StoreError};
 use crate::clock::Clock;
+use crate::side_by_side::lock;
 
 impl Ledger {
     /// Takes a share of a cap, and returns whether there was room. The book must be in pages.
@@ -24,11 +23,17 @@ impl Ledger {
         spend: &Spend,
         limits: &Limits,
     ) -> Result<bool> {
-        self.request(clock, account, Request::Spend(spend.clone(), limits.clone())).await
+        let (spend, limits) = (spend.clone(), limits.clone());
+        self.request(clock, account, Box::new(move |book| book.spend(&spend, &limits))).await
     }
 
     pub async fn refund(&self, clock: &dyn Clock, account: &Account, spend: &Spend) -> Result<()> {
-        self.request(clock, account, Request::Refund(spend.clone())).await.map(drop)
+        let spend = spend.clone();
+        let refund = move |book: &mut Book| {
+            book.refund(&spend);
+            true
+        };
+        self.request(clock, account, Box::new(refund)).await.map(drop)
     }
 
     async fn request(
@@ -37,26 +42,16 @@ impl Ledger {
         account: &Account,
         request: Request,
     ) -> Result<bool> {
-        let queues = || self.queues.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let queue = queues().entry(account.clone()).or_default().clone();
-        let waiting = || queue.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        let queue = lock(&self.queues).entry(account.clone()).or_default().clone();
         let key = Pages::key(account, &PageId::caps());
         let (tell, answer) = oneshot::channel();
-        waiting().push((request, tell));
+        lock(&queue.waiting).push((request, tell));
 
         let turn = queue.saving.lock().await;
-        let batch = std::mem::take(&mut *waiting());
+        let batch = std::mem::take(&mut *lock(&queue.waiting));
         if !batch.is_empty() {
-            let apply = |book: &mut Book| -> Vec<bool> {
-                let one = |(request, _): &(Request, Answer)| match request {
-                    Request::Spend(spend, limits) => book.spend(spend, limits),
-                    Request::Refund(spend) => {
-                        book.refund(spend);
-                        true
-                    }
-                };
-                batch.iter().map(one).collect()
-            };
+            let apply =
+                |book: &mut Book| batch.iter().map(|(ask, _)| ask(book)).collect::<Vec<_>>();
             let saved =
                 async { self.update(clock, &mut self.load(key.clone()).await?, apply).await };
             let saved = saved.await.map_err(|error| text::chain(&error));

@@ -1,6 +1,5 @@
 //! Reading and updating the ledger's documents.
 
-use super::queue::Queues;
 use super::store::{self, Bucket, Expect, Store, StoreError, Stored, Version};
 use crate::clock::Clock;
 use jiff::Timestamp;
@@ -10,8 +9,10 @@ use netmend_core::sealed::{SealError, Sealed};
 use object_store::ObjectStore;
 use object_store::memory::InMemory;
 use object_store::prefix::PrefixStore;
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
+use tokio::sync::oneshot;
 use url::Url;
 
 const HOLDS: &str = "holds.json";
@@ -62,7 +63,18 @@ impl LedgerError {
 #[derive(Clone)]
 pub struct Ledger {
     pub(super) store: Arc<dyn Store>,
-    pub(super) queues: Queues,
+    pub(super) queues: Arc<Mutex<BTreeMap<Account, Arc<Queue>>>>,
+}
+
+/// A change to an account's caps, which says whether there was room.
+pub(super) type Request = Box<dyn Fn(&mut Book) -> bool + Send + Sync>;
+type Answer = oneshot::Sender<std::result::Result<bool, String>>;
+
+/// The requests for an account's caps that are waiting to be saved.
+#[derive(Default)]
+pub(super) struct Queue {
+    pub waiting: Mutex<Vec<(Request, Answer)>>,
+    pub saving: tokio::sync::Mutex<()>,
 }
 
 /// A document as last read or written.
@@ -75,7 +87,7 @@ pub struct Document<T> {
 
 impl Ledger {
     pub fn new(store: Arc<dyn Store>) -> Self {
-        Self { store, queues: Queues::default() }
+        Self { store, queues: Arc::default() }
     }
 
     pub fn object_store(store: Arc<dyn ObjectStore>, prefix: &str) -> Self {

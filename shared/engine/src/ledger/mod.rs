@@ -15,7 +15,6 @@ mod documents;
 mod history;
 mod orders;
 mod pages;
-mod queue;
 mod store;
 
 use self::documents::Result;

@@ -26,9 +26,8 @@ type Fetched = Vec<(PageId, Option<(Book, Version)>)>;
 enum Cover {
     #[default]
     Unread,
-    Absent,
-    /// It has the whole book: version 1, or a migration that has not finished.
-    Whole,
+    /// It is absent, or has the whole book: version 1, or a migration that has not finished.
+    Unpaged,
     Empty,
 }
 
@@ -106,13 +105,13 @@ impl Pages {
         let (cover, fetched) = try_join(cover, self.fetch(wanted)).await?;
         match cover {
             None => {}
-            Some(None) => self.cover = Cover::Absent,
+            Some(None) => self.cover = Cover::Unpaged,
             Some(Some((book, _, Book::VERSION))) if book == Book::default() => {
                 self.cover = Cover::Empty
             }
             Some(Some((mut book, ..))) => {
                 book.upgrade();
-                (self.cover, self.book, self.complete) = (Cover::Whole, book, true);
+                (self.cover, self.book, self.complete) = (Cover::Unpaged, book, true);
                 return Ok(());
             }
         }

@@ -40,6 +40,7 @@ pub struct Reader<'a> {
 }
 
 /// A finished plan, and what has been done of it.
+#[derive(Default)]
 pub struct Gathered {
     /// When its first read began.
     pub at: Timestamp,
@@ -110,40 +111,30 @@ impl<'a> Reader<'a> {
     pub async fn gather_from(
         &mut self,
         work: &[Work],
-        mut inventory: Inventory,
+        inventory: Inventory,
     ) -> Result<Gathered, LedgerError> {
         let (engine, at) = (self.shared.engine, self.shared.now());
         let sweeps = work.iter().any(|work| work.focus == Focus::All);
         self.pages = self.pages.as_ref().map(Pages::unloaded);
-        let mut definitions = BTreeMap::<_, Map<_, _>>::new();
+        let mut gathered = Gathered { at, inventory, ..Gathered::default() };
         let (mut lookups, mut ledger) = (1, engine.ledger.as_ref());
         loop {
-            let plan = self.plan(work, &inventory);
+            let Gathered { inventory, definitions, .. } = &mut gathered;
+            let plan = self.plan(work, inventory);
             // A hundred events about one VPC should cost one lookup, and about a hundred VPCs, a
             // few rounds. So lookups go last, and twice as many each time.
             let queries = if plan.wants.is_empty() {
                 lookups *= 2;
-                widened(plan.lookups.into_iter().take(lookups / 2).collect(), &inventory)
+                widened(plan.lookups.into_iter().take(lookups / 2).collect(), inventory)
             } else {
-                widened(plan.wants, &inventory)
+                widened(plan.wants, inventory)
             };
             if queries.is_empty() && plan.pages.is_empty() && ledger.is_none() {
                 let Plan { decisions, observations, referrals, .. } = plan;
                 let is_listing =
                     |query: &Query| query.kind == Kind::Network && query.filter == Filter::All;
                 let is_narrow = !sweeps && !inventory.reads.keys().any(is_listing);
-                let (done, renamed) = Default::default();
-                return Ok(Gathered {
-                    at,
-                    inventory,
-                    definitions,
-                    decisions,
-                    referrals,
-                    observations,
-                    is_narrow,
-                    done,
-                    renamed,
-                });
+                return Ok(Gathered { decisions, referrals, observations, is_narrow, ..gathered });
             }
 
             // The ledger is read beside the cloud. What is read by id is about to be asked about.

@@ -18,7 +18,7 @@ use netmend_core::work::Work;
 
 pub(crate) use self::gather::{Gathered, Reader};
 pub(crate) use self::shared::Shared;
-pub use self::survey::Reconciled;
+use self::survey::Reconciled;
 use crate::engine::Engine;
 use crate::notice::Post;
 use crate::options::Options;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use netmend_core::id::Target;
-use netmend_core::report::evidence::{Note, Run, Veto};
-use netmend_core::report::{Decision, Finding, Halt, Reason, Status, Undo};
+use netmend_core::report::evidence::{Evidence, Note, Run, Veto};
+use netmend_core::report::{Decision, Halt, Reason, Status, Undo};
 use netmend_core::step::Step;
 use netmend_core::time::after;
 
@@ -72,7 +72,7 @@ pub enum Written {
     Outdated,
     /// The cloud says that the precondition no longer holds.
     Changed(String),
-    Busy(Run),
+    Busy(String),
     /// The run has put the decision off, and the cloud has not been asked.
     Left(Run),
     /// The run has tried to write the resource too often.
@@ -83,7 +83,7 @@ pub enum Written {
         cause: String,
     },
     /// A last look gave another decision.
-    Overruled(Box<Finding>),
+    Overruled(Box<dyn Evidence + Send + Sync>),
     Denied(String),
     Failed(String),
 }
@@ -259,7 +259,7 @@ impl<'p, 'a> Worker<'p, 'a> {
                 return Next::Rest;
             }
             Written::Stuck { cause, .. } if keeps_trying => {
-                return self.conclude(decision, Written::Busy(Run::CloudBusy { cause }));
+                return self.conclude(decision, Written::Busy(cause));
             }
             Written::Changed(cause) => {
                 // A write that differs from the last was refused for a race, and is no sign of trouble.
@@ -271,8 +271,8 @@ impl<'p, 'a> Worker<'p, 'a> {
                 finding.note(&Note::KeepsRefusing { cause });
                 finding.status = Some(Status::Failed);
             }
-            Written::Busy(why) => {
-                finding.overrule(&why);
+            Written::Busy(cause) => {
+                finding.overrule(&Run::CloudBusy { cause });
                 finding.until = Some(now);
                 return Next::Rest;
             }

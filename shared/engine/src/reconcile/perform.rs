@@ -12,7 +12,7 @@ use netmend_core::time::after;
 use super::Reader;
 use crate::cloud::CloudError;
 use crate::ledger::Entry;
-use crate::verify::{NOT_SHOWN, ReadBack};
+use crate::verify::NOT_SHOWN;
 
 /// Routes that are sent to AWS between two looks at the deadline and the holds.
 const ROUTES_AT_A_TIME: usize = 10;
@@ -72,10 +72,10 @@ impl Reader<'_> {
         let is_link = matches!(step, Step::Delete { kind: Kind::Link, .. });
         let can_be_overtaken = is_link || (!step.is_delete() && created.is_none());
         let stop = match engine.read_back(scope, &step).await {
-            ReadBack::Done => None,
-            ReadBack::Differs if can_be_overtaken => Some(Stop::Overtaken),
-            ReadBack::Differs => Some(Stop::Lost(NOT_SHOWN.to_owned())),
-            ReadBack::Unread(cause) => Some(Stop::Lost(format!(
+            Ok(true) => None,
+            Ok(false) if can_be_overtaken => Some(Stop::Overtaken),
+            Ok(false) => Some(Stop::Lost(NOT_SHOWN.to_owned())),
+            Err(cause) => Some(Stop::Lost(format!(
                 "the cloud accepted it, but it could not be read back: {cause}"
             ))),
         };

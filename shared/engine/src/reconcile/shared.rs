@@ -4,6 +4,7 @@ use crate::engine::Engine;
 use crate::ledger::LedgerError;
 use crate::notice::Post;
 use crate::options::Options;
+use crate::side_by_side::lock;
 use jiff::Timestamp;
 use netmend_core::id::{Account, Scope};
 use netmend_core::policy::Policy;
@@ -13,7 +14,7 @@ use netmend_core::step::Step;
 use netmend_core::text;
 use netmend_core::work::{Focus, Work};
 use std::borrow::Cow;
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 use std::time::Duration;
 use tokio::sync::Mutex;
 
@@ -29,8 +30,7 @@ pub(crate) struct Shared<'a> {
     /// No wait that a survey finds goes on past this.
     pub(super) give_up: Timestamp,
     /// Networks start in the order that they join a line. Repairs have their own.
-    new_work: Mutex<()>,
-    repairs: Mutex<()>,
+    lines: [Mutex<()>; 2],
     pub(super) post: Post,
 }
 
@@ -49,21 +49,10 @@ impl<'a> Shared<'a> {
             policy.to_mut().limits.max_changes = max_changes;
         }
         let give_up = options.give_up(engine.clock.now());
-        let (new_work, repairs, post) = Default::default();
+        let (lines, post) = Default::default();
         let sweeps = work.iter().any(|work| work.focus == Focus::All);
         let approved = options.approved.clone().into();
-        Self {
-            engine,
-            account,
-            options,
-            policy,
-            approved,
-            sweeps,
-            give_up,
-            new_work,
-            repairs,
-            post,
-        }
+        Self { engine, account, options, policy, approved, sweeps, give_up, lines, post }
     }
 
     pub(super) fn now(&self) -> Timestamp {
@@ -71,7 +60,7 @@ impl<'a> Shared<'a> {
     }
 
     pub(super) fn approved(&self) -> MutexGuard<'_, Option<Vec<Step>>> {
-        self.approved.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.approved)
     }
 
     pub(super) fn out_of_time(&self) -> bool {
@@ -96,7 +85,8 @@ impl<'a> Shared<'a> {
 
     /// Waits until the cloud has room for one more network. False once the deadline has passed.
     pub(super) async fn admit(&self, scope: &Scope, is_repair: bool) -> bool {
-        let _first_in_line = if is_repair { &self.repairs } else { &self.new_work }.lock().await;
+        let [new_work, repairs] = &self.lines;
+        let _first_in_line = if is_repair { repairs } else { new_work }.lock().await;
         if !self.out_of_time()
             && let Ok(cloud) = self.engine.cloud(scope.provider())
         {

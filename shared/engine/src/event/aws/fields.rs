@@ -13,6 +13,10 @@ use crate::event::{EventError, Request};
 
 pub type Result<T> = std::result::Result<T, EventError>;
 
+/// The keys of the account, the region and the time.
+pub const IN_ENVELOPE: [&str; 3] = ["account", "region", "time"];
+pub const IN_RECORD: [&str; 3] = ["recipientAccountId", "awsRegion", "eventTime"];
+
 /// Where and when an event happened.
 pub struct Origin<'a> {
     pub id: String,
@@ -22,15 +26,7 @@ pub struct Origin<'a> {
 }
 
 impl<'a> Origin<'a> {
-    pub fn of_envelope(event: &'a Value) -> Self {
-        Self::read(event, ["account", "region", "time"])
-    }
-
-    pub fn of_record(record: &'a Value) -> Self {
-        Self::read(record, ["recipientAccountId", "awsRegion", "eventTime"])
-    }
-
-    fn read(event: &'a Value, keys: [&str; 3]) -> Self {
+    pub fn read(event: &'a Value, keys: [&str; 3]) -> Self {
         let [account, region, time] = keys.map(|key| &event[key]);
         Self { id: id(event), account, region, time }
     }

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 pub use self::cloudtrail::{APP_NAME, CALLS, Call};
 pub use self::fields::id;
-use self::fields::{Origin, excerpt, ignored, malformed, parse};
+use self::fields::{IN_ENVELOPE, IN_RECORD, Origin, excerpt, ignored, malformed, parse};
 pub use self::tag_change::{TAG_PREFIXES, tagged_types};
 use super::{EventError, Request, documents};
 use crate::probe::Probe;
@@ -44,11 +44,12 @@ fn single(event: &Value, keys: &[String]) -> Result<Vec<Request>, EventError> {
     if event.get("backfill").is_some() {
         return backfill(event);
     }
+    let probe = |message| Ok(vec![Request::Probe(parse("probe", message)?)]);
     if Probe::is_in(event) {
         return probe(event);
     }
     if event.get("eventName").is_some() {
-        return cloudtrail::decode(event, &Origin::of_record(event), keys);
+        return cloudtrail::decode(event, &Origin::read(event, IN_RECORD), keys);
     }
     let (Some(source), Some(kind)) = (event["source"].as_str(), event["detail-type"].as_str())
     else {
@@ -63,7 +64,7 @@ fn single(event: &Value, keys: &[String]) -> Result<Vec<Request>, EventError> {
         (SOURCE, WORK) => work(&event["detail"]),
         // Only AWS can send an event whose source starts with `aws.`.
         (_, API_CALL) if CALLS.iter().any(|call| call.source == source) => {
-            cloudtrail::decode(&event["detail"], &Origin::of_envelope(event), keys)
+            cloudtrail::decode(&event["detail"], &Origin::read(event, IN_ENVELOPE), keys)
         }
         _ => ignored(format!("netmend does not act on {} from {}", excerpt(kind), excerpt(source))),
     }
@@ -77,10 +78,6 @@ fn backfill(event: &Value) -> Result<Vec<Request>, EventError> {
         backfill: Selection,
     }
     Ok(vec![Request::Backfill(parse::<Manual>("backfill", event)?.backfill)])
-}
-
-fn probe(message: &Value) -> Result<Vec<Request>, EventError> {
-    Ok(vec![Request::Probe(parse("probe", message)?)])
 }
 
 fn work(detail: &Value) -> Result<Vec<Request>, EventError> {

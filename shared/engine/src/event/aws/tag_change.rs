@@ -5,7 +5,7 @@ use netmend_core::model::Kind;
 use serde_json::Value;
 use strum::IntoEnumIterator;
 
-use super::fields::{self, Origin, Result, ignored, malformed, members};
+use super::fields::{self, IN_ENVELOPE, Origin, Result, ignored, malformed, members};
 use crate::event::Request;
 
 /// The `service` and `resource-type` of the resources whose tags netmend reads.
@@ -48,7 +48,7 @@ pub fn decode(event: &Value, keys: &[String]) -> Result<Vec<Request>> {
     if !members(&detail["changed-tag-keys"]).iter().any(|key| is_related(key, keys)) {
         return ignored(UNRELATED_KEYS);
     }
-    let origin = Origin::of_envelope(event);
+    let origin = Origin::read(event, IN_ENVELOPE);
     let arns = members(&event["resources"]).iter().filter_map(Value::as_str).collect_vec();
     if arns.is_empty() {
         return Err(malformed("the tag change names no resource"));
