@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use jiff::Timestamp;
-use jiff::civil::Date;
 use strum::{Display, EnumString, VariantNames};
 
 use crate::model::{Kind, Tags};
@@ -205,10 +204,8 @@ impl Settings {
 
 /// Whether a hold tag with this value is in force.
 pub fn holds(value: &str, now: Timestamp) -> bool {
-    let value = value.trim();
-    let end_of_day = || time::start_of(value.parse::<Date>().ok()?.tomorrow().ok()?);
-    let end = value.parse().ok().or_else(end_of_day);
-    !value.eq_ignore_ascii_case("false") && end.is_none_or(|end| now < end)
+    let end = time::moment(value, |day| day.tomorrow().ok(), |_| None);
+    !value.trim().eq_ignore_ascii_case("false") && end.is_none_or(|end| now < end)
 }
 
 /// Whether a key is one of netmend's, or a likely misspelling of one.

@@ -33,12 +33,7 @@ pub fn beginning(text: &str, now: Timestamp) -> Result<Timestamp, &'static str> 
     }
 }
 
-/// The midnight with which a day begins, in UTC.
-pub(crate) fn start_of(day: Date) -> Option<Timestamp> {
-    Some(day.to_zoned(TimeZone::UTC).ok()?.timestamp())
-}
-
-fn moment(
+pub(crate) fn moment(
     text: &str,
     midnight_of: impl Fn(Date) -> Option<Date>,
     at_a_distance: impl Fn(Duration) -> Option<Timestamp>,
@@ -47,7 +42,7 @@ fn moment(
     // A time of day with no offset could be anybody's.
     let day = || text.parse().ok().filter(|_| !text.contains(':')).and_then(&midnight_of);
     (text.parse().ok())
-        .or_else(|| start_of(day()?))
+        .or_else(|| Some(day()?.to_zoned(TimeZone::UTC).ok()?.timestamp()))
         .or_else(|| at_a_distance(humantime::parse_duration(text).ok()?))
 }
 
