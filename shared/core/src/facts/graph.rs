@@ -68,13 +68,9 @@ impl<'a> View<'a> {
         Ok(self.seen_uses(item.scope, item.resource.id))
     }
 
-    pub(super) fn need_related(
-        &self,
-        Item { scope, resource, .. }: Item<'_>,
-        list: Related,
-    ) -> Known<()> {
-        let Query { kind, filter, .. } = Query::related(scope, list, resource.id, resource.network);
-        self.need(scope, kind, filter)
+    pub(super) fn need_related(&self, item: Item<'_>, list: Related) -> Known<()> {
+        let query = Query::related(item.scope, list, item.resource.id, item.resource.network);
+        self.need(item.scope, query.kind, query.filter)
     }
 
     /// The resources of one kind that have been seen to use `id` in one way.
@@ -118,28 +114,23 @@ impl<'a> View<'a> {
             let tables = self.seen_users::<Table>(scope, id, How::Routes);
             tables.iter().flat_map(|it| &it.routes).any(|it| it.to.is_default() && it.via.is(id))
         };
-        Ok(self
-            .in_subnet::<Interface>(scope, subnet)?
-            .into_iter()
-            .map(|it| &it.id)
-            .filter(is_way_out)
-            .collect())
+        let interfaces = self.in_subnet::<Interface>(scope, subnet)?;
+        Ok(interfaces.into_iter().map(|it| &it.id).filter(is_way_out).collect())
     }
 
     /// What is deleted together with a resource: all that is in it, and all that it brings.
     pub(super) fn deleted_with(&self, item: Item<'_>) -> Known<Vec<ResourceId>> {
         let Item { scope, resource: Resource { id, .. }, .. } = item;
         self.uses(item)?;
-        let inside = Kind::iter()
-            .flat_map(|kind| self.related_ids(scope, kind, Relation::In(id.clone())))
-            .copied();
+        let of_kind = |kind| self.related_ids(scope, kind, Relation::In(id.clone()));
+        let inside = Kind::iter().flat_map(of_kind).copied();
         let edges = self.edges(scope, id).into_iter();
         let brought = edges.filter(|it| it.how == How::Brings && it.user == *id).map(|it| &it.used);
         Ok(inside.chain(brought).cloned().collect())
     }
 
     /// The subnets that a table routes. On AWS the main table routes those that have no other.
-    pub fn subnets_on(&self, scope: &Scope, table: &Table) -> Known<Vec<ResourceId>> {
+    fn subnets_on(&self, scope: &Scope, table: &Table) -> Known<Vec<ResourceId>> {
         let edges = self.seen_uses(scope, &table.id).into_iter();
         let on_it = edges
             .filter(|it| it.how == How::Associated && Kind::of(&it.user) == Some(Kind::Subnet));
@@ -148,10 +139,8 @@ impl<'a> View<'a> {
             let (tables, in_vpc) =
                 (self.in_network::<Table>(scope, vpc), self.in_network::<Subnet>(scope, vpc));
             let ids = tables.and(in_vpc)?.into_iter().map(|subnet| &subnet.id.0);
-            subnets.extend(
-                ids.filter(|id| self.edges(scope, id).iter().all(|it| it.how != How::Associated))
-                    .cloned(),
-            );
+            let has_none = |id| self.edges(scope, id).iter().all(|it| it.how != How::Associated);
+            subnets.extend(ids.filter(|id| has_none(*id)).cloned());
         }
         Ok(subnets)
     }
@@ -161,10 +150,8 @@ impl<'a> View<'a> {
         let mut tables = self.seen_users::<Table>(scope, id, How::Routes);
         tables.extend(self.seen(&home(scope, id)).get::<Table>(id));
         let on_tables = all(tables.into_iter().map(|table| self.subnets_on(scope, table)))?;
-        let attached = self
-            .seen_users::<Subnet>(scope, id, How::Attached)
-            .into_iter()
-            .map(|it| it.id.0.clone());
+        let attached = self.seen_users::<Subnet>(scope, id, How::Attached);
+        let attached = attached.into_iter().map(|it| it.id.0.clone());
         Ok(on_tables.into_iter().flatten().chain(attached).unique().collect())
     }
 
@@ -197,10 +184,8 @@ impl<'a> View<'a> {
             return Ok(own);
         }
         let others = self.policy.aws_accounts().map(|account| Scope::aws(&account.id, region));
-        let found = all(
-            others.map(|scope| Ok(self.get::<Network>(&scope, &link.network)?.map(|_| scope)))
-        )?;
-        Ok(found.into_iter().flatten().next().unwrap_or(own))
+        let if_there = |scope| Ok(self.get::<Network>(&scope, &link.network)?.map(|_| scope));
+        Ok(all(others.map(if_there))?.into_iter().flatten().next().unwrap_or(own))
     }
 }
 
@@ -229,6 +214,12 @@ impl Facts<'_> {
         Item { scope, kind, resource }
     }
 
+    /// Whether a resource is in a VPC that another account shares with this one.
+    pub fn is_borrowed(&self, Item { scope, resource, .. }: Item<'_>) -> Known<bool> {
+        let Some(vpc) = resource.network else { return Ok(false) };
+        Ok(self.view.get::<Network>(scope, vpc)?.is_some_and(|it| it.borrowed))
+    }
+
     /// The NAT gateways that must go before a resource can: the one that has an address, and those
     /// whose own subnet is on a table.
     pub fn goes_after<'i>(&'i self, Item { scope, resource, .. }: Item<'i>) -> Vec<Item<'i>> {
@@ -243,10 +234,8 @@ impl Facts<'_> {
     }
 
     /// The networks that a resource is in or serves, and those that netmend has itself taken it from.
-    pub fn networks_of(
-        &self,
-        Item { scope, kind, resource }: Item<'_>,
-    ) -> Known<Vec<(Scope, NetworkId)>> {
+    pub fn networks_of(&self, item: Item<'_>) -> Known<Vec<(Scope, NetworkId)>> {
+        let Item { scope, kind, resource } = item;
         let (view, id) = (&self.view, resource.id);
         let own = (kind == Kind::Network).then(|| NetworkId(id.clone()));
         let gateways = || view.gateway_of(scope, id)?.network.clone();
@@ -259,14 +248,11 @@ impl Facts<'_> {
             all(links.iter().map(|it| Ok((view.scope_of_link(scope, it)?, it.network.clone()))))?;
         if scope.provider() == Provider::Azure {
             let state = self.memory.of(id);
-            let ends = view
-                .edges(scope, id)
-                .into_iter()
-                .filter(|it| it.how != How::Names)
-                .flat_map(|it| [&it.user, &it.used]);
+            let edges = view.edges(scope, id).into_iter().filter(|it| it.how != How::Names);
+            let ends = edges.flat_map(|it| [&it.user, &it.used]);
             let around = (ends.chain(resource.subnet.map(|it| &it.0)))
                 .chain(state.teardown.earlier().chain(&state.cleanup.last_vnets))
-                .chain(self.made_for(scope, resource)?);
+                .chain(self.made_for(item)?);
             let vnets = around
                 .filter_map(ResourceId::top_level)
                 .filter(|it| Kind::of(it) == Some(Kind::Network));
@@ -276,11 +262,8 @@ impl Facts<'_> {
     }
 
     /// The VNet for which netmend made a table that nothing is attached to any more.
-    fn made_for(
-        &self,
-        scope: &Scope,
-        Resource { id, tags, .. }: Resource<'_>,
-    ) -> Known<Vec<&ResourceId>> {
+    fn made_for(&self, item: Item<'_>) -> Known<Vec<&ResourceId>> {
+        let Item { scope, resource: Resource { id, tags, .. }, .. } = item;
         let is_loose =
             self.view.seen(scope).get::<Table>(id).is_some_and(|it| it.associations.is_empty());
         let Some(key) = is_loose.then(|| self.view.tagged(id, tags).made).flatten() else {

@@ -24,12 +24,11 @@ pub struct WhatIf<'w, 'a> {
 
 impl<'w> WhatIf<'w, '_> {
     pub fn get<T: Listed>(self, scope: &Scope, id: &ResourceId) -> Known<Option<&'w T>> {
-        match self.changes {
-            Some(changes) if changes.deleted.contains(id) => Ok(None),
-            changes => changes
-                .and_then(|it| it.edited.get(id))
-                .map_or_else(|| self.view.get(scope, id), |it| Ok(Some(it))),
+        if self.changes.is_some_and(|it| it.deleted.contains(id)) {
+            return Ok(None);
         }
+        let edited = self.changes.and_then(|it| it.edited.get(id));
+        edited.map_or_else(|| self.view.get(scope, id), |it| Ok(Some(it)))
     }
 
     pub fn in_network<T: Listed>(self, scope: &Scope, network: &NetworkId) -> Known<Vec<&'w T>> {
@@ -79,9 +78,21 @@ impl Changes {
                         table.routes = route::changed(&table.routes, changes);
                     })?
                 }
-                Step::SetTable { subnet, before, after, .. } => {
+                // Azure records a subnet's table on the subnet, and AWS on the table.
+                Step::SetTable { subnet, after, .. } if scope.provider() == Provider::Azure => {
                     let after = after.as_ref().map(|table| id(table, &place));
-                    self.move_subnet(view, scope, subnet, [before.clone(), after])?;
+                    self.edit(view, scope, subnet, |it: &mut Subnet| it.table = after)?;
+                }
+                Step::SetTable { subnet: SubnetId(subnet), before, after, .. } => {
+                    if let Some(table) = before {
+                        let leave = |it: &mut Table| it.associations.retain(|a| a.with != *subnet);
+                        self.edit(view, scope, table, leave)?;
+                    }
+                    if let Some(table) = after {
+                        let new = Association::new(subnet.clone());
+                        let join = |it: &mut Table| it.associations.push(new);
+                        self.edit(view, scope, &id(table, &place), join)?;
+                    }
                 }
                 Step::SetNat { subnet, after, .. } => {
                     self.edit(view, scope, subnet, |it: &mut Subnet| it.nat.clone_from(after))?;
@@ -94,29 +105,6 @@ impl Changes {
         Ok(())
     }
 
-    /// Azure records a subnet's table on the subnet, and AWS on the table.
-    fn move_subnet(
-        &mut self,
-        view: &View<'_>,
-        scope: &Scope,
-        subnet: &SubnetId,
-        [before, after]: [Option<TableId>; 2],
-    ) -> Known<()> {
-        if scope.provider() == Provider::Azure {
-            return self.edit(view, scope, subnet, |it: &mut Subnet| it.table = after);
-        }
-        if let Some(table) = before {
-            self.edit(view, scope, &table, |it: &mut Table| {
-                it.associations.retain(|it| it.with != subnet.0)
-            })?;
-        }
-        after.map_or(Ok(()), |table| {
-            self.edit(view, scope, &table, |it: &mut Table| {
-                it.associations.push(Association::new(subnet.0.clone()))
-            })
-        })
-    }
-
     /// A resource that a complete read shows to be gone stays gone.
     fn edit<T: Listed + Clone>(
         &mut self,
@@ -125,9 +113,8 @@ impl Changes {
         id: &ResourceId,
         edit: impl FnOnce(&mut T),
     ) -> Known<()> {
-        if let Some(mut found) =
-            (WhatIf { view, changes: Some(self) }).get::<T>(scope, id)?.cloned()
-        {
+        let so_far = WhatIf { view, changes: Some(self) };
+        if let Some(mut found) = so_far.get::<T>(scope, id)?.cloned() {
             edit(&mut found);
             self.edited.put(found);
         }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::clearance::Clearance;
+use super::Clearance;
 use crate::facts::{Facts, Identity, Known, all};
 use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
@@ -60,10 +60,8 @@ impl Facts<'_> {
                 && members.all(|name| cluster.answers_to(name))
                 && owner::owner_tags(&group.tags).all(|tag| tag.owned);
             if !is_own && Guard::SecurityGroups.is_on() {
-                found.blockers.push(Blocker::SecurityGroup {
-                    id: group.id.clone(),
-                    name: group.name.clone(),
-                });
+                let (id, name) = (group.id.clone(), group.name.clone());
+                found.blockers.push(Blocker::SecurityGroup { id, name });
             }
             found.around.insert(group.id.clone());
         }
@@ -86,21 +84,17 @@ impl Facts<'_> {
             .chain(subnets.into_iter().map(|it| (&it.id.0, &it.tags)))
             .chain(nats?.into_iter().map(|it| (&it.id.0, &it.tags)))
             .chain(tables?.into_iter().map(|it| (&it.id.0, &it.tags)));
-        let claims =
-            tagged.flat_map(|(id, tags)| owner::owner_tags(tags).map(move |tag| (id, tag)));
-        let mut blockers = Vec::new();
-        for (_, claims) in claims
+        let claims = tagged
+            .flat_map(|(id, tags)| owner::owner_tags(tags).map(move |tag| (id, tag)))
             .filter(|(_, tag)| !cluster.answers_to(tag.cluster) && Guard::OtherClusters.is_on())
-            .into_group_map_by(|(_, tag)| (tag.cluster, tag.key))
-            .into_iter()
-            .sorted_by_key(|(name, _)| *name)
-        {
-            let Some((_, first)) = claims.first() else { continue };
+            .into_group_map_by(|(_, tag)| (tag.cluster, tag.key));
+        let mut blockers = Vec::new();
+        for ((name, _), claims) in claims.into_iter().sorted_by_key(|(tag, _)| *tag) {
             let is_gone = claims.iter().all(|(_, tag)| tag.owned)
-                && self.life(&self.cluster_in(scope, None, first.cluster), false)?.is_none();
+                && self.life(&self.cluster_in(scope, None, name), false)?.is_none();
             if !is_gone {
                 let on = claims.iter().map(|(id, _)| (*id).clone()).collect();
-                blockers.push(Blocker::OtherCluster { cluster: first.cluster.to_owned(), on });
+                blockers.push(Blocker::OtherCluster { cluster: name.to_owned(), on });
             }
         }
         Ok(blockers)
@@ -130,13 +124,11 @@ impl Facts<'_> {
             }
         }
         clusters.and(machines)?;
-        let mut clusters = self.view.seen_clusters_in(scope, vnet);
-        clusters.retain(|it| {
-            it.node_subnets.is_empty() || it.node_subnets.iter().any(|id| ids.contains(&id))
-        });
-        found
-            .blockers
-            .extend(clusters.iter().map(|it| Blocker::NodesOf { cluster: it.id.0.clone() }));
+        for Cluster { id, node_subnets, .. } in self.view.seen_clusters_in(scope, vnet) {
+            if node_subnets.is_empty() || node_subnets.iter().any(|id| ids.contains(&id)) {
+                found.blockers.push(Blocker::NodesOf { cluster: id.0.clone() });
+            }
+        }
         for subnet in subnets.iter().filter(|subnet| subnet.occupied == Some(false)) {
             let sets = self.view.in_subnet::<Machine>(scope, subnet)?;
             found.blockers.extend(sets.iter().copied().map(Blocker::machine));

@@ -4,20 +4,41 @@
 //! Teardown starts from these conditions and never from a list of exceptions, so a use that nobody
 //! thought of here keeps the resource.
 
-mod clearance;
 mod empty;
 mod records;
 mod references;
 
-pub use self::clearance::Clearance;
+use std::collections::BTreeSet;
+
 use super::base::Facts;
 use super::census::{ClusterState, Identity, Look};
 use super::graph::Item;
 use super::view::Known;
 use crate::guard::Guard;
 use crate::id::ResourceId;
-use crate::model::Kind;
+use crate::model::{Kind, Tags};
+use crate::owner::{self, Ownership};
 use crate::report::evidence::{Blocker, Sign};
+
+/// What a look at a teardown's conditions finds.
+#[derive(Debug, Default)]
+pub struct Clearance {
+    /// Empty if the resource may go.
+    pub blockers: Vec<Blocker>,
+    /// The tables, subnets, networks and security groups around it. A new one means that somebody is
+    /// at work there.
+    pub around: BTreeSet<ResourceId>,
+    /// How many records a zone has, likewise.
+    pub records: usize,
+}
+
+impl Identity<'_> {
+    /// Whether the tags say that this cluster owns a resource, and that no other has a part in it.
+    fn owns(&self, tags: &Tags) -> bool {
+        matches!(owner::ownership(tags), Ownership::Owned(_))
+            && owner::owner_tags(tags).all(|tag| self.answers_to(tag.cluster))
+    }
+}
 
 impl Facts<'_> {
     /// `is_by_tag` says that the request is for this very resource or its network, and not by a rule.
@@ -33,13 +54,6 @@ impl Facts<'_> {
         })
     }
 
-    /// What shows that a cluster is not gone, or else that its VPC is not empty.
-    pub(super) fn signs_of_use(&self, cluster: &Identity<'_>) -> Known<Vec<Blocker>> {
-        Ok(self
-            .unless_alive(cluster, false, |found| self.occupants(cluster, &None, found))?
-            .blockers)
-    }
-
     /// An Azure table or gateway serves only its own subnets, and those that netmend has detached it
     /// from. A zone serves whole networks.
     fn subnets_served(&self, item: Item<'_>) -> Known<Option<Vec<ResourceId>>> {
@@ -50,28 +64,23 @@ impl Facts<'_> {
     }
 
     /// The cluster's state and `rest` are asked for together, so that their reads take one round.
-    fn unless_alive(
+    pub(super) fn unless_alive(
         &self,
         cluster: &Identity<'_>,
         is_by_tag: bool,
         rest: impl FnOnce(&mut Clearance) -> Known<()>,
     ) -> Known<Clearance> {
-        let mut found = Clearance::default();
-        let (life, rest) = match self.node_of(cluster)?.filter(|_| Guard::Gone.is_on()) {
-            Some(sign) => (Some(Blocker::Alive { cluster: cluster.name.to_owned(), sign }), Ok(())),
-            None => {
-                let (life, rest) = (self.life(cluster, is_by_tag), rest(&mut found));
-                (life?, rest)
-            }
-        };
-        match life {
-            Some(blocker) => Ok(Clearance { blockers: vec![blocker], ..Clearance::default() }),
-            None => rest.map(|()| found),
+        let only = |blocker| Ok(Clearance { blockers: vec![blocker], ..Clearance::default() });
+        if let Some(sign) = self.node_of(cluster)?.filter(|_| Guard::Gone.is_on()) {
+            return only(Blocker::Alive { cluster: cluster.name.to_owned(), sign });
         }
+        let mut found = Clearance::default();
+        let (life, rest) = (self.life(cluster, is_by_tag), rest(&mut found));
+        life?.map_or(rest.map(|()| found), only)
     }
 
     /// What shows that a cluster runs, or can wake.
-    pub(super) fn life(&self, identity: &Identity<'_>, is_by_tag: bool) -> Known<Option<Blocker>> {
+    fn life(&self, identity: &Identity<'_>, is_by_tag: bool) -> Known<Option<Blocker>> {
         let cluster = identity.name.to_owned();
         Ok(match self.state_of(identity, Look::Waking)? {
             ClusterState::Alive(_) | ClusterState::Leaving(_) if Guard::Gone.is_off() => None,

@@ -59,11 +59,8 @@ fn is_made_by_tool(zone: &Zone, record: &RecordSet, cluster: &Identity<'_>) -> b
     let name = name_of(record);
     // kOps names its records after the cluster, whose zone may be that of a parent domain.
     let full = format!("{name}.{}", zone.name.to_lowercase());
-    let mut under_cluster = cluster
-        .names
-        .iter()
-        .filter_map(|name| full.strip_suffix(&name.to_lowercase())?.strip_suffix('.'));
-    let is_kops = under_cluster.any(|name| {
+    let under = |name: &&str| full.strip_suffix(&name.to_lowercase())?.strip_suffix('.');
+    let is_kops = cluster.names.iter().filter_map(under).any(|name| {
         matches!(name, "api" | "api.internal" | "bastion" | "kops-controller.internal")
             || (name.starts_with("etcd-") && name.ends_with(".internal"))
     });

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::clearance::Clearance;
+use super::Clearance;
 use super::records::foreign_records;
 use crate::facts::usage::plainest;
 use crate::facts::{Facts, Identity, Item, Known};
 use crate::guard::Guard;
 use crate::id::{NatId, Provider, ResourceId, Scope, SubnetId, TableId, ZoneId};
-use crate::model::{Edge, How, Kind, Network, Table, Zone};
+use crate::model::{Edge, How, Kind, Network, RecordSet, Table, Zone};
 use crate::owner::{self, Ownership};
 use crate::report::evidence::Blocker;
 use crate::route::{Route, RouteChange};
@@ -16,6 +16,10 @@ use crate::step::Step;
 
 /// Route 53 takes a thousand values in one change, and a record set can have several.
 const RECORDS_AT_A_TIME: usize = 50;
+
+fn remove_records(zone: &ResourceId, records: &[RecordSet]) -> Step {
+    Step::SetRecords { zone: ZoneId(zone.clone()), before: records.to_vec(), after: Vec::new() }
+}
 
 impl Facts<'_> {
     /// A step for each call that must remove a reference before the resource can go, whoever's the
@@ -30,12 +34,7 @@ impl Facts<'_> {
                 contents.records.iter().filter(|it| scope.is_route53() && !it.is_default());
             // external-dns's markers go last, since they show whose the other records are.
             let records = records.cloned().sorted_by_key(|it| !it.texts.is_empty()).collect_vec();
-            let remove = |some: &[_]| Step::SetRecords {
-                zone: ZoneId(id.clone()),
-                before: some.to_vec(),
-                after: Vec::new(),
-            };
-            steps.extend(records.chunks(RECORDS_AT_A_TIME).map(remove));
+            steps.extend(records.chunks(RECORDS_AT_A_TIME).map(|some| remove_records(id, some)));
             steps.extend(contents.links.iter().filter_map(Step::unlink));
         }
         Ok(steps)
@@ -59,14 +58,10 @@ impl Facts<'_> {
                 routes.filter(|route| route.via.is(used)).map(unroute).collect()
             }
             How::Associated if is_subnets && kind == Kind::Table => {
-                let association =
-                    seen.get::<Table>(used).and_then(|it| it.association_with(user)?.id.clone());
-                vec![Step::SetTable {
-                    subnet,
-                    before: Some(TableId(used.clone())),
-                    after: None,
-                    association,
-                }]
+                let table = seen.get::<Table>(used);
+                let association = table.and_then(|it| it.association_with(user)?.id.clone());
+                let before = Some(TableId(used.clone()));
+                vec![Step::SetTable { subnet, before, after: None, association }]
             }
             How::Attached if is_subnets && kind == Kind::Nat => {
                 vec![Step::SetNat { subnet, before: Some(NatId(used.clone())), after: None }]
@@ -91,9 +86,8 @@ impl Facts<'_> {
             user.top_level().is_some() && self.memory.of(id).teardown.earlier().contains(user)
         };
         lasting.retain(|edge| own.iter().all(|it| it.user != edge.user) && !lags(&edge.user));
-        found.blockers.extend(
-            self.keeper(item).into_iter().chain(plainest(&lasting)).map(|by| Blocker::Used { by }),
-        );
+        let uses = self.keeper(item).into_iter().chain(plainest(&lasting));
+        found.blockers.extend(uses.map(|by| Blocker::Used { by }));
         for edge in own.into_iter().unique_by(|it| &it.user) {
             found.blockers.extend(self.foreign_user(item, edge, cluster)?);
             found.around.insert(edge.user.clone());
@@ -118,22 +112,15 @@ impl Facts<'_> {
         let speaker = find(network.as_ref().unwrap_or(user))?;
         let is_adopted = match table.and(find(user)?) {
             Some(table) => {
-                self.adopter(table).is_some()
-                    && self
-                        .adopting_cluster(scope, table.resource.network)?
-                        .is_ok_and(|it| cluster.answers_to(it))
+                matches!(self.adoption(table)?, Some((_, Ok(by))) if cluster.answers_to(by))
             }
             // An adopted table is in a VPC with one cluster, whose subnets Terraform made and owns.
             None => speaker.and(self.adopter(item)).is_some(),
         };
         if !is_adopted && !speaker.map_or(Ok(false), |it| self.is_owned(it, cluster))? {
-            let remove = self.cut(item, edge);
+            let (remove, nat) = (self.cut(item, edge), edge.used.clone());
             return Ok(Some(match table {
-                Some(table) => Blocker::ForeignRoute {
-                    table: table.id.clone(),
-                    nat: edge.used.clone(),
-                    remove,
-                },
+                Some(table) => Blocker::ForeignRoute { table: table.id.clone(), nat, remove },
                 None => Blocker::ForeignSubnet { subnet: user.clone(), remove },
             }));
         }
@@ -154,17 +141,10 @@ impl Facts<'_> {
     ) -> Known<()> {
         let contents = self.view.zone_contents(scope, &zone.id)?;
         found.records = contents.records.len();
-        for record in
-            foreign_records(zone, &contents.records, cluster).filter(|_| Guard::OwnRecords.is_on())
-        {
-            let step = Step::SetRecords {
-                zone: zone.id.clone(),
-                before: vec![record.clone()],
-                after: Vec::new(),
-            };
-            found
-                .blockers
-                .push(Blocker::ForeignRecord { record: record.to_string(), remove: vec![step] });
+        let foreign = foreign_records(zone, &contents.records, cluster);
+        for record in foreign.filter(|_| Guard::OwnRecords.is_on()) {
+            let remove = vec![remove_records(&zone.id, std::slice::from_ref(record))];
+            found.blockers.push(Blocker::ForeignRecord { record: record.to_string(), remove });
         }
         for link in &contents.links {
             let (home, network) = (self.view.scope_of_link(scope, link)?, link.network.clone());

@@ -47,13 +47,10 @@ pub(super) fn plainest(edges: &[&Edge]) -> Option<Use> {
 impl Facts<'_> {
     /// A use that the reads so far have shown.
     pub fn seen_use(&self, item: Item<'_>) -> Option<Use> {
-        let Item { scope, resource, .. } = item;
-        let in_use =
-            self.view.seen(scope).get::<Interface>(resource.id).filter(|it| it.is_in_use());
-        let by_edge = || plainest(&self.view.seen_uses(scope, resource.id));
-        self.keeper(item)
-            .or_else(by_edge)
-            .or(in_use.map(|_| Use::ManagedBy { service: "EC2".to_owned() }))
+        let (scope, id) = (item.scope, item.resource.id);
+        let in_use = self.view.seen(scope).get::<Interface>(id).filter(|it| it.is_in_use());
+        let by_ec2 = in_use.map(|_| Use::ManagedBy { service: "EC2".to_owned() });
+        self.keeper(item).or_else(|| plainest(&self.view.seen_uses(scope, id))).or(by_ec2)
     }
 
     /// What a resource's own definition says of who else looks after it.
@@ -99,22 +96,19 @@ impl Facts<'_> {
         if let Some(zone) = seen.get::<Zone>(id) {
             return self.usage_of_zone(item, zone, claimant);
         }
-        Ok(match (seen.get::<Table>(id), kind, resource.network) {
-            (Some(table), ..) => {
-                Usage::of(self.use_of_table(item, table, claimant)?, Idle::NoAssociation)
-            }
+        let name = seen.get::<Address>(id).and_then(|it| it.ip.clone());
+        let (used, idle) = match (seen.get::<Table>(id), kind, resource.network) {
+            (Some(table), ..) => (self.use_of_table(item, table, claimant)?, Idle::NoAssociation),
             (_, Kind::Nat, Some(vpc)) => {
                 let mut cut_off = self.without_egress(scope, vpc)?;
                 cut_off.retain(|it| it.nats.iter().any(|nat| nat.id.0 == *id));
                 let subnets = cut_off.iter().map(|it| &it.subnet.0);
-                Usage::of(used_by(subnets, |subnets| Use::WayOut { subnets }), Idle::NoRoute)
+                (used_by(subnets, |subnets| Use::WayOut { subnets }), Idle::NoRoute)
             }
-            (_, Kind::Nat, None) => Usage::of(None, Idle::NoSubnet),
-            _ => Usage::of(
-                None,
-                Idle::Unattached { name: seen.get::<Address>(id).and_then(|it| it.ip.clone()) },
-            ),
-        })
+            (_, Kind::Nat, None) => (None, Idle::NoSubnet),
+            _ => (None, Idle::Unattached { name }),
+        };
+        Ok(Usage::of(used, idle))
     }
 
     /// The service that manages a resource's group, and so the resource, unless it is a deleted AKS cluster.

@@ -35,11 +35,11 @@ impl Facts<'_> {
             let used = other_than(&RecordSet::is_default).map(|records| Use::Records { records });
             return Ok(Usage::of(used, Idle::OnlyDefaultRecords { zone: zone.name.clone() }));
         }
-        let is_clusters = |tags: &Tags| matches!(owner::ownership(tags), Ownership::Owned(tag) if tag.cluster.eq_ignore_ascii_case(&cluster));
-        let is_own = |record: &RecordSet| match (
-            record.kind.as_str(),
-            record.name.to_lowercase().as_str(),
-        ) {
+        let is_clusters = |tags: &Tags| match owner::ownership(tags) {
+            Ownership::Owned(tag) => tag.cluster.eq_ignore_ascii_case(&cluster),
+            Ownership::Shared(_) | Ownership::Nobody => false,
+        };
+        let is_own = |record: &RecordSet| match (&*record.kind, &*record.name.to_lowercase()) {
             ("SOA", "@") => true,
             ("A" | "AAAA", "apiserver") if owner::is_owned_by(&zone.tags, Tool::Capz) => true,
             _ => is_clusters(&record.tags),

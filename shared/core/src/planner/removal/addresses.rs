@@ -26,9 +26,7 @@ pub fn note_addresses(facts: &Facts<'_>, subjects: &[Subject]) {
             && let Ok(Some(old)) = left_gateway(facts, scope, id)
         {
             // Once something else has had an address, its old gateway's tags no longer speak for it.
-            facts
-                .memory
-                .observe(scope, id, |state| drop(state.cleanup.last_nat.take_if(|it| it == old)));
+            facts.memory.observe(scope, id, |it| _ = it.cleanup.last_nat.take_if(|nat| nat == old));
         }
     }
 }
@@ -80,15 +78,14 @@ impl Candidate<'_, '_> {
         let is_going = || {
             facts.effective(scope, gateway).enforces(Feature::Teardown)
                 && facts.memory.of(gateway).writes.in_flight(facts.now)
-                && facts
-                    .view
-                    .get::<Nat>(scope, gateway)
-                    .is_ok_and(|it| it.is_some_and(|it| it.state == State::Deleting))
+                && matches!(
+                    facts.view.get(scope, gateway),
+                    Ok(Some(Nat { state: State::Deleting, .. }))
+                )
         };
-        let feature = if planned.is_some() {
-            Feature::Teardown
-        } else {
-            is_going().then_some(Feature::Cleanup)?
+        let feature = match planned {
+            Some(_) => Feature::Teardown,
+            None => is_going().then_some(Feature::Cleanup)?,
         };
         let gone = planned.and_then(|it| it.due).unwrap_or(facts.now);
         let due =
@@ -97,10 +94,7 @@ impl Candidate<'_, '_> {
             (planned.is_none() && due.is_none()).then(|| after(facts.now, Duration::from_secs(10)));
         let removal = Removal { after: vec![gateway.clone()], due, ..Removal::default() };
         let decision = self.priced(&Teardown::AfterGateway { gateway: gateway.clone(), due });
-        Some(
-            decision
-                .doing(Action::Remove(removal), feature, vec![self.item.deletion()])
-                .awaiting(look_again),
-        )
+        let steps = vec![self.item.deletion()];
+        Some(decision.doing(Action::Remove(removal), feature, steps).awaiting(look_again))
     }
 }

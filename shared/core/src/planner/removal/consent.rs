@@ -88,14 +88,13 @@ impl Candidate<'_, '_> {
                 && self.is_named_by(keywords)
                 && (keywords.contains(&Keyword::Teardown) || Guard::TeardownTag.is_off())
         };
+        let by_tags = &inherited | &facts.view.tagged(resource.id, resource.tags).cleanup;
         Ok(self.owner(made)?.map_err(Declined::NotOurs).map(|owner| Request {
             owner,
             feature: if is_mirror { Feature::Mirror } else { Feature::Cleanup },
             linked_dns: keywords.contains(&Keyword::LinkedDns),
             tears_down: tears_down(&keywords),
-            is_by_tag: tears_down(
-                &(&inherited | &facts.view.tagged(resource.id, resource.tags).cleanup),
-            ),
+            is_by_tag: tears_down(&by_tags),
         }))
     }
 
@@ -119,11 +118,10 @@ impl Candidate<'_, '_> {
             return none;
         };
         let any_vpc_asks = |keyword| {
-            let regions =
-                facts.policy.scopes_of(&scope.account).into_iter().filter(|it| !it.is_route53());
-            let mut vpcs = all(regions.map(|region| facts.view.list::<Network>(&region)))?
-                .into_iter()
-                .flatten();
+            let scopes = facts.policy.scopes_of(&scope.account);
+            let regions = scopes.iter().filter(|it| !it.is_route53());
+            let lists = all(regions.map(|region| facts.view.list::<Network>(region)))?;
+            let mut vpcs = lists.into_iter().flatten();
             Ok(vpcs.any(|vpc| asks(&facts.view.tagged(&vpc.id.0, &vpc.tags), keyword)))
         };
         if !self.is_named_by(&own.cleanup) && facts.work.iter().any(|work| work.focus == Focus::All)

@@ -30,9 +30,8 @@ impl Candidate<'_, '_> {
             self.restart_grace();
         }
         // Every node has several interfaces, so one in use gets a finding only if its own tag asks.
-        let interface =
-            (self.item.kind == Kind::Interface).then(|| facts.view.get::<Interface>(scope, id));
-        if interface.transpose()?.flatten().is_some_and(Interface::is_in_use)
+        if self.item.kind == Kind::Interface
+            && facts.view.get::<Interface>(scope, id)?.is_some_and(Interface::is_in_use)
             && !tags.keys().any(|key| tags::is_ours(key))
         {
             return Ok(Vec::new());
@@ -112,10 +111,9 @@ impl Candidate<'_, '_> {
 
     fn idle(&self, evidence: &dyn Evidence) -> Decision {
         let mut decision = self.priced(evidence);
-        self.facts
-            .will_return(self.item, self.surveys())
-            .iter()
-            .for_each(|note| decision.finding.note(note));
+        if let Some(note) = self.facts.will_return(self.item, self.surveys()) {
+            decision.finding.note(&note);
+        }
         decision
     }
 
@@ -170,22 +168,15 @@ impl Candidate<'_, '_> {
                     Some(due) => Cleanup::Waiting { idle, owning, due },
                     None => Cleanup::Due { idle, owning, since },
                 });
-                self.remove(
-                    decision,
-                    request.feature,
-                    first,
-                    Removal { due, role, ..Removal::default() },
-                )
+                let removal = Removal { due, role, ..Removal::default() };
+                self.remove(decision, request.feature, first, removal)
             }
         }
     }
 
     fn usage(&self, Request { owner, linked_dns, .. }: &Request) -> Known<Usage> {
-        let claimant = Claimant {
-            cluster: &owner.name,
-            is_netmend: owner.is_netmend(),
-            linked_dns: *linked_dns,
-        };
+        let (cluster, is_netmend) = (&owner.name, owner.is_netmend());
+        let claimant = Claimant { cluster, is_netmend, linked_dns: *linked_dns };
         let usage = match self.wanted_by.filter(|_| self.facts.seen_use(self.item).is_none()) {
             Some(user) => Usage::Used(Use::WantedBy { user: user.clone() }),
             None => self.facts.usage(self.item, claimant)?,

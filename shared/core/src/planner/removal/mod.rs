@@ -10,6 +10,8 @@ mod ownership;
 mod recreated;
 mod teardown;
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 pub use self::addresses::note_addresses;
@@ -26,23 +28,19 @@ pub fn plan(facts: &Facts<'_>, subjects: &[Subject], wanted: &Wanted) -> Vec<Dec
     let in_order = found.enumerate().sorted_by_cached_key(|(_, (.., item))| {
         item.iter().flatten().map(|it| depth(facts, *it)).max()
     });
-    let (mut going, mut decided) = (Going::new(), Vec::new());
+    let (mut going, mut decided) = (Going::new(), BTreeMap::new());
     for (place, (subject, spec, item)) in in_order {
         let wanted_by = wanted.get(&TableId(subject.id.clone()));
         let decide = |item| Candidate { facts, item, spec, wanted_by, going: &going }.decisions();
         let decisions =
             conclude(facts, subject, item.and_then(|item| item.map_or(Ok(Vec::new()), decide)));
         let removals = decisions.iter().filter(|it| it.writes().any(|step| step.is_delete()));
-        going.extend(
-            removals.filter_map(|it| Some((subject.id.clone(), it.action.removal()?.clone()))),
-        );
-        decided.push((place, decisions));
+        if let Some(removal) = removals.filter_map(|it| it.action.removal()).next_back() {
+            going.insert(subject.id.clone(), removal.clone());
+        }
+        decided.insert(place, decisions);
     }
-    decided
-        .into_iter()
-        .sorted_by_key(|(place, _)| *place)
-        .flat_map(|(_, decisions)| decisions)
-        .collect()
+    decided.into_values().flatten().collect()
 }
 
 /// How long the chain of deletions is that must come before this one.

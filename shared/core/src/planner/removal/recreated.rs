@@ -33,24 +33,18 @@ impl Candidate<'_, '_> {
     /// The refusal of something that a live cluster has made again.
     pub(super) fn made_again(&self, owner: &Owner) -> Known<Option<Decision>> {
         let (id, Some(role)) = (self.id(), self.role(owner)) else { return Ok(None) };
+        let (facts, item) = (self.facts, self.item);
         // Route 53 is in no region, so nothing there can show that a cluster is gone.
         if !self.has_come_back(&role)?
-            || !(self.item.scope.is_route53() || self.may_run(&owner.name)?)
+            || (!item.scope.is_route53()
+                && facts.sign_of_life(&facts.cluster_of(item, &owner.name)?)?.is_none())
         {
             return Ok(None);
         }
         self.note(|state| state.cleanup.recreated = Some(role));
-        let (cluster, advice) = (owner.name.clone(), OptOut::of(owner.maker, self.item.kind));
-        Ok(Some(self.priced(&Cleanup::MadeAgain {
-            cluster,
-            advice,
-            resume: Resume::of(id),
-            hold: Command::Hold(id.into()),
-        })))
-    }
-
-    fn may_run(&self, cluster: &str) -> Known<bool> {
-        Ok(self.facts.sign_of_life(&self.facts.cluster_of(self.item, cluster)?)?.is_some())
+        let (cluster, advice) = (owner.name.clone(), OptOut::of(owner.maker, item.kind));
+        let (resume, hold) = (Resume::of(id), Command::Hold(id.into()));
+        Ok(Some(self.priced(&Cleanup::MadeAgain { cluster, advice, resume, hold })))
     }
 
     /// A teardown's tombstone is a separate one, since it counts whatever the cluster's state. A Route
@@ -58,30 +52,21 @@ impl Candidate<'_, '_> {
     pub(super) fn role_in_teardown(&self, owner: &Owner) -> Known<String> {
         let mut role = format!("{TORN_DOWN}{}", self.role(owner).unwrap_or_default());
         if self.item.scope.is_route53() {
-            let links =
-                &self.facts.view.zone_contents(self.item.scope, self.item.resource.id)?.links;
-            links
-                .iter()
-                .map(|link| link.network.key())
-                .sorted()
-                .for_each(|vpc| role.extend([" ", vpc]));
+            let links = &self.facts.view.zone_contents(self.item.scope, self.id())?.links;
+            role.extend(links.iter().map(|it| it.network.key()).sorted().flat_map(|it| [" ", it]));
         }
         Ok(role)
     }
 
     /// The refusal of something that has taken the place of what netmend tore down.
     pub(super) fn returned_after_teardown(&self, owner: &Owner) -> Known<Option<Decision>> {
-        let (id, role) = (self.item.resource.id, self.role_in_teardown(owner)?);
+        let role = self.role_in_teardown(owner)?;
         if !self.has_come_back(&role)? || Guard::TearDownOnce.is_off() {
             return Ok(None);
         }
         self.note(|state| state.cleanup.recreated = Some(role));
-        Ok(Some(
-            self.priced(&Teardown::Returned {
-                cluster: owner.name.clone(),
-                resume: Resume::of(id),
-            }),
-        ))
+        let (cluster, resume) = (owner.name.clone(), Resume::of(self.id()));
+        Ok(Some(self.priced(&Teardown::Returned { cluster, resume })))
     }
 
     fn has_come_back(&self, role: &str) -> Known<bool> {

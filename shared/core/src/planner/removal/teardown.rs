@@ -37,18 +37,17 @@ impl Candidate<'_, '_> {
         state: &mut ledger::Teardown,
         is_used: bool,
     ) -> Known<Result<Vec<Step>, Option<Lapse>>> {
-        let (had_waited, is_enforced) =
-            (state.wait.is_some(), || self.effective().enforces(Feature::Teardown));
+        let had_waited = state.wait.is_some();
+        // A role gets the right to read some of this only with teardown itself.
+        let is_excused = |why: &Unknown| {
+            matches!(why, Unknown::Outside { .. })
+                || (matches!(why, Unknown::NotAllowed { .. })
+                    && !self.effective().enforces(Feature::Teardown))
+        };
         let found = match request.tears_down.then(|| self.look(state, request)) {
             None => Err(None),
             Some(Ok(found)) => found.map_err(Some),
-            // A role gets the right to read some of this only with teardown itself.
-            Some(Err(why @ Unknown::NotAllowed { .. })) if !is_enforced() => {
-                Err(Some(Lapse::Unread { why }))
-            }
-            Some(Err(why)) if !is_used || matches!(why, Unknown::Outside { .. }) => {
-                Err(Some(Lapse::Unread { why }))
-            }
+            Some(Err(why)) if is_excused(&why) || !is_used => Err(Some(Lapse::Unread { why })),
             Some(Err(why)) => return Err(why),
         };
         // What loses its last reference during the wait, as when its table goes first, keeps that wait.
@@ -100,17 +99,14 @@ impl Candidate<'_, '_> {
         let waited = state.wait.clone();
         let why = match request.as_ref().map_err(Clone::clone)? {
             Ok(request @ Request { tears_down: true, owner, .. }) => {
-                match self.look(state, request)? {
-                    Ok(_) if state.returned => return Ok(Some(returned)),
-                    Ok(_) if state.wait == waited && !state.interrupted => {
-                        return self.tear_down(state, owner, references).map(Some);
-                    }
-                    _ if Guard::StopIfWoken.is_off() => {
-                        return self.tear_down(state, owner, references).map(Some);
-                    }
-                    Ok(_) => Lapse::Stirred,
-                    Err(why) => why,
+                let found = self.look(state, request)?;
+                let is_undisturbed = found.is_ok() && state.wait == waited && !state.interrupted;
+                if found.is_ok() && state.returned {
+                    return Ok(Some(returned));
+                } else if is_undisturbed || Guard::StopIfWoken.is_off() {
+                    return self.tear_down(state, owner, references).map(Some);
                 }
+                found.err().unwrap_or(Lapse::Stirred)
             }
             Err(Declined::NotOurs(Cleanup::NotAdopted { why, .. })) => why.clone(),
             Ok(_) | Err(_) => Lapse::NotAsked,
@@ -132,9 +128,9 @@ impl Candidate<'_, '_> {
         let references = facts.references(item);
         let Clearance { mut blockers, around, records } =
             facts.clearance(item, &facts.cluster_of(item, &owner.name)?, *is_by_tag)?;
-        let wanted = self.wanted_by.filter(|_| blockers.is_empty());
-        blockers
-            .extend(wanted.map(|user| Blocker::Used { by: Use::WantedBy { user: user.clone() } }));
+        if let Some(user) = self.wanted_by.filter(|_| blockers.is_empty()).cloned() {
+            blockers.push(Blocker::Used { by: Use::WantedBy { user } });
+        }
         if !blockers.is_empty() {
             return Ok(Err(Lapse::Blocked { by: blockers }));
         }
@@ -170,10 +166,8 @@ impl Candidate<'_, '_> {
 
         let evidence = match (stays, due) {
             (Some(gateway), _) => {
-                return Ok(Decision {
-                    action: Action::Remove(removal),
-                    ..self.decide(&Teardown::KeptForGateway { gateway })
-                });
+                let kept = self.decide(&Teardown::KeptForGateway { gateway });
+                return Ok(Decision { action: Action::Remove(removal), ..kept });
             }
             (None, Some(due)) => Teardown::Waiting { owning, due },
             (None, None) if !self.is_steady() => {
