@@ -61,14 +61,7 @@ fn is_coming(Decision { finding, halt, .. }: &Decision) -> bool {
 
 /// Whether to keep the stored date: the deletion is under way or put off, or a read failed.
 fn is_unchanged(finding: &Finding) -> bool {
-    finding.status == Some(Status::Planned)
-        || finding.status == Some(Status::NotApproved)
-        || matches!(
-            finding.reason,
-            Reason::Busy
-                | Reason::OverLimit
-                | Reason::Denied
-                | Reason::Stuck
-                | Reason::IncompleteRead
-        )
+    use Reason::{Busy, Denied, IncompleteRead, OverLimit, Stuck};
+    matches!(finding.status, Some(Status::Planned | Status::NotApproved))
+        || matches!(finding.reason, Busy | OverLimit | Denied | Stuck | IncompleteRead)
 }

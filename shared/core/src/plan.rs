@@ -77,14 +77,8 @@ pub(crate) fn plan_on(mut facts: Facts<'_>, terms: Terms<'_>) -> Plan {
     facts.expire();
 
     let (wants, pages) = (facts.view.take_wants(), facts.memory.take_missing());
-    Plan {
-        wants,
-        lookups,
-        pages,
-        decisions,
-        observations: facts.memory.into_observations(),
-        referrals,
-    }
+    let observations = facts.memory.into_observations();
+    Plan { wants, lookups, pages, decisions, observations, referrals }
 }
 
 /// A plan that has met a failed read never passes for a complete one, whatever did without the read.

@@ -7,7 +7,7 @@ use super::holds::Holding;
 use crate::facts::{Facts, Known, View, all};
 use crate::guard::Guard;
 use crate::id::{NetworkId, ResourceId, Scope};
-use crate::model::{Kind, Network, Subnet};
+use crate::model::{Kind, Subnet};
 use crate::owner;
 use crate::path::damage;
 use crate::policy::Rule;
@@ -91,11 +91,10 @@ impl<'f, 'a> Adviser<'f, 'a> {
             return Ok(Some(Withheld::Held));
         }
         for id in steps.iter().filter_map(|step| step.target().id().cloned()) {
-            let kind = Kind::in_scope(scope, &id);
-            let item = kind.map(|kind| facts.item(scope, kind, &id)).transpose()?.flatten();
-            let network =
-                item.and_then(|it| it.resource.network).map(|id| view.get::<Network>(scope, id));
-            if network.transpose()?.flatten().is_some_and(|it| it.borrowed) {
+            if let Some(kind) = Kind::in_scope(scope, &id)
+                && let Some(item) = facts.item(scope, kind, &id)?
+                && facts.is_borrowed(item)?
+            {
                 return Ok(Some(Withheld::Borrowed));
             }
         }

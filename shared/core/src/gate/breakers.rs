@@ -11,12 +11,8 @@ use crate::step::Step;
 use crate::time::{after, within};
 
 pub fn denied(facts: &Facts<'_>, Decision { finding, .. }: &Decision) -> Option<Veto> {
-    let denial = facts
-        .memory
-        .of(finding.resource.id().filter(|_| !finding.steps.is_empty())?)
-        .writes
-        .denied
-        .as_ref()?;
+    let id = finding.resource.id().filter(|_| !finding.steps.is_empty())?;
+    let denial = facts.memory.of(id).writes.denied.as_ref()?;
     let again = finding.steps.iter().any(|step| step.aim() == denial.aim);
     (again && within(DENIED_PAUSE, denial.at, facts.now)).then(|| Veto::RecentlyDenied {
         cause: denial.cause.clone(),
@@ -38,21 +34,18 @@ pub fn forget_busy(facts: &Facts<'_>, Decision { scope, finding, .. }: &Decision
 
 /// A repair is always tried.
 pub fn stuck(facts: &Facts<'_>, Decision { finding, action, .. }: &Decision) -> Option<Veto> {
-    if action.repairs().is_some() {
-        return None;
-    }
-    let writes =
-        &facts.memory.of(finding.resource.id().filter(|_| !finding.steps.is_empty())?).writes;
+    let id = finding.resource.id().filter(|_| !finding.steps.is_empty())?;
+    let writes = action.repairs().is_none().then(|| &facts.memory.of(id).writes)?;
     let busy = finding.steps.iter().find_map(|step| writes.stuck(&step.aim()))?;
     Some(Veto::AlwaysBusy { times: busy.times, cause: busy.answer.cause.clone() })
 }
 
 pub fn contested(facts: &Facts<'_>, decision: &Decision) -> Option<Veto> {
-    let (max_repairs, window) =
-        (facts.policy.limits.max_repairs, facts.policy.limits.repair_window());
+    let limits = &facts.policy.limits;
     let id = decision.action.repairs()?;
     let repairs = &facts.memory.of(id).repairs;
-    if !repairs.is_exhausted(max_repairs, window, facts.now) || Guard::Repairs.is_off() {
+    let is_exhausted = repairs.is_exhausted(limits.max_repairs, limits.repair_window(), facts.now);
+    if !is_exhausted || Guard::Repairs.is_off() {
         return None;
     }
     let veto = Veto::Fought {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::lineage::{Lineage, Parents};
-use crate::facts::{Facts, Holder, InvalidEntry, Known, all};
+use crate::facts::{Facts, Holder, Known, all};
 use crate::guard::Guard;
 use crate::id::{Account, Meaning, ResourceId, Scope, Target};
 use crate::ledger::Hold;
@@ -30,11 +30,8 @@ impl<'f, 'a> Holding<'f, 'a> {
             .map(|(target, hold)| (target.meaning(), (target, hold)))
             .collect();
         let in_policy = facts.policy.tags.iter().map(|entry| entry.resource.meaning());
-        let by_name = commands
-            .keys()
-            .copied()
-            .chain(in_policy)
-            .any(|it| matches!(it, Meaning::Cluster(_)))
+        let mut named = commands.keys().copied().chain(in_policy);
+        let by_name = named.any(|it| matches!(it, Meaning::Cluster(_)))
             || facts.policy.rules.iter().any(|it| it.protects() && it.selectors.clusters.is_some());
         Self { facts, everything, commands, parents: Parents::new(facts, by_name) }
     }
@@ -102,23 +99,15 @@ impl<'f, 'a> Holding<'f, 'a> {
     }
 
     /// A slip in a hold's key must not cost the resource, and no slip may cost a deletion.
-    fn doubt(
-        &self,
-        scope: &Scope,
-        steps: &[&Step],
-        Lineage { holders, unknown }: Lineage,
-    ) -> Known<Option<Veto>> {
+    fn doubt(&self, scope: &Scope, steps: &[&Step], lineage: Lineage) -> Known<Option<Veto>> {
         let deletes = steps.iter().any(|step| step.is_delete());
-        for Holder { target, settings, .. } in
-            holders.iter().map(|it| &**it).filter(|_| !steps.is_empty())
-        {
-            if let Some(problem) =
-                settings.problem_with(Key::Hold).or(settings.problems.first().filter(|_| deletes))
-            {
-                return Ok(Some(Veto::Misspelt { on: target.clone(), problem: problem.clone() }));
+        for holder in lineage.holders.iter().filter(|_| !steps.is_empty()) {
+            let any_slip = holder.settings.problems.first().filter(|_| deletes);
+            if let Some(problem) = holder.settings.problem_with(Key::Hold).or(any_slip).cloned() {
+                return Ok(Some(Veto::Misspelt { on: holder.target.clone(), problem }));
             }
         }
-        match unknown.into_iter().next() {
+        match lineage.unknown.into_iter().next() {
             Some(unknown) => Err(unknown),
             None if deletes => unplaced_hold(self.facts, &scope.account),
             None => Ok(None),
@@ -139,10 +128,7 @@ fn by_tag(facts: &Facts<'_>, Holder { target, settings, held_by, .. }: &Holder) 
 
 /// Nobody can tell what a hold on a pattern or a name was meant for, so it stops every deletion.
 fn unplaced_hold(facts: &Facts<'_>, account: &Account) -> Known<Option<Veto>> {
-    let holds = |entry: &&InvalidEntry<'_>| entry.why == Invalid::NoResource { holds: true };
-    let entries = all(facts.invalid_entries(account))?;
-    Ok(entries
-        .iter()
-        .find(holds)
-        .map(|entry| Veto::UnplacedHold { resource: entry.resource.clone() }))
+    let mut entries = all(facts.invalid_entries(account))?.into_iter();
+    let hold = entries.find(|entry| entry.why == Invalid::NoResource { holds: true });
+    Ok(hold.map(|entry| Veto::UnplacedHold { resource: entry.resource.clone() }))
 }

@@ -47,9 +47,8 @@ impl<'f, 'a> Parents<'f, 'a> {
             let gateways = routes.filter(|it| Kind::of(&it.used) == Some(Kind::Nat));
             start.extend(gateways.map(|it| Ok((scope.clone(), Target::from(&it.used)))));
         }
-        start.extend(
-            sources_of(facts, decision).into_iter().flat_map(|it| facts.cluster_behind(scope, it)),
-        );
+        let sources = sources_of(facts, decision).into_iter();
+        start.extend(sources.flat_map(|it| facts.cluster_behind(scope, it)));
         self.walk(start, true)
     }
 
@@ -71,18 +70,14 @@ impl<'f, 'a> Parents<'f, 'a> {
     /// What the steps write, what they delete with it, and whatever's packets they send another way.
     fn touched(&self, scope: &Scope, steps: &[&Step]) -> Vec<Known<Node>> {
         let facts = self.facts;
-        let mut nodes = steps
-            .iter()
-            .flat_map(|step| step.touches())
-            .map(|it| Ok((scope.clone(), it)))
-            .collect_vec();
+        let written = steps.iter().flat_map(|step| step.touches());
+        let mut nodes = written.map(|it| Ok((scope.clone(), it))).collect_vec();
+        let senders = |id: &ResourceId| facts.senders_in(scope, id, self.by_name);
         let direct =
             all(steps.iter().map(|step| facts.view.rerouted_by(scope, step))).map(|it| it.concat());
         for subnets in [direct, upstream(facts, scope, steps)] {
             match subnets {
-                Ok(ids) => nodes.extend(
-                    ids.iter().unique().flat_map(|id| facts.senders_in(scope, id, self.by_name)),
-                ),
+                Ok(ids) => nodes.extend(ids.iter().unique().flat_map(senders)),
                 Err(unknown) => nodes.push(Err(unknown)),
             }
         }
@@ -95,15 +90,11 @@ impl<'f, 'a> Parents<'f, 'a> {
         let (facts, mut lineage, mut visited) = (self.facts, Lineage::default(), HashSet::new());
         let (mut queue, mut scopes) = (VecDeque::from(start), BTreeSet::new());
         while let Some(next) = queue.pop_front() {
-            let (scope, target) = match next {
-                Ok((scope, target)) => {
-                    (target.id().map_or(scope.clone(), |id| home(&scope, id)), target)
-                }
-                Err(unknown) => {
-                    lineage.unknown.push(unknown);
-                    continue;
-                }
+            let Ok((scope, target)) = next else {
+                lineage.unknown.extend(next.err());
+                continue;
             };
+            let scope = target.id().map_or(scope.clone(), |id| home(&scope, id));
             let key = (scope.clone(), target.meaning().clone());
             if !visited.insert(key.clone()) {
                 continue;
@@ -114,37 +105,30 @@ impl<'f, 'a> Parents<'f, 'a> {
             lineage.holders.push(Rc::clone(holder));
             if let Some(id) = target.id().filter(|_| Guard::HoldParents.is_on()) {
                 queue.extend(facts.parents_by_id(&scope, id));
-                queue.extend(
-                    is_for_a_write.then(|| facts.other_parents(&scope, id)).into_iter().flatten(),
-                );
+                if is_for_a_write {
+                    queue.extend(facts.other_parents(&scope, id));
+                }
             }
             scopes.insert((scope, self.by_name && matches!(target.meaning(), Meaning::Cluster(_))));
         }
         // A hold or a rule may protect a cluster under another of its names.
-        let names = scopes
-            .iter()
-            .filter(|_| is_for_a_write)
-            .map(|(scope, by_name)| facts.need_names(scope, *by_name));
-        lineage.unknown.extend(names.filter_map(Result::err));
+        for (scope, by_name) in scopes.into_iter().filter(|_| is_for_a_write) {
+            lineage.unknown.extend(facts.need_names(&scope, by_name).err());
+        }
         lineage
     }
 }
 
 fn subjects_of(Decision { scope, finding, .. }: &Decision) -> Vec<Known<Node>> {
     let network = finding.network.as_deref().map(Target::from);
-    [finding.resource.clone()]
-        .into_iter()
-        .chain(network)
-        .map(|it| Ok((scope.clone(), it)))
-        .collect()
+    let subjects = [finding.resource.clone()].into_iter().chain(network);
+    subjects.map(|it| Ok((scope.clone(), it))).collect()
 }
 
 /// The sources whose routes a decision copies, or whose table it touches. Nothing on a table that
 /// somebody brought to AKS says whose it is, so the network's list of clusters must.
-fn sources_of<'d>(
-    facts: &'d Facts<'_>,
-    Decision { finding, action, .. }: &'d Decision,
-) -> BTreeSet<&'d SourceId> {
+fn sources_of<'d>(facts: &'d Facts<'_>, decision: &'d Decision) -> BTreeSet<&'d SourceId> {
+    let Decision { finding, action, .. } = decision;
     let copied = action.copying().into_iter().flat_map(|it| &it.routes).map(|(source, _)| source);
     let touched = finding.steps.iter().flat_map(Step::touches).collect_vec();
     let known =

@@ -104,10 +104,8 @@ pub fn last_look(scope: &Scope, step: &Step, vpc: Option<&NetworkId>) -> Option<
 
 /// Whether the answer to [`last_look`] shows a use of the resource, or a record that was not `saved`.
 pub fn shows_use(id: &ResourceId, seen: &Resources, saved: &Resources) -> bool {
-    let records = |all: &'_ Resources| {
-        all.zone_contents.iter().flat_map(|it| it.records.clone()).collect::<Vec<_>>()
-    };
-    let saved = records(saved);
+    let saved = saved.zone_contents.iter().flat_map(|it| &it.records);
+    let mut records = seen.zone_contents.iter().flat_map(|it| &it.records);
     (seen.edges().any(|edge| edge.used == *id) && Guard::RoutesToANat.is_on())
-        || records(seen).iter().any(|found| !saved.iter().any(|it| it.same_key(found)))
+        || records.any(|found| !saved.clone().any(|it| it.same_key(found)))
 }
