@@ -3,7 +3,6 @@
 mod auditor;
 mod aws;
 mod azure;
-mod pods;
 mod result;
 mod waste;
 

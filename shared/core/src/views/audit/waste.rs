@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::auditor::Auditor;
 use super::result::Topic;
-use crate::facts::{Clearance, ClusterState, Facts, Item, Known, Look, Roster, Tie};
+use crate::facts::{Clearance, Facts, Item, Known, Look, Roster, Tie};
 use crate::id::{Provider, Scope};
 use crate::model::{Kind, Network, State};
 use crate::owner::{self, Ownership};
@@ -43,12 +43,9 @@ impl Auditor<'_, '_> {
         let vpc = facts.gateway_of(item).unwrap_or(item).resource.network;
         vpc.map(|vpc| facts.view.get::<Network>(scope, vpc)).transpose()?;
         let tie = facts.tie(item)?;
-        let state =
-            tie.map(|tie| facts.state_of(&facts.cluster_of(item, tie.cluster)?, Look::Waking));
-        let (topic, mut decision) = match (
-            tie.filter(|_| matches!(state, Some(Ok(ClusterState::Gone(_))))),
-            idle.clone(),
-        ) {
+        let state_of = |name| facts.state_of(&facts.cluster_of(item, name)?, Look::Waking);
+        let gone = tie.filter(|tie| state_of(tie.cluster).is_ok_and(|it| it.is_gone()));
+        let (topic, mut decision) = match (gone, idle.clone()) {
             (Some(tie), idle) if idle.is_some() || facts.goes_with(item, tie)? => {
                 let left = Waste::LeftBehind { cluster: tie.cluster.to_owned(), owned: tie.owned };
                 (Topic::LeftBehind, Decision::new(scope, resource.id, &left))
@@ -56,11 +53,8 @@ impl Auditor<'_, '_> {
             (_, Some(idle)) => {
                 let mut decision = Decision::new(scope, resource.id, &Cleanup::IdleNow { idle });
                 let goes_with = tie.map(|tie| Note::GoesWith { cluster: tie.cluster.to_owned() });
-                facts
-                    .will_return(item, true)
-                    .iter()
-                    .chain(&goes_with)
-                    .for_each(|note| decision.finding.note(note));
+                let notes = [facts.will_return(item, true), goes_with];
+                notes.iter().flatten().for_each(|note| decision.finding.note(note));
                 (Topic::Idle, decision)
             }
             (_, None) => return Ok(()),
@@ -117,11 +111,8 @@ fn look_first(item: Item<'_>) -> Proposal {
 }
 
 /// Adds these keywords to a resource's `netmend-cleanup` tag.
-fn ask(
-    facts: &Facts<'_>,
-    Item { scope, resource, .. }: Item<'_>,
-    keywords: &[Keyword],
-) -> Known<Proposal> {
+fn ask(facts: &Facts<'_>, item: Item<'_>, keywords: &[Keyword]) -> Known<Proposal> {
+    let Item { scope, resource, .. } = item;
     let asked = facts.settings(scope, resource.id, resource.tags).cleanup;
     let inherited = resource.network.map(|vpc| facts.settings_of(scope, Kind::Network, vpc));
     let inherited = inherited.transpose()?.unwrap_or_default().cleanup;
@@ -131,11 +122,8 @@ fn ask(
     let wanted = Keyword::all().filter(|(it, _)| asked.contains(it) || keywords.contains(it));
     let tag =
         SetTag::new(scope, resource.id, Key::Cleanup, &wanted.map(|(_, word)| word).join(" "));
-    let remedy = if keywords.contains(&Keyword::Teardown) {
-        Remedy::TeardownTag
-    } else {
-        Remedy::CleanupTag
-    };
+    let tears_down = keywords.contains(&Keyword::Teardown);
+    let remedy = if tears_down { Remedy::TeardownTag } else { Remedy::CleanupTag };
     Ok(Proposal::new(remedy, [Command::Tag(tag)]))
 }
 
