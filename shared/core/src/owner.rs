@@ -136,6 +136,11 @@ pub fn ownership(tags: &Tags) -> Ownership<'_> {
     }
 }
 
+/// The cluster that owns a resource, if none only shares it.
+pub fn owner(tags: &Tags) -> Option<OwnerTag<'_>> {
+    if let Ownership::Owned(tag) = ownership(tags) { Some(tag) } else { None }
+}
+
 pub fn is_owned_by(tags: &Tags, tool: Tool) -> bool {
     owner_tags(tags).any(|tag| tag.tool == tool && tag.owned)
 }

@@ -100,12 +100,8 @@ impl<'a> Facts<'a> {
         network: Option<&NetworkId>,
         name: &'n str,
     ) -> Identity<'n> {
-        self.identify(
-            scope,
-            name,
-            &NO_TAGS,
-            network.map(|id| (scope.clone(), id.clone())).into_iter().collect(),
-        )
+        let network = network.map(|id| (scope.clone(), id.clone()));
+        self.identify(scope, name, &NO_TAGS, Vec::from_iter(network))
     }
 
     pub(super) fn identify<'n>(
@@ -133,12 +129,10 @@ impl<'a> Facts<'a> {
     }
 
     pub fn state_of(&self, cluster: &Identity<'_>, look: Look) -> Known<ClusterState> {
-        let regions = cluster
-            .scopes
-            .iter()
-            .filter(|it| look == Look::Waking && it.provider() == Provider::Aws);
+        let may_wake = |it: &&Scope| look == Look::Waking && it.provider() == Provider::Aws;
         // These are asked for together, so that their reads take one round.
-        let wakers = regions.map(|region| self.wakers(region, cluster)).collect_vec();
+        let wakers =
+            cluster.scopes.iter().filter(may_wake).map(|it| self.wakers(it, cluster)).collect_vec();
         let running =
             first(cluster.scopes.iter().map(|scope| self.life_in(scope, cluster)).collect())?;
         // An empty VPC was an earlier cluster's, whatever now has that name in another.
@@ -185,14 +179,9 @@ impl<'a> Facts<'a> {
 
     /// The state of the Azure cluster that has tagged a table. One that tags nothing has none to show.
     pub fn state_behind(&self, table: &Table) -> Option<Known<ClusterState>> {
-        let (scope, tag) =
-            (table.id.azure_scope()?, owner::owner_tags(&table.tags).find(|tag| tag.owned)?);
-        Some(
-            self.state_of(
-                &self.identify(&scope, tag.cluster, &table.tags, Vec::new()),
-                Look::Running,
-            ),
-        )
+        let tag = owner::owner_tags(&table.tags).find(|tag| tag.owned)?;
+        let cluster = self.identify(&table.id.azure_scope()?, tag.cluster, &table.tags, Vec::new());
+        Some(self.state_of(&cluster, Look::Running))
     }
 
     /// A machine of the cluster in its VPCs. Most clusters are alive, and this small read shows that.
@@ -201,11 +190,7 @@ impl<'a> Facts<'a> {
             all(cluster.vpcs().map(|(scope, vpc)| self.view.in_network::<Machine>(scope, vpc)))?;
         let is_node =
             |it: &&Machine| owner::memberships(&it.tags).any(|name| cluster.answers_to(name));
-        Ok(machines
-            .into_iter()
-            .flatten()
-            .find(is_node)
-            .map(|node| Sign::Exists { id: node.id.clone() }))
+        Ok(machines.concat().into_iter().find(is_node).map(|it| Sign::Exists { id: it.id.clone() }))
     }
 
     fn life_in(
@@ -219,11 +204,8 @@ impl<'a> Facts<'a> {
             return Ok(Some(ClusterState::of_managed(cluster)));
         }
         machines?;
-        let machine = view
-            .seen_members::<Machine>(scope, names)
-            .into_iter()
-            .min_by_key(|it| it.is_load_balancer());
-        let sign = match machine {
+        let machines = view.seen_members::<Machine>(scope, names);
+        let sign = match machines.iter().min_by_key(|it| it.is_load_balancer()) {
             Some(it) if it.is_load_balancer() => Some(Sign::Balancer { id: it.id.clone() }),
             Some(it) => Some(Sign::Exists { id: it.id.clone() }),
             None if is_azure => None,
@@ -273,15 +255,12 @@ impl<'a> View<'a> {
 
     /// An interface in use or a machine in a VPC, whoever's it is.
     pub fn running_in(&self, scope: &Scope, vpc: &NetworkId) -> Known<Option<Sign>> {
-        if let Some(found) =
-            self.in_network::<Interface>(scope, vpc)?.iter().find(|it| it.is_in_use())
-        {
+        let interfaces = self.in_network::<Interface>(scope, vpc)?;
+        if let Some(found) = interfaces.iter().find(|it| it.is_in_use()) {
             return Ok(Some(Sign::InVpc { interface: found.id.clone() }));
         }
-        Ok(self
-            .in_network::<Machine>(scope, vpc)?
-            .first()
-            .map(|it| Sign::Exists { id: it.id.clone() }))
+        let machines = self.in_network::<Machine>(scope, vpc)?;
+        Ok(machines.first().map(|it| Sign::Exists { id: it.id.clone() }))
     }
 
     /// For each AKS cluster in a network, and each part of the network that has a cluster's tag, the
@@ -314,14 +293,11 @@ impl<'a> View<'a> {
         scope: &Scope,
         vpc: &NetworkId,
     ) -> Known<Option<owner::OwnerTag<'a>>> {
-        let clusters =
-            self.names_in(scope, vpc)?.concat().into_iter().map(|name| self.aliases(scope, name));
+        let names = self.names_in(scope, vpc)?.concat();
+        let is_one = names.into_iter().map(|name| self.aliases(scope, name)).all_equal();
         let subnets = self.in_network::<Subnet>(scope, vpc)?.into_iter().map(|it| &it.tags);
         let tags = subnets.chain(self.get::<Network>(scope, vpc)?.map(|it| &it.tags));
-        Ok(tags
-            .flat_map(owner::owner_tags)
-            .min_by_key(|tag| tag.tool)
-            .filter(|_| { clusters }.all_equal()))
+        Ok(tags.flat_map(owner::owner_tags).min_by_key(|tag| tag.tool).filter(|_| is_one))
     }
 
     /// The AKS clusters seen so far that have nodes in a VNet. One that names no node subnets has

@@ -67,12 +67,8 @@ impl Facts<'_> {
             [Target::from(scope), Target::from(&scope.account), Target::from(scope.provider())];
         // A node group outlasts its cluster, and so does a hold on the cluster's name.
         let name = (Kind::of(id) == Some(Kind::Cluster)).then(|| Target::cluster(id.name()));
-        within
-            .map(|id| Target::from(&id))
-            .chain(wider)
-            .chain(name)
-            .map(|it| Ok((scope.clone(), it)))
-            .collect()
+        let parents = within.map(|id| Target::from(&id)).chain(wider).chain(name);
+        parents.map(|it| Ok((scope.clone(), it))).collect()
     }
 
     /// The parents that only a resource's definition, or the ledger, can tell.
@@ -131,11 +127,8 @@ impl Facts<'_> {
             let (mut ids, mut names) = (Vec::new(), Vec::new());
             if scope.provider() == Provider::Aws {
                 let nats = view.in_subnet::<Nat>(scope, subnet);
-                for interface in view
-                    .in_subnet::<Interface>(scope, subnet)?
-                    .into_iter()
-                    .filter(|it| it.is_in_use())
-                {
+                let interfaces = view.in_subnet::<Interface>(scope, subnet)?;
+                for interface in interfaces.into_iter().filter(|it| it.is_in_use()) {
                     ids.push(&interface.id);
                     names.extend(interface.control_plane_of.as_deref());
                 }
@@ -146,30 +139,17 @@ impl Facts<'_> {
                 if !is_known && !subnet.app_gateway && subnet.occupied != Some(false) {
                     view.list::<Cluster>(scope)?;
                 }
-                ids.extend(
-                    view.seen_users::<Cluster>(scope, id, How::RunsIn)
-                        .into_iter()
-                        .map(|it| &it.id.0),
-                );
+                let clusters = view.seen_users::<Cluster>(scope, id, How::RunsIn);
+                ids.extend(clusters.into_iter().map(|it| &it.id.0));
                 let table = subnet.table.as_ref().and_then(|id| view.seen(scope).get::<Table>(id));
-                names.extend(
-                    table
-                        .into_iter()
-                        .flat_map(|it| owner::owner_tags(&it.tags))
-                        .map(|it| it.cluster),
-                );
+                let tags = table.into_iter().flat_map(|it| owner::owner_tags(&it.tags));
+                names.extend(tags.map(|tag| tag.cluster));
             }
-            names.extend(
-                machines?.into_iter().flatten().flat_map(|it| owner::memberships(&it.tags)),
-            );
-            Ok((ids, names))
+            let machines = machines?.into_iter().flatten();
+            names.extend(machines.flat_map(|it| owner::memberships(&it.tags)));
+            Ok(ids.into_iter().map(|id| node(scope, id)).chain(self.named_clusters(scope, names)))
         };
-        nodes.extend(or_unknown(senders(), |(ids, names)| {
-            ids.into_iter()
-                .map(|id| node(scope, id))
-                .chain(self.named_clusters(scope, names))
-                .collect()
-        }));
+        nodes.extend(or_unknown(senders(), Iterator::collect));
         nodes
     }
 
@@ -184,11 +164,8 @@ impl Facts<'_> {
     }
 
     /// A cluster writes to a table that it only shares, so that one is its table too.
-    fn tagged_clusters(
-        &self,
-        Item { kind, resource, .. }: Item<'_>,
-        scope: &Scope,
-    ) -> Vec<Known<Node>> {
+    fn tagged_clusters(&self, item: Item<'_>, scope: &Scope) -> Vec<Known<Node>> {
+        let Item { kind, resource, .. } = item;
         let tags = owner::owner_tags(resource.tags).filter(|tag| tag.owned || kind == Kind::Table);
         self.named_clusters(scope, tags.map(|tag| tag.cluster))
     }

@@ -39,12 +39,9 @@ struct Seen<'i> {
 impl Roster<'_> {
     /// Where in the list the cluster of this name is that a resource goes with.
     pub fn find(&self, facts: &Facts<'_>, item: Item<'_>, name: &str) -> Option<usize> {
-        let keys = facts.keys(item, name, &facts.networks_of(item).unwrap_or_default());
-        let key = nearest(&self.indexes, &keys, |at| {
-            self.clusters
-                .get(*at)
-                .is_some_and(|it| it.state.as_ref().is_ok_and(ClusterState::is_gone))
-        });
+        let keys = facts.keys(item.scope, name, &facts.networks_of(item).unwrap_or_default());
+        let is_gone = |it: &Sighting<'_>| it.state.as_ref().is_ok_and(ClusterState::is_gone);
+        let key = nearest(&self.indexes, &keys, |at| self.clusters.get(*at).is_some_and(is_gone));
         self.indexes.get(&key?).copied()
     }
 }
@@ -77,17 +74,13 @@ impl Facts<'_> {
             }
             let found = self.networks_of(item);
             for (name, tool) in names {
-                let keys = self.keys(item, name, found.as_deref().unwrap_or_default());
+                let keys = self.keys(item.scope, name, found.as_deref().unwrap_or_default());
                 let is_placed = item.kind != Kind::Zone && keys.iter().any(|key| key.2.is_some());
                 let key = nearest(&tagged, &keys, |_| false).filter(|_| !is_placed);
                 let Some(key) = key.or(keys.into_iter().next()) else { continue };
                 if let Some(aks) = aks {
-                    let cluster = self.identify(
-                        item.scope,
-                        name,
-                        item.resource.tags,
-                        found.clone().unwrap_or_default(),
-                    );
+                    let networks = found.clone().unwrap_or_default();
+                    let cluster = self.identify(item.scope, name, item.resource.tags, networks);
                     let (scope, state) = (key.0.clone(), Ok(ClusterState::of_managed(aks)));
                     roster.indexes.insert(key, roster.clusters.len());
                     roster.clusters.push(Sighting { cluster, tool, scope, state });
@@ -107,19 +100,13 @@ impl Facts<'_> {
         }
         tagged.retain(|key, _| !roster.indexes.contains_key(key));
         for (key, Seen { name, tool, networks }) in tagged {
-            let (scope, vpc) = (key.0.clone(), key.2.as_ref());
-            let known = networks
-                .iter()
-                .flatten()
-                .cloned()
-                .chain(vpc.map(|vpc| (scope.clone(), vpc.clone())));
+            let scope = key.0.clone();
+            let own = key.2.clone().map(|vpc| (scope.clone(), vpc));
+            let known = networks.iter().flatten().cloned().chain(own);
             let cluster = self.identify(&scope, name, &NO_TAGS, known.unique().collect());
-            let state = self.state_of(&cluster, Look::Waking);
             // A cluster whose networks are not all known may run in one of them.
-            let state =
-                state.and_then(
-                    |state| if state.is_gone() { networks.map(|_| state) } else { Ok(state) },
-                );
+            let sure = |it: ClusterState| if it.is_gone() { networks.and(Ok(it)) } else { Ok(it) };
+            let state = self.state_of(&cluster, Look::Waking).and_then(sure);
             roster.indexes.insert(key, roster.clusters.len());
             roster.clusters.push(Sighting { cluster, tool, scope, state });
         }
@@ -137,9 +124,7 @@ impl Facts<'_> {
             let members = owner::memberships(resource.tags).chain(eks);
             clusters.extend(members.map(|cluster| (cluster, Tool::Kubernetes)));
         } else if kind == Kind::Group {
-            clusters.extend(
-                self.own_tie(item).into_iter().flatten().map(|tie| (tie.cluster, tie.tool)),
-            );
+            clusters.extend(self.own_tie(item).ok().flatten().map(|tie| (tie.cluster, tie.tool)));
         }
         clusters.retain(|_| !self.is_public_zone(item));
         clusters
@@ -147,12 +132,7 @@ impl Facts<'_> {
 
     /// The clusters that a resource may go with. A Route 53 zone is in no region, so it goes with one
     /// in a VPC of its account.
-    fn keys(
-        &self,
-        Item { scope, .. }: Item<'_>,
-        name: &str,
-        networks: &[(Scope, NetworkId)],
-    ) -> Vec<Key> {
+    fn keys(&self, scope: &Scope, name: &str, networks: &[(Scope, NetworkId)]) -> Vec<Key> {
         let key = |scope: &Scope, vpc: Option<&NetworkId>| {
             let first = self.view.aliases(scope, name).first().copied().unwrap_or(name);
             (scope.clone(), first.to_lowercase(), vpc.cloned())

@@ -28,10 +28,8 @@ impl<'a> From<OwnerTag<'a>> for Tie<'a> {
 
 impl Facts<'_> {
     /// The cluster that a resource's own tags name, or else its AKS node group does.
-    pub(super) fn own_tie<'i>(
-        &'i self,
-        Item { scope, resource, .. }: Item<'i>,
-    ) -> Known<Option<Tie<'i>>> {
+    pub(super) fn own_tie<'i>(&'i self, item: Item<'i>) -> Known<Option<Tie<'i>>> {
+        let Item { scope, resource, .. } = item;
         if let Ownership::Owned(tag) | Ownership::Shared(tag) = owner::ownership(resource.tags) {
             return Ok(Some(tag.into()));
         }
@@ -73,19 +71,11 @@ impl Facts<'_> {
         }
         let cluster = self.cluster_of(item, tie.cluster)?;
         if tie.owned {
-            let mut subnets = self
-                .view
-                .subnets_behind(scope, resource.id)?
-                .into_iter()
-                .map(|id| (scope, id))
-                .collect_vec();
+            let behind = self.view.subnets_behind(scope, resource.id)?;
+            let mut subnets = behind.into_iter().map(|id| (scope, id)).collect_vec();
             for (scope, id) in cluster.networks.iter().filter(|_| kind == Kind::Zone) {
-                subnets.extend(
-                    self.view
-                        .in_network::<Subnet>(scope, id)?
-                        .iter()
-                        .map(|it| (scope, it.id.0.clone())),
-                );
+                let served = self.view.in_network::<Subnet>(scope, id)?;
+                subnets.extend(served.iter().map(|it| (scope, it.id.0.clone())));
             }
             let lived_in =
                 all(subnets.iter().map(|(scope, id)| self.is_lived_in(scope, id, &cluster)))?;
@@ -110,10 +100,8 @@ impl Facts<'_> {
         }
         let others = owner::owner_tags(&subnet.tags).filter(|tag| !gone.answers_to(tag.cluster));
         let state = |tag: OwnerTag<'_>| {
-            self.state_of(
-                &self.cluster_in(scope, Some(&subnet.network), tag.cluster),
-                Look::Running,
-            )
+            let cluster = self.cluster_in(scope, Some(&subnet.network), tag.cluster);
+            self.state_of(&cluster, Look::Running)
         };
         let sends = |it: &&Interface| match it.service() {
             Some(Service::LoadBalancer(_)) => false,
@@ -127,7 +115,7 @@ impl Facts<'_> {
     /// The warning that a live controller will make a resource again. Unless `may_read`, nothing checks
     /// that the cluster is alive, so the warning says "while it runs".
     pub fn will_return(&self, item: Item<'_>, may_read: bool) -> Option<Note> {
-        let Ownership::Owned(tag) = owner::ownership(item.resource.tags) else { return None };
+        let tag = owner::owner(item.resource.tags)?;
         let (tool, cluster) = (tag.maker(), tag.cluster.to_owned());
         let is_made_again = matches!(
             (tool, item.kind),

@@ -8,7 +8,7 @@ use crate::facts::{Changes, Facts, Known, all};
 use crate::guard::Guard;
 use crate::id::{Provider, ResourceId, Scope};
 use crate::model::{Nat, Subnet};
-use crate::owner::{self, Ownership};
+use crate::owner;
 use crate::report::evidence::Harm;
 use crate::report::{Action, Decision, Purpose, Repair};
 use crate::step::Step;
@@ -29,7 +29,7 @@ pub fn harm(facts: &Facts<'_>, decision: &Decision) -> Known<Option<Harm>> {
             Action::Remove(removal) => {
                 removal.is_teardown
                     && (scope.provider() == Provider::Azure
-                        || matches!(owner::ownership(&subnet.tags), Ownership::Owned(_))
+                        || owner::owner(&subnet.tags).is_some()
                         || item.and_then(|it| facts.adopter(it)).is_some())
             }
             Action::Report => false,

@@ -29,26 +29,25 @@ impl Facts<'_> {
 
 impl<'a> Vnet<'a, '_> {
     /// Makes sure that no cluster of this VNet is missed. One search serves all the VNets of a run.
-    pub fn search(&self, facts: &Facts<'_>) -> Known<()> {
-        let has_results =
-            facts.searched && !facts.memory.of(&self.network.id).served.clusters.is_empty();
-        if has_results { Ok(()) } else { facts.search(self.scope()) }
+    pub fn search(&self) -> Known<()> {
+        let has_results = self.facts.searched
+            && !self.facts.memory.of(&self.network.id).served.clusters.is_empty();
+        if has_results { Ok(()) } else { self.facts.search(self.scope()) }
     }
 
     /// The clusters with nodes in the VNet, and those that had.
-    pub fn local_sources(&self, facts: &Facts<'a>) -> Known<Vec<Source<'a>>> {
-        let known = self.remembered(facts);
+    pub fn local_sources(&self) -> Known<Vec<Source<'a>>> {
+        let known = self.remembered();
         let here = || known.iter().filter(|(_, known)| known.home.is_none());
-        let clusters = self.managed_clusters(facts, &known)?;
-        let mut sources =
-            all(clusters.into_iter().map(|cluster| Source::aks(facts, self, cluster)))?;
+        let clusters = self.managed_clusters(&known)?;
+        let mut sources = all(clusters.into_iter().map(|cluster| Source::aks(self, cluster)))?;
 
         let attached = self.attached_tables().filter(|table| !table.is_named_like_aks());
-        let seen = facts.view.seen(self.scope());
+        let seen = self.facts.view.seen(self.scope());
         let hinted = attached.chain(here().filter_map(|(_, known)| known.table.as_ref()));
         let mut tables: Vec<_> = hinted.filter_map(|id| seen.get::<Table>(id)).collect();
         tables.retain(|table| !self.only_borrows(table));
-        tables.extend(self.loose_tables(facts, !sources.is_empty() || !tables.is_empty())?);
+        tables.extend(self.loose_tables(!sources.is_empty() || !tables.is_empty())?);
         // AKS copies a cluster's tags to its table, and a user may bring one that another tool made.
         tables.retain(|table| !sources.iter().any(|source| source.uses(&table.id)));
 
@@ -56,29 +55,29 @@ impl<'a> Vnet<'a, '_> {
         for table in tables.into_iter().unique_by(|table| &table.id) {
             let is_managed =
                 |name: &String| sources.iter().any(|it| it.name.eq_ignore_ascii_case(name));
-            if let Some(name) = self.cluster_of(facts, table).filter(|name| !is_managed(name)) {
+            if let Some(name) = self.cluster_of(table).filter(|name| !is_managed(name)) {
                 by_cluster.entry(name).or_default().push(table);
             }
         }
         let has_rival = sources.len() + by_cluster.len() > 1;
         for (name, tables) in by_cluster {
-            let mut source = Source::tagged(facts, self, (&name, tables), self.network)?;
+            let mut source = Source::tagged(self, (&name, tables), self.network)?;
             let on_nodes = source.nodes.iter().flat_map(|it| &it.table).any(|id| source.owns(id));
             if !on_nodes
                 && !source.pod_routes().is_empty()
                 && let Some(table) = source.table
-                && !self.may_be_alive(facts, table, has_rival)?
+                && !self.may_be_alive(table, has_rival)?
             {
                 source.routing = Routing::Gone;
             }
             sources.push(source);
         }
-        self.add_the_gone(facts, here(), &mut sources);
+        self.add_the_gone(here(), &mut sources);
         Ok(sources)
     }
 
     /// The attached tables that a cloud controller writes to, though no cluster has tagged them.
-    pub fn untagged_tables(&self, facts: &Facts<'a>, sources: &[&Source<'a>]) -> Vec<TableId> {
+    pub fn untagged_tables(&self, sources: &[&Source<'a>]) -> Vec<TableId> {
         let test =
             PodTest::new(self.network, &self.subnets, Nodes::InSubnets(ranges_of(&self.subnets)));
         // A firewall's own subnet never has a table that leads back into it. A node subnet does.
@@ -89,8 +88,9 @@ impl<'a> Vnet<'a, '_> {
         let is_written = |table: &&Table| {
             table.routes.iter().any(|route| test.passes(route) && leads_back(table, route))
         };
-        let tables =
-            self.attached_tables().filter_map(|id| facts.view.seen(self.scope()).get::<Table>(id));
+        let tables = self
+            .attached_tables()
+            .filter_map(|id| self.facts.view.seen(self.scope()).get::<Table>(id));
         let untagged = tables.filter(|table| {
             owner_of(table).is_none() && !sources.iter().any(|it| it.uses(&table.id))
         });
@@ -110,14 +110,13 @@ impl<'a> Vnet<'a, '_> {
 
     fn managed_clusters(
         &self,
-        facts: &Facts<'a>,
         known: &BTreeMap<SourceId, KnownCluster>,
     ) -> Known<Vec<&'a Cluster>> {
-        let (view, scope, id) = (&facts.view, self.scope(), &self.network.id);
+        let (view, scope, id) = (&self.facts.view, self.scope(), &self.network.id);
         let lacks_table =
-            self.subnets.iter().any(|it| it.table.is_none() && self.may_need_table(facts, it));
+            self.subnets.iter().any(|it| it.table.is_none() && self.may_need_table(it));
         if lacks_table && (known.is_empty() || known.values().any(|known| known.table.is_some())) {
-            self.search(facts)?;
+            self.search()?;
         }
 
         // Only the tables that could be a cluster's are followed: a VNet can have hundreds of others.
@@ -126,7 +125,7 @@ impl<'a> Vnet<'a, '_> {
         let hints = self.attached_tables().filter(|table| table.is_named_like_aks()).filter(is_new);
         let groups = all(hints.map(|table| view.group_of(scope, table)));
         let here = known.iter().filter(|(_, known)| known.home.is_none());
-        let recalled = all(here.map(|(id, known)| self.recall(facts, id, known)));
+        let recalled = all(here.map(|(id, known)| self.recall(id, known)));
         let managers = groups?.into_iter().flatten().filter_map(|group| group.managed_by.as_ref());
         let managers = managers.filter(|id| Kind::of(id) == Some(Kind::Cluster));
         all(managers.map(|id| view.get::<Cluster>(scope, id)))?;
@@ -134,15 +133,15 @@ impl<'a> Vnet<'a, '_> {
 
         let clusters = view.seen_clusters_in(scope, id);
         if clusters.is_empty() && known.is_empty() {
-            self.search(facts)?;
+            self.search()?;
         }
         Ok(clusters)
     }
 
     /// The unattached tables of clusters that are for this VNet. Address ranges repeat across
     /// VNets, so next hops alone show that only if they fit no other.
-    fn loose_tables(&self, facts: &Facts<'a>, has_rival: bool) -> Known<Vec<&'a Table>> {
-        let (view, scope, network) = (&facts.view, self.scope(), self.network);
+    fn loose_tables(&self, has_rival: bool) -> Known<Vec<&'a Table>> {
+        let (view, scope, network) = (&self.facts.view, self.scope(), self.network);
         let is_loose =
             |table: &&Table| table.associations.is_empty() && table.location == network.location;
 
@@ -152,15 +151,14 @@ impl<'a> Vnet<'a, '_> {
         let owners = owner::owner_tags(&network.tags).map(|tag| tag.cluster.to_lowercase());
         let names: BTreeSet<_> = words.chain(owners).collect();
         let named = names.iter().flat_map(|it| view.related::<Table>(scope, Relation::cluster(it)));
-        let is_vouched = |table: &&Table| {
-            self.cluster_of(facts, table).is_some_and(|name| names.contains(&name))
-        };
+        let is_vouched =
+            |table: &&Table| self.cluster_of(table).is_some_and(|name| names.contains(&name));
         let mut tables = named.filter(is_loose).filter(is_vouched).collect_vec();
         tables.retain(|table| table.routes.is_empty() || self.has_nodes_of(table));
 
         let fitting = view.related::<Table>(scope, Relation::Fits(network.id.0.clone()));
         for table in fitting.into_iter().filter(|it| owner_of(it).is_some() && !is_vouched(it)) {
-            if self.may_be_alive(facts, table, has_rival)? {
+            if self.may_be_alive(table, has_rival)? {
                 view.list::<Network>(scope)?;
                 tables.push(table);
             }
@@ -170,15 +168,15 @@ impl<'a> Vnet<'a, '_> {
 
     /// Association does not wait for machines. But a table with pod routes and no machines may be a
     /// dead cluster's, so where it would displace another cluster or escape cleanup, they are checked.
-    fn may_be_alive(&self, facts: &Facts<'a>, table: &'a Table, has_rival: bool) -> Known<bool> {
-        let (view, scope) = (&facts.view, self.scope());
+    fn may_be_alive(&self, table: &'a Table, has_rival: bool) -> Known<bool> {
+        let (view, scope) = (&self.facts.view, self.scope());
         let cleans = |id: &ResourceId, tags| {
-            facts.settings(scope, id, tags).cleanup.contains(&Keyword::Kind(Kind::Table))
+            self.facts.settings(scope, id, tags).cleanup.contains(&Keyword::Kind(Kind::Table))
         };
         let by_group = view.group_of(scope, &table.id)?.is_some_and(|it| cleans(&it.id, &it.tags));
         if !(cleans(&table.id, &table.tags) || by_group || has_rival) {
             return Ok(true);
         }
-        facts.state_behind(table).map_or(Ok(true), |state| Ok(state?.sign().is_some()))
+        self.facts.state_behind(table).map_or(Ok(true), |state| Ok(state?.sign().is_some()))
     }
 }

@@ -24,7 +24,8 @@ impl<'a> Facts<'a> {
         let settings = self.settings(&scope, &id, &network.tags);
         let subject = Subject { scope: scope.clone(), kind: Kind::Network, id, work: Vec::new() };
         let mirrored = subnets.iter().flat_map(|it| self.mirrored_for(&scope, it)).collect();
-        Vnet { subject: &subject, network, subnets, settings, mirrored }.local_sources(self)
+        Vnet { facts: self, subject: &subject, network, subnets, settings, mirrored }
+            .local_sources()
     }
 
     /// The clusters that the table of a firewall's or a VPN gateway's subnet asks to mirror.

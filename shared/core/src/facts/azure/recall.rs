@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Source, Vnet};
-use crate::facts::{Facts, Known, read_ahead};
+use crate::facts::{Known, read_ahead};
 use crate::id::{Origin, SourceId};
 use crate::ledger::KnownCluster;
 use crate::model::{Cluster, Table};
@@ -16,9 +16,11 @@ pub(super) enum Recalled<'a> {
 impl<'a> Vnet<'a, '_> {
     /// The ledger's clusters, and any other whose routes are in a table that the VNet has. A deleted
     /// cluster may have been forgotten while that table was detached, or was still being attached.
-    pub(super) fn remembered(&self, facts: &Facts<'_>) -> BTreeMap<SourceId, KnownCluster> {
-        let mut known = facts.memory.of(&self.network.id).served.clusters.clone();
-        for id in self.attached_tables().flat_map(|table| facts.memory.of(table).copies.sources()) {
+    pub(super) fn remembered(&self) -> BTreeMap<SourceId, KnownCluster> {
+        let mut known = self.facts.memory.of(&self.network.id).served.clusters.clone();
+        for id in
+            self.attached_tables().flat_map(|table| self.facts.memory.of(table).copies.sources())
+        {
             let is_tagged = *id == SourceId::tagged(&self.network.id, id.name());
             if is_tagged || matches!(id.origin(), Origin::Aks(_)) {
                 known.entry(id.clone()).or_default();
@@ -34,11 +36,10 @@ impl<'a> Vnet<'a, '_> {
     /// What is left of a remembered cluster.
     pub(super) fn recall(
         &self,
-        facts: &Facts<'a>,
         id: &SourceId,
         known: &KnownCluster,
     ) -> Known<Option<Recalled<'a>>> {
-        let (view, scope) = (&facts.view, self.scope());
+        let (view, scope) = (&self.facts.view, self.scope());
         Ok(match (id.origin(), &known.table) {
             (Origin::Aks(cluster), table) => {
                 let own = table.as_ref().filter(|it| it.is_named_like_aks());
@@ -57,14 +58,13 @@ impl<'a> Vnet<'a, '_> {
     /// Adds those of the remembered clusters that are gone, so that their routes can be taken away.
     pub(super) fn add_the_gone<'k>(
         &self,
-        facts: &Facts<'a>,
         known: impl Iterator<Item = (&'k SourceId, &'k KnownCluster)>,
         sources: &mut Vec<Source<'a>>,
     ) {
         for (id, known) in known {
-            let is_gone = matches!(self.recall(facts, id, known), Ok(None));
+            let is_gone = matches!(self.recall(id, known), Ok(None));
             if is_gone && sources.iter().all(|it| it.id != *id) {
-                sources.push(Source::gone(facts, self, id.clone(), &known.name));
+                sources.push(Source::gone(self, id.clone(), &known.name));
             }
         }
     }

@@ -15,13 +15,14 @@ use crate::model::{Kind, State, Table};
 use crate::route::Route;
 
 impl<'a> Source<'a> {
-    pub(super) fn choose_table(&mut self, facts: &Facts<'a>, vnet: &Vnet<'a, '_>) -> Known<()> {
-        let last = |subnet| self.last_table_on(facts, subnet);
+    pub(super) fn choose_table(&mut self, vnet: &Vnet<'a, '_>) -> Known<()> {
+        let last = |subnet| self.last_table_on(vnet.facts, subnet);
         let on_nodes = self.nodes.iter().filter_map(|it| it.table.as_ref().or_else(|| last(it)));
-        let on_nodes = all(on_nodes.unique().map(|id| facts.view.get::<Table>(vnet.scope(), id)))?;
+        let on_nodes =
+            all(on_nodes.unique().map(|id| vnet.facts.view.get::<Table>(vnet.scope(), id)))?;
         let (attached, brought): (Vec<_>, Vec<_>) =
             on_nodes.into_iter().flatten().partition(|table| self.owns(&table.id));
-        let written = self.written(facts, self.own.clone());
+        let written = self.written(vnet.facts, self.own.clone());
 
         let own = match self.cluster {
             Some(_) => [attached, written],
@@ -29,14 +30,14 @@ impl<'a> Source<'a> {
         };
         let mut best = own.into_iter().find(|tables| !tables.is_empty()).unwrap_or_default();
         if best.is_empty() && self.cluster.is_some() {
-            best = self.among_brought(facts, vnet, brought)?;
+            best = self.among_brought(vnet, brought)?;
         }
         if best.is_empty() {
             best.clone_from(&self.own);
         }
         match best[..] {
             [table] => self.table = Some(table),
-            _ if self.own.is_empty() && !self.written(facts, best.clone()).is_empty() => {
+            _ if self.own.is_empty() && !self.written(vnet.facts, best.clone()).is_empty() => {
                 self.disputed = best
             }
             _ => {}
@@ -47,16 +48,15 @@ impl<'a> Source<'a> {
     /// The likeliest of the tables that somebody may have brought to an AKS cluster.
     fn among_brought(
         &self,
-        facts: &Facts<'a>,
         vnet: &Vnet<'a, '_>,
         on_nodes: Vec<&'a Table>,
     ) -> Known<Vec<&'a Table>> {
         let known =
             self.before.table.as_ref().filter(|id| !self.owns(id) && Guard::BroughtTable.is_on());
         let remembered =
-            known.map(|id| facts.view.get::<Table>(vnet.scope(), id)).transpose()?.flatten();
-        let written =
-            self.written(facts, remembered.into_iter().chain(on_nodes.iter().copied()).collect());
+            known.map(|id| vnet.facts.view.get::<Table>(vnet.scope(), id)).transpose()?.flatten();
+        let written = self
+            .written(vnet.facts, remembered.into_iter().chain(on_nodes.iter().copied()).collect());
         if !written.is_empty() || !self.own.is_empty() {
             return Ok(written);
         }
@@ -67,7 +67,7 @@ impl<'a> Source<'a> {
         if !running || on_nodes.is_empty() || Guard::BroughtTable.is_off() {
             return Ok(remembered.map_or(on_nodes, |table| vec![table]));
         }
-        let elsewhere = self.written_elsewhere(facts, vnet)?;
+        let elsewhere = self.written_elsewhere(vnet)?;
         Ok(match remembered {
             // Either the ledger or the routes mislead, and acting on the wrong one is an outage.
             Some(table) => [table].into_iter().chain(elsewhere).collect(),
@@ -80,10 +80,10 @@ impl<'a> Source<'a> {
 
     /// The other tables with its pod routes: those on subnets of its VNet, or else those on none.
     /// Ranges repeat, so the latter are weak evidence, and no evidence if another cluster made them.
-    fn written_elsewhere(&self, facts: &Facts<'a>, vnet: &Vnet<'a, '_>) -> Known<Vec<&'a Table>> {
+    fn written_elsewhere(&self, vnet: &Vnet<'a, '_>) -> Known<Vec<&'a Table>> {
         let Some(network) = self.home else { return Ok(Vec::new()) };
         let scope = home(vnet.scope(), &network.id);
-        facts.view.need_most(&scope, Kind::Table)?;
+        vnet.facts.view.need_most(&scope, Kind::Table)?;
         let is_in_vnet = |table: &&Table| networks_on(table).any(|it| it == network.id.0);
         let is_loose = |table: &&Table| {
             let anothers = owner_of(table)
@@ -91,9 +91,9 @@ impl<'a> Source<'a> {
                 || table.id.name().to_lowercase().starts_with("aks-agentpool-");
             table.associations.is_empty() && table.location == network.location && !anothers
         };
-        let tables = &facts.view.seen(&scope).tables;
-        let in_vnet = self.written(facts, tables.iter().filter(is_in_vnet).collect());
-        let loose = self.written(facts, tables.iter().filter(is_loose).collect());
+        let tables = &vnet.facts.view.seen(&scope).tables;
+        let in_vnet = self.written(vnet.facts, tables.iter().filter(is_in_vnet).collect());
+        let loose = self.written(vnet.facts, tables.iter().filter(is_loose).collect());
         Ok(if in_vnet.is_empty() { loose } else { in_vnet })
     }
 

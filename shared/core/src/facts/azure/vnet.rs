@@ -16,6 +16,7 @@ pub(super) fn is_called(table: &TableId, word: &str) -> bool {
 
 /// A VNet that asks for something.
 pub struct Vnet<'a, 's> {
+    pub facts: &'s Facts<'a>,
     pub subject: &'s Subject,
     pub network: &'a Network,
     pub subnets: Vec<&'a Subnet>,
@@ -24,7 +25,7 @@ pub struct Vnet<'a, 's> {
     pub mirrored: Vec<String>,
 }
 
-impl<'a> Vnet<'a, '_> {
+impl Vnet<'_, '_> {
     pub fn scope(&self) -> &Scope {
         &self.subject.scope
     }
@@ -44,11 +45,11 @@ impl<'a> Vnet<'a, '_> {
     }
 
     /// Whether it is requested by name, or has had nodes.
-    pub fn may_need_table(&self, facts: &Facts<'_>, subnet: &Subnet) -> bool {
-        self.names(subnet) || facts.memory.of(&subnet.id).association.node_of.is_some()
+    pub fn may_need_table(&self, subnet: &Subnet) -> bool {
+        self.names(subnet) || self.facts.memory.of(&subnet.id).association.node_of.is_some()
     }
 
-    pub(super) fn attached_tables(&self) -> impl Iterator<Item = &'a TableId> {
+    pub(super) fn attached_tables(&self) -> impl Iterator<Item = &TableId> {
         self.subnets.iter().filter_map(|subnet| subnet.table.as_ref()).unique()
     }
 
@@ -70,19 +71,19 @@ impl<'a> Vnet<'a, '_> {
     }
 
     /// The name and the tag are enough to keep a mirror current after the ledger is lost.
-    pub fn is_mirror_for(&self, facts: &Facts<'_>, subnet: &Subnet, table: &Table) -> bool {
+    pub fn is_mirror_for(&self, subnet: &Subnet, table: &Table) -> bool {
         let (id, made) = self.mirror_for(subnet);
-        let tagged = facts.view.tagged(&table.id.0, &table.tags).made.as_ref() == Some(&made);
-        table.id == id && (tagged || facts.memory.made(&made).is_some())
+        let tagged = self.facts.view.tagged(&table.id.0, &table.tags).made.as_ref() == Some(&made);
+        table.id == id && (tagged || self.facts.memory.made(&made).is_some())
     }
 
     /// The cluster that a table stands for, in lower case: Azure tag keys have no case of their own.
     /// A table that no cluster has tagged stands for one if `netmend-clusters` names it, or once did:
     /// losing a tag does not show that a cluster is gone.
-    pub(super) fn cluster_of(&self, facts: &Facts<'_>, table: &Table) -> Option<String> {
+    pub(super) fn cluster_of(&self, table: &Table) -> Option<String> {
         let is_named = self.sought().any(|word| is_called(&table.id, word));
-        let is_netmends = || facts.view.tagged(&table.id.0, &table.tags).made.is_some();
-        let mut known = facts.memory.of(&self.network.id).served.clusters.iter();
+        let is_netmends = || self.facts.view.tagged(&table.id.0, &table.tags).made.is_some();
+        let mut known = self.facts.memory.of(&self.network.id).served.clusters.iter();
         let known =
             known.find(|(id, it)| id.resource().is_none() && it.table.as_ref() == Some(&table.id));
         let known = known.map(|(_, known)| known.name.as_str());

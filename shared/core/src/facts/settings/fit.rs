@@ -15,7 +15,7 @@ use crate::facts::{Facts, Item, Known, all};
 use crate::id::{NetworkId, ResourceId, Scope, SourceId};
 use crate::ledger::ResourceState;
 use crate::model::{Kind, Modelled, Network, Zone};
-use crate::owner::{self, Ownership};
+use crate::owner;
 use crate::policy::{Folded, Match, Patterns, Rule};
 
 /// What rules can ask about a resource.
@@ -217,9 +217,7 @@ impl<'t, 'a> Traits<'t, 'a> {
             // Route 53 takes five calls a second, and netmend never touches any other zone.
             let seen = self.facts.view.seen(self.scope);
             let zone = seen.get::<Zone>(self.id).filter(|_| self.scope.is_route53());
-            let may_go = |zone: &Zone| {
-                !zone.public && matches!(owner::ownership(&zone.tags), Ownership::Owned(_))
-            };
+            let may_go = |zone: &Zone| !zone.public && owner::owner(&zone.tags).is_some();
             // A deleted network is still itself.
             let networks = if self.kind == Kind::Network {
                 vec![(self.scope.clone(), NetworkId(self.id.clone()))]

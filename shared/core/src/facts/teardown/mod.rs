@@ -17,7 +17,7 @@ use super::view::Known;
 use crate::guard::Guard;
 use crate::id::ResourceId;
 use crate::model::{Kind, Tags};
-use crate::owner::{self, Ownership};
+use crate::owner;
 use crate::report::evidence::{Blocker, Sign};
 
 /// What a look at a teardown's conditions finds.
@@ -35,7 +35,7 @@ pub struct Clearance {
 impl Identity<'_> {
     /// Whether the tags say that this cluster owns a resource, and that no other has a part in it.
     fn owns(&self, tags: &Tags) -> bool {
-        matches!(owner::ownership(tags), Ownership::Owned(_))
+        owner::owner(tags).is_some()
             && owner::owner_tags(tags).all(|tag| self.answers_to(tag.cluster))
     }
 }

@@ -7,7 +7,7 @@ use super::answer::{Claimant, Usage, used_by};
 use crate::facts::{Facts, Item, Known, all};
 use crate::id::Scope;
 use crate::model::{Link, Network, RecordSet, Subnet, Tags, Zone, ZoneContents};
-use crate::owner::{self, Ownership, Tool};
+use crate::owner::{self, Tool};
 use crate::report::evidence::{Idle, Use};
 use crate::step::Step;
 
@@ -35,9 +35,8 @@ impl Facts<'_> {
             let used = other_than(&RecordSet::is_default).map(|records| Use::Records { records });
             return Ok(Usage::of(used, Idle::OnlyDefaultRecords { zone: zone.name.clone() }));
         }
-        let is_clusters = |tags: &Tags| match owner::ownership(tags) {
-            Ownership::Owned(tag) => tag.cluster.eq_ignore_ascii_case(&cluster),
-            Ownership::Shared(_) | Ownership::Nobody => false,
+        let is_clusters = |tags: &Tags| {
+            owner::owner(tags).is_some_and(|tag| tag.cluster.eq_ignore_ascii_case(&cluster))
         };
         let is_own = |record: &RecordSet| match (&*record.kind, &*record.name.to_lowercase()) {
             ("SOA", "@") => true,

@@ -8,7 +8,7 @@ use crate::facts::{Known, all};
 use crate::guard::Guard;
 use crate::id::Provider;
 use crate::model::{Kind, Link, Network, Zone};
-use crate::owner::{self, Ownership};
+use crate::owner;
 use crate::policy::Feature;
 use crate::report::evidence::{Cleanup, Tagging, Unknown, Use};
 use crate::tags::{Key, Keyword, Settings};
@@ -112,9 +112,7 @@ impl Candidate<'_, '_> {
             return none;
         }
         let zone = facts.view.get::<Zone>(scope, self.id())?;
-        let Some(zone) = zone
-            .filter(|it| !it.public && matches!(owner::ownership(&it.tags), Ownership::Owned(_)))
-        else {
+        let Some(zone) = zone.filter(|it| !it.public && owner::owner(&it.tags).is_some()) else {
             return none;
         };
         let any_vpc_asks = |keyword| {

@@ -7,7 +7,7 @@ use super::result::Topic;
 use crate::facts::{Clearance, Facts, Item, Known, Look, Roster, Tie};
 use crate::id::{Provider, Scope};
 use crate::model::{Kind, Network, State};
-use crate::owner::{self, Ownership};
+use crate::owner;
 use crate::report::evidence::{Blocker, Cleanup, Note, Proposal, Remedy, Waste};
 use crate::report::{Command, Decision, SetTag};
 use crate::tags::{Key, Keyword};
@@ -82,7 +82,7 @@ impl Auditor<'_, '_> {
 }
 
 fn is_owned(item: Item<'_>) -> bool {
-    matches!(owner::ownership(item.resource.tags), Ownership::Owned(_))
+    owner::owner(item.resource.tags).is_some()
 }
 
 /// How to be rid of something that a gone cluster has left in use. An address is judged by its NAT gateway.

@@ -46,19 +46,19 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     if settings.associate.is_empty() || settings.problem_with(Key::Clusters).is_some() {
         return Ok(decisions);
     }
-    let vnet = Vnet { subject, network, subnets, settings, mirrored };
+    let vnet = Vnet { facts, subject, network, subnets, settings, mirrored };
     decisions.extend(unknown_subnets(&vnet));
     // The gate will look for a hold on the group.
     read_ahead(facts.view.group_of(scope, id));
 
-    let mut found = requested(facts, &vnet, wanted);
+    let mut found = requested(&vnet, wanted);
     if found.as_ref().is_ok_and(Vec::is_empty) {
         found = Ok(vec![decide(&vnet, id, &Subnets::NoneYet)]);
     }
     let associates = |step: &Step| matches!(step, Step::SetTable { .. });
     if found.iter().flatten().any(|decision| decision.finding.steps.iter().any(associates)) {
         // Hints are enough to see that nothing needs doing, but not to change an association.
-        found = vnet.search(facts).and(found);
+        found = vnet.search().and(found);
     }
     for remembering in vnet.subnets.iter().map(|subnet| &subnet.id.0).chain([id]) {
         facts.memory.watch(scope, id, remembering);
@@ -70,7 +70,7 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
         wanted.extend(last_tables(facts, &vnet.subnets));
     }
     decisions.extend(found.unwrap_or_else(|unknown| {
-        let subnets = vnet.subnets.iter().filter(|subnet| vnet.may_need_table(facts, subnet));
+        let subnets = vnet.subnets.iter().filter(|subnet| vnet.may_need_table(subnet));
         let ids = subnets.map(|subnet| &subnet.id.0).chain([id]);
         ids.map(|id| decide(&vnet, id, &unknown)).collect()
     }));
@@ -96,10 +96,10 @@ fn unknown_subnets(vnet: &Vnet<'_, '_>) -> Vec<Decision> {
     vnet.settings.associate.iter().filter(is_unknown).map(report).collect()
 }
 
-fn requested<'a>(facts: &Facts<'a>, vnet: &Vnet<'a, '_>, wanted: &mut Wanted) -> Decisions {
-    let local = vnet.local_sources(facts)?;
+fn requested<'a>(vnet: &Vnet<'a, '_>, wanted: &mut Wanted) -> Decisions {
+    let local = vnet.local_sources()?;
     // A cluster elsewhere that cannot be read does not keep the nodes here from being repaired.
-    let remote = vnet.remote_sources(facts, &local);
+    let remote = vnet.remote_sources(&local);
     let everyone = remote.as_ref().map(|remote| local.iter().chain(remote).collect::<Vec<_>>());
     for source in local.iter().filter(|source| source.needs_routes()) {
         // AKS writes to its table even when no subnet has it.
@@ -110,7 +110,7 @@ fn requested<'a>(facts: &Facts<'a>, vnet: &Vnet<'a, '_>, wanted: &mut Wanted) ->
     let mut decisions = Vec::new();
     for &subnet in &vnet.subnets {
         // What was a node subnet may have other machines in it, so it is not released as a sibling.
-        let node_of = facts.memory.of(&subnet.id).association.node_of.as_ref();
+        let node_of = vnet.facts.memory.of(&subnet.id).association.node_of.as_ref();
         let had_nodes =
             |source: &Source<'_>| source.routing == Routing::Gone && node_of == Some(&source.id);
         let residents: Vec<_> =
@@ -119,25 +119,23 @@ fn requested<'a>(facts: &Facts<'a>, vnet: &Vnet<'a, '_>, wanted: &mut Wanted) ->
         if !as_nodes && !vnet.names(subnet) {
             continue;
         }
-        let found = match (obstacle(facts, vnet, subnet), &everyone) {
+        let found = match (obstacle(vnet, subnet), &everyone) {
             (Some(decision), _) => Ok(vec![decision]),
-            (None, _) if !residents.is_empty() => {
-                node::plan(facts, vnet, subnet, &residents, &local)
-            }
+            (None, _) if !residents.is_empty() => node::plan(vnet, subnet, &residents, &local),
             (None, Ok(sources)) if subnet.is_reserved() => {
                 // A firewall's table says which clusters it wants. The VNet's tags do not speak for it.
-                let words = facts.mirrored_for(vnet.scope(), subnet);
+                let words = vnet.facts.mirrored_for(vnet.scope(), subnet);
                 let mut own: Vec<_> = sources.iter().copied().cloned().collect();
                 for source in &mut own {
                     source.served = words.iter().any(|word| source.answers_to(word));
                 }
-                sibling::plan(facts, vnet, subnet, &own.iter().collect::<Vec<_>>())
+                sibling::plan(vnet, subnet, &own.iter().collect::<Vec<_>>())
             }
-            (None, Ok(sources)) => sibling::plan(facts, vnet, subnet, sources),
+            (None, Ok(sources)) => sibling::plan(vnet, subnet, sources),
             (None, Err(unknown)) => Err((*unknown).clone()),
         };
         let mut found = found.unwrap_or_else(|unknown| vec![decide(vnet, &subnet.id, &unknown)]);
-        remember_subnet(facts, vnet, subnet, &residents, &mut found);
+        remember_subnet(vnet, subnet, &residents, &mut found);
         decisions.extend(found);
     }
 
@@ -148,21 +146,21 @@ fn requested<'a>(facts: &Facts<'a>, vnet: &Vnet<'a, '_>, wanted: &mut Wanted) ->
     let known =
         sources.iter().filter_map(|it| Some((it.id.clone(), it.to_remember(vnet, settled)?)));
     let id = &vnet.network.id;
-    facts.memory.observe(vnet.scope(), id, |state| state.served.clusters = known.collect());
+    vnet.facts.memory.observe(vnet.scope(), id, |state| state.served.clusters = known.collect());
 
     // With no cluster to serve, each sibling has said so. Otherwise nothing has yet.
     let mut missing = vnet.settings.clusters.clone();
     missing.retain(|word| !sources.iter().any(|source| source.answers_to(word)));
     let serves_some = sources.iter().any(|source| source.served);
     if (serves_some && !missing.is_empty()) || (sources.is_empty() && decisions.is_empty()) {
-        let advice = sibling::not_found(facts, vnet, &sources, missing);
+        let advice = sibling::not_found(vnet, &sources, missing);
         decisions.extend(advice.map(|advice| decide(vnet, &vnet.network.id, &advice)));
     }
     Ok(decisions)
 }
 
-fn obstacle(facts: &Facts<'_>, vnet: &Vnet<'_, '_>, subnet: &Subnet) -> Option<Decision> {
-    if subnet.is_reserved() && facts.mirrored_for(vnet.scope(), subnet).is_empty() {
+fn obstacle(vnet: &Vnet<'_, '_>, subnet: &Subnet) -> Option<Decision> {
+    if subnet.is_reserved() && vnet.facts.mirrored_for(vnet.scope(), subnet).is_empty() {
         return Some(decide(vnet, &subnet.id, &Subnets::Reserved { subnet: subnet.id.clone() }));
     }
     let state = vnet.network.state;
@@ -171,14 +169,13 @@ fn obstacle(facts: &Facts<'_>, vnet: &Vnet<'_, '_>, subnet: &Subnet) -> Option<D
         let mut decision =
             decide(vnet, &subnet.id, &Subnets::VnetBusy { vnet: vnet.network.id.clone(), state });
         if matches!(state, State::Creating | State::Updating) {
-            decision.finding.until = Some(after(facts.now, Duration::from_secs(1)));
+            decision.finding.until = Some(after(vnet.facts.now, Duration::from_secs(1)));
         }
         decision
     })
 }
 
 fn remember_subnet(
-    facts: &Facts<'_>,
     vnet: &Vnet<'_, '_>,
     subnet: &Subnet,
     residents: &[&Source<'_>],
@@ -186,9 +183,9 @@ fn remember_subnet(
 ) {
     let node_of = residents.iter().min_by_key(|it| !it.needs_routes()).map(|it| it.id.clone());
     let current = (&subnet.id, subnet.table.as_ref());
-    drift::track_subnet(facts, vnet.subject, current, node_of.is_some(), decisions);
+    drift::track_subnet(vnet.facts, vnet.subject, current, node_of.is_some(), decisions);
     if subnet.table.is_some() {
-        facts.memory.observe(vnet.scope(), &subnet.id, |state| {
+        vnet.facts.memory.observe(vnet.scope(), &subnet.id, |state| {
             // A table that netmend only put back is not netmend's to take away.
             state.association.attached.retain(|_, _| node_of.is_none());
             state.association.node_of = node_of;

@@ -6,8 +6,8 @@ use self::decision::{Choice, Has, Nodes};
 use super::sources::{
     consents, decide, foreign_table, mirror_sources, names, set_table, why_no_need, why_no_table,
 };
+use crate::facts::Known;
 use crate::facts::azure::{Routing, Source, Vnet};
-use crate::facts::{Facts, Known};
 use crate::id::TableId;
 use crate::model::{Subnet, Table};
 use crate::planner::common::Decisions;
@@ -18,7 +18,6 @@ use crate::report::{Action, Purpose};
 
 /// `residents` have or had nodes in the subnet, and `local` anywhere in the VNet.
 pub fn plan<'a>(
-    facts: &Facts<'a>,
     vnet: &Vnet<'a, '_>,
     subnet: &Subnet,
     residents: &[&Source<'a>],
@@ -32,7 +31,7 @@ pub fn plan<'a>(
         [source] => (Nodes::LeftOut(source), None),
         _ => (Nodes::OfSeveral, None),
     };
-    let has = has(facts, vnet, subnet, source, local)?;
+    let has = has(vnet, subnet, source, local)?;
 
     let say = |evidence: Subnets| vec![decide(vnet, &subnet.id, &evidence)];
     let attach = |evidence: Subnets, table: &Table| {
@@ -45,8 +44,8 @@ pub fn plan<'a>(
         let others: Vec<_> =
             local.iter().filter(|other| other.routing != Routing::Leaving).collect();
         let sources =
-            mirror_sources(source.as_slice(), &others, |other| consents(facts, table, other));
-        mirror::keep(facts, vnet.subject, &subnet.id, table, &sources, Purpose::Nodes)
+            mirror_sources(source.as_slice(), &others, |other| consents(vnet.facts, table, other));
+        mirror::keep(vnet.facts, vnet.subject, &subnet.id, table, &sources, Purpose::Nodes)
     };
     let needs_nothing = || {
         say(Subnets::NodesNeedNothing { why: residents.iter().map(|it| why_no_need(it)).collect() })
@@ -76,21 +75,20 @@ pub fn plan<'a>(
         Choice::RefuseNoTable(source) => say(why_no_table(source)),
         Choice::RefuseForeignTable(source, table) => say(foreign_table(vnet, table, &[source])),
     };
-    verify::verify_subnet(facts, vnet.scope(), subnet, source.as_slice(), &mut decisions);
+    verify::verify_subnet(vnet.facts, vnet.scope(), subnet, source.as_slice(), &mut decisions);
     Ok(decisions)
 }
 
 fn has<'a, 's>(
-    facts: &Facts<'a>,
     vnet: &Vnet<'a, '_>,
     subnet: &'s Subnet,
     source: Option<&Source<'a>>,
     local: &[Source<'a>],
 ) -> Known<Has<&'a Table, &'s TableId>> {
-    let read = |id: &TableId| facts.view.get::<Table>(vnet.scope(), id);
+    let read = |id: &TableId| vnet.facts.view.get::<Table>(vnet.scope(), id);
     let Some(current) = &subnet.table else {
-        let last = source.and_then(|source| source.last_table_on(facts, subnet));
-        if last.is_some() && source.is_some_and(|source| source.is_left_detached(facts)) {
+        let last = source.and_then(|source| source.last_table_on(vnet.facts, subnet));
+        if last.is_some() && source.is_some_and(|source| source.is_left_detached(vnet.facts)) {
             return Ok(Has::LeftDetached);
         }
         return Ok(Has::Nothing { last: last.map_or(Ok(None), read)? });
@@ -103,7 +101,7 @@ fn has<'a, 's>(
         return Ok(Has::Another(current));
     }
     // With no cluster to serve, each former one's consent is checked as its copies are pruned.
-    let consenting =
-        read(current)?.filter(|table| source.is_none_or(|source| consents(facts, table, source)));
+    let consenting = read(current)?
+        .filter(|table| source.is_none_or(|source| consents(vnet.facts, table, source)));
     Ok(consenting.map_or(Has::Another(current), Has::Consenting))
 }

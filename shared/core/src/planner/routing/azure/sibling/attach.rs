@@ -43,8 +43,8 @@ impl<'a> Situation<'a, '_> {
         if source.routing == Routing::Migrating {
             return Some(Unshareable::Doomed { why: why_no_need(source), table });
         }
-        let is_new =
-            self.facts.memory.of(&self.subnet.id).association.last_table.as_ref() != Some(&table);
+        let is_new = self.vnet.facts.memory.of(&self.subnet.id).association.last_table.as_ref()
+            != Some(&table);
         // Where no mirror may be made, a preference for one is no reason to leave an outage.
         let is_only_repair = !is_new && self.current.is_none() && !self.may_mirror();
         if self.vnet.settings.prefers_mirror && !is_only_repair {
@@ -70,11 +70,11 @@ impl<'a> Situation<'a, '_> {
     }
 
     fn may_mirror(&self) -> bool {
-        self.facts.effective(self.vnet.scope(), &self.subnet.id).enforces(Feature::Mirror)
+        self.vnet.facts.effective(self.vnet.scope(), &self.subnet.id).enforces(Feature::Mirror)
     }
 
     fn attach_mirror(&self, why: Unshareable) -> Known<Decision> {
-        let (facts, scope, network) = (self.facts, self.vnet.scope(), self.vnet.network);
+        let (facts, scope, network) = (self.vnet.facts, self.vnet.scope(), self.vnet.network);
         let sources: Vec<_> = self.serving.iter().map(|source| routes_of(source)).collect();
         let routes = sources.iter().map(|source| source.routes.len()).sum();
         if !self.may_mirror() {
@@ -83,7 +83,7 @@ impl<'a> Situation<'a, '_> {
 
         let (id, made) = self.vnet.mirror_for(self.subnet);
         let existing = facts.view.get::<Table>(scope, &id)?;
-        if existing.is_some_and(|table| !self.vnet.is_mirror_for(facts, self.subnet, table)) {
+        if existing.is_some_and(|table| !self.vnet.is_mirror_for(self.subnet, table)) {
             return Ok(self.decide(&Sibling::MirrorNameTaken { why, mirror: id }));
         }
         let mut mirror = existing.cloned().unwrap_or_else(|| Table::new(id.clone()));

@@ -8,7 +8,6 @@ use self::decision::{Choice, Grip, Has, Role};
 use super::sources::{
     consents, decide, foreign_table, mirror_sources, names, set_table, why_no_need,
 };
-use crate::facts::Facts;
 use crate::facts::azure::{Routing, Source, Vnet};
 use crate::guard::Guard;
 use crate::id::TableId;
@@ -23,7 +22,6 @@ use crate::report::{Action, Decision, Outcome, Purpose};
 
 /// A sibling subnet, with the clusters around it.
 struct Situation<'a, 's> {
-    facts: &'s Facts<'a>,
     vnet: &'s Vnet<'a, 's>,
     subnet: &'s Subnet,
     current: Option<&'a Table>,
@@ -32,21 +30,16 @@ struct Situation<'a, 's> {
     serving: Vec<&'s Source<'a>>,
 }
 
-pub fn plan<'a>(
-    facts: &Facts<'a>,
-    vnet: &Vnet<'a, '_>,
-    subnet: &Subnet,
-    sources: &[&Source<'a>],
-) -> Decisions {
+pub fn plan<'a>(vnet: &Vnet<'a, '_>, subnet: &Subnet, sources: &[&Source<'a>]) -> Decisions {
     let read = |id: &TableId| {
         let missing = || Unknown::Missing { kind: Kind::Table, id: id.0.clone() };
-        facts.view.get::<Table>(vnet.scope(), id)?.ok_or_else(missing)
+        vnet.facts.view.get::<Table>(vnet.scope(), id)?.ok_or_else(missing)
     };
     let current = subnet.table.as_ref().map(read).transpose()?;
-    let mut situation = Situation { facts, vnet, subnet, current, sources, serving: Vec::new() };
+    let mut situation = Situation { vnet, subnet, current, sources, serving: Vec::new() };
     let mut refusals = situation.screen();
     let mut decisions = situation.serve()?;
-    verify::verify_subnet(facts, vnet.scope(), subnet, &situation.serving, &mut decisions);
+    verify::verify_subnet(vnet.facts, vnet.scope(), subnet, &situation.serving, &mut decisions);
     if !refusals.is_empty() {
         decisions.retain(|decision| decision.finding.outcome != Outcome::Ok);
     } else if decisions.is_empty() {
@@ -58,12 +51,11 @@ pub fn plan<'a>(
 
 /// Why no cluster was found for these words of `netmend-clusters`, or none at all.
 pub fn not_found<'a>(
-    facts: &Facts<'a>,
     vnet: &Vnet<'a, '_>,
     sources: &[&Source<'a>],
     named: Vec<String>,
 ) -> Option<Sibling> {
-    let tables = vnet.untagged_tables(facts, sources);
+    let tables = vnet.untagged_tables(sources);
     if tables.is_empty() {
         (!named.is_empty()).then(|| Sibling::NoSuchCluster { named, known: names(sources) })
     } else {
@@ -77,8 +69,8 @@ impl<'a, 's> Situation<'a, 's> {
     }
 
     fn keep(&self, table: &Table, sources: &[RouteSource<'_>]) -> Vec<Decision> {
-        let Self { facts, vnet, subnet, .. } = self;
-        mirror::keep(facts, vnet.subject, &subnet.id, table, sources, Purpose::Request)
+        let Self { vnet, subnet, .. } = self;
+        mirror::keep(vnet.facts, vnet.subject, &subnet.id, table, sources, Purpose::Request)
     }
 
     fn serve(&self) -> Decisions {
@@ -93,7 +85,9 @@ impl<'a, 's> Situation<'a, 's> {
             }
             Choice::Attach => self.attach()?.into_iter().collect(),
             Choice::AttachOrLetGo(user) => match self.attach()? {
-                Some(it) if !it.finding.steps.is_empty() && harm(self.facts, &it)?.is_none() => {
+                Some(it)
+                    if !it.finding.steps.is_empty() && harm(self.vnet.facts, &it)?.is_none() =>
+                {
                     vec![it]
                 }
                 Some(_) | None => vec![self.let_go(user)],
@@ -118,13 +112,15 @@ impl<'a, 's> Situation<'a, 's> {
 
     fn has(&self) -> Has<&'s Source<'a>, &'a Table> {
         let Some(table) = self.current else { return Has::Nothing };
-        if self.vnet.is_mirror_for(self.facts, self.subnet, table) {
+        if self.vnet.is_mirror_for(self.subnet, table) {
             return Has::OwnMirror(table);
         }
-        let by_netmend = self.facts.memory.of(&self.subnet.id).association.by_netmend(&table.id);
+        let by_netmend =
+            self.vnet.facts.memory.of(&self.subnet.id).association.by_netmend(&table.id);
         let grip = if by_netmend { Grip::Ours } else { Grip::Theirs };
         let Some(&user) = self.sources.iter().find(|source| source.uses(&table.id)) else {
-            let consenting = self.serving.iter().any(|source| consents(self.facts, table, source));
+            let consenting =
+                self.serving.iter().any(|source| consents(self.vnet.facts, table, source));
             return if consenting { Has::Consenting(table) } else { Has::Another(table, grip) };
         };
         let role = match self.serving[..] {
@@ -145,7 +141,7 @@ impl<'a, 's> Situation<'a, 's> {
     }
 
     fn copy_into(&self, table: &Table) -> Vec<Decision> {
-        let allows = |source: &Source<'a>| consents(self.facts, table, source);
+        let allows = |source: &Source<'a>| consents(self.vnet.facts, table, source);
         let allowed: Vec<_> = self.serving.iter().copied().filter(|it| allows(it)).collect();
         let refusal = (allowed.len() < self.serving.len())
             .then(|| self.decide(&foreign_table(self.vnet, &table.id, &self.serving)));
@@ -156,7 +152,7 @@ impl<'a, 's> Situation<'a, 's> {
     /// Keeps the mirror current, and detaches it once its last cluster has left it empty.
     fn keep_own_mirror(&self, table: &Table) -> Vec<Decision> {
         let sources = mirror_sources(&self.serving, self.sources, |_| true);
-        let emptied = Diff::new(&self.facts.memory.of(&table.id).copies, table, &sources)
+        let emptied = Diff::new(&self.vnet.facts.memory.of(&table.id).copies, table, &sources)
             .result(table)
             .is_empty();
         let mut decisions = self.keep(table, &sources);
@@ -179,9 +175,9 @@ impl<'a, 's> Situation<'a, 's> {
             return Sibling::NothingNeeded { why };
         }
         let named = match self.subnet.is_reserved() {
-            true => self.facts.mirrored_for(self.vnet.scope(), self.subnet),
+            true => self.vnet.facts.mirrored_for(self.vnet.scope(), self.subnet),
             false => self.vnet.settings.clusters.clone(),
         };
-        not_found(self.facts, self.vnet, self.sources, named).unwrap_or(Sibling::NoClusterHere)
+        not_found(self.vnet, self.sources, named).unwrap_or(Sibling::NoClusterHere)
     }
 }

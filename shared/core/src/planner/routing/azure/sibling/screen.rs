@@ -17,7 +17,10 @@ impl<'a> Situation<'a, '_> {
             let incumbent = self.is_incumbent(source);
             if let Some(no_path) = self.no_path(source) {
                 refusals.push(self.decide(&no_path));
-            } else if incumbent && self.current.is_none() && source.is_left_detached(self.facts) {
+            } else if incumbent
+                && self.current.is_none()
+                && source.is_left_detached(self.vnet.facts)
+            {
                 refusals.push(self.decide(&Subnets::LeftDetached { cluster: source.name.clone() }));
             } else {
                 reachable.push((source, incumbent));
@@ -42,9 +45,9 @@ impl<'a> Situation<'a, '_> {
 
     /// Whether the subnet reaches this cluster's pods now, or did until its table was removed.
     fn is_incumbent(&self, source: &Source<'a>) -> bool {
-        let last = self.facts.memory.of(&self.subnet.id).association.last_table.as_ref();
+        let last = self.vnet.facts.memory.of(&self.subnet.id).association.last_table.as_ref();
         let Some(table) = self.subnet.table.as_ref().or(last) else { return false };
-        let (copies, author) = (&self.facts.memory.of(table).copies, routes_of(source));
+        let (copies, author) = (&self.vnet.facts.memory.of(table).copies, routes_of(source));
         let mut routes = self.current.iter().flat_map(|table| &table.routes);
         source.uses(table)
             || copies.has_source(&source.id)
