@@ -134,8 +134,12 @@ pub fn is_plain(id: &ResourceId) -> bool {
 
 /// Refuses broken XML. The SDK's parser keeps whatever came before the break, so a reply that was
 /// cut short would read as a shorter listing.
-#[derive(Debug)]
-pub struct WholeXml;
+#[derive(Debug, Default)]
+pub struct WholeXml {
+    /// A list that every reply has. Where its model requires one, the SDK takes a missing list for an
+    /// empty one.
+    pub list: Option<&'static str>,
+}
 
 impl Intercept for WholeXml {
     fn name(&self) -> &'static str {
@@ -150,8 +154,12 @@ impl Intercept for WholeXml {
     ) -> Result<(), BoxError> {
         if let (Ok(_), Some(body)) = (context.output_or_error(), context.response().body().bytes())
         {
-            roxmltree::Document::parse(str::from_utf8(body)?)
+            let reply = roxmltree::Document::parse(str::from_utf8(body)?)
                 .map_err(|error| format!("the reply is not whole XML: {error}"))?;
+            let has = |list: &&str| reply.descendants().any(|it| it.tag_name().name() == *list);
+            if let Some(list) = self.list.filter(|list| !has(list)) {
+                return Err(format!("the reply is malformed: it has no {list}").into());
+            }
         }
         Ok(())
     }

@@ -61,7 +61,8 @@ impl Aws {
         let (_, partition, _, _, account, name) =
             identity.arn.splitn(6, ':').collect_tuple().ok_or("the caller has no ARN")?;
         let config = aws_sdk_iam::config::Builder::from(&self.at(&identity.session, self.home()));
-        let client = aws_sdk_iam::Client::from_conf(config.interceptor(WholeXml).build());
+        let client =
+            aws_sdk_iam::Client::from_conf(config.interceptor(WholeXml::default()).build());
         let iam = Iam { client, limits: Limits::default(), partition };
         let principal = match name.split('/').collect_vec()[..] {
             // A session's ARN leaves out the role's path, which the simulator wants.

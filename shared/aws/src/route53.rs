@@ -28,7 +28,7 @@ pub struct Route53 {
 impl Route53 {
     pub fn new(config: &SdkConfig) -> Self {
         let config = aws_sdk_route53::config::Builder::from(config)
-            .interceptor(WholeXml)
+            .interceptor(WholeXml::default())
             .interceptor(MarkFaults);
         // Route 53 counts all of an account's calls together.
         Self { client: Client::from_conf(config.build()), limits: Limits::pooled(25, 5) }

@@ -10,7 +10,7 @@ use netmend_engine::cloud::CloudError;
 
 use crate::Aws;
 use crate::api::{WholeXml, next_page, pages};
-use crate::error::{Malformed, required, required_text, unsupported};
+use crate::error::{Malformed, required_text, unsupported};
 
 impl Aws {
     pub(crate) async fn scaling_groups(&self, query: &Query) -> Result<Listing, CloudError> {
@@ -21,14 +21,16 @@ impl Aws {
         let session = self.session(&query.scope.account).await?;
         let client = self.scaling.get(&query.scope, || {
             let config = aws_sdk_autoscaling::config::Builder::from(&self.at(&session, region));
-            Client::from_conf(config.interceptor(WholeXml).build())
+            Client::from_conf(
+                config.interceptor(WholeXml { list: Some("AutoScalingGroups") }).build(),
+            )
         });
         // These calls join EC2's backlog, so that a region's workers wait for both before they start.
         let ec2 = self.ec2(&session, &query.scope.account, region);
         let request = client.describe_auto_scaling_groups().max_records(100);
         let fetch = |token| ec2.limits.call(ACTION, request.clone().set_next_token(token).send());
         let scaling_groups = pages(ACTION, fetch, |page| {
-            let groups = required(page.auto_scaling_groups, "it", "list of groups")?;
+            let groups = page.auto_scaling_groups.unwrap_or_default();
             Ok((groups.into_iter().map(decode).try_collect()?, next_page(page.next_token)))
         })
         .await?;

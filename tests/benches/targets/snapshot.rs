@@ -60,7 +60,7 @@ fn add_network(all: &mut Resources, number: usize) {
         network: Some(vnet.clone()),
         subnet: Some(subnet(1)),
         backends: (0..5).map(|n| format!("10.244.{n}.9")).collect(),
-        ..Gateway::new(ResourceId::new(&gateway))
+        ..AppGateway::new(ResourceId::new(&gateway))
     });
     all.groups.extend([
         ResourceGroup::new(own),

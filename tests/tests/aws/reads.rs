@@ -72,8 +72,8 @@ async fn filters_select_what_they_name_and_nothing_else() {
     assert_eq!(ids(&aws, Kind::Nat, in_blue()).await, sorted(&blue.nats));
     assert_eq!(ids(&aws, Kind::Subnet, in_blue()).await.len(), 3);
     assert_eq!(ids(&aws, Kind::Table, in_blue()).await.len(), 4);
-    // The node's interface, and one for each NAT gateway.
-    assert_eq!(ids(&aws, Kind::Interface, in_blue()).await.len(), 3);
+    // The node's interface, and not those of the NAT gateways.
+    assert_eq!(ids(&aws, Kind::Interface, in_blue()).await.len(), 1);
     let unfiltered = |call: &Call| call.service == "ec2" && call.param("Filter.1.Name").is_empty();
     assert!(!moto.proxy.calls().iter().any(unfiltered));
 }

@@ -60,7 +60,7 @@ async fn scaling_groups_are_read_past_an_empty_page() {
 #[tokio::test]
 async fn part_of_a_listing_of_scaling_groups_does_not_pass_for_the_whole() {
     for (content, cause) in [
-        ("", "no list of groups"),
+        ("", "no AutoScalingGroups"),
         ("<AutoScalingGroups><member/></AutoScalingGroups>", "no ARN"),
         ("<AutoScalingGroups/><NextToken>same</NextToken>", "in a loop"),
     ] {

@@ -86,9 +86,9 @@ fn a_cluster_that_is_scaled_to_zero_is_no_waste() {
     let shell = Shell::new(moto.env());
     assert_eq!(cluster(&shell.json("audit --fail-on waste"), "asleep")["state"], "dormant");
 
-    // A role from before this read was added still gets everything else.
+    // A role that lacks this read cannot show that the cluster is gone.
     moto.proxy.fail("DescribeAutoScalingGroups", 403, "AccessDenied");
-    shell.ok("audit").prints("may only be scaled to zero").prints(&asleep.nats[0]);
+    assert_eq!(cluster(&shell.json("audit --fail-on waste"), "asleep")["state"], "unknown");
 }
 
 #[test]

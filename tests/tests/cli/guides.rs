@@ -50,6 +50,7 @@ const EXCUSED: &[(&str, Excuse)] = &[
     ),
     ("cargo install", Test("infra/package.rs", "the_cli_works_from_cargo_install")),
     ("make ", Build),
+    ("scripts/properties", Build),
     ("cargo test", Build),
     (
         "scripts/soak",

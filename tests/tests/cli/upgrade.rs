@@ -10,6 +10,8 @@ use crate::site::Site;
 
 fn with_old_files() -> Site {
     let site = Site::azure();
+    // A plan approves the deletion of one resource, and not of any that has its name.
+    site.arm().set_uid(&site.nat, "00000000-0000-4000-8000-000000000042");
     let files = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/synthetic-v1/.");
     assert!(
         process::command("cp").arg("-r").args([files, site.path("")]).status().unwrap().success()
@@ -51,8 +53,8 @@ fn what_its_snapshot_lacks_is_unknown_to_an_audit_and_no_alarm() {
 fn its_saved_plan_is_applied() {
     let site = with_old_files();
     std::fs::remove_dir_all(site.path("ledger")).unwrap();
-    site.ok("apply plan.json --yes");
-    assert!(site.is_mended() && !site.has_nat());
+    let ran = site.ok("apply plan.json --yes");
+    assert!(site.is_mended() && !site.has_nat(), "{}", ran.out);
 }
 
 #[test]

@@ -136,7 +136,7 @@ async fn compare(
     as_embedded: impl Fn(Value) -> Value,
 ) -> Vec<String> {
     let [expected, seen] = [rig.snapshot().await, real.snapshot(&Selection::default()).await];
-    assert_eq!(seen.inventory.first_failure(), expected.inventory.first_failure(), "{name}");
+    assert_eq!(seen.inventory.failures().next(), expected.inventory.failures().next(), "{name}");
     let sketched = rig.world.estate().networks.keys().map(ToString::to_string).collect();
     let [expected, seen] = [expected, seen].map(|it| resources(&it.inventory.scopes, &sketched));
     let reads = differences(&format!("{name}, read"), expected, as_embedded(seen));

@@ -24,7 +24,7 @@ pub struct Ec2 {
 impl Ec2 {
     pub fn new(config: &SdkConfig, account: &Account) -> Self {
         let config = aws_sdk_ec2::config::Builder::from(config)
-            .interceptor(WholeXml)
+            .interceptor(WholeXml::default())
             .interceptor(MarkFaults);
         let client = Client::from_conf(config.build());
         Self { client, limits: Limits::default(), account: account.clone() }

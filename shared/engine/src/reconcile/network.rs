@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use netmend_core::id::Target;
-use netmend_core::report::evidence::{Evidence, Note, Run, Veto};
+use netmend_core::report::evidence::{Evidence, Note, Run, Teardown, Veto};
 use netmend_core::report::{Decision, Halt, Reason, Status, Undo};
 use netmend_core::step::Step;
 use netmend_core::time::after;
@@ -203,7 +203,11 @@ impl<'p, 'a> Worker<'p, 'a> {
             }
             // A deletion is decided again from nothing, so it rests on no other step.
             let is_linked = !decision.finding.deletes();
-            let written = if shared.out_of_time() {
+            let stays =
+                decision.action.after().iter().find(|id| self.has_given_up_on(&(*id).into()));
+            let written = if let Some(gateway) = stays.cloned() {
+                Written::Overruled(Box::new(Teardown::KeptForGateway { gateway }))
+            } else if shared.out_of_time() {
                 Written::Left(Run::OutOfTime)
             } else if is_linked && stopped.contains(&place) {
                 Written::Left(Run::Queued)

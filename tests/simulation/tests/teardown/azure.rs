@@ -10,6 +10,7 @@ pub const NETWORK: &str = r#"
     subnet.a = { vnet = "home", range = "10.1.1.0/24", nat = "gw", table = "private" }
     subnet.b = { vnet = "home", range = "10.1.2.0/24", nat = "gw", table = "private" }
     subnet.guest = { vnet = "corp", range = "10.2.0.0/24" }
+    subnet.spare = { vnet = "corp", range = "10.2.1.0/24" }
     address.pip = { group = "k8s", owner = "openshift dead" }
     nat.gw = { group = "k8s", address = "pip", owner = "openshift dead" }
     table.private = { group = "k8s", owner = "openshift dead" }
@@ -74,7 +75,8 @@ pub const NAT: Case = Case {
     obstacles: &[
         IN_THE_SUBNETS,
         &[
-            ("attach-nat guest gw", "detach-nat guest", "--remove natGateway"),
+            ("attach-nat guest gw", "detach-nat guest", "still in subnet guest"),
+            ("attach-nat spare gw", "detach-nat spare", "--remove natGateway"),
             (
                 r#"azure.aks.blog = { subnet = "guest", overlay = true, references = ["gw"] }"#,
                 "delete blog",
@@ -93,7 +95,8 @@ pub const TABLE: Case = Case {
     obstacles: &[
         IN_THE_SUBNETS,
         &[
-            ("attach guest private", "detach guest", "--remove routeTable"),
+            ("attach guest private", "detach guest", "still in subnet guest"),
+            ("attach spare private", "detach spare", "--remove routeTable"),
             ("tag home netmend-associate @nodes", "untag home netmend-associate", "asks netmend"),
         ],
     ],

@@ -5,6 +5,7 @@ use std::time::Duration;
 use netmend_core::report::{Finding, Reason};
 use netmend_embedded::Rig;
 use netmend_engine::Options;
+use netmend_engine::clock::Clock;
 use netmend_simulation::finish;
 
 use crate::case::{ENFORCED, GRACE, play, sweep};
@@ -128,4 +129,16 @@ fn a_role_that_cannot_see_security_groups_fails_only_where_teardown_is_enforced(
         assert_eq!(report.has_failures(), fails);
         assert!(report.findings.iter().any(|it| it.message.contains("security group list")));
     }
+}
+
+#[test]
+fn what_comes_after_a_gateway_that_cannot_be_deleted_does_not_keep_the_run_waiting() {
+    let rig = estate("nat route-table address teardown", NOW);
+    play(&rig, "aws.rtb.public = { vpc = 'vpc-home', owner = 'kubernetes dead' }");
+    play(&rig, "attach subnet-public rtb-public; deny nat-gw by a lock");
+    let options = Options { patience: Duration::from_hours(1), ..Options::apply() };
+    let start = rig.world.now();
+    let report = finish(rig.backfill(&options));
+    assert!(report.has_failures() && rig.world.estate().find("rtb-public").is_ok());
+    assert!(rig.world.now() < start + Duration::from_mins(1), "{report:#?}");
 }

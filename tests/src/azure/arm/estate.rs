@@ -97,6 +97,13 @@ impl Estate {
         });
     }
 
+    /// Makes a resource the one that a frozen file names. No write can change `resourceGuid`.
+    pub fn set_uid(&self, id: &str, uid: &str) {
+        let mut store = self.store();
+        store.resources.get_mut(&id.to_lowercase()).unwrap()["properties"]["resourceGuid"] =
+            uid.into();
+    }
+
     pub fn remove(&self, id: &str) {
         self.store().remove(id);
         self.raise(id, "Delete", "Success");

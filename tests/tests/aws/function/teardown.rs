@@ -84,13 +84,13 @@ fn what_can_wake_or_is_still_used_stays_and_is_named() {
     assert_eq!(moto.proxy.writes(), [""; 0]);
     for (dead, words) in [
         (stopped, format!("{node} exists")),
-        (scaled, "--auto-scaling-group-name zero".into()),
-        (function, format!("--group-id {group}")),
-        (balancer, "--load-balancer-name a4f1c07e".into()),
+        (scaled, "Auto Scaling group zero can wake".into()),
+        (function, group),
+        (balancer, leaked.as_str().unwrap().into()),
     ] {
         for id in [&dead.nats[0], &dead.tables[0], &dead.zone] {
             let message = &finding(&report, id, Reason::InUse).message;
-            assert!(message.contains(&words), "{message}");
+            assert!(message.contains(&words) && !message.contains(" delete-"), "{message}");
         }
     }
 }
