@@ -22,6 +22,9 @@ use serde_json::{Value, json};
 
 /// The scenarios that moto cannot hold, and why. The ARM server holds every one.
 const UNHELD: &[(&str, &str)] = &[
+    ("a-description-names-no-balancer", "a service's interface"),
+    ("a-gateway-behind-a-firewall-endpoint-is-not-waste", "a route to that kind of target"),
+    ("a-held-subnet-would-leave-another-way", "a route to that kind of target"),
     ("an-appliance-is-not-a-node", "an interface that is in use by no instance"),
     ("aws-groups-refused", "a route to a prefix list"),
     ("aws-routes-that-cannot-be-carried", "a propagated route"),
@@ -32,6 +35,11 @@ const UNHELD: &[(&str, &str)] = &[
 
 #[tokio::test]
 async fn the_arm_server_holds_each_azure_estate_and_gives_the_same_plan() {
+    // ARM gives an AKS cluster's id with this segment in lower case, and chooses a public address.
+    let as_embedded = |seen: Value| {
+        let text = seen.to_string().replace("/resourcegroups/", "/resourceGroups/");
+        text.replace("203.0.113.10 is attached", "It is attached").parse().unwrap()
+    };
     let mut differences = Vec::new();
     for case in cases("azure") {
         let arm = Arm::start();
@@ -40,7 +48,7 @@ async fn the_arm_server_holds_each_azure_estate_and_gives_the_same_plan() {
         let rig = Rig::new(world.clone(), world.policy(&case.policy).unwrap());
         let adapter = Arc::new(arm.adapter(&rig.policy));
         let real = rig.engine().with_cloud(Provider::Azure, adapter);
-        differences.extend(compare(&case.name, &rig, &real, |seen| seen).await);
+        differences.extend(compare(&case.name, &rig, &real, as_embedded).await);
         assert_eq!(arm.take_writes(), [""; 0]);
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));

@@ -228,11 +228,11 @@ fn cluster_called<'a>(
         }
     }
     let names = || facts.view.every_cluster_name();
-    match unread {
+    let is_named = names().any(|name| name.eq_ignore_ascii_case(word));
+    // Its routes may be in a network that no read has shown.
+    match unread.or_else(|| facts.view.failure_in(None).filter(|_| is_named)) {
         Some(why) => Ok(Err(Unseen::Unread { why: Box::new(why) })),
-        None if names().any(|name| name.eq_ignore_ascii_case(word)) => {
-            Ok(Err(Unseen::NoPodRoutes { cluster: word.to_owned() }))
-        }
+        None if is_named => Ok(Err(Unseen::NoPodRoutes { cluster: word.to_owned() })),
         None => {
             let hint = text::name_suggestion(word, names().chain(["internet"]));
             Err(TraceError::NoSuchDestination { typed: typed.to_owned(), hint })
