@@ -2,9 +2,9 @@
 
 #![no_main]
 
+use netmend_core::ledger::{Book, Holds, Sweeps};
 use netmend_core::sealed::Sealed;
 use netmend_core::snapshot::{SavedPlan, Snapshot};
-use netmend_core::ledger::{Book, Holds, Sweeps};
 use netmend_engine::ledger::{Entry, Order};
 
 /// The fuzzer cannot guess a checksum, so the content is also tried without its envelope.

@@ -47,7 +47,7 @@ pub async fn run(global: &Global, args: &History) -> Result<Exit> {
         )
     };
     let (entries, orders) = connection.spinner.during(read).await?;
-    let price = |entry: &Entry| entry.deleted()?.kind.price(&prices);
+    let price = |entry: &Entry| entry.deleted()?.kind.price(prices);
     let writes =
         entries.iter().map(|entry| Write { entry, monthly_usd: price(entry) }).collect_vec();
     let saved = Deleted::saving(&entries.iter().filter_map(Entry::deleted).collect_vec(), prices);
