@@ -39,7 +39,13 @@ fn source(kind: Kind) -> Option<(&'static [&'static str], Decoder)> {
         | Kind::Link
         | Kind::Interface
         | Kind::ScalingGroup
-        | Kind::SecurityGroup => {
+        | Kind::SecurityGroup
+        | Kind::Traffic
+        | Kind::ControlPlane
+        | Kind::Terminated
+        | Kind::Function
+        | Kind::Endpoint
+        | Kind::Profile => {
             return None;
         }
     })

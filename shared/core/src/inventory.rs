@@ -34,8 +34,9 @@ pub struct Query {
 /// | `Interface` | `All` `Id` `Network` | |
 /// | `Group` `Cluster` | | `All` `Id` |
 /// | `AppGateway` | | `All` `Id` |
-/// | `ScalingGroup` | `All` | |
-/// | `SecurityGroup` | `All` `Network` | |
+/// | `ScalingGroup` `ControlPlane` `Terminated` `Function` `Profile` | `All` | |
+/// | `SecurityGroup` `Endpoint` | `All` `Network` | |
+/// | `Traffic` | `Id` | `Id` |
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Filter {

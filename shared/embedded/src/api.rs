@@ -7,7 +7,9 @@ use std::time::Duration;
 use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::{AssociationId, NatId, Provider, ResourceId, Scope, TableId};
-use netmend_core::model::{Association, Kind, RecordSet, Resources, State, Subnet, Table};
+use netmend_core::model::{
+    Association, Kind, RecordSet, Resources, State, Subnet, Table, Terminated,
+};
 use netmend_core::route::{Hop, Route, RouteChange};
 use serde_json::json;
 
@@ -16,6 +18,7 @@ use crate::events::Event;
 use netmend_engine::cloud::CloudError::{self, Busy, Changed, Denied};
 
 const NAT_DELETION: Duration = Duration::from_secs(90);
+const STILL_LISTED: Duration = Duration::from_hours(1);
 const TABLES_PER_VPC: usize = 200;
 
 #[derive(Clone, Default)]
@@ -31,6 +34,8 @@ pub(crate) struct Api {
     pub buried: BTreeMap<ResourceId, Resources>,
     /// When each AWS NAT gateway that is being deleted will be gone.
     pub dying: BTreeMap<ResourceId, Timestamp>,
+    /// Until when EC2 lists each terminated instance.
+    pub listed: BTreeMap<ResourceId, Timestamp>,
     /// Azure: the subnet in which each machine or other occupant has its address.
     occupants: BTreeMap<ResourceId, ResourceId>,
     serials: BTreeMap<&'static str, u32>,
@@ -387,7 +392,13 @@ impl Api {
 
     /// Removes a resource, freeing its addresses and leaving blackholes where routes led to it.
     pub fn bury(&mut self, id: &ResourceId) {
+        let home = self.estate.home(id).filter(|_| id.provider() == Provider::Aws);
         let remains = self.edit().remove(id);
+        if let (Some((scope, _)), [instance]) = (home, &remains.machines[..]) {
+            let last = Terminated { tags: instance.tags.clone(), ..Terminated::new(id.clone()) };
+            self.edit().terminated.insert(id.clone(), (scope, last));
+            self.listed.insert(id.clone(), self.now + STILL_LISTED);
+        }
         for address in remains.nats.iter().flat_map(|nat| &nat.addresses) {
             let entry = self.edit().addresses.entry(address.0.clone());
             entry.and_modify(|address| address.users.retain(|user| user != id));

@@ -1,8 +1,8 @@
 //! What other writers do, as one-line commands. `tests/scenarios/README.md` lists them.
 
 use itertools::Itertools;
-use netmend_core::id::{Account, Provider, ResourceId, TableId};
-use netmend_core::model::{Kind, Peering, State, Tags};
+use netmend_core::id::{Account, NatId, Provider, ResourceId, TableId};
+use netmend_core::model::{Kind, Peering, State, Tags, Traffic};
 use netmend_core::route::{Destination, RouteChange};
 use serde::de::DeserializeOwned;
 
@@ -76,6 +76,10 @@ impl Api {
             ("strip", []) => self.strip(id)?,
             ("attach-nat", [nat]) => self.set_nat(id, Some(&self.estate.find(nat)?))?,
             ("detach-nat", []) => self.set_nat(id, None)?,
+            ("carry", []) if self.estate.nats.contains_key(id) => {
+                let traffic = Traffic::new(NatId(id.clone()), self.now);
+                self.edit().traffic.insert(id.clone(), traffic);
+            }
             ("free", []) => self.free_address(id)?,
             ("plug", [_]) | ("unplug", []) => {
                 let users: Vec<_> =

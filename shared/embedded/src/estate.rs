@@ -6,21 +6,25 @@ use itertools::Itertools;
 use netmend_core::id::{NetworkId, Provider, ResourceId, Scope, TableId};
 use netmend_core::inventory::{Filter, Listing, Query};
 use netmend_core::model::{
-    Address, AppGateway, Cluster, Interface, Kind, Link, Machine, Nat, Network, ResourceGroup,
-    Resources, ScalingGroup, SecurityGroup, Subnet, Table, Tags, Zone, ZoneContents,
+    Address, AppGateway, Cluster, ControlPlane, Endpoint, Function, Interface, Kind, Link, Machine,
+    Modelled, Nat, Network, Profile, ResourceGroup, Resources, ScalingGroup, SecurityGroup, Subnet,
+    Table, Tags, Terminated, Traffic, Zone, ZoneContents,
 };
 
 use crate::Mistake;
 use netmend_engine::cloud::CloudError;
 
-/// Declares [`Estate`], with a map for each list of [`Resources`].
+/// Declares [`Estate`], with a map for each list of [`Resources`]. Those that `$tagged` follows take tags.
 macro_rules! estate {
-    ($($field:ident: $type:ty = $kind:ident,)*) => {
+    ($($field:ident: $type:ty = $kind:ident $($tagged:ident)?,)*) => {
         /// The resources of every scope, by id.
         #[derive(Clone, Debug, Default, PartialEq)]
         pub struct Estate {
             $(pub $field: BTreeMap<ResourceId, $type>,)*
             pub zone_contents: BTreeMap<ResourceId, ZoneContents>,
+            pub traffic: BTreeMap<ResourceId, Traffic>,
+            /// The instances that no longer exist, and that EC2 still lists.
+            pub terminated: BTreeMap<ResourceId, (Scope, Terminated)>,
             /// The table that each AKS cluster was given, if it made none. Azure does not show this.
             pub brought: BTreeMap<ResourceId, TableId>,
             homes: BTreeMap<ResourceId, (Scope, Kind)>,
@@ -35,6 +39,9 @@ macro_rules! estate {
                 })*
                 let contents = resources.zone_contents.into_iter();
                 self.zone_contents.extend(contents.map(|zone| (zone.id.0.clone(), zone)));
+                self.traffic.extend(resources.traffic.into_iter().map(|it| (it.id.0.clone(), it)));
+                let terminated = resources.terminated.into_iter();
+                self.terminated.extend(terminated.map(|it| (it.id.clone(), (scope.clone(), it))));
             }
 
             pub(crate) fn remove(&mut self, id: &ResourceId) -> Resources {
@@ -43,15 +50,17 @@ macro_rules! estate {
                 Resources {
                     $($field: self.$field.remove(id).into_iter().collect(),)*
                     zone_contents: self.zone_contents.remove(id).into_iter().collect(),
+                    traffic: self.traffic.remove(id).into_iter().collect(),
+                    terminated: Vec::new(),
                 }
             }
 
             pub fn tags(&self, id: &ResourceId) -> Option<&Tags> {
-                None$(.or_else(|| Some(&self.$field.get(id)?.tags)))*
+                None$(.or_else(|| Some(self.$field.get(id)?.resource().tags)))*
             }
 
             pub(crate) fn tags_mut(&mut self, id: &ResourceId) -> Option<&mut Tags> {
-                None$(.or(self.$field.get_mut(id).map(|item| &mut item.tags)))*
+                None$($(.or(self.$field.get_mut(id).map(|item| &mut item.$tagged)))?)*
             }
 
             fn copy(&self, kind: Kind, id: &ResourceId, into: &mut Resources) {
@@ -60,14 +69,15 @@ macro_rules! estate {
                     Kind::ZoneContents => {
                         into.zone_contents.extend(self.zone_contents.get(id).cloned());
                     }
-                    Kind::Link => {}
+                    Kind::Traffic => into.traffic.extend(self.traffic.get(id).cloned()),
+                    Kind::Link | Kind::Terminated => {}
                 }
             }
 
             fn ids(&self, kind: Kind) -> Vec<&ResourceId> {
                 match kind {
                     $(Kind::$kind => self.$field.keys().collect(),)*
-                    Kind::ZoneContents | Kind::Link => Vec::new(),
+                    Kind::ZoneContents | Kind::Link | Kind::Traffic | Kind::Terminated => Vec::new(),
                 }
             }
         }
@@ -75,19 +85,23 @@ macro_rules! estate {
 }
 
 estate! {
-    networks: Network = Network,
-    subnets: Subnet = Subnet,
-    tables: Table = Table,
-    nats: Nat = Nat,
-    addresses: Address = Address,
-    zones: Zone = Zone,
-    groups: ResourceGroup = Group,
-    clusters: Cluster = Cluster,
-    machines: Machine = Machine,
-    interfaces: Interface = Interface,
-    gateways: AppGateway = AppGateway,
-    scaling_groups: ScalingGroup = ScalingGroup,
-    security_groups: SecurityGroup = SecurityGroup,
+    networks: Network = Network tags,
+    subnets: Subnet = Subnet tags,
+    tables: Table = Table tags,
+    nats: Nat = Nat tags,
+    addresses: Address = Address tags,
+    zones: Zone = Zone tags,
+    groups: ResourceGroup = Group tags,
+    clusters: Cluster = Cluster tags,
+    machines: Machine = Machine tags,
+    interfaces: Interface = Interface tags,
+    gateways: AppGateway = AppGateway tags,
+    scaling_groups: ScalingGroup = ScalingGroup tags,
+    security_groups: SecurityGroup = SecurityGroup tags,
+    control_planes: ControlPlane = ControlPlane,
+    functions: Function = Function,
+    endpoints: Endpoint = Endpoint,
+    profiles: Profile = Profile,
 }
 
 impl Estate {
@@ -128,6 +142,7 @@ impl Estate {
             .or_else(|| self.nats.get(id)?.network.as_ref())
             .or_else(|| self.interfaces.get(id)?.network.as_ref())
             .or_else(|| self.machines.get(id)?.network.as_ref())
+            .or_else(|| self.endpoints.get(id)?.network.as_ref())
             .or_else(|| self.security_groups.get(id)?.network.as_ref())
     }
 
@@ -170,6 +185,7 @@ impl Estate {
         for (id, _, kind) in self.all().filter(|(_, home, _)| *home == scope) {
             self.copy(kind, id, &mut resources);
             self.copy(Kind::ZoneContents, id, &mut resources);
+            self.copy(Kind::Traffic, id, &mut resources);
         }
         resources
     }
@@ -191,6 +207,10 @@ impl Estate {
         };
         let mut resources = Resources::default();
         ids.into_iter().filter(matches).for_each(|id| self.copy(*kind, id, &mut resources));
+        if *kind == Kind::Terminated {
+            let here = self.terminated.values().filter(|(home, _)| home == scope);
+            resources.terminated = here.map(|(_, it)| it.clone()).collect();
+        }
         if scope.provider() == Provider::Azure && *kind == Kind::Network {
             let listed = &resources.networks;
             let is_listed = |s: &&Subnet| listed.binary_search_by(|n| n.id.cmp(&s.network)).is_ok();
@@ -215,11 +235,13 @@ fn is_supported(Query { scope, kind, filter }: &Query) -> bool {
     match (kind, filter) {
         (Kind::Zone, All | Id(_)) | (Kind::ZoneContents, Id(_)) => !ec2,
         (Kind::Network | Kind::Table | Kind::Nat | Kind::Address, All | Id(_))
+        | (Kind::Traffic, Id(_))
         | (Kind::Machine, All) => azure || ec2,
         (Kind::Subnet, All | Id(_) | Network(_))
         | (Kind::Table | Kind::Nat | Kind::Machine, Network(_))
         | (Kind::Interface, All | Id(_) | Network(_))
-        | (Kind::SecurityGroup, All | Network(_))
+        | (Kind::SecurityGroup | Kind::Endpoint, All | Network(_))
+        | (Kind::ControlPlane | Kind::Terminated | Kind::Function | Kind::Profile, All)
         | (Kind::ScalingGroup, All) => ec2,
         (Kind::Table, Group(_))
         | (Kind::Group | Kind::Cluster, All | Id(_))

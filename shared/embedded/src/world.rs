@@ -182,6 +182,9 @@ impl World {
         for (nat, _) in inner.api.dying.clone().into_iter().filter(|(_, gone)| *gone <= end) {
             inner.api.bury(&nat);
         }
+        for (id, _) in inner.api.listed.extract_if(.., |_, until| *until <= end).collect_vec() {
+            inner.api.edit().terminated.remove(&id);
+        }
     }
 
     fn as_writer(&self, by: &str) -> MutexGuard<'_, Inner> {

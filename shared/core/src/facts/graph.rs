@@ -200,9 +200,10 @@ impl Facts<'_> {
         Ok(self.view.resource(scope, kind, id)?.map(|resource| self.locate(scope, kind, resource)))
     }
 
-    /// Every resource that has been seen in a scope.
+    /// Every resource that has been seen in a scope, but for proof, which is only sometimes read.
     pub fn items<'i>(&'i self, scope: &'i Scope) -> impl Iterator<Item = Item<'i>> {
-        self.view.seen(scope).iter().map(|(kind, resource)| self.locate(scope, kind, resource))
+        let seen = self.view.seen(scope).iter().filter(|(kind, _)| !kind.is_proof());
+        seen.map(|(kind, resource)| self.locate(scope, kind, resource))
     }
 
     /// An address is in the VPC of the NAT gateway that it was last seen on.

@@ -65,6 +65,13 @@ impl<'a> Index<'a> {
             let cluster = interface.control_plane_of.as_deref();
             index.add(Kind::Interface, &interface.id, cluster.into_iter().map(Relation::cluster));
         }
+        for eks in &all.control_planes {
+            index.add(Kind::ControlPlane, &eks.id, [Relation::cluster(&eks.name)].into_iter());
+        }
+        for set in &all.machines {
+            let subnets = set.other_subnets.iter().map(|subnet| Relation::In(subnet.0.clone()));
+            index.add(Kind::Machine, &set.id, subnets);
+        }
         index.edges = all.edges().collect();
         for (at, edge) in index.edges.iter().enumerate() {
             for end in [&edge.user, &edge.used] {
@@ -75,7 +82,6 @@ impl<'a> Index<'a> {
         index
     }
 
-    /// In the order of their ids.
     pub fn find(&self, kind: Kind, relation: Relation) -> &[&'a ResourceId] {
         self.related.get(&(kind, relation)).map_or(&[], Vec::as_slice)
     }

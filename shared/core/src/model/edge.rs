@@ -11,7 +11,7 @@ pub enum How {
     Associated,
     /// The user is attached to the NAT gateway, address or interface.
     Attached,
-    /// A NAT gateway has the address.
+    /// A NAT gateway has the address, or a Profile the zone.
     Has,
     /// A table has a route to the resource.
     Routes,
@@ -19,7 +19,7 @@ pub enum How {
     Brings,
     /// A cluster's definition names the resource.
     Names,
-    /// A cluster or a scaling group starts machines in the subnet or network.
+    /// A cluster, a scaling group or a function is set up to run in the subnet or network.
     RunsIn,
     /// A zone answers in the network.
     Linked,

@@ -7,8 +7,8 @@ use strum::IntoEnumIterator;
 
 use super::edge::Edge;
 use super::kinds::{
-    address, app_gateway, cluster, group, interface, machine, nat, network, scaling_group,
-    security_group, subnet, table, zone,
+    address, app_gateway, cluster, control_plane, endpoint, function, group, interface, machine,
+    nat, network, profile, scaling_group, security_group, subnet, table, terminated, traffic, zone,
 };
 use super::prices::Prices;
 use super::resource::{Modelled, Resource};
@@ -131,6 +131,12 @@ kinds! {
     AppGateway = app_gateway::SPEC, gateways: app_gateway::AppGateway;
     ScalingGroup = scaling_group::SPEC, scaling_groups: scaling_group::ScalingGroup;
     SecurityGroup = security_group::SPEC, security_groups: security_group::SecurityGroup;
+    Traffic = traffic::SPEC, traffic: traffic::Traffic;
+    ControlPlane = control_plane::SPEC, control_planes: control_plane::ControlPlane;
+    Terminated = terminated::SPEC, terminated: terminated::Terminated;
+    Function = function::SPEC, functions: function::Function;
+    Endpoint = endpoint::SPEC, endpoints: endpoint::Endpoint;
+    Profile = profile::SPEC, profiles: profile::Profile;
 }
 
 impl Resources {
@@ -206,7 +212,11 @@ impl Kind {
 
     /// Whether a role need not be allowed to list it.
     pub fn is_optional(self) -> bool {
-        matches!(self.spec().role, Role::OptionalSign)
+        matches!(self.spec().role, Role::OptionalSign | Role::Proof)
+    }
+
+    pub fn is_proof(self) -> bool {
+        matches!(self.spec().role, Role::Proof)
     }
 
     /// What one costs a month, if it costs anything.

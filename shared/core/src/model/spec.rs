@@ -21,12 +21,19 @@ pub enum Role {
     Sign,
     /// The same, and only for an audit or a teardown, so a role need not be allowed to list it.
     OptionalSign,
+    /// The same, and only once every cheaper read has found nothing that keeps a resource.
+    Proof,
     /// netmend reads its `netmend-` tags, and so honours a hold on it.
     Holdable,
     Deletable(Cleanup),
 }
 
 impl Spec {
+    /// A kind that is read as [proof](Role::Proof). No event or command names one.
+    pub(super) const fn proof(noun: &'static str) -> Self {
+        Self { noun, aws: None, azure: None, role: Role::Proof }
+    }
+
     /// Every kind passes through this in a constant, so one that fails does not compile.
     #[doc = include_str!("deletable.md")]
     pub const fn checked(self) -> Self {

@@ -34,6 +34,32 @@ pub(super) struct Aws {
     eni: BTreeMap<String, Interface>,
     asg: BTreeMap<String, ScalingGroup>,
     sg: BTreeMap<String, SecurityGroup>,
+    eks: BTreeMap<String, InSubnets>,
+    function: BTreeMap<String, InSubnets>,
+    /// Endpoints, each with an interface.
+    vpce: BTreeMap<String, Endpoint>,
+    rp: BTreeMap<String, Profile>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct InSubnets {
+    subnets: Vec<SubnetId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Endpoint {
+    subnet: SubnetId,
+    service: String,
+    #[serde(default)]
+    dead: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Profile {
+    zones: Vec<ZoneId>,
 }
 
 described! {
@@ -205,10 +231,10 @@ impl Aws {
                 ..model::Interface::new(id("eni"))
             };
             let machine = model::Machine {
-                id: id("i"),
                 network: network.clone(),
                 tags: it.tags()?,
                 subnet: it.subnet.clone(),
+                ..model::Machine::new(id("i"))
             };
             let new = Resources {
                 machines: vec![machine],
@@ -245,6 +271,41 @@ impl Aws {
             };
             let scope = &home(api, &new.network);
             api.create(scope, Resources { security_groups: vec![new], ..Resources::default() });
+        }
+        for (name, InSubnets { subnets }) in self.eks.clone() {
+            let new =
+                model::ControlPlane { id: ResourceId::new(&format!("eks-{name}")), name, subnets };
+            api.create(scope, Resources { control_planes: vec![new], ..Resources::default() });
+        }
+        for (name, InSubnets { subnets }) in self.function.clone() {
+            let new =
+                model::Function { id: ResourceId::new(&format!("function-{name}")), name, subnets };
+            api.create(scope, Resources { functions: vec![new], ..Resources::default() });
+        }
+        for (name, Endpoint { subnet, service, dead }) in self.vpce.clone() {
+            let (id, network) = (format!("vpce-{name}"), api.estate.network_of(&subnet).cloned());
+            let (scope, interface) = (
+                &home(api, &network),
+                model::Interface {
+                    network: network.clone(),
+                    subnet: Some(subnet),
+                    managed: true,
+                    special: Some("vpc_endpoint".into()),
+                    serves: Some(model::Service::Endpoint(id.clone())),
+                    users: vec![ResourceId::new(&id)],
+                    ..model::Interface::new(ResourceId::new(&format!("eni-{name}")))
+                },
+            );
+            let endpoints =
+                vec![model::Endpoint { id: ResourceId::new(&id), service, network, dead }];
+            api.create(
+                scope,
+                Resources { endpoints, interfaces: vec![interface], ..Resources::default() },
+            );
+        }
+        for (name, Profile { zones }) in self.rp.clone() {
+            let new = model::Profile { id: ResourceId::new(&format!("rp-{name}")), zones };
+            api.create(scope, Resources { profiles: vec![new], ..Resources::default() });
         }
         for (id, it) in &self.zone {
             let mut zone = model::Zone::new(ZoneId::new(id), it.name.clone());

@@ -46,6 +46,8 @@ struct Subnet {
     /// What its Application Gateway sends to.
     backends: Vec<String>,
     delegations: Vec<String>,
+    /// The public addresses that its service endpoints name.
+    addresses: Vec<String>,
     /// Something that the sketch does not describe, such as a private endpoint, is in it.
     occupied: bool,
 }
@@ -81,6 +83,8 @@ described! {
         load_balancer: bool,
         /// It is a scale set with no instances, so it has no address in its subnet.
         empty: bool,
+        /// Those of an empty scale set's further interfaces.
+        other_subnets: Vec<String>,
     }
     Aks {
         group: Option<String>,
@@ -112,6 +116,8 @@ impl Azure {
             let mut new = model::Subnet::new(id.clone(), vnet);
             (new.ranges, new.app_gateway) = (ranges(&it.range)?, it.app_gateway);
             (new.delegations, new.occupied) = (it.delegations.clone(), Some(false));
+            new.addresses =
+                it.addresses.iter().map(|it| api.estate.find(it).map(AddressId)).try_collect()?;
             create(api, Resources { subnets: vec![new], ..Resources::default() });
             if !it.backends.is_empty() {
                 let own =
@@ -138,7 +144,12 @@ impl Azure {
             let Some(subnet) = &it.subnet else { continue };
             let (subnet, id) = (api.estate.find(subnet)?, api.estate.find(name)?);
             if it.empty {
-                api.edit().machines.entry(id).and_modify(|set| set.subnet = Some(SubnetId(subnet)));
+                let others = it.other_subnets.iter().map(|it| api.estate.find(it).map(SubnetId));
+                let subnets = (Some(SubnetId(subnet)), others.try_collect()?);
+                api.edit()
+                    .machines
+                    .entry(id)
+                    .and_modify(|set| (set.subnet, set.other_subnets) = subnets);
             } else {
                 api.occupy(&subnet, id);
             }

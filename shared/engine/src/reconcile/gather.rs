@@ -200,7 +200,8 @@ fn widened(queries: BTreeSet<Query>, inventory: &Inventory) -> Vec<Query> {
         if alike.contains(&listing) {
             alike.retain(|query| !matches!(query.filter, Filter::Network(_)));
         }
-        let has_listing = !matches!(listing.kind, Kind::ZoneContents | Kind::AppGateway);
+        let has_listing =
+            !matches!(listing.kind, Kind::ZoneContents | Kind::AppGateway | Kind::Traffic);
         if alike.len() > LIST_INSTEAD && has_listing && !inventory.reads.contains_key(&listing) {
             widened.push(listing);
         } else {

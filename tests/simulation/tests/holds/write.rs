@@ -58,7 +58,13 @@ impl Write {
             | Kind::Machine
             | Kind::AppGateway
             | Kind::ScalingGroup
-            | Kind::SecurityGroup => None,
+            | Kind::SecurityGroup
+            | Kind::Traffic
+            | Kind::ControlPlane
+            | Kind::Terminated
+            | Kind::Function
+            | Kind::Endpoint
+            | Kind::Profile => None,
         }
     }
 

@@ -33,11 +33,12 @@ fn decode(reservation: &sdk::Reservation) -> Result<Vec<Machine>, Malformed> {
     (required(reservation.instances.as_ref(), "a reservation", "instancesSet")?.iter())
         .filter(|it| it.state().and_then(|state| state.name()) != terminated)
         .map(|it| {
+            let id = ResourceId::new(required_text(it.instance_id(), "an instance", "instanceId")?);
             Ok(Machine {
-                id: ResourceId::new(required_text(it.instance_id(), "an instance", "instanceId")?),
                 network: first([it.vpc_id()]).map(NetworkId::new),
                 tags: tags(it.tags()),
                 subnet: first([it.subnet_id()]).map(SubnetId::new),
+                ..Machine::new(id)
             })
         })
         .collect()

@@ -45,7 +45,8 @@ macro_rules! for_kind {
             Kind::Interface => Box::pin(Interface::$function $arguments).await,
             Kind::SecurityGroup => Box::pin(SecurityGroup::$function $arguments).await,
             other @ (Kind::Zone | Kind::ZoneContents | Kind::Link | Kind::Group | Kind::Cluster
-                | Kind::AppGateway | Kind::ScalingGroup) => Err(unsupported(format_args!("a {other} in a region"))),
+                | Kind::AppGateway | Kind::ScalingGroup | Kind::Traffic | Kind::ControlPlane | Kind::Terminated
+                | Kind::Function | Kind::Endpoint | Kind::Profile) => Err(unsupported(format_args!("a {other} in a region"))),
         }
     };
 }

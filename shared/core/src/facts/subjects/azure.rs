@@ -33,6 +33,12 @@ impl Facts<'_> {
             Kind::Nat | Kind::Address | Kind::Zone => {}
             Kind::ZoneContents | Kind::Machine | Kind::Interface => {}
             Kind::ScalingGroup | Kind::SecurityGroup => {}
+            Kind::Traffic
+            | Kind::ControlPlane
+            | Kind::Terminated
+            | Kind::Function
+            | Kind::Endpoint
+            | Kind::Profile => {}
         }
     }
 

@@ -20,7 +20,7 @@ pub const SPEC: Spec = Spec {
                allow-lists will need changing.",
         aws: Some(Deletion { related: &[Related::Nats], in_use: InUse::Refused }),
         azure: Some(Deletion {
-            related: &[Related::Nats, Related::Clusters],
+            related: &[Related::Nats, Related::Vnets, Related::Clusters],
             in_use: InUse::Refused,
         }),
     }),

@@ -15,12 +15,18 @@ model! {
         tags: Tags,
         /// The subnet of an instance's or a scale set's first interface. Older snapshots do not say.
         subnet: Option<SubnetId>,
+        /// A scale set's further subnets, from all its interfaces and all their addresses.
+        other_subnets: Vec<SubnetId>,
     }
 }
 
 impl Machine {
     pub fn is_load_balancer(&self) -> bool {
         self.id.key().contains("/providers/microsoft.network/loadbalancers/")
+    }
+
+    pub fn is_scale_set(&self) -> bool {
+        self.id.key().contains("/providers/microsoft.compute/virtualmachinescalesets/")
     }
 }
 

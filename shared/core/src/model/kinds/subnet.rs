@@ -2,7 +2,7 @@
 
 use ipnet::IpNet;
 
-use crate::id::{GroupId, NatId, NetworkId, SubnetId, TableId};
+use crate::id::{AddressId, GroupId, NatId, NetworkId, SubnetId, TableId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
 use crate::model::spec::{ListedBy, OnAws, OnAzure, Role, Spec};
@@ -45,6 +45,8 @@ model! {
         /// Azure: the resource groups of the interfaces in it. A virtual machine does not name its
         /// subnet, and cluster tools keep it in one group with its interface.
         interface_groups: Vec<GroupId>,
+        /// Azure: the public addresses that its service endpoints name as their `networkIdentifier`.
+        addresses: Vec<AddressId>,
         tags: Tags,
     }
 }
@@ -82,6 +84,7 @@ impl Modelled for Subnet {
         [
             How::Associated.from(&self.id, self.table.as_deref()),
             How::Attached.from(&self.id, self.nat.as_deref()),
+            How::Attached.from(&self.id, self.addresses.iter().map(|address| &address.0)),
         ]
         .concat()
     }
