@@ -29,9 +29,14 @@ const FAILURE_MEMORY: Duration = Duration::from_secs(2);
 const NO_CREDENTIALS: &str = "Run `az login`, or set AZURE_TENANT_ID and AZURE_CLIENT_ID with \
     AZURE_CLIENT_SECRET or AZURE_FEDERATED_TOKEN_FILE, or IDENTITY_ENDPOINT with IDENTITY_HEADER.";
 
+type Credential = Arc<dyn TokenCredential>;
+type MakeCredential = Box<dyn Fn() -> azure_core::Result<Credential> + Send + Sync>;
+
 /// A credential with a cache: `az` would otherwise be run for every call.
 pub struct Tokens {
-    credential: Arc<dyn TokenCredential>,
+    /// Each sign-in has a new credential. azure_identity's keep their tokens and cannot be told to
+    /// drop one, so an old credential would hand back the token that was refused.
+    make: MakeCredential,
     advice: &'static str,
     cache: Mutex<HashMap<String, Outcome>>,
 }
@@ -42,8 +47,8 @@ enum Outcome {
 }
 
 impl Tokens {
-    pub fn new(credential: Arc<dyn TokenCredential>, advice: &'static str) -> Self {
-        Self { credential, advice, cache: Mutex::default() }
+    pub fn new(credential: Credential, advice: &'static str) -> Self {
+        Self { make: Box::new(move || Ok(credential.clone())), advice, cache: Mutex::default() }
     }
 
     /// The first source that the environment names, and no other: falling through to another
@@ -54,41 +59,48 @@ impl Tokens {
         let application =
             |given| Ok((with(given, "AZURE_TENANT_ID")?, with(given, "AZURE_CLIENT_ID")?));
         // A managed identity and the Azure CLI know their cloud already.
-        let client_options =
-            ClientOptions { cloud: cloud.sign_in.clone().map(Arc::new), ..Default::default() };
+        let sign_in = cloud.sign_in.clone().map(Arc::new);
+        let client_options = move || ClientOptions { cloud: sign_in.clone(), ..Default::default() };
         if variable("IDENTITY_ENDPOINT").is_some() {
             // Without the header, the library would turn to the metadata address.
             with("IDENTITY_ENDPOINT", "IDENTITY_HEADER")?;
-            let user_assigned_id = variable("AZURE_CLIENT_ID").map(UserAssignedId::ClientId);
-            let options =
-                ManagedIdentityCredentialOptions { user_assigned_id, ..Default::default() };
             let advice = "Check the managed identity: a user-assigned one needs AZURE_CLIENT_ID.";
-            Self::using(ManagedIdentityCredential::new(Some(options)), advice)
+            Self::using(advice, || {
+                let user_assigned_id = variable("AZURE_CLIENT_ID").map(UserAssignedId::ClientId);
+                let options =
+                    ManagedIdentityCredentialOptions { user_assigned_id, ..Default::default() };
+                ManagedIdentityCredential::new(Some(options))
+            })
         } else if variable("AZURE_FEDERATED_TOKEN_FILE").is_some() {
             application("AZURE_FEDERATED_TOKEN_FILE")?;
             let advice = "Check AZURE_FEDERATED_TOKEN_FILE and the federated credential.";
-            let credential_options = ClientAssertionCredentialOptions { client_options };
-            let options =
-                WorkloadIdentityCredentialOptions { credential_options, ..Default::default() };
-            Self::using(WorkloadIdentityCredential::new(Some(options)), advice)
-        } else if let Some(secret) = variable("AZURE_CLIENT_SECRET") {
+            Self::using(advice, move || {
+                let credential_options =
+                    ClientAssertionCredentialOptions { client_options: client_options() };
+                let options =
+                    WorkloadIdentityCredentialOptions { credential_options, ..Default::default() };
+                WorkloadIdentityCredential::new(Some(options))
+            })
+        } else if let Some(secret) = variable("AZURE_CLIENT_SECRET").map(Secret::new) {
             let (tenant, client) = application("AZURE_CLIENT_SECRET")?;
             let advice = "Check AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET.";
-            let options = Some(ClientSecretCredentialOptions { client_options });
-            Self::using(
-                ClientSecretCredential::new(&tenant, client, Secret::new(secret), options),
-                advice,
-            )
+            Self::using(advice, move || {
+                let options = ClientSecretCredentialOptions { client_options: client_options() };
+                ClientSecretCredential::new(&tenant, client.clone(), secret.clone(), Some(options))
+            })
         } else {
-            Self::using(AzureCliCredential::new(None), NO_CREDENTIALS)
+            Self::using(NO_CREDENTIALS, || AzureCliCredential::new(None))
         }
     }
 
-    fn using(
-        credential: azure_core::Result<Arc<impl TokenCredential + 'static>>,
+    /// Makes one credential now, so that a wrong setting shows before any call.
+    fn using<T: TokenCredential + 'static>(
         advice: &'static str,
+        make: impl Fn() -> azure_core::Result<Arc<T>> + Send + Sync + 'static,
     ) -> Result<Self, ConnectError> {
-        Ok(Self::new(credential.map_err(ConnectError::Credential)?, advice))
+        make().map_err(ConnectError::Credential)?;
+        let make: MakeCredential = Box::new(move || Ok(make()?));
+        Ok(Self { make, advice, cache: Mutex::default() })
     }
 
     /// A token for the service at `audience`, or why there is none and what to do.
@@ -127,10 +139,11 @@ impl Tokens {
     async fn sign_in(&self, audience: &str) -> Result<AccessToken, String> {
         let scope = format!("{audience}/.default");
         let scopes = [scope.as_str()];
-        let answer =
-            tokio::time::timeout(SIGN_IN_TIMEOUT, self.credential.get_token(&scopes, None));
         // The first line has the cause; a link to the library's own guide follows it.
-        let first_line = |error: azure_core::Error| error.to_string().lines().take(1).collect();
+        let first_line =
+            |error: azure_core::Error| error.to_string().lines().take(1).collect::<String>();
+        let credential = (self.make)().map_err(first_line)?;
+        let answer = tokio::time::timeout(SIGN_IN_TIMEOUT, credential.get_token(&scopes, None));
         answer.await.map_err(|_| "no answer in time".to_owned())?.map_err(first_line)
     }
 }
