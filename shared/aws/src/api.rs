@@ -70,6 +70,18 @@ impl Limits {
         tracing::debug!(action, "calling AWS");
         call.await.map_err(|error| Failure::new(action, &error))
     }
+
+    /// The same for a read that a role need not allow, named as IAM names it.
+    pub async fn ask<T, E>(
+        &self,
+        permission: &'static str,
+        call: impl Future<Output = Result<T, SdkError<E, HttpResponse>>>,
+    ) -> Result<T, Failure>
+    where
+        E: ProvideErrorMetadata + Error + 'static,
+    {
+        self.call(permission, call).await.map_err(|failure| failure.needing(permission))
+    }
 }
 
 /// About half of AWS's default allowances, which the clusters' own controllers draw on too.
@@ -81,7 +93,9 @@ fn quota(action: &str) -> Quota {
         // Organizations takes only a few calls a second.
         "ListAccounts" | "ListAccountsForParent" | "ListOrganizationalUnitsForParent" => rate(8, 5),
         "SimulatePrincipalPolicy" => rate(50, 10),
-        _ if action.starts_with("Describe") => rate(50, 10),
+        "lambda:ListFunctions" => rate(15, 7),
+        _ if action.starts_with("route53profiles:") => rate(5, 2),
+        _ if action.contains("Describe") || action.starts_with("cloudwatch:") => rate(50, 10),
         _ => rate(25, 3),
     }
 }

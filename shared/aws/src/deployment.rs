@@ -60,7 +60,10 @@ impl Deployment for Deployed<'_> {
     }
 
     async fn call(&self, probe: &Probe) -> Result<Answer, Stopped> {
-        let reply = self.aws.invoke(self.function, &json!(probe)).await;
+        let FunctionArn { region, name, .. } = self.function;
+        let reply =
+            async { self.aws.lambda(&self.aws.own, region)?.invoke(name, &json!(probe)).await }
+                .await;
         let reply = reply.map_err(|error| Stopped::by(&error, Stage::Worker))?;
         Answer::deserialize(&reply["probe"]).map_err(|_| {
             let cause = reply["errorMessage"].as_str().unwrap_or("Its reply is not netmend's.");

@@ -30,6 +30,10 @@ pub struct Failure {
     text: String,
     /// An earlier attempt may have gone through.
     follows_a_fault: bool,
+    /// No connection could be made, or none gave a reply.
+    pub reached_nothing: bool,
+    /// The permission that a read needs, if a role need not have it.
+    optional: Option<&'static str>,
 }
 
 impl Failure {
@@ -52,7 +56,21 @@ impl Failure {
         };
         let cause = text::printable(&cause[..cause.floor_char_boundary(1000)]);
         let follows_a_fault = error.raw_response().is_some_and(crate::retries::follows_a_fault);
-        Self { code: code.into(), text: format!("{action}: {cause}"), follows_a_fault }
+        Self {
+            code: code.into(),
+            text: format!("{action}: {cause}"),
+            follows_a_fault,
+            reached_nothing: matches!(error, SdkError::DispatchFailure(it) if it.is_io()),
+            optional: None,
+        }
+    }
+
+    pub fn needing(self, permission: &'static str) -> Self {
+        Self { optional: Some(permission), ..self }
+    }
+
+    pub fn has_code(&self, code: &str) -> bool {
+        self.code == code
     }
 
     /// SQS passes on the refusal of a queue's key as `KMS.AccessDeniedException`.
@@ -115,8 +133,21 @@ impl From<Failure> for CloudError {
             }
             _ => Self::Failed,
         };
-        class(failure.text)
+        match (class(failure.text.clone()), failure.optional) {
+            (error, None) | (error @ Self::Throttled(_), _) => error,
+            (_, Some(permission))
+                if failure.is_access_denied() || failure.has_code("UnauthorizedOperation") =>
+            {
+                lacks(permission, failure.text.trim_start_matches(&format!("{permission}: ")))
+            }
+            // netmend can go on without a read that it is denied, so no other refusal may pass for that.
+            (_, Some(_)) => Self::Failed(failure.text),
+        }
     }
+}
+
+pub fn lacks(permission: &str, cause: &str) -> CloudError {
+    CloudError::Denied(format!("{permission} is not allowed: {cause}"))
 }
 
 /// For deletions: what is already gone counts as deleted.

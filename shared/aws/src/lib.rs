@@ -7,15 +7,15 @@ mod ec2;
 mod endpoint;
 mod error;
 mod http;
-mod invoke;
+mod lambda;
 mod ledger;
 mod organization;
 pub mod probe;
 mod records;
 mod retries;
 mod route53;
-mod scaling;
 mod secret;
+mod services;
 mod session;
 
 use std::collections::BTreeMap;
@@ -26,7 +26,6 @@ use aws_config::{BehaviorVersion, Region, SdkConfig};
 use itertools::Itertools;
 use netmend_core::id::{Account, Provider, Scope, TableId};
 use netmend_core::inventory::{Listing, Query};
-use netmend_core::model::Kind;
 use netmend_core::policy::{self, Policy};
 use netmend_core::step::Step;
 use netmend_engine::cloud::{Cloud, CloudError};
@@ -52,7 +51,6 @@ pub struct Aws {
     roles: Cache<Account, Session>,
     ec2: Cache<Scope, Arc<Ec2>>,
     route53: Cache<Scope, Arc<Route53>>,
-    scaling: Cache<Scope, aws_sdk_autoscaling::Client>,
     organizations: OnceLock<Organizations>,
 }
 
@@ -84,7 +82,6 @@ impl Aws {
             roles: Cache::default(),
             ec2: Cache::default(),
             route53: Cache::default(),
-            scaling: Cache::default(),
             organizations: OnceLock::new(),
         })
     }
@@ -137,15 +134,17 @@ impl Aws {
         self.ec2.get(&Scope::aws(&account.id, region), make)
     }
 
-    async fn service(&self, scope: &Scope) -> Result<Service, CloudError> {
+    async fn route53(&self, scope: &Scope) -> Result<Arc<Route53>, CloudError> {
         let session = self.session(&scope.account).await?;
+        let make = || Arc::new(Route53::new(&session.configure(&self.config).build()));
+        Ok(self.route53.get(scope, make))
+    }
+
+    async fn service(&self, scope: &Scope) -> Result<Service, CloudError> {
+        let account = &scope.account;
         Ok(match &scope.region {
-            Some(region) => Service::Ec2(self.ec2(&session, &scope.account, region)),
-            None => {
-                Service::Route53((self.route53).get(scope, || {
-                    Arc::new(Route53::new(&session.configure(&self.config).build()))
-                }))
-            }
+            Some(region) => Service::Ec2(self.ec2(&self.session(account).await?, account, region)),
+            None => Service::Route53(self.route53(scope).await?),
         })
     }
 }
@@ -189,12 +188,9 @@ impl Cloud for Aws {
     }
 
     async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
-        if query.kind == Kind::ScalingGroup {
-            return self.scaling_groups(query).await;
-        }
-        match self.service(&query.scope).await? {
-            Service::Ec2(ec2) => ec2.read(query).await,
-            Service::Route53(route53) => route53.read(query).await,
+        match &query.scope.region {
+            Some(region) => self.read_in(region, query).await,
+            None => self.route53(&query.scope).await?.read(query).await,
         }
     }
 

@@ -26,7 +26,7 @@ pub type Decoded<T> = Result<T, String>;
 /// Adds one resource to a listing, or nothing at all.
 pub type Decoder = fn(&Value, &mut Resources) -> Decoded<()>;
 
-fn typed<'a, T: Deserialize<'a>>(raw: &'a Value) -> Decoded<T> {
+pub fn typed<'a, T: Deserialize<'a>>(raw: &'a Value) -> Decoded<T> {
     serde_path_to_error::deserialize(raw).map_err(|error| error.to_string())
 }
 
@@ -152,7 +152,11 @@ fn subnet(subnet: arm::Subnet, raw: &Value, network: &NetworkId) -> Decoded<Subn
     let addresses = raw["properties"]["ipConfigurations"].as_array().into_iter().flatten();
     let interfaces = (addresses.filter_map(|it| it["id"].as_str()).map(ResourceId::new))
         .filter(|id| id.key().contains("/providers/microsoft.network/networkinterfaces/"));
+    let identifiers =
+        properties.service_endpoints.into_iter().filter_map(|it| it.network_identifier);
+    let identifiers = identifiers.map(|it| reference(it.id, "networkIdentifier").map(AddressId));
     Ok(Subnet {
+        addresses: identifiers.process_results(|ids| ids.unique().collect())?,
         ranges: parsed(properties.address_prefix.into_iter().chain(properties.address_prefixes))?,
         table: table.transpose()?.map(TableId),
         nat: nat.transpose()?.map(NatId),
@@ -349,11 +353,31 @@ fn named_in(value: &Value) -> Vec<ResourceId> {
     }
 }
 
+/// The members of a list, which ARM may leave out when it is empty.
+fn members<'a>(list: &'a Value, name: &str) -> Decoded<&'a [Value]> {
+    match list {
+        Value::Null => Ok(&[]),
+        Value::Array(members) => Ok(members),
+        _ => Err(format!("`{name}` is not a list")),
+    }
+}
+
 pub fn machine(raw: &Value, into: &mut Resources) -> Decoded<()> {
-    let first = "/properties/virtualMachineProfile/networkProfile/networkInterfaceConfigurations/0\
-                 /properties/ipConfigurations/0/properties/subnet/id";
-    let subnet = text(raw, first).ok().map(SubnetId::new);
-    into.machines.push(Machine { subnet, tags: tags(&raw["tags"])?, ..Machine::new(id(raw)?) });
+    const INTERFACES: &str = "networkInterfaceConfigurations";
+    let profile = &raw["properties"]["virtualMachineProfile"]["networkProfile"];
+    let mut subnets = Vec::new();
+    for interface in members(&profile[INTERFACES], INTERFACES)? {
+        for address in members(&interface["properties"]["ipConfigurations"], "ipConfigurations")? {
+            subnets.extend(references(address, &["subnet"])?);
+        }
+    }
+    let mut subnets = subnets.into_iter().unique().map(SubnetId);
+    into.machines.push(Machine {
+        subnet: subnets.next(),
+        other_subnets: subnets.collect(),
+        tags: tags(&raw["tags"])?,
+        ..Machine::new(id(raw)?)
+    });
     Ok(())
 }
 

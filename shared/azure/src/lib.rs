@@ -9,6 +9,7 @@ mod ledger;
 pub mod probe;
 mod read;
 mod secret;
+mod traffic;
 mod write;
 
 use std::sync::Arc;

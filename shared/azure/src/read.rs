@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::Azure;
 use crate::arm::{Arm, ArmError, Cause, MANAGEMENT_GROUPS};
 use crate::decode::{self, Decoded, Decoder};
+use crate::traffic;
 
 /// The collections that hold a kind, below a subscription or a group.
 fn source(kind: Kind) -> Option<(&'static [&'static str], Decoder)> {
@@ -59,6 +60,9 @@ pub async fn read(arm: &Arm, query: &Query) -> Result<Listing, CloudError> {
     let listing = match (filter, source(*kind)) {
         (Filter::Id(zone), _) if *kind == Kind::ZoneContents && names(zone, Kind::Zone) => {
             zone_contents(arm, zone).await
+        }
+        (Filter::Id(nat), _) if *kind == Kind::Traffic && names(nat, Kind::Nat) => {
+            traffic::read(arm, nat).await
         }
         (Filter::Id(id), Some((_, decoder))) if names(id, *kind) => one(arm, id, decoder).await,
         (Filter::All, Some((collections, decoder))) => {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::{Value, json};
 use warp::http::{HeaderMap, Method};
 
-use super::{ACCOUNT, xml};
+use super::{ACCOUNT, cbor, xml};
 
 /// Access key ids are one of these and then the account.
 pub(super) const OWN_KEY: &str = "AKIATEST";
@@ -96,9 +96,17 @@ impl Call {
         serde_json::from_slice(&self.body).unwrap()
     }
 
-    /// Whether it reads the network or DNS.
+    /// Whether it reads the network or DNS, or asks for proof.
     pub fn is_read(&self) -> bool {
-        self.is_network() && ["Describe", "List", "Get"].iter().any(|v| self.action.starts_with(v))
+        let reads = ["Describe", "List", "Get"].iter().any(|verb| self.action.starts_with(verb));
+        (self.is_network() && reads) || self.is_proof()
+    }
+
+    /// Whether it is one of the reads that only a deletion or an audit needs.
+    pub fn is_proof(&self) -> bool {
+        matches!(&*self.service, "monitoring" | "eks" | "route53profiles")
+            || matches!(&*self.action, "ListFunctions" | "DescribeVpcEndpoints")
+            || self.filter("instance-state-name") == ["terminated"]
     }
 
     /// Whether it changes the network or DNS. Writing the ledger or an event does not.
@@ -106,7 +114,7 @@ impl Call {
         self.is_network() && !self.is_read()
     }
 
-    fn is_network(&self) -> bool {
+    pub(super) fn is_network(&self) -> bool {
         matches!(&*self.service, "ec2" | "route53")
     }
 
@@ -117,11 +125,16 @@ impl Call {
             xml::escape(message)
         );
         let body = match &*self.service {
+            "monitoring" => {
+                return Reply {
+                    status,
+                    ..Reply::cbor(&json!({"__type": code, "message": message}))
+                };
+            }
             "ec2" => format!("<Response><Errors>{error}</Errors></Response>"),
             "s3" => error,
-            "events" | "sqs" | "lambda" | "secretsmanager" | "organizations" => {
-                json!({"__type": code, "message": message}).to_string()
-            }
+            "eks" | "route53profiles" | "events" | "sqs" | "lambda" | "secretsmanager"
+            | "organizations" => json!({"__type": code, "message": message}).to_string(),
             _ => format!("<ErrorResponse>{error}</ErrorResponse>"),
         };
         Reply { status, ..Reply::ok(body) }
@@ -138,12 +151,12 @@ impl Call {
     }
 }
 
-fn rest_action(
+fn rest_action<'a>(
     service: &str,
     method: &Method,
-    path: &str,
+    path: &'a str,
     params: &BTreeMap<String, String>,
-) -> Option<&'static str> {
+) -> Option<&'a str> {
     let segments: Vec<_> = path.split('/').filter(|segment| !segment.is_empty()).collect();
     Some(match (service, method.as_str(), &segments[..]) {
         ("route53", "GET", [_, "hostedzone"]) => "ListHostedZones",
@@ -152,6 +165,14 @@ fn rest_action(
         ("route53", "GET", [_, "hostedzone", _, "rrset"]) => "ListResourceRecordSets",
         ("route53", "POST", [_, "hostedzone", _, "rrset"]) => "ChangeResourceRecordSets",
         ("route53", "POST", [_, "tags", _]) => "ListTagsForResources",
+        ("route53profiles", "GET", ["profiles"]) => "ListProfiles",
+        ("route53profiles", "GET", ["profileresourceassociations", _, _]) => {
+            "ListProfileResourceAssociations"
+        }
+        ("eks", "GET", ["clusters"]) => "ListClusters",
+        ("eks", "GET", ["clusters", _]) => "DescribeCluster",
+        ("lambda", "GET", [_, "functions"]) => "ListFunctions",
+        ("monitoring", "POST", ["service", _, "operation", action]) => action,
         ("s3", "GET", [_]) if params.contains_key("list-type") => "ListBucket",
         ("s3", "POST", [_]) if params.contains_key("delete") => "DeleteObject",
         ("s3", "GET" | "HEAD", [_, _, ..]) => "GetObject",
@@ -171,6 +192,13 @@ pub struct Reply {
 impl Reply {
     pub fn ok(body: impl Into<Bytes>) -> Self {
         Self { status: 200, headers: HeaderMap::new(), body: body.into() }
+    }
+
+    /// Success, as CloudWatch says it. A whole number stands for a time, in seconds.
+    pub fn cbor(body: &Value) -> Self {
+        let mut reply = Self::ok(cbor::encode(body));
+        reply.headers.insert("smithy-protocol", "rpc-v2-cbor".parse().unwrap());
+        reply
     }
 
     pub fn text(&self) -> &str {

@@ -63,6 +63,7 @@ impl Place {
         loader.occupants();
         on_aws(&estate.tables).for_each(|table| loader.routing(table));
         on_aws(&estate.zones).for_each(|zone| loader.zone(zone));
+        loader.proof();
         loader.tags();
         Ok(loader.ids)
     }
@@ -85,7 +86,7 @@ fn check(estate: &Estate) -> Result<(), Unheld> {
         let is_known = GATEWAYS.iter().any(|it| route.via.to_string().starts_with(it.0));
         refuse(is_gateway && !is_known, "a route to that kind of target")?;
     }
-    for it in estate.interfaces.values() {
+    for it in estate.interfaces.values().filter(|it| !is_an_endpoints(estate, it)) {
         refuse(it.managed || it.special.is_some() || it.serves.is_some(), "a service's interface")?;
         refuse(
             !it.available && !is_an_instances(estate, it),
@@ -104,6 +105,10 @@ fn check(estate: &Estate) -> Result<(), Unheld> {
 fn is_an_instances(estate: &Estate, interface: &Interface) -> bool {
     let instance = ResourceId::new(&interface.id.as_str().replacen("eni", "i", 1));
     estate.machines.contains_key(&instance) && interface.users == [instance]
+}
+
+fn is_an_endpoints(estate: &Estate, interface: &Interface) -> bool {
+    interface.users.iter().any(|user| estate.endpoints.contains_key(user))
 }
 
 /// The gateways that a sketch names only in its routes: each id's prefix, and the parameter that
@@ -163,7 +168,7 @@ impl Loader<'_> {
             let made = self.at(&nat.id).ec2("CreateNatGateway", &params);
             self.ids.add(&nat.id, text(&made["natGateway"]["natGatewayId"]));
         }
-        for it in estate.interfaces.values() {
+        for it in estate.interfaces.values().filter(|it| !is_an_endpoints(estate, it)) {
             let (place, subnet) = (self.at(&it.id), &self.ids[it.subnet.as_ref().unwrap()]);
             let made = if is_an_instances(estate, it) {
                 let instance = place.launch(subnet);
@@ -242,6 +247,30 @@ impl Loader<'_> {
         let records = contents.records.iter().filter(|record| !record.is_default());
         place.add_records(&id, records.map(|record| record_set(record, &zone.name)));
         self.ids.add(&zone.id, id);
+    }
+
+    fn proof(&mut self) {
+        let estate = self.estate;
+        for it in estate.control_planes.values() {
+            let subnets = it.subnets.iter().map(|subnet| &self.ids[subnet]).collect_vec();
+            self.ids.add(&it.id, self.at(&it.id).eks(&it.name, &subnets));
+        }
+        for it in estate.functions.values() {
+            let subnets = it.subnets.iter().map(|subnet| &self.ids[subnet]).collect_vec();
+            self.ids.add(&it.id, self.at(&it.id).function(&it.name, &subnets, &[]));
+        }
+        for it in estate.profiles.values() {
+            let zones = it.zones.iter().map(|zone| &self.ids[zone]).collect_vec();
+            self.ids.add(&it.id, self.at(&it.id).profile(&zones));
+        }
+        for interface in estate.interfaces.values().filter(|it| is_an_endpoints(estate, it)) {
+            let it = &estate.endpoints[&interface.users[0]];
+            let vpc = &self.ids[it.network.as_ref().unwrap()];
+            let subnet = &self.ids[interface.subnet.as_ref().unwrap()];
+            let [id, made] = self.at(&it.id).endpoint(vpc, subnet, &it.service, it.dead);
+            self.ids.add(&it.id, id);
+            self.ids.add(&interface.id, made);
+        }
     }
 
     /// Tags come last, because a tag's value may be another resource's id.

@@ -3,11 +3,13 @@
 //! Everything here blocks, and may be called with or without an async runtime.
 
 mod call;
+mod cbor;
 mod clusters;
 pub mod events;
 mod lambda;
 mod load;
 mod moto;
+mod occupants;
 mod permissions;
 mod proxy;
 mod setup;
@@ -22,7 +24,7 @@ pub use lambda::Lambda;
 pub use load::Ids;
 pub use moto::{Moto, Place};
 pub use permissions::Granted;
-pub use proxy::Proxy;
+pub use proxy::{Proxy, adapter_at};
 pub use setup::Tags;
 use tokio::runtime::Runtime;
 

@@ -3,13 +3,14 @@
 use std::ops::Deref;
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
 
 use bytes::Bytes;
 use serde_json::Value;
 use warp::http::{HeaderMap, Method};
 
 use super::call::OWN_KEY;
+use super::occupants::Extras;
 use super::strict::Strict;
 use super::{ACCOUNT, Call, Proxy, REGION, Reply, block_on, http, xml};
 use crate::process::{self, Server};
@@ -26,19 +27,19 @@ impl Moto {
     pub fn start() -> Self {
         static SHARED: LazyLock<Arc<Process>> = LazyLock::new(|| Process::start(&[]));
         static WORLDS: AtomicU64 = AtomicU64::new(1);
-        Self::new(World { moto: SHARED.clone(), number: WORLDS.fetch_add(1, Ordering::Relaxed) })
+        Self::new(World::new(SHARED.clone(), WORLDS.fetch_add(1, Ordering::Relaxed)))
     }
 
     /// A moto process for this test alone, with true account ids in every ARN, as Terraform needs.
     pub fn alone() -> Self {
-        Self::new(World { moto: Process::start(&[]), number: 0 })
+        Self::new(World::new(Process::start(&[]), 0))
     }
 
     /// A moto whose one account is [`ACCOUNT`], and its own address, with nothing in between.
     pub fn plain() -> (Self, String) {
         let moto = Process::start(&[("MOTO_ACCOUNT_ID", ACCOUNT)]);
         let url = format!("http://127.0.0.1:{}", moto.port);
-        (Self::new(World { moto, number: 0 }), url)
+        (Self::new(World::new(moto, 0)), url)
     }
 
     fn new(world: World) -> Self {
@@ -93,9 +94,18 @@ impl Process {
 pub(super) struct World {
     moto: Arc<Process>,
     number: u64,
+    extras: Arc<Mutex<Extras>>,
 }
 
 impl World {
+    fn new(moto: Arc<Process>, number: u64) -> Self {
+        Self { moto, number, extras: Arc::default() }
+    }
+
+    pub fn extras(&self) -> MutexGuard<'_, Extras> {
+        self.extras.lock().unwrap()
+    }
+
     pub fn place(&self, account: &str, region: &str) -> Place {
         Place { world: self.clone(), account: account.into(), region: region.into() }
     }
@@ -129,7 +139,7 @@ impl World {
 /// One account and region, for setting up and looking. These calls bypass the proxy.
 #[derive(Clone)]
 pub struct Place {
-    world: World,
+    pub(super) world: World,
     pub account: String,
     pub region: String,
 }
@@ -161,8 +171,11 @@ impl Place {
 
     /// Any other call, which must succeed.
     pub fn send(&self, service: &str, method: Method, path: &str, body: &str) -> Reply {
-        let is_form = ["ec2", "autoscaling"].contains(&service);
-        let kind = if is_form { "x-www-form-urlencoded" } else { "xml" };
+        let kind = match service {
+            "ec2" | "autoscaling" | "iam" | "monitoring" => "x-www-form-urlencoded",
+            "eks" | "lambda" => "json",
+            _ => "xml",
+        };
         let mut headers = HeaderMap::new();
         headers.insert("content-type", format!("application/{kind}").parse().unwrap());
         self.send_with(headers, service, method, path, body)

@@ -79,13 +79,7 @@ impl Proxy {
 
     /// The same, with another account's credentials.
     pub fn adapter_in(&self, account: &str, policy: &Policy) -> Aws {
-        let keys = Credentials::new(format!("{OWN_KEY}{account}"), SECRET_KEY, None, None, "test");
-        let config = SdkConfig::builder()
-            .endpoint_url(&self.url)
-            .region(Region::new(REGION))
-            .credentials_provider(SharedCredentialsProvider::new(keys))
-            .retry_config(RetryConfig::standard().with_max_backoff(Duration::from_millis(1)));
-        Aws::with_config(policy, config.build()).unwrap()
+        adapter_at(&self.url, account, policy)
     }
 
     pub fn calls(&self) -> Vec<Call> {
@@ -138,6 +132,17 @@ impl Proxy {
     }
 }
 
+/// The real adapter, pointed at any server that a test has started.
+pub fn adapter_at(url: &str, account: &str, policy: &Policy) -> Aws {
+    let keys = Credentials::new(format!("{OWN_KEY}{account}"), SECRET_KEY, None, None, "test");
+    let config = SdkConfig::builder()
+        .endpoint_url(url)
+        .region(Region::new(REGION))
+        .credentials_provider(SharedCredentialsProvider::new(keys))
+        .retry_config(RetryConfig::standard().with_max_backoff(Duration::from_millis(1)));
+    Aws::with_config(policy, config.build()).unwrap()
+}
+
 impl Drop for Proxy {
     fn drop(&mut self) {
         self.server.abort();
@@ -153,7 +158,7 @@ fn serve(state: &Mutex<State>, upstream: &impl Fn(&Call) -> Reply, call: &Call) 
     };
     std::thread::sleep(delay);
     rules.iter().find_map(|rule| rule(call)).unwrap_or_else(|| match page_size {
-        Some(size) if call.is_read() => paged(upstream, call, size),
+        Some(size) if call.is_read() && call.is_network() => paged(upstream, call, size),
         _ => upstream(call),
     })
 }

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::call::ROLE_KEY;
 use super::moto::World;
+use super::occupants::{Endpoint, Profile};
 use super::xml::{self, items};
 use super::{Call, Place, Reply, SECRET_KEY, SESSION_TOKEN};
 
@@ -43,8 +44,13 @@ impl Strict {
                 self.world.forward(call)
             }
             "DescribeNetworkInterfaces" => {
-                self.world.forward(call).edit(|text| with_nat_interfaces_marked(text, &place))
+                let reply = self.world.forward(call);
+                let reply = reply.edit(|text| with_nat_interfaces_marked(text, &place));
+                reply.edit(|text| with_endpoint_interfaces(text, &self.world.extras().endpoints))
             }
+            "DescribeVpcEndpoints" => (self.world.forward(call))
+                .edit(|text| with_rejections(text, &self.world.extras().endpoints)),
+            _ if call.service == "route53profiles" => profiles(&self.world.extras().profiles, call),
             "AssumeRole" => self.world.forward(call).edit(|text| with_dummy_keys(text, call)),
             _ => self.world.forward(call),
         }
@@ -113,6 +119,50 @@ fn with_nat_interfaces_marked(text: &str, place: &Place) -> String {
         xml.replace("<interfaceType>interface<", "<interfaceType>nat_gateway<")
             .replace("<status>available<", "<status>in-use<")
     })
+}
+
+/// It does the same to an endpoint's interface.
+fn with_endpoint_interfaces(text: &str, endpoints: &[Endpoint]) -> String {
+    xml::edit_members(text, |_, interface, xml| {
+        let found = endpoints.iter().find(|it| interface["networkInterfaceId"] == it.interface);
+        let Some(Endpoint { id, interface: own, .. }) = found else { return xml.into() };
+        let [subnet, vpc, owner] =
+            ["subnetId", "vpcId", "ownerId"].map(|key| interface[key].as_str().unwrap());
+        format!(
+            "<item><networkInterfaceId>{own}</networkInterfaceId><subnetId>{subnet}</subnetId>\
+             <vpcId>{vpc}</vpcId><ownerId>{owner}</ownerId><status>in-use</status>\
+             <description>VPC Endpoint Interface {id}</description>\
+             <interfaceType>vpc_endpoint</interfaceType><requesterManaged>true</requesterManaged>\
+             <attachment><attachmentId>{}</attachmentId><status>attached</status></attachment></item>",
+            id.replace("vpce-", "ela-attach-")
+        )
+    })
+}
+
+/// moto's services cannot reject an endpoint.
+fn with_rejections(text: &str, endpoints: &[Endpoint]) -> String {
+    xml::edit_members(text, |_, endpoint, xml| {
+        match endpoints.iter().any(|it| it.is_rejected && endpoint["vpcEndpointId"] == it.id) {
+            true => xml.replace("<state>available<", "<state>rejected<"),
+            false => xml.into(),
+        }
+    })
+}
+
+/// moto has no Route 53 Profiles.
+fn profiles(all: &[Profile], call: &Call) -> Reply {
+    let mut here = all.iter().filter(|it| it.account == call.account && it.region == call.region);
+    let body = if call.action == "ListProfiles" {
+        json!({ "ProfileSummaries": here.map(|it| json!({ "Id": it.id })).collect::<Value>() })
+    } else if let Some(profile) = here.find(|it| call.path.ends_with(&it.id)) {
+        let zones = profile.zones.iter().map(|zone| {
+            json!({ "ResourceArn": format!("arn:aws:route53:::hostedzone/{zone}"), "Status": "COMPLETE" })
+        });
+        json!({ "ProfileResourceAssociations": zones.collect::<Value>() })
+    } else {
+        return call.error(404, "ResourceNotFoundException", "no such Profile");
+    };
+    Reply::ok(body.to_string())
 }
 
 /// Gives a role keys that name its account, and secrets that tests can look for in logs.

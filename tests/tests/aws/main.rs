@@ -11,6 +11,7 @@ mod function;
 mod harness;
 mod ledger;
 mod permissions;
+mod proof;
 mod reads;
 mod recordings;
 mod replies;

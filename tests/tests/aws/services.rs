@@ -77,7 +77,9 @@ async fn part_of_a_listing_of_scaling_groups_does_not_pass_for_the_whole() {
     let denied = groups(|call| call.error(403, "AccessDenied", "No.")).await;
     assert_eq!(
         denied,
-        Err(CloudError::Denied("DescribeAutoScalingGroups: AccessDenied: No.".into()))
+        Err(CloudError::Denied(
+            "autoscaling:DescribeAutoScalingGroups is not allowed: AccessDenied: No.".into()
+        ))
     );
 }
 

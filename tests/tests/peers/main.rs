@@ -90,7 +90,8 @@ async fn compare_on_moto(case: &Case, moto: &Moto, ids: &Ids) -> Vec<String> {
     let as_embedded = |seen: Value| {
         let text =
             interfaces.iter().fold(seen.to_string(), |text, [it, nat]| text.replace(it, nat));
-        serde_json::from_str(&text).unwrap()
+        // The same goes for an endpoint's interface and its attachment.
+        serde_json::from_str(&text.replace("ela-attach-", "vpce-")).unwrap()
     };
     let differences = compare(&case.name, &rig, &real, as_embedded).await;
     assert_eq!(moto.proxy.writes(), [""; 0]);

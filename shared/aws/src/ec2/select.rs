@@ -6,12 +6,13 @@ use netmend_core::model::{Modelled, Resources};
 use serde_json::Value;
 
 /// Calls a paged `Describe` action and turns each page's list into items. Every one of them has
-/// the same methods and fields, but no trait says so.
+/// the same methods and fields, but no trait says so. `$call` is the method of `Limits` that sends it.
 macro_rules! describe {
-    ($ec2:expr, $action:literal, $request:expr, $list:ident, $decode:expr) => {{
+    ($ec2:ident.$call:ident, $action:literal, $request:expr, $list:ident, $decode:expr) => {{
         use itertools::Itertools;
         let request = $request;
-        let fetch = |token| $ec2.limits.call($action, request.clone().set_next_token(token).send());
+        let fetch =
+            |token| $ec2.limits.$call($action, request.clone().set_next_token(token).send());
         $crate::api::pages($action, fetch, |page| {
             let name = concat!("list of ", stringify!($list));
             let list = $crate::error::required(page.$list, "it", name)?;

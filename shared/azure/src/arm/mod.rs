@@ -88,6 +88,16 @@ impl Arm {
         }
     }
 
+    /// The reply to a read that takes parameters.
+    pub async fn query(&self, path: &str, parameters: &[(&str, &str)]) -> Result<Value, ArmError> {
+        let mut url = self.transport.url(path)?;
+        url.query_pairs_mut().extend_pairs(parameters);
+        // Only a form is sure to have its `+` read as a space.
+        let query = url.query().map(|query| query.replace('+', "%20"));
+        url.set_query(query.as_deref());
+        self.transport.send(&Request::get(&url)).await?.json()
+    }
+
     /// Gives `each` every item of every page. The error is [`Cause::Absent`] only if the first page
     /// was not found.
     pub async fn list(

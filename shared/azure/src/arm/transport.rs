@@ -27,7 +27,8 @@ const MAX_REPLY_BYTES: usize = 32 << 20;
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// The first match decides. A write at an old version could drop properties that it does not know.
-const API_VERSIONS: [(&str, &str); 8] = [
+const API_VERSIONS: [(&str, &str); 9] = [
+    ("/providers/microsoft.insights/metrics", "2023-10-01"),
     ("/providers/microsoft.authorization/locks", "2020-05-01"),
     ("/providers/microsoft.authorization/permissions", "2022-04-01"),
     ("/providers/microsoft.network/privatednszones", "2024-06-01"),

@@ -98,6 +98,25 @@ fn records_can_be_changed_only_in_a_teardown_and_only_by_deleting_them() {
 }
 
 #[test]
+fn proof_can_be_read_only_where_something_may_be_deleted() {
+    for policy in every_policy() {
+        let actions = network_actions(&policy);
+        let has = |action: &str| actions.iter().any(|it| it == action);
+        let cleans = policy.enforce.contains(&Feature::Cleanup);
+        for action in [
+            "cloudwatch:GetMetricData",
+            "route53profiles:ListProfiles",
+            "Microsoft.Insights/metrics/read",
+        ] {
+            assert_eq!(has(action), cleans, "{action}");
+        }
+        for action in ["ec2:DescribeVpcEndpoints", "eks:ListClusters", "lambda:ListFunctions"] {
+            assert_eq!(has(action), cleans && policy.enforce.contains(&Feature::Teardown));
+        }
+    }
+}
+
+#[test]
 fn teardown_grants_nothing_without_cleanup_and_cannot_add_a_reference() {
     assert_eq!(network_actions(&policy(&[Feature::Teardown])), network_actions(&policy(&[])));
     let aws = AwsPolicy::member(&policy(&[Feature::Cleanup, Feature::Teardown]));

@@ -139,12 +139,16 @@ fn subnet(subnet: &Subnet) -> Value {
     }
     let delegations = (subnet.delegations.iter())
         .map(|service| json!({ "name": "delegation", "properties": { "serviceName": service } }));
+    let endpoints = (subnet.addresses.iter())
+        .map(|id| json!({ "service": "Microsoft.Storage", "networkIdentifier": reference(id) }))
+        .collect_vec();
     let (one, several) = (subnet.ranges.iter().exactly_one().ok(), subnet.ranges.len() > 1);
     let properties = json!({
         "addressPrefix": one,
         "addressPrefixes": several.then_some(&subnet.ranges),
         "delegations": delegations.collect::<Value>(),
         "privateEndpointNetworkPolicies": "Disabled",
+        "serviceEndpoints": (!endpoints.is_empty()).then_some(endpoints),
         "routeTable": subnet.table.as_ref().map(reference),
         "natGateway": subnet.nat.as_ref().map(reference),
         "applicationGatewayIPConfigurations":
@@ -163,11 +167,12 @@ fn table(table: &Table) -> Value {
 }
 
 fn machine(machine: &Machine) -> Value {
-    let profile = machine.subnet.as_ref().map(|subnet| {
+    let interfaces = machine.subnet.iter().chain(&machine.other_subnets).map(|subnet| {
         let addresses = json!([{ "properties": { "subnet": reference(subnet) } }]);
-        let interfaces = json!([{ "properties": { "ipConfigurations": addresses } }]);
-        json!({ "networkProfile": { "networkInterfaceConfigurations": interfaces } })
+        json!({ "properties": { "ipConfigurations": addresses } })
     });
+    let network = json!({ "networkInterfaceConfigurations": interfaces.collect::<Value>() });
+    let profile = machine.subnet.as_ref().map(|_| json!({ "networkProfile": network }));
     json!({ "virtualMachineProfile": profile })
 }
 

@@ -13,6 +13,7 @@ mod build;
 mod clusters;
 mod estate;
 mod load;
+mod metrics;
 mod monitor;
 mod probes;
 mod rules;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::store::{Operation, Store, event, name, parent, text, type_of};
-use super::{Call, IDENTITY_HEADER, Reply, TOKEN, build, monitor, rules};
+use super::{Call, IDENTITY_HEADER, Reply, TOKEN, build, metrics, monitor, rules};
 
 pub const TOKEN_PATH: &str = "/msi/token";
 
@@ -100,6 +100,9 @@ pub fn answer(store: &mut Store, settings: &Settings, call: &Call) -> Result<Rep
         let actions = settings.role.clone().unwrap_or_else(|| vec!["*".into()]);
         let grant = json!({ "actions": actions, "notActions": settings.revoked });
         return Ok(Reply::json(200, &json!({ "value": [grant] })));
+    }
+    if kind == metrics::TYPE {
+        return metrics::answer(store, call);
     }
     if settings.live_suite
         && let Some(reply) =

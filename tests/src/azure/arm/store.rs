@@ -6,6 +6,8 @@ use std::time::Instant;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::metrics::Packet;
+
 #[derive(Default)]
 pub struct Store {
     /// By lower-case id. Subnets, peerings and routes are inside their parents.
@@ -14,6 +16,7 @@ pub struct Store {
     users: BTreeMap<String, BTreeSet<String>>,
     pub operations: Vec<Operation>,
     pub events: Vec<Value>,
+    pub packets: Vec<Packet>,
     serial: u64,
 }
 
@@ -43,7 +46,7 @@ pub fn parent(id: &str) -> &str {
 
 /// The resource type of an id or a collection, such as `Microsoft.Network/virtualNetworks/subnets`.
 pub fn type_of(path: &str) -> String {
-    match path.split_once("/providers/").and_then(|(_, rest)| rest.split_once('/')) {
+    match path.rsplit_once("/providers/").and_then(|(_, rest)| rest.split_once('/')) {
         Some((provider, rest)) => format!("{provider}/{}", rest.split('/').step_by(2).join("/")),
         None => "Microsoft.Resources/subscriptions/resourceGroups".into(),
     }

@@ -1,5 +1,6 @@
 //! The ARM client, against the stateful server and against scripted replies. All are synthetic.
 
+mod proof;
 mod protocol;
 mod reads;
 mod writes;

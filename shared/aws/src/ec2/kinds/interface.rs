@@ -27,7 +27,7 @@ impl Described for Interface {
             .set_filters(select.filters("network-interface-id"));
         let request = request.max_results(500).include_managed_resources(true);
         let found =
-            describe!(ec2, "DescribeNetworkInterfaces", request, network_interfaces, |raw| {
+            describe!(ec2.call, "DescribeNetworkInterfaces", request, network_interfaces, |raw| {
                 decode(&raw).map(|it| select.keep_defined(it?, || definition(&raw)))
             });
         Ok(Select::listing(found, |interfaces| Resources { interfaces, ..Resources::default() }))

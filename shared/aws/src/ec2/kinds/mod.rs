@@ -2,6 +2,7 @@
 //! in a reply is read in the way that keeps things.
 
 mod address;
+mod endpoint;
 mod interface;
 mod machine;
 mod nat;
@@ -14,7 +15,8 @@ use aws_sdk_ec2::config::{self, retry::RetryConfig};
 use netmend_core::id::{NetworkId, ResourceId};
 use netmend_core::inventory::{Filter, Listing, Query};
 use netmend_core::model::{
-    Address, Interface, Kind, Listed, Machine, Nat, Network, SecurityGroup, Subnet, Table,
+    Address, Endpoint, Interface, Kind, Listed, Machine, Nat, Network, SecurityGroup, Subnet,
+    Table, Terminated,
 };
 use netmend_engine::cloud::CloudError;
 
@@ -44,9 +46,11 @@ macro_rules! for_kind {
             Kind::Machine => Box::pin(Machine::$function $arguments).await,
             Kind::Interface => Box::pin(Interface::$function $arguments).await,
             Kind::SecurityGroup => Box::pin(SecurityGroup::$function $arguments).await,
+            Kind::Endpoint => Box::pin(Endpoint::$function $arguments).await,
+            Kind::Terminated => Box::pin(Terminated::$function $arguments).await,
             other @ (Kind::Zone | Kind::ZoneContents | Kind::Link | Kind::Group | Kind::Cluster
-                | Kind::AppGateway | Kind::ScalingGroup | Kind::Traffic | Kind::ControlPlane | Kind::Terminated
-                | Kind::Function | Kind::Endpoint | Kind::Profile) => Err(unsupported(format_args!("a {other} in a region"))),
+                | Kind::AppGateway | Kind::ScalingGroup | Kind::Traffic | Kind::ControlPlane
+                | Kind::Function | Kind::Profile) => Err(unsupported(format_args!("a {other} in EC2"))),
         }
     };
 }

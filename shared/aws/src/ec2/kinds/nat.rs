@@ -22,7 +22,7 @@ impl Described for Nat {
             .describe_nat_gateways()
             .set_filter(select.filters("nat-gateway-id"))
             .max_results(1000);
-        let found = describe!(ec2, "DescribeNatGateways", request, nat_gateways, |raw| {
+        let found = describe!(ec2.call, "DescribeNatGateways", request, nat_gateways, |raw| {
             decode(&raw).map(|it| select.keep_defined(it?, || definition(&raw)))
         });
         Ok(Select::listing(found, |nats| Resources { nats, ..Resources::default() }))

@@ -21,7 +21,7 @@ impl Described for SecurityGroup {
             .set_filters(select.filters("group-id"))
             .max_results(200);
         let security_groups =
-            describe!(ec2, "DescribeSecurityGroups", request, security_groups, |raw| {
+            describe!(ec2.ask, "ec2:DescribeSecurityGroups", request, security_groups, |raw| {
                 decode(&raw).map(|it| select.keep(it))
             });
         Ok(Resources { security_groups, ..Resources::default() }.into())

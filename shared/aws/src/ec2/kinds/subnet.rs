@@ -16,7 +16,7 @@ impl Described for Subnet {
     async fn read(ec2: &Ec2, select: Select<'_>) -> Result<Listing, CloudError> {
         let request =
             ec2.client.describe_subnets().set_filters(select.filters("subnet-id")).max_results(500);
-        let subnets = describe!(ec2, "DescribeSubnets", request, subnets, |raw| decode(&raw)
+        let subnets = describe!(ec2.call, "DescribeSubnets", request, subnets, |raw| decode(&raw)
             .map(|it| select.keep(it)));
         Ok(Resources { subnets, ..Resources::default() }.into())
     }

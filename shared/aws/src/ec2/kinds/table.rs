@@ -25,7 +25,7 @@ impl Described for Table {
             .set_filters(select.filters("route-table-id"))
             .max_results(100);
         let tables: Vec<_> =
-            describe!(ec2, "DescribeRouteTables", request, route_tables, |raw| decode(&raw)
+            describe!(ec2.call, "DescribeRouteTables", request, route_tables, |raw| decode(&raw)
                 .map(|it| select.keep(it)));
         let definition = tables.first().filter(|_| select.is_one()).map(definition);
         Ok(Listing { definition, ..Resources { tables, ..Resources::default() }.into() })

@@ -17,7 +17,7 @@ impl Described for Network {
         let request =
             ec2.client.describe_vpcs().set_filters(select.filters("vpc-id")).max_results(1000);
         let networks =
-            describe!(ec2, "DescribeVpcs", request, vpcs, |raw| decode(&raw, &ec2.account)
+            describe!(ec2.call, "DescribeVpcs", request, vpcs, |raw| decode(&raw, &ec2.account)
                 .map(|it| select.keep(it)));
         Ok(Resources { networks, ..Resources::default() }.into())
     }

@@ -1,6 +1,6 @@
 //! A NAT gateway's traffic, which shows a use whoever owns the client and however it is tagged.
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::id::NatId;
 use crate::model::edge::Edge;
@@ -18,6 +18,11 @@ model! {
         /// The end of the latest period in which there were any.
         last: Timestamp;
     }
+}
+
+impl Traffic {
+    /// How far back the metrics are read.
+    pub const SPAN: SignedDuration = SignedDuration::from_hours(15 * 24);
 }
 
 impl Modelled for Traffic {
