@@ -58,6 +58,10 @@ pub enum CloudError {
     /// the policy, the lock, or the action and scope.
     #[error("{0}")]
     Denied(String),
+    /// The cloud gives this one answer for both. It counts as busy for as long as the engine waits
+    /// for a busy resource, and as denied from then on.
+    #[error("{0}")]
+    BusyOrDenied(String),
     /// The cloud is limiting the rate of calls, still after retries. It did not perform a write.
     #[error("{0}")]
     Throttled(String),

@@ -54,6 +54,11 @@ impl Writes {
         self.stuck_at_all().filter(|busy| busy.answer.aim == aim)
     }
 
+    /// Whether one more busy answer would leave a write with this aim stuck.
+    pub fn is_about_to_stick(&self, aim: &str) -> bool {
+        self.busy.as_ref().is_some_and(|it| it.answer.aim == aim && it.times + 1 >= STUCK_AFTER)
+    }
+
     pub fn stuck_at_all(&self) -> Option<&Busy> {
         self.busy.as_ref().filter(|busy| busy.times >= STUCK_AFTER)
     }

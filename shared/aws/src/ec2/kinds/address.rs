@@ -42,7 +42,17 @@ impl Described for Address {
         let request =
             ec2.client.release_address().allocation_id(id.key()).set_network_border_group(group);
         let call = request.customize().config_override(no_retries()).send();
-        gone_is_fine(ec2.limits.call("ReleaseAddress", call).await)
+        match ec2.limits.call("ReleaseAddress", call).await {
+            // For a while after its gateway has gone, EC2 still ties an address to that gateway's
+            // interface, and says either that it cannot find it or that it is not the caller's.
+            Err(failure) if failure.has_code("InvalidNetworkInterfaceID.NotFound") => {
+                Err(CloudError::Busy(failure.to_string()))
+            }
+            Err(failure) if failure.has_code("AuthFailure") => {
+                Err(CloudError::BusyOrDenied(failure.to_string()))
+            }
+            reply => gone_is_fine(reply),
+        }
     }
 }
 
