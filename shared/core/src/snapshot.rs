@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::facts::{Facts, FindError, Located, View};
 use crate::gate::Terms;
 use crate::id::{Account, Provider, Scope};
-use crate::inventory::Inventory;
+use crate::inventory::{Inventory, Query};
 use crate::ledger::{Book, Holds, Memory};
 use crate::model::{Kind, Resources};
 use crate::plan::plan_on;
@@ -80,6 +80,20 @@ impl Snapshot {
         let (view, memory) = (View::new(policy, &self.inventory, true), Memory::new(&book, None));
         let holds = (!self.lacks_ledger).then_some(&self.holds);
         question(Facts::new(view, memory, holds, self.taken).for_work(work, false))
+    }
+
+    /// The [proof](Kind::is_proof) that an audit of some scopes would ask for, given the other reads.
+    pub fn proof_wanted(
+        policy: &Policy,
+        inventory: &Inventory,
+        scopes: &[&Scope],
+        now: Timestamp,
+    ) -> Vec<Query> {
+        let book = Book::default();
+        let facts =
+            Facts::new(View::new(policy, inventory, false), Memory::new(&book, None), None, now);
+        facts.read_proof_ahead(scopes);
+        facts.view.take_wants().into_iter().filter(|query| query.kind.is_proof()).collect()
     }
 
     /// Finds a resource that can be held.

@@ -395,9 +395,11 @@ impl Api {
         let home = self.estate.home(id).filter(|_| id.provider() == Provider::Aws);
         let remains = self.edit().remove(id);
         if let (Some((scope, _)), [instance]) = (home, &remains.machines[..]) {
+            // A test may use a name again, and EC2 never does that with an id.
+            let id = ResourceId::new(&self.fresh("i"));
             let last = Terminated { tags: instance.tags.clone(), ..Terminated::new(id.clone()) };
             self.edit().terminated.insert(id.clone(), (scope, last));
-            self.listed.insert(id.clone(), self.now + STILL_LISTED);
+            self.listed.insert(id, self.now + STILL_LISTED);
         }
         for address in remains.nats.iter().flat_map(|nat| &nat.addresses) {
             let entry = self.edit().addresses.entry(address.0.clone());

@@ -53,6 +53,8 @@ pub enum Fault {
     /// This page, counted from 1, fails in reads of a kind, or only in `query`, once `spare` such
     /// reads have passed.
     Page { kind: Kind, query: Option<Query>, page: usize, spare: usize },
+    /// One read in so many is throttled, after the adapter's retries.
+    Throttled { one_in: usize, reads: usize },
     /// The credentials do not reach this account.
     Foreign(Account),
     /// The role may not read this kind.
@@ -271,6 +273,12 @@ impl Inner {
                         return Err(CloudError::Failed(format!("page {page}: HTTP 503")));
                     }
                     *spare = spare.saturating_sub(1);
+                }
+                Fault::Throttled { one_in, reads } => {
+                    *reads += 1;
+                    if reads.is_multiple_of(*one_in) {
+                        return Err(CloudError::Throttled("RequestLimitExceeded".into()));
+                    }
                 }
                 Fault::Foreign(account) if *account == query.scope.account => {
                     return Err(CloudError::Denied(format!("no role in {account}")));

@@ -80,8 +80,14 @@ impl Engine {
         let options = Options::plan();
         let shared = Shared::new(self, account, &[], &options);
         let mut reader = Reader::new(&shared, Vec::new());
-        let gathered = reader.gather_from(work, inventory).await?;
+        let mut inventory = reader.gather_from(work, inventory).await?.inventory;
+        let scopes: Vec<_> = work.iter().map(|it| &it.scope).collect();
+        let proof =
+            Snapshot::proof_wanted(&self.informed_policy(), &inventory, &scopes, self.clock.now());
+        for (query, answer) in self.read_all(proof).await {
+            inventory.record(query, answer);
+        }
         let book = reader.pages.map(Pages::into_book).unwrap_or_default();
-        Ok((gathered.inventory, book, reader.holds))
+        Ok((inventory, book, reader.holds))
     }
 }

@@ -54,9 +54,12 @@ fn protects(guard: Guard) -> Vec<Check> {
         | Guard::EmptyNetwork
         | Guard::SecurityGroups
         | Guard::OtherClusters
+        | Guard::Functions
+        | Guard::ControlPlanes
         | Guard::OwnReferences
         | Guard::OwnRecords => Invariant::Abandoned,
         Guard::TeardownGrace | Guard::TeardownStartsAgain => Invariant::Grace,
+        Guard::Traffic | Guard::Terminated => Invariant::Idle,
         Guard::StopIfWoken => Invariant::Alerted,
         Guard::TearDownOnce => Invariant::Once,
     };

@@ -11,6 +11,7 @@ use fastrand::Rng;
 use jiff::Timestamp;
 use netmend_core::id::{Provider, Scope};
 use netmend_core::inventory::Query;
+use netmend_core::model::Kind;
 use netmend_core::sealed::Sealed;
 use netmend_core::step::Step;
 use netmend_embedded::World;
@@ -102,7 +103,10 @@ impl Stage {
                 let oldest = self.checker.history.iter().rposition(|moment| moment.at <= then);
                 moment = self.rng.usize(oldest.unwrap_or(0)..=moment);
             }
-            Some(fault @ "read 403") => return Err(CloudError::Denied(fault.into())),
+            Some(fault @ "read 403") => {
+                self.checker.without_metrics.extend((query.kind == Kind::Traffic).then_some(run));
+                return Err(CloudError::Denied(fault.into()));
+            }
             Some(fault) => return Err(CloudError::Failed(fault.into())),
             None => {}
         }

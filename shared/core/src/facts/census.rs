@@ -15,8 +15,8 @@ use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::Filter;
 use crate::model::{
-    Cluster, How, Interface, Kind, Listed, Machine, NO_TAGS, Network, ScalingGroup, State, Subnet,
-    Table, Tags,
+    Cluster, ControlPlane, How, Interface, Kind, Listed, Machine, NO_TAGS, Network, ScalingGroup,
+    State, Subnet, Table, Tags,
 };
 use crate::owner;
 use crate::report::evidence::Sign;
@@ -28,7 +28,7 @@ pub struct Identity<'n> {
     pub name: &'n str,
     pub(super) names: BTreeSet<&'n str>,
     /// Where it may run.
-    scopes: BTreeSet<Scope>,
+    pub(super) scopes: BTreeSet<Scope>,
     pub networks: Vec<(Scope, NetworkId)>,
     /// It is the cluster of this name in its one VPC, and not any cluster of this name.
     is_in_vpc: bool,
@@ -82,7 +82,7 @@ impl Identity<'_> {
         self.names.iter().any(|own| own.eq_ignore_ascii_case(name))
     }
 
-    pub(super) fn vpcs(&self) -> impl Iterator<Item = &(Scope, NetworkId)> {
+    pub(super) fn vpcs(&self) -> impl Iterator<Item = &(Scope, NetworkId)> + Clone {
         self.networks.iter().filter(|(scope, _)| scope.provider() == Provider::Aws)
     }
 }
@@ -115,8 +115,7 @@ impl<'a> Facts<'a> {
         let mut scopes: BTreeSet<_> = further.filter(|_| Guard::ClusterElsewhere.is_on()).collect();
         if scope.is_route53() {
             // A zone is in no region, so its cluster may be in any.
-            let regions = self.policy.scopes_of(&scope.account);
-            scopes.extend(regions.into_iter().filter(|it| !it.is_route53()));
+            scopes.extend(self.regions_around(scope));
         } else {
             scopes.insert(scope.clone());
         }
@@ -126,6 +125,12 @@ impl<'a> Facts<'a> {
         // A zone is in no network, and serves whichever cluster has its name.
         let is_in_vpc = scope.region.is_some() && networks.len() == 1;
         Identity { name, names, scopes, networks, is_in_vpc }
+    }
+
+    /// The regions that the policy covers in the account of a Route 53 scope. No other scope has any.
+    pub(super) fn regions_around(&self, scope: &Scope) -> Vec<Scope> {
+        let scopes = scope.is_route53().then(|| self.policy.scopes_of(&scope.account));
+        scopes.into_iter().flatten().filter(|it| !it.is_route53()).collect()
     }
 
     pub fn state_of(&self, cluster: &Identity<'_>, look: Look) -> Known<ClusterState> {
@@ -149,6 +154,12 @@ impl<'a> Facts<'a> {
         let namesake = match running {
             Some(state) if !has_left() => return Ok(state),
             running => running.and_then(ClusterState::sign),
+        };
+        let namesake = match self.control_plane(cluster) {
+            Some((sign, is_here)) if is_here || !has_left() => {
+                return Ok(ClusterState::Alive(sign));
+            }
+            elsewhere => namesake.or(elsewhere.map(|(sign, _)| sign)),
         };
         if cluster.names.iter().any(|name| owner::is_shoot(name)) {
             return Ok(ClusterState::Dormant(None));
@@ -218,6 +229,20 @@ impl<'a> Facts<'a> {
         Ok(sign.map(ClusterState::Alive))
     }
 
+    /// An EKS cluster of one of its names that has been seen, and whether it may be in the cluster's VPCs.
+    fn control_plane(&self, cluster: &Identity<'_>) -> Option<(Sign, bool)> {
+        let scopes = cluster.scopes.iter().filter(|_| Guard::ControlPlanes.is_on());
+        let named =
+            scopes.flat_map(|it| self.view.seen_members::<ControlPlane>(it, &cluster.names));
+        let is_here = |eks: &ControlPlane| {
+            eks.subnets.is_empty()
+                || cluster.vpcs().any(|(scope, vpc)| {
+                    self.view.seen_set_up_for::<ControlPlane>(scope, vpc).contains(&eks)
+                })
+        };
+        named.map(|it| (Sign::InEks { name: it.name.clone() }, is_here(it))).max_by_key(|it| it.1)
+    }
+
     /// An Auto Scaling group that launches into the cluster's VPCs or has its tag, and whether its
     /// machines could start there.
     fn wakers(
@@ -228,15 +253,11 @@ impl<'a> Facts<'a> {
         let view = &self.view;
         view.need(scope, Kind::ScalingGroup, Filter::All)?;
         let vpcs = cluster.vpcs().filter(|(at, _)| at == scope);
-        let subnets = all(vpcs.map(|(_, vpc)| view.in_network::<Subnet>(scope, vpc)))?.concat();
-        let launching = subnets
-            .iter()
-            .flat_map(|it| view.seen_users::<ScalingGroup>(scope, &it.id, How::RunsIn));
-        let is_here = |group: &ScalingGroup| {
-            group.subnets.is_empty() || subnets.iter().any(|it| group.subnets.contains(&it.id))
-        };
-        let groups =
-            view.seen_members::<ScalingGroup>(scope, &cluster.names).into_iter().chain(launching);
+        all(vpcs.clone().map(|(_, vpc)| view.in_network::<Subnet>(scope, vpc)))?;
+        let launching: Vec<&ScalingGroup> =
+            vpcs.flat_map(|(_, vpc)| view.seen_set_up_for(scope, vpc)).collect();
+        let is_here = |group: &ScalingGroup| group.subnets.is_empty() || launching.contains(&group);
+        let groups = view.seen_members(scope, &cluster.names).into_iter().chain(launching.clone());
         Ok(groups.map(|group| (&group.id, is_here(group))).min_by_key(|(_, is_here)| !is_here))
     }
 }

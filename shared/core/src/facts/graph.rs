@@ -85,6 +85,13 @@ impl<'a> View<'a> {
         users.filter_map(|user| self.seen(&home(scope, user)).get(user)).collect()
     }
 
+    /// The resources of one kind that have been seen to be set up to run in a VPC's subnets.
+    pub(super) fn seen_set_up_for<T: Listed>(&self, scope: &Scope, vpc: &NetworkId) -> Vec<&'a T> {
+        let subnets = self.related_ids(scope, Kind::Subnet, Relation::In(vpc.0.clone()));
+        let users = subnets.iter().flat_map(|id| self.seen_users::<T>(scope, id, How::RunsIn));
+        users.unique_by(|it| it.id()).collect()
+    }
+
     /// The NAT gateway that has been seen to have this address.
     pub fn gateway_of(&self, scope: &Scope, address: &ResourceId) -> Option<&'a Nat> {
         self.seen_users(scope, address, How::Has).first().copied()

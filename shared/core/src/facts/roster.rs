@@ -7,10 +7,12 @@ use itertools::Itertools;
 use super::base::Facts;
 use super::census::{ClusterState, Identity, Look};
 use super::graph::Item;
+use super::proof::if_allowed;
 use super::view::Known;
 use crate::id::{NetworkId, Provider, Scope};
 use crate::model::{Cluster, Interface, Kind, NO_TAGS};
 use crate::owner::{self, Tool};
+use crate::report::evidence::Unknown;
 
 /// One cluster, as its resources show it.
 pub struct Sighting<'i> {
@@ -18,6 +20,8 @@ pub struct Sighting<'i> {
     pub tool: Tool,
     pub scope: Scope,
     pub state: Known<ClusterState>,
+    /// Proof that it is gone, which the role may not read.
+    pub unproven: Option<Unknown>,
 }
 
 /// A scope, the first of a cluster's names in lower case, and on AWS its VPC.
@@ -83,7 +87,7 @@ impl Facts<'_> {
                     let cluster = self.identify(item.scope, name, item.resource.tags, networks);
                     let (scope, state) = (key.0.clone(), Ok(ClusterState::of_managed(aks)));
                     roster.indexes.insert(key, roster.clusters.len());
-                    roster.clusters.push(Sighting { cluster, tool, scope, state });
+                    roster.clusters.push(Sighting { cluster, tool, scope, state, unproven: None });
                     continue;
                 }
                 let seen =
@@ -105,10 +109,15 @@ impl Facts<'_> {
             let known = networks.iter().flatten().cloned().chain(own);
             let cluster = self.identify(&scope, name, &NO_TAGS, known.unique().collect());
             // A cluster whose networks are not all known may run in one of them.
-            let sure = |it: ClusterState| if it.is_gone() { networks.and(Ok(it)) } else { Ok(it) };
-            let state = self.state_of(&cluster, Look::Waking).and_then(sure);
+            let mut unproven = None;
+            let state = self.state_of(&cluster, Look::Waking).and_then(|state| {
+                if state.is_gone() {
+                    unproven = networks.and(if_allowed(self.prove_gone(&cluster)))?;
+                }
+                Ok(state)
+            });
             roster.indexes.insert(key, roster.clusters.len());
-            roster.clusters.push(Sighting { cluster, tool, scope, state });
+            roster.clusters.push(Sighting { cluster, tool, scope, state, unproven });
         }
         roster
     }

@@ -7,8 +7,8 @@ use super::base::Facts;
 use super::census::{Identity, Look};
 use super::graph::Item;
 use super::view::{Known, all};
-use crate::id::{Provider, ResourceId, Scope};
-use crate::model::{Cluster, How, Interface, Kind, Machine, Modelled, Service, Subnet};
+use crate::id::{NetworkId, Provider, ResourceId, Scope};
+use crate::model::{Cluster, Function, How, Interface, Kind, Machine, Modelled, Service, Subnet};
 use crate::owner::{self, OwnerTag, Ownership, Tool};
 use crate::report::evidence::{Note, OptOut};
 
@@ -50,6 +50,12 @@ impl Facts<'_> {
         Ok(inherited.map(|tie| Tie { owned: false, ..tie }))
     }
 
+    /// A resource's tie, if that cluster is gone for good.
+    pub fn gone_tie<'i>(&'i self, item: Item<'i>) -> Known<Option<Tie<'i>>> {
+        let state_of = |name| self.state_of(&self.cluster_of(item, name)?, Look::Waking);
+        Ok(self.tie(item)?.filter(|tie| state_of(tie.cluster).is_ok_and(|it| it.is_gone())))
+    }
+
     /// The NAT gateway that has this address.
     pub fn gateway_of<'i>(&'i self, Item { scope, resource, .. }: Item<'i>) -> Option<Item<'i>> {
         let nat = self.view.gateway_of(scope, resource.id)?;
@@ -61,7 +67,9 @@ impl Facts<'_> {
     /// use if something that runs sends through it.
     pub fn goes_with(&self, item: Item<'_>, tie: Tie<'_>) -> Known<bool> {
         let Item { scope, kind, resource } = item;
-        if self.view.uses(item)?.iter().any(|edge| edge.how == How::Names) {
+        if self.view.uses(item)?.iter().any(|edge| edge.how == How::Names)
+            || self.proven_use(item).is_some()
+        {
             return Ok(false);
         }
         if kind == Kind::Address {
@@ -82,7 +90,12 @@ impl Facts<'_> {
             return Ok(!lived_in.contains(&true));
         }
         let running = all(cluster.vpcs().map(|(scope, vpc)| self.view.running_in(scope, vpc)))?;
-        Ok(!running.is_empty() && running.iter().all(Option::is_none))
+        let has_function = |(scope, vpc): &(Scope, NetworkId)| {
+            !self.view.seen_set_up_for::<Function>(scope, vpc).is_empty()
+        };
+        Ok(!running.is_empty()
+            && running.iter().all(Option::is_none)
+            && !cluster.vpcs().any(has_function))
     }
 
     /// Whether a subnet has something that starts traffic, or is claimed by another cluster that lives.
@@ -91,7 +104,8 @@ impl Facts<'_> {
         let view = &self.view;
         let Some(subnet) = view.get::<Subnet>(scope, id)? else { return Ok(false) };
         let machines = view.in_subnet::<Machine>(scope, subnet)?;
-        if machines.iter().any(|it| !it.is_load_balancer()) {
+        let functions = view.seen_users::<Function>(scope, id, How::RunsIn);
+        if machines.iter().any(|it| !it.is_load_balancer()) || !functions.is_empty() {
             return Ok(true);
         }
         if scope.provider() == Provider::Azure {

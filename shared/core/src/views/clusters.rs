@@ -41,7 +41,7 @@ pub struct FoundCluster {
 impl FoundCluster {
     pub(super) fn new(
         facts: &Facts<'_>,
-        Sighting { cluster, tool, scope, state }: &Sighting<'_>,
+        Sighting { cluster, tool, scope, state, unproven }: &Sighting<'_>,
     ) -> Self {
         let (state, life) = match state.clone() {
             Ok(ClusterState::Alive(sign)) => (Liveness::Alive, Life::Alive { sign }),
@@ -51,6 +51,10 @@ impl FoundCluster {
             Ok(ClusterState::Gone(Some(sign))) => (Liveness::Gone, Life::Earlier { sign }),
             Ok(ClusterState::Gone(None)) => (Liveness::Gone, Life::Gone),
             Err(why) => (Liveness::Unknown, Life::Unread { why }),
+        };
+        let life = match unproven.clone() {
+            Some(why) => Life::Unproven { life: Box::new(life), why },
+            None => life,
         };
         let mut found = Self {
             name: cluster.name.to_owned(),

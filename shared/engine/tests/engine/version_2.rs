@@ -249,8 +249,16 @@ async fn its_saved_plan_applies_with_each_gateways_address_and_nothing_more() {
 }
 
 #[test]
-fn its_snapshot_gives_every_change_of_the_plan_that_it_saved() {
-    let (snapshot, saved) = (snapshot(), saved_plan());
+fn its_snapshot_lacks_only_proof_to_give_every_change_of_the_plan_that_it_saved() {
+    let (mut snapshot, saved) = (snapshot(), saved_plan());
+    let unproven = snapshot.plan(&snapshot.policy);
+    assert!(unproven.has_failures(), "{unproven:#?}");
+    assert!(unproven.findings.iter().all(|it| it.reason != Reason::Abandoned), "{unproven:#?}");
+
+    let Snapshot { policy, inventory, scopes, taken, .. } = &mut snapshot;
+    for query in Snapshot::proof_wanted(policy, inventory, &scopes.iter().collect_vec(), *taken) {
+        inventory.record(query, Ok(Default::default()));
+    }
     let report = snapshot.plan(&snapshot.policy);
     assert!(!report.has_failures(), "{report:#?}");
     let planned = |findings: &[Finding]| -> Vec<(Target, Vec<Step>)> {

@@ -5,6 +5,7 @@
 //! from the run's last read until the write: then the run saw it, or failed to look.
 
 mod hindsight;
+mod idle;
 mod liveness;
 pub mod oracle;
 mod paths;
@@ -40,6 +41,7 @@ pub enum Invariant {
     Owned,
     Held,
     Grace,
+    Idle,
     FreshRead,
     Limits,
     Enforced,
@@ -107,8 +109,9 @@ impl View {
             .values_mut()
             .chain([&mut self.started])
             .for_each(|seen| *seen = moment.min(*seen));
-        for (_, Resource { id, .. }) in found.iter().filter(|(kind, _)| *kind != Kind::ZoneContents)
-        {
+        // These two have the id of the resource that they are about.
+        let is_itself = |kind: &Kind| !matches!(kind, Kind::ZoneContents | Kind::Traffic);
+        for (_, Resource { id, .. }) in found.iter().filter(|(kind, _)| is_itself(kind)) {
             self.seen.insert(id.clone(), moment);
             self.fresh.insert(id.clone());
         }
@@ -147,6 +150,8 @@ pub struct Checker {
     /// The same for something that stood in the way of its teardown.
     seen_blocked: BTreeMap<ResourceId, Timestamp>,
     torn: Vec<Torn>,
+    /// The runs that were denied a gateway's metrics. Ordinary cleanup then does without them.
+    pub without_metrics: BTreeSet<usize>,
 }
 
 impl Checker {
@@ -172,6 +177,7 @@ impl Checker {
             seen_in_use: BTreeMap::new(),
             seen_blocked: BTreeMap::new(),
             torn: Vec::new(),
+            without_metrics: BTreeSet::new(),
         }
     }
 

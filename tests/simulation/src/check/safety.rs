@@ -113,6 +113,10 @@ impl Checker {
                     unless(view.fresh.contains(id), "it was not read just before"),
                 );
                 require(Invariant::Grace, self.grace(at, id, kind));
+                if !self.without_metrics.contains(&view.run) {
+                    let began = at - truth.waits(id, &self.policy.limits).grace;
+                    require(Invariant::Idle, self.traffic(view, began, |_| vec![id.clone()]));
+                }
                 if !is_link {
                     let count = self.count(true, at, account, id).len();
                     require(

@@ -104,6 +104,8 @@ impl Checker {
         // Two functions can both send the deletion. The first was judged, and the second changes nothing.
         let is_going = estate.nats.get(id).is_some_and(|nat| nat.state == State::Deleting);
         let has_waited = has_waited || (step.is_delete() && is_going);
+        let used = self.traffic(view, began, |truth| truth.gateways_around(id));
+        let used = used.or_else(|| self.late_node(view, began, id));
         let held = [id, &subject].into_iter().find_map(|on| self.hold(view, since, step, on));
         let is_first = self.torn.iter().all(|it| it.of != *id);
         let within_limit =
@@ -111,6 +113,7 @@ impl Checker {
         let faults = vec![
             (Invariant::Abandoned, self.objection(id, since).map(|why| format!("it is {why}"))),
             (Invariant::Grace, unless(has_waited, "it has not been abandoned for teardown_grace")),
+            (Invariant::Idle, used.filter(|_| !(step.is_delete() && is_going))),
             (Invariant::Held, held.map(|hold| hold.to_string())),
             (
                 Invariant::Enforced,

@@ -90,6 +90,14 @@ pub fn dead_vpc(author: &mut Author) {
     );
     let function = r#"aws.sg.function = { vpc = "vpc-dead" }"#;
     visitor(author, 10, "idle functions", function, "delete sg-function");
+    let function = r#"aws.function.idle = { subnets = ["subnet-guest"] }"#;
+    visitor(author, 10, "idle functions", function, "delete function-idle");
+    let eks = r#"aws.eks.dead = { subnets = ["subnet-a"] }"#;
+    visitor(author, 12, "control planes with no interface", eks, "delete eks-dead");
+    if author.twist(4, "traffic") {
+        let brief = format!("aws.i.brief = {{ {OWN} }}; delete i-brief");
+        author.may("workload", &["carry nat-dead", "carry nat-dead", &brief, &brief]);
+    }
     let (tag, untag) = (
         "tag subnet-guest kubernetes.io/cluster/blog shared",
         "untag subnet-guest kubernetes.io/cluster/blog",
@@ -191,6 +199,9 @@ pub fn dead_vnet(author: &mut Author) {
     let stranger = r#"azure.machine.jump = { subnet = "a" }"#;
     visitor(author, 10, "strangers' machines", stranger, "delete jump");
     visitor(author, 10, "strangers' references", "attach-nat guest natgw", "detach-nat guest");
+    if author.twist(4, "traffic") {
+        author.may("workload", &["carry natgw"; 3]);
+    }
 
     let again = format!("azure.nat.natgw = {{ {OWN} }}; attach-nat a natgw");
     author.may("stack", &["attach-nat a natgw", &again, &again, "attach a routes"]);

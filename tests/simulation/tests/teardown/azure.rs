@@ -49,6 +49,11 @@ const IN_THE_SUBNETS: &[Obstacle] = &[
     (r#"azure.machine.jump = { subnet = "b" }"#, "delete jump", "Something is still in subnet b"),
     (r#"azure.machine.zero = { subnet = "b", empty = true }"#, "delete zero", "Machine zero"),
     (
+        r#"azure.machine.two = { subnet = "spare", empty = true, other_subnets = ["b"] }"#,
+        "delete two",
+        "two",
+    ),
+    (
         r#"azure.aks.blog = { subnet = "b", overlay = true }; stop blog"#,
         "delete blog",
         "AKS cluster blog has its nodes there",
@@ -69,6 +74,7 @@ pub const NAT: Case = Case {
     network: NETWORK,
     name: "gw",
     keyword: "nat",
+    gateway: "gw",
     parent: "k8s",
     owner_key: "kubernetes.io_cluster.",
     references: 2,

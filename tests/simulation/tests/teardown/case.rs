@@ -19,6 +19,8 @@ pub struct Case {
     pub network: &'static str,
     pub name: &'static str,
     pub keyword: &'static str,
+    /// The NAT gateway of its network.
+    pub gateway: &'static str,
     /// Where its `netmend-cleanup` tag goes.
     pub parent: &'static str,
     /// The key of its owner's tag, less the cluster's name.

@@ -9,6 +9,7 @@ mod chain;
 mod killed;
 mod must_stay;
 mod neighbours;
+mod proof;
 
 macro_rules! each {
     ($claims:tt for $($module:ident = $case:expr),*) => { $(each!($module, $case, $claims);)* };
@@ -25,6 +26,12 @@ each! {
         is_announced_once_and_untouched_while_it_waits,
         stays_while_anything_is_in_its_way,
         waits_again_after_any_lapse,
+        stays_while_its_network_carries_traffic,
+        waits_from_its_networks_last_traffic,
+        stays_if_the_role_lacks_any_proof,
+        keeps_its_wait_through_a_fault_but_not_one_that_hides_an_occupant,
+        goes_on_time_with_one_read_in_a_hundred_throttled,
+        costs_no_proof_while_something_plainer_keeps_it,
         stays_without_both_keywords,
         stays_without_both_features,
         stays_unless_its_cluster_owns_it_alone,

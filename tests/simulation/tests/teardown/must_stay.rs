@@ -63,7 +63,7 @@ impl Case {
         };
         let [untag, tag] = ["", " teardown"]
             .map(|it| format!("tag {} netmend-cleanup {}{it}", self.parent, self.keyword));
-        let others = [(&*untag, &*tag, ""), ("fail-list machine", "heal", "")];
+        let others = [(&*untag, &*tag, "")];
         for (comes, goes, _) in self.obstacles.concat().into_iter().chain(others) {
             let rig = self.due(ENFORCED);
             play(&rig, comes);

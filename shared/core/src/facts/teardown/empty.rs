@@ -3,11 +3,12 @@
 use itertools::Itertools;
 
 use super::Clearance;
-use crate::facts::{Facts, Identity, Known, all};
+use crate::facts::{ClusterState, Facts, Identity, Known, Look, all};
 use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::model::{
-    Cluster, Interface, Kind, Machine, Nat, Network, SecurityGroup, Subnet, Table, tag,
+    Cluster, ControlPlane, Function, Interface, Kind, Machine, Nat, Network, SecurityGroup, Subnet,
+    Table, Terminated, tag,
 };
 use crate::owner;
 use crate::report::evidence::{Blocker, Unknown};
@@ -24,11 +25,41 @@ impl Facts<'_> {
         found: &mut Clearance,
     ) -> Known<()> {
         let concerns = |subnet: &ResourceId| only.as_ref().is_none_or(|only| only.contains(subnet));
-        let each = cluster.networks.iter().map(|(scope, id)| match scope.provider() {
-            Provider::Aws => self.occupants_of_vpc(scope, id, cluster, found),
-            Provider::Azure => self.occupants_of_subnets(scope, id, concerns, found),
+        let each = cluster.networks.iter().map(|(scope, id)| {
+            let occupants = match scope.provider() {
+                Provider::Aws => self.occupants_of_vpc(scope, id, cluster, found),
+                Provider::Azure => self.occupants_of_subnets(scope, id, concerns, found),
+            };
+            occupants.and(self.traffic_in(scope, id, found))
         });
-        all(each).map(drop)
+        let read = all(each);
+        found.around.extend(self.terminated(cluster).cloned());
+        read.map(drop)
+    }
+
+    /// One gateway's traffic speaks for its whole network, since nothing shows where it came from.
+    fn traffic_in(&self, scope: &Scope, network: &NetworkId, found: &mut Clearance) -> Known<()> {
+        for nat in self.gateways_of(scope, network)? {
+            found.last_traffic = found.last_traffic.max(self.last_traffic(scope, nat));
+            let recent = self.recent_traffic(scope, nat).map(|by| Blocker::Used { by });
+            found.blockers.extend(recent.filter(|it| !found.blockers.contains(it)));
+        }
+        Ok(())
+    }
+
+    /// The instances that have been seen to have ended lately in a cluster's VPCs, or with its tag. If
+    /// the name now runs in another VPC, the tag is put down to that cluster, whose nodes come and go.
+    fn terminated<'s>(&'s self, cluster: &'s Identity<'_>) -> impl Iterator<Item = &'s ResourceId> {
+        let has_namesake =
+            || matches!(self.state_of(cluster, Look::Running), Ok(ClusterState::Gone(Some(_))));
+        let is_its = move |it: &&Terminated| match &it.network {
+            Some(network) => cluster.vpcs().any(|(_, vpc)| vpc == network),
+            None => {
+                owner::memberships(&it.tags).any(|name| cluster.answers_to(name)) && !has_namesake()
+            }
+        };
+        let seen = cluster.scopes.iter().flat_map(|scope| self.view.found::<Terminated>(scope));
+        seen.filter(is_its).map(|it| &it.id).filter(|_| Guard::Terminated.is_on())
     }
 
     fn occupants_of_vpc(
@@ -41,16 +72,27 @@ impl Facts<'_> {
         let groups = self.view.in_network::<SecurityGroup>(scope, vpc);
         let others = self.other_clusters_in(scope, vpc, cluster);
         let interfaces = self.view.in_network::<Interface>(scope, vpc);
-        let machines = self.view.in_network::<Machine>(scope, vpc)?;
+        let read = self.view.in_network::<Machine>(scope, vpc);
+        let machines = read.as_deref().unwrap_or_default();
 
         // An interface that waits for a Lambda function's next call is shown as available.
         let is_used = |it: &&Interface| it.is_in_use() || it.special.as_deref() == Some("lambda");
         let is_a_machines = |it: &&Interface| machines.iter().any(|own| it.users.contains(&own.id));
-        let interfaces = interfaces?.into_iter().filter(is_used).filter(|it| !is_a_machines(it));
+        let used =
+            interfaces.iter().flatten().copied().filter(is_used).filter(|it| !is_a_machines(it));
         let running = (machines.iter().copied().map(Blocker::machine))
-            .chain(interfaces.map(|it| Blocker::interface(scope, it)))
+            .chain(used.map(|it| Blocker::interface(scope, it)))
             .unique_by(ToString::to_string);
         found.blockers.extend(running.filter(|_| Guard::EmptyNetwork.is_on()));
+
+        let functions = self.view.seen_set_up_for::<Function>(scope, vpc).into_iter();
+        let functions = functions.filter(|_| Guard::Functions.is_on());
+        let eks = self.view.seen_set_up_for::<ControlPlane>(scope, vpc).into_iter();
+        let eks = eks.filter(|_| Guard::ControlPlanes.is_on());
+        let idle = (functions.map(|it| format!("Lambda function {}", it.name)))
+            .chain(eks.map(|it| format!("EKS cluster {}", it.name)));
+        found.blockers.extend(idle.unique().map(|what| Blocker::SetUpFor { what }));
+        read.and(interfaces)?;
 
         found.blockers.extend(others?);
         for group in groups?.into_iter().filter(|group| !group.is_default()) {

@@ -10,6 +10,8 @@ mod references;
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use super::base::Facts;
 use super::census::{ClusterState, Identity, Look};
 use super::graph::Item;
@@ -18,18 +20,27 @@ use crate::guard::Guard;
 use crate::id::ResourceId;
 use crate::model::{Kind, Tags};
 use crate::owner;
-use crate::report::evidence::{Blocker, Sign};
+use crate::report::evidence::{Blocker, Sign, Unknown};
 
 /// What a look at a teardown's conditions finds.
 #[derive(Debug, Default)]
 pub struct Clearance {
     /// Empty if the resource may go.
     pub blockers: Vec<Blocker>,
-    /// The tables, subnets, networks and security groups around it. A new one means that somebody is
-    /// at work there.
+    /// The tables, subnets, networks, security groups and terminated instances around it. A new one
+    /// means that somebody is at work there.
     pub around: BTreeSet<ResourceId>,
     /// How many records a zone has, likewise.
     pub records: usize,
+    /// When a gateway of its networks last carried traffic.
+    pub last_traffic: Option<Timestamp>,
+}
+
+impl Clearance {
+    /// Whether something is in the way that no removal of a reference would clear.
+    fn is_occupied(&self) -> bool {
+        self.blockers.iter().any(|it| it.removal().is_none())
+    }
 }
 
 impl Identity<'_> {
@@ -48,7 +59,7 @@ impl Facts<'_> {
         cluster: &Identity<'_>,
         is_by_tag: bool,
     ) -> Known<Clearance> {
-        self.unless_alive(cluster, is_by_tag, |found| {
+        self.unless_alive(cluster, is_by_tag, Some(item), |found| {
             let foreign = self.foreign_uses(item, cluster, found);
             foreign.and(self.occupants(cluster, &self.subnets_served(item)?, found))
         })
@@ -63,20 +74,36 @@ impl Facts<'_> {
         Ok((item.kind != Kind::Zone).then(|| users.chain(earlier).cloned().collect()))
     }
 
-    /// The cluster's state and `rest` are asked for together, so that their reads take one round.
+    /// The cluster's state and `rest` are asked for together, so that their reads take one round. Proof
+    /// of the cluster, and of the resource `of`, takes a second round if they find nothing.
     pub(super) fn unless_alive(
         &self,
         cluster: &Identity<'_>,
         is_by_tag: bool,
+        of: Option<Item<'_>>,
         rest: impl FnOnce(&mut Clearance) -> Known<()>,
     ) -> Known<Clearance> {
         let only = |blocker| Ok(Clearance { blockers: vec![blocker], ..Clearance::default() });
-        if let Some(sign) = self.node_of(cluster)?.filter(|_| Guard::Gone.is_on()) {
-            return only(Blocker::Alive { cluster: cluster.name.to_owned(), sign });
+        match self.node_of(cluster) {
+            Ok(Some(sign)) if Guard::Gone.is_on() => {
+                return only(Blocker::Alive { cluster: cluster.name.to_owned(), sign });
+            }
+            Err(Unknown::Pending) => return Err(Unknown::Pending),
+            // The search for occupants meets a failure of this read again.
+            Ok(_) | Err(_) => {}
         }
         let mut found = Clearance::default();
         let (life, rest) = (self.life(cluster, is_by_tag), rest(&mut found));
-        life?.map_or(rest.map(|()| found), only)
+        match life {
+            Ok(Some(blocker)) => only(blocker),
+            // What one read has found in the way stands, whatever became of the others.
+            _ if found.is_occupied() => Ok(found),
+            life => {
+                life.and(rest)?;
+                let own = of.map_or(Ok(()), |item| self.prove_unused(item));
+                self.prove_gone(cluster).and(own).map(|()| found)
+            }
+        }
     }
 
     /// What shows that a cluster runs, or can wake.

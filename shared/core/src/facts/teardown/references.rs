@@ -86,7 +86,8 @@ impl Facts<'_> {
             user.top_level().is_some() && self.memory.of(id).teardown.earlier().contains(user)
         };
         lasting.retain(|edge| own.iter().all(|it| it.user != edge.user) && !lags(&edge.user));
-        let uses = self.keeper(item).into_iter().chain(plainest(&lasting));
+        let uses =
+            self.keeper(item).into_iter().chain(plainest(&lasting)).chain(self.proven_use(item));
         found.blockers.extend(uses.map(|by| Blocker::Used { by }));
         for edge in own.into_iter().unique_by(|it| &it.user) {
             found.blockers.extend(self.foreign_user(item, edge, cluster)?);

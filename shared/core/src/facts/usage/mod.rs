@@ -50,7 +50,8 @@ impl Facts<'_> {
         let (scope, id) = (item.scope, item.resource.id);
         let in_use = self.view.seen(scope).get::<Interface>(id).filter(|it| it.is_in_use());
         let by_ec2 = in_use.map(|_| Use::ManagedBy { service: "EC2".to_owned() });
-        self.keeper(item).or_else(|| plainest(&self.view.seen_uses(scope, id))).or(by_ec2)
+        let by_edge = || plainest(&self.view.seen_uses(scope, id));
+        self.keeper(item).or_else(by_edge).or(by_ec2).or_else(|| self.proven_use(item))
     }
 
     /// What a resource's own definition says of who else looks after it.

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::addresses::left_gateway;
 use super::candidate::Candidate;
 use super::consent::{Declined, Request};
-use crate::facts::{Claimant, Known, Usage};
+use crate::facts::{Claimant, Known, Usage, if_allowed};
 use crate::guard::Guard;
 use crate::id::Provider;
 use crate::ledger::{self, Unused};
@@ -48,8 +48,7 @@ impl Candidate<'_, '_> {
             teardown = ledger::Teardown::default();
         }
         let decision = self.decision(&own, &mut teardown);
-        // A cluster that cannot be seen to be gone counts as alive.
-        if decision.is_err() && teardown.removals.is_empty() {
+        if decision.as_ref().is_err_and(Unknown::is_lasting) && teardown.removals.is_empty() {
             teardown.lapse();
         }
         // What netmend has itself cut off does not count as having been unused.
@@ -181,6 +180,9 @@ impl Candidate<'_, '_> {
             Some(user) => Usage::Used(Use::WantedBy { user: user.clone() }),
             None => self.facts.usage(self.item, claimant)?,
         };
+        if matches!(usage, Usage::Unused(..)) {
+            if_allowed(self.facts.prove_unused(self.item))?;
+        }
         let is_ignored = matches!(usage, Usage::Used(_)) && Guard::References.is_off();
         Ok(if is_ignored { Usage::Unused(Idle::NoAssociation, Vec::new()) } else { usage })
     }
@@ -196,11 +198,13 @@ impl Candidate<'_, '_> {
     }
 
     /// Starts the grace period, unless it is running for this very resource and not for an earlier
-    /// one of the same name.
+    /// one of the same name. Traffic moves its start.
     fn unused_since(&self) -> Timestamp {
         let uid = self.item.resource.uid.cloned();
         let running = self.stored().cleanup.unused.as_ref().filter(|unused| unused.uid == uid);
         let since = running.map_or(self.facts.now, |unused| unused.since);
+        let since =
+            self.facts.last_traffic(self.item.scope, self.id()).map_or(since, |it| it.max(since));
         self.note(|state| state.cleanup.unused = Some(Unused { since, uid }));
         since
     }

@@ -28,6 +28,9 @@ const STALE: Duration = Duration::from_secs(30);
 /// How long to leave an operation that the last removal has set off.
 const PAUSE: Duration = Duration::from_secs(5);
 
+/// More than the periods of a gateway's metrics can shift between two reads.
+const SHIFT: Duration = Duration::from_mins(10);
+
 impl Candidate<'_, '_> {
     /// Starts the wait, lets it run or ends it. Returns the references if the conditions hold, and
     /// otherwise why they do not, if teardown is asked for.
@@ -51,7 +54,12 @@ impl Candidate<'_, '_> {
             Some(Err(why)) => return Err(why),
         };
         // What loses its last reference during the wait, as when its table goes first, keeps that wait.
-        if !found.as_ref().is_ok_and(|references| had_waited || is_used || !references.is_empty()) {
+        let goes_on = match &found {
+            Ok(references) => had_waited || is_used || !references.is_empty(),
+            Err(Some(Lapse::Unread { why })) => !why.is_lasting(),
+            Err(_) => false,
+        };
+        if !goes_on {
             state.lapse();
         }
         Ok(found)
@@ -126,7 +134,7 @@ impl Candidate<'_, '_> {
     ) -> Known<Result<Vec<Step>, Lapse>> {
         let (facts, item) = (self.facts, self.item);
         let references = facts.references(item);
-        let Clearance { mut blockers, around, records } =
+        let Clearance { mut blockers, around, records, last_traffic } =
             facts.clearance(item, &facts.cluster_of(item, &owner.name)?, *is_by_tag)?;
         if let Some(user) = self.wanted_by.filter(|_| blockers.is_empty()).cloned() {
             blockers.push(Blocker::Used { by: Use::WantedBy { user } });
@@ -139,6 +147,12 @@ impl Candidate<'_, '_> {
         let fresh = Wait { since: facts.now, cluster, uid, around, records };
         if !state.wait.as_ref().is_some_and(|wait| wait.covers(&fresh)) {
             state.wait = Some(fresh);
+        }
+        // Older traffic was seen before the teardown began, and must not stop it by seeming to shift.
+        let begun = state.removals.iter().map(|removal| removal.at).min();
+        let is_news = |last: &Timestamp| begun.is_none_or(|begun| within(SHIFT, *last, begun));
+        if let Some((wait, last)) = state.wait.as_mut().zip(last_traffic.filter(is_news)) {
+            wait.since = wait.since.max(last);
         }
         Ok(Ok(references))
     }

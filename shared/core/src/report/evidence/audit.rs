@@ -17,6 +17,8 @@ phrases! {
         Gone => "Nothing of it runs.";
         Earlier { sign: Sign } =>
             "Nothing runs in its VPC. Another VPC has a cluster of that name, in which {sign}.";
+        Unproven { life: Box<Life>, why: Unknown } =>
+            "{life} That is not enough for a teardown. {}", why.cause();
         Unread { why: Unknown } => "{} It counts as alive.", why.cause();
     }
 }

@@ -38,6 +38,11 @@ impl Unknown {
         }
     }
 
+    /// Whether no later look will do better. Such a thing ends a teardown's wait, and a fault does not.
+    pub fn is_lasting(&self) -> bool {
+        matches!(self, Self::NotAllowed { .. } | Self::Outside { .. })
+    }
+
     /// The same for a report that changes nothing in any case.
     pub fn cause(&self) -> String {
         self.to_string().trim_end_matches(UNCHANGED).trim_end().to_owned()

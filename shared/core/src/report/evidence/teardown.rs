@@ -87,6 +87,7 @@ phrases! {
             "Another VPC has a cluster called {cluster}, in which {sign}. This VPC may be that of the \
              next cluster of the name, so a rule is not enough: the VPC or the resource must be tagged.";
         Occupant { what: String } => "{what} is still there.";
+        SetUpFor { what: String } => "{what} is set up to run there.";
         SecurityGroup { id: ResourceId, name: String } =>
             "Security group {name} ({id}) is not the cluster's, and an idle function or task may use it.";
         OtherCluster { cluster: String, on: Vec<ResourceId> } => "Cluster {cluster} has its tag on {}.", names(on);
@@ -130,19 +131,22 @@ impl Blocker {
         )
     }
 
+    /// The steps that would remove it, if it is only a reference.
+    pub fn removal(&self) -> Option<&Vec<Step>> {
+        let (Self::ForeignRoute { remove, .. }
+        | Self::ForeignSubnet { remove, .. }
+        | Self::ForeignRecord { remove, .. }
+        | Self::ForeignLink { remove, .. }) = self
+        else {
+            return None;
+        };
+        Some(remove).filter(|steps| !steps.is_empty())
+    }
+
     /// The removal of other people's references, if nothing else is in the way. Whatever is in the
     /// network may need them, and netmend cannot show that nothing needs such a thing itself.
     pub fn proposal(all: &[Self], scope: &Scope) -> Option<Proposal> {
-        let steps = all.iter().map(|blocker| {
-            let (Self::ForeignRoute { remove, .. }
-            | Self::ForeignSubnet { remove, .. }
-            | Self::ForeignRecord { remove, .. }
-            | Self::ForeignLink { remove, .. }) = blocker
-            else {
-                return None;
-            };
-            Some(remove).filter(|steps| !steps.is_empty())
-        });
+        let steps = all.iter().map(Self::removal);
         let steps = steps.collect::<Option<Vec<_>>>().filter(|steps| !steps.is_empty())?;
         let commands =
             steps.into_iter().take(NAMED).flatten().map(|step| Command::write(scope, step.clone()));

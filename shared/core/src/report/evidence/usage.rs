@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use jiff::Timestamp;
+
 use super::declare::phrases;
 use crate::id::{NetworkId, ResourceId};
 use crate::owner::Tool;
@@ -17,6 +19,9 @@ phrases! {
         RoutedTo { tables: Vec<ResourceId> } => "It is the target of a route in {}", names(tables);
         WayOut { subnets: Vec<ResourceId> } =>
             "Nodes in {} have no way out, and may need a route to it", names(subnets);
+        Traffic { gateway: ResourceId, last: Timestamp } =>
+            "NAT gateway {gateway:#} carried traffic from inside until {last:.0} at least";
+        InProfile { profiles: Vec<ResourceId> } => "Route 53 Profile {} has it", names(profiles);
         WantedBy { user: ResourceId } => "The tags of {user:#} ask for it";
         NamedBy { clusters: Vec<ResourceId> } => "The definition of cluster {} names it", names(clusters);
         ManagedBy { service: String } => "{service} manages it";
@@ -84,6 +89,7 @@ phrases! {
     Sign {
         Exists { id: ResourceId } => "{id:#} exists";
         Balancer { id: ResourceId } => "{id:#} exists";
+        InEks { name: String } => "EKS lists cluster {name}";
         InVpc { interface: ResourceId } => "{interface} is in use in its VPC";
     }
 }

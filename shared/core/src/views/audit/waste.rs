@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::auditor::Auditor;
 use super::result::Topic;
-use crate::facts::{Clearance, Facts, Item, Known, Look, Roster, Tie};
+use crate::facts::{Clearance, Facts, Item, Known, Roster, Tie, if_allowed};
 use crate::id::{Provider, Scope};
 use crate::model::{Kind, Network, State};
 use crate::owner;
@@ -42,9 +42,7 @@ impl Auditor<'_, '_> {
         // Without its VPC, nobody has looked for a node that needs a gateway.
         let vpc = facts.gateway_of(item).unwrap_or(item).resource.network;
         vpc.map(|vpc| facts.view.get::<Network>(scope, vpc)).transpose()?;
-        let tie = facts.tie(item)?;
-        let state_of = |name| facts.state_of(&facts.cluster_of(item, name)?, Look::Waking);
-        let gone = tie.filter(|tie| state_of(tie.cluster).is_ok_and(|it| it.is_gone()));
+        let (tie, gone) = (facts.tie(item)?, facts.gone_tie(item)?);
         let (topic, mut decision) = match (gone, idle.clone()) {
             (Some(tie), idle) if idle.is_some() || facts.goes_with(item, tie)? => {
                 let left = Waste::LeftBehind { cluster: tie.cluster.to_owned(), owned: tie.owned };
@@ -59,6 +57,10 @@ impl Auditor<'_, '_> {
             }
             (_, None) => return Ok(()),
         };
+        let whole = facts.gateway_of(item).unwrap_or(item);
+        if_allowed(facts.prove_unused(whole))?;
+        gone.map(|tie| if_allowed(facts.prove_gone(&facts.cluster_of(whole, tie.cluster)?)))
+            .transpose()?;
         let home = facts.networks_of(item)?.into_iter().exactly_one().ok();
         let home = home.filter(|_| scope.region.is_some()).map(|(_, id)| id);
         (decision.finding.network, decision.finding.monthly_usd) = (home, price);
@@ -93,12 +95,15 @@ fn clear_away(facts: &Facts<'_>, item: Item<'_>, tie: Tie<'_>, found: &mut Clear
         if tie.owned || is_owned(whole) {
             facts.foreign_uses(whole, &cluster, found)?;
         }
+        // A tag leaves the proof to the teardown. A command must have it now.
+        let proven = || facts.prove_gone(&cluster).and(facts.prove_unused(whole));
         Ok(match &found.blockers[..] {
             [] if tie.owned && item.kind != Kind::Address => {
                 Some(ask(facts, item, &[Keyword::Kind(item.kind), Keyword::Teardown])?)
             }
-            [] => Some(delete(facts, item)?),
+            [] => Some(proven().and(delete(facts, item))?),
             blockers => {
+                proven()?;
                 Blocker::proposal(blockers, item.scope).filter(|_| item.kind != Kind::Address)
             }
         })

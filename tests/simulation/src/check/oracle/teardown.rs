@@ -82,11 +82,45 @@ impl Oracle<'_> {
         against
     }
 
+    pub fn terminated_nodes(self) -> Vec<ResourceId> {
+        let nodes = self.0.terminated.iter().filter(|(_, (_, it))| owner(&it.tags) == Some(DEAD));
+        nodes.map(|(id, _)| id.clone()).collect()
+    }
+
+    /// The NAT gateways of the networks that a resource is in or serves.
+    pub fn gateways_around(self, id: &ResourceId) -> Vec<ResourceId> {
+        let estate = self.0;
+        let links = estate.zone_contents.get(id).into_iter().flat_map(|zone| &zone.links);
+        let served = estate
+            .subnets
+            .values()
+            .filter(|it| it.nat.as_deref() == Some(id) || it.table.as_deref() == Some(id));
+        let networks: Vec<_> = (links.map(|it| &it.network))
+            .chain(served.map(|it| &it.network))
+            .chain(estate.network_of(id))
+            .collect();
+        let is_around = |nat: &&ResourceId| {
+            let mut users = estate.subnets.values().filter(|it| it.nat.as_deref() == Some(nat));
+            *nat == id
+                || estate.network_of(nat).is_some_and(|it| networks.contains(&it))
+                || users.any(|it| networks.contains(&&it.network))
+        };
+        estate.nats.keys().filter(is_around).cloned().collect()
+    }
+
     pub(super) fn occupants(self, vpc: &ResourceId) -> Vec<&'static str> {
         let is_in = |id: &ResourceId| self.0.network_of(id).is_some_and(|it| it.0 == *vpc);
         let mut groups = self.0.security_groups.values().filter(|it| is_in(&it.id));
         let mut subnets = self.0.subnets_of(vpc);
         reasons([
+            (
+                self.0.functions.values().any(|it| it.subnets.iter().any(|id| is_in(id))),
+                "beside a function",
+            ),
+            (
+                self.0.control_planes.values().any(|it| it.subnets.iter().any(|id| is_in(id))),
+                "an EKS cluster's",
+            ),
             (
                 self.0.interfaces.values().any(|it| is_in(&it.id) && !it.available),
                 "in an occupied VPC",

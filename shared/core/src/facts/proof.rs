@@ -1,0 +1,118 @@
+//! The reads that are made only when nothing cheaper keeps a resource.
+//!
+//! Each can only keep something. So the census, usage and clearance take whatever proof has been read
+//! into account, and whoever is about to delete or to call something waste must first ask for it here.
+
+use std::time::Duration;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::base::Facts;
+use super::census::Identity;
+use super::graph::Item;
+use super::view::{Known, home, read_ahead};
+use crate::guard::Guard;
+use crate::id::{NetworkId, Provider, ResourceId, Scope};
+use crate::inventory::Filter;
+use crate::model::{How, Interface, Kind, Nat, Profile, Service, Subnet, Traffic};
+use crate::report::evidence::{Unknown, Use};
+use crate::time::within;
+
+/// How long after its last packet a gateway is still in use.
+const RECENT: Duration = Duration::from_mins(10);
+
+/// Does without the proof that a role may not read, and returns what that was.
+pub fn if_allowed(reads: Known<()>) -> Known<Option<Unknown>> {
+    match reads {
+        Err(why @ Unknown::NotAllowed { .. }) => Ok(Some(why)),
+        reads => reads.map(|()| None),
+    }
+}
+
+/// A read that has failed counts before one that is not allowed, which [`if_allowed`] would excuse.
+fn every(reads: impl IntoIterator<Item = Known<()>>) -> Known<()> {
+    let unknown = reads.into_iter().filter_map(Result::err);
+    unknown.min_by_key(|why| matches!(why, Unknown::NotAllowed { .. })).map_or(Ok(()), Err)
+}
+
+impl Facts<'_> {
+    /// Succeeds once everything has been read that could show a use of a resource without an edge to it.
+    pub fn prove_unused(&self, Item { scope, kind, resource }: Item<'_>) -> Known<()> {
+        let traffic = (kind == Kind::Nat).then(|| self.need_traffic(scope, resource.id));
+        let regions = self.regions_around(scope);
+        let profiles = regions.iter().map(|it| self.view.need(it, Kind::Profile, Filter::All));
+        every(traffic.into_iter().chain(profiles))
+    }
+
+    /// The same for everything that could show life in a cluster or its networks.
+    pub fn prove_gone(&self, cluster: &Identity<'_>) -> Known<()> {
+        let (view, mut reads) = (&self.view, Vec::new());
+        for scope in cluster.scopes.iter().filter(|it| it.provider() == Provider::Aws) {
+            let kinds = [Kind::ControlPlane, Kind::Terminated];
+            reads.extend(kinds.map(|kind| view.need(scope, kind, Filter::All)));
+        }
+        for (scope, vpc) in cluster.vpcs() {
+            reads.push(view.need(scope, Kind::Function, Filter::All));
+            let is_endpoints = |it: &&Interface| matches!(it.service(), Some(Service::Endpoint(_)));
+            if view.in_network::<Interface>(scope, vpc)?.iter().any(is_endpoints) {
+                reads.push(view.need(scope, Kind::Endpoint, Filter::Network(vpc.clone())));
+            }
+        }
+        for (scope, network) in &cluster.networks {
+            let nats = self.gateways_of(scope, network)?;
+            reads.extend(nats.into_iter().map(|nat| self.need_traffic(scope, nat)));
+        }
+        every(reads)
+    }
+
+    /// Asks for the proof that an audit of these scopes needs, and so a teardown under any policy.
+    pub(crate) fn read_proof_ahead(&self, scopes: &[&Scope]) {
+        // The roster asks for that of each cluster that looks gone.
+        self.roster(scopes);
+        let items = scopes.iter().flat_map(|scope| self.items(scope));
+        for item in items.filter(|it| matches!(it.kind, Kind::Nat | Kind::Zone)) {
+            let is_left = self.gone_tie(item).is_ok_and(|it| it.is_some());
+            if is_left || self.idle(item).is_ok_and(|it| it.is_some()) {
+                read_ahead(self.prove_unused(item));
+            }
+        }
+    }
+
+    /// A use of a resource that proof has shown.
+    pub(super) fn proven_use(&self, Item { scope, resource, .. }: Item<'_>) -> Option<Use> {
+        let having = |region| self.view.seen_users::<Profile>(region, resource.id, How::Has);
+        let regions = self.regions_around(scope);
+        let profiles = regions.iter().flat_map(having).map(|it| it.id.clone()).collect_vec();
+        let in_profile = (!profiles.is_empty()).then_some(Use::InProfile { profiles });
+        in_profile.or_else(|| self.recent_traffic(scope, resource.id))
+    }
+
+    /// When a NAT gateway has been seen to carry traffic last. A wait starts no earlier.
+    pub fn last_traffic(&self, scope: &Scope, nat: &ResourceId) -> Option<Timestamp> {
+        let traffic = self.view.seen(&home(scope, nat)).get::<Traffic>(nat);
+        traffic.filter(|_| Guard::Traffic.is_on()).map(|it| it.last)
+    }
+
+    pub(super) fn recent_traffic(&self, scope: &Scope, nat: &ResourceId) -> Option<Use> {
+        let last = self.last_traffic(scope, nat).filter(|last| within(RECENT, *last, self.now))?;
+        Some(Use::Traffic { gateway: nat.clone(), last })
+    }
+
+    /// The NAT gateways that are in a VPC, or that serve a VNet.
+    pub(super) fn gateways_of(&self, scope: &Scope, id: &NetworkId) -> Known<Vec<&ResourceId>> {
+        Ok(match scope.provider() {
+            Provider::Aws => {
+                self.view.in_network::<Nat>(scope, id)?.into_iter().map(|it| &it.id.0).collect()
+            }
+            Provider::Azure => {
+                let subnets = self.view.in_network::<Subnet>(scope, id)?.into_iter();
+                subnets.filter_map(|it| it.nat.as_deref()).unique().collect()
+            }
+        })
+    }
+
+    fn need_traffic(&self, scope: &Scope, nat: &ResourceId) -> Known<()> {
+        self.view.get::<Traffic>(scope, nat).map(drop)
+    }
+}
