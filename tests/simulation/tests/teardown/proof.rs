@@ -218,7 +218,7 @@ fn verdict(moves: &str) -> (String, bool) {
 
 #[test]
 fn the_audit_goes_by_the_same_proof() {
-    let endpoint = |fields| format!("aws.vpce.api = {{ subnet = 'subnet-a', {fields} }}");
+    let endpoint = |fields: &str| format!("aws.vpce.api = {{ subnet = 'subnet-a', {fields} }}");
     let private = "service = 'com.amazonaws.vpce.eu-west-3.vpce-svc-0a1b'";
     for (moves, state, is_waste) in [
         ("", "gone", true),
