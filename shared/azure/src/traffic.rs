@@ -48,7 +48,7 @@ struct Point {
     total: Option<f64>,
 }
 
-/// The whole span by the minute would be megabytes, so all but its end is read by the hour.
+/// The whole span by the minute would be megabytes, so all but its end is first read by the hour.
 pub async fn read(arm: &Arm, nat: &ResourceId) -> Result<Listing, ArmError> {
     let now = Timestamp::now();
     // Periods count from the start. With a round one, every read gives the same packets the same time.
@@ -59,7 +59,15 @@ pub async fn read(arm: &Arm, nat: &ResourceId) -> Result<Listing, ArmError> {
         last_packets(arm, nat, [this_hour - Traffic::SPAN, lately], HOUR),
         last_packets(arm, nat, [lately, now + MINUTE.1], MINUTE),
     )?;
-    let last = ends.0.max(ends.1).map(|end| Traffic::new(NatId(nat.clone()), end.min(now)));
+    let end = match ends {
+        // Packets must not seem to move to the end of their hour as they grow old.
+        (Some(end), None) => {
+            let hour = [end.checked_sub(HOUR.1).unwrap_or(end), end];
+            last_packets(arm, nat, hour, MINUTE).await?.or(Some(end))
+        }
+        (_, end) => end,
+    };
+    let last = end.map(|end| Traffic::new(NatId(nat.clone()), end.min(now)));
     Ok(Resources { traffic: last.into_iter().collect(), ..Resources::default() }.into())
 }
 

@@ -22,8 +22,8 @@ async fn traffic_ends_with_the_latest_period_that_had_outbound_packets() {
     arm.packet(&other, "Out", Duration::ZERO);
     assert_eq!(last().await, None);
 
-    for (ago, within) in [(14 * 24 * 60, 61), (121, 61), (30, 2), (0, 1)] {
-        let [ago, within] = [ago, within].map(Duration::from_mins);
+    let within = Duration::from_mins(2);
+    for ago in [14 * 24 * 60, 150, 121, 30, 0].map(Duration::from_mins) {
         let sent = Timestamp::now() - ago;
         arm.packet(&nat, "Out", ago);
         let last = last().await.unwrap();
