@@ -232,6 +232,22 @@ async fn an_address_is_released_in_its_own_border_group() {
 }
 
 #[tokio::test]
+async fn an_address_counts_as_released_only_if_it_is_the_address_that_is_not_found() {
+    let moto = Moto::start();
+    let (aws, step) = (adapter(&moto.proxy), delete(Kind::Address, &moto.address(&[])));
+    let answered = async |code| {
+        moto.proxy.heal();
+        moto.proxy.fail("ReleaseAddress", 400, code);
+        write(&aws, &step).await
+    };
+    assert_eq!(answered("InvalidAllocationID.NotFound").await, Ok(None));
+    let busy = answered("InvalidNetworkInterfaceID.NotFound").await;
+    assert!(matches!(busy, Err(CloudError::Busy(_))), "{busy:?}");
+    assert!(matches!(answered("AuthFailure").await, Err(CloudError::BusyOrDenied(_))));
+    assert!(matches!(answered("UnauthorizedOperation").await, Err(CloudError::Denied(_))));
+}
+
+#[tokio::test]
 async fn a_deletion_that_ec2_does_not_guard_is_not_retried_without_a_new_read() {
     let moto = Moto::start();
     let address = moto.address(&[]);

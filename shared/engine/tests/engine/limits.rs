@@ -100,6 +100,27 @@ fn functions_that_wait_together_do_not_make_a_repair_stuck() {
 }
 
 #[test]
+fn an_answer_that_may_be_a_denial_is_one_once_it_has_lasted() {
+    let sketch =
+        "[aws]\neipalloc.old = { owner = 'kubernetes old', tags.netmend-cleanup = 'address' }";
+    let lab = Lab::new(sketch, &policy("address_grace = '0s'"));
+    let (refused, refusals) = std::sync::mpsc::channel();
+    lab.on_write(move |_| {
+        refused.send(()).unwrap();
+        Twist::Refuse(CloudError::BusyOrDenied("AuthFailure".into()))
+    });
+    let patient = Options { patience: HOUR, ..Options::apply() };
+    for tries in [10, 1] {
+        let run = lab.play(lab.sweeping(&patient));
+        assert_eq!(count(&run, Reason::Denied), 1, "{:#?}", run.report);
+        assert_eq!(refusals.try_iter().count(), tries);
+        lab.site.world.advance(HOUR);
+    }
+    lab.on_write(|_| Twist::None);
+    assert_eq!(count(&lab.apply(), Reason::Unused), 1);
+}
+
+#[test]
 fn an_old_stuck_does_not_refuse_a_new_outage() {
     let lab = Lab::new(SPOKE, &policy("settle = '0s'"));
     let _ = lab.apply();
