@@ -140,7 +140,7 @@ impl Function {
         }
         for (selection, askers) in backfills {
             let Backfill { work, mut failures } = self.engine.backfill(selection).await;
-            self.engine.record_unlisted(&failures).await;
+            self.engine.record_listing(&failures).await;
             match &self.bus {
                 None => here.extend(work.into_iter().map(|work| (work, askers.clone()))),
                 Some(bus) => match bus.fan_out(&work).await {

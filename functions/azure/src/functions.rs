@@ -56,13 +56,13 @@ impl Functions {
     pub async fn sweep(&self) -> Reply {
         let selection = Selection { cloud: Some(Provider::Azure), ..Selection::default() };
         let Backfill { work, failures } = self.engine.backfill(&selection).await;
+        self.engine.record_listing(&failures).await;
         if failures.is_empty() {
             return queue(&work, Vec::new());
         }
         for failure in &failures {
             tracing::error!(resource = %failure.resource, "{}", failure.message);
         }
-        self.engine.record_unlisted(&failures).await;
         self.outbox.add_metrics(&Metrics { failures: failures.len(), ..Metrics::default() });
         queue(&work, self.outbox.take())
     }

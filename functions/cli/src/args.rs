@@ -28,10 +28,10 @@ macro_rules! examples {
     "netmend apply    # do it",
     "netmend status   # see how things stand",
 ), "\n\nExit status:
-  0  done, refusals included
-  1  a read or a write failed
+  0  done, even if a plan refuses something
+  1  a read or a write failed, or `undo` could not undo all of it
   2  bad usage, policy or file
-  3  `plan --check`, `--fail-on` or `trace` found something, or `status` a tripped breaker"))]
+  3  `plan --check`, `--fail-on` or `trace` found something, or `status` needs a person"))]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,

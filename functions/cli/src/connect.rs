@@ -8,6 +8,7 @@ use async_trait::async_trait;
 use itertools::Itertools;
 use netmend_core::id::{Account, Provider, Scope, TableId};
 use netmend_core::inventory::{Listing, Query};
+use netmend_core::ledger::PERSON;
 use netmend_core::policy::Policy;
 use netmend_core::step::Step;
 use netmend_core::text;
@@ -145,7 +146,7 @@ impl Connection {
         }
         let user = if cfg!(windows) { "USERNAME" } else { "USER" };
         let (spinner, engine) =
-            (Spinner::default(), Engine::new(policy).with_actor(setup::actor("CLI user", user)));
+            (Spinner::default(), Engine::new(policy).with_actor(setup::actor(PERSON, user)));
         let reporter = spinner.clone();
         let engine = engine.with_progress(move |progress| reporter.report(progress));
         let engine = (clients.iter()).fold(engine, |engine, (provider, client)| {

@@ -4,12 +4,12 @@ use netmend_core::report::Report;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    /// Refusals included.
+    /// A plan's refusals included.
     Done = 0,
-    /// A read or a write failed.
+    /// A read or a write failed, or an undo is not complete.
     Failed = 1,
     Usage = 2,
-    /// What the command was asked to look for is there: a change, breakage, waste or a tripped breaker.
+    /// What the command was asked to look for is there: a change, breakage, waste or need of a person.
     Found = 3,
 }
 

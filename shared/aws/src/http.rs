@@ -12,12 +12,14 @@ use aws_smithy_http_client::tls::Provider;
 use aws_smithy_http_client::tls::rustls_provider::CryptoMode;
 use aws_smithy_runtime_api::box_error::BoxError;
 use aws_smithy_runtime_api::client::http::{
-    HttpClient, HttpConnector, HttpConnectorSettings, SharedHttpConnector,
+    HttpClient, HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpConnector,
 };
+use aws_smithy_runtime_api::client::orchestrator;
 use aws_smithy_runtime_api::client::runtime_components::RuntimeComponents;
 use aws_smithy_types::body::SdkBody;
 use http_body_util::BodyExt;
 use netmend_core::text;
+use netmend_engine::clock::CloudClock;
 use netmend_engine::event::aws::APP_NAME;
 use object_store::ClientOptions;
 use object_store::client::{self, HttpError, HttpErrorKind, HttpRequest, HttpResponse};
@@ -32,11 +34,14 @@ pub const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
 type Timeouts = (Option<Duration>, Option<Duration>);
 
 #[derive(Clone, Debug, Default)]
-pub struct Http(Arc<Cache<Timeouts, SharedHttpConnector>>);
+pub struct Http {
+    connectors: Arc<Cache<Timeouts, SharedHttpConnector>>,
+    pub clock: Arc<CloudClock>,
+}
 
 impl Http {
     fn connector(&self, timeouts: Timeouts) -> SharedHttpConnector {
-        self.0.get(&timeouts, || {
+        self.connectors.get(&timeouts, || {
             let mut settings = HttpConnectorSettings::builder();
             settings.set_connect_timeout(timeouts.0).set_read_timeout(timeouts.1);
             let builder = Connector::builder().connector_settings(settings.build());
@@ -73,7 +78,29 @@ impl HttpClient for Http {
         settings: &HttpConnectorSettings,
         _: &RuntimeComponents,
     ) -> SharedHttpConnector {
-        self.connector((settings.connect_timeout(), settings.read_timeout()))
+        let connector = self.connector((settings.connect_timeout(), settings.read_timeout()));
+        SharedHttpConnector::new(Dating { connector, clock: self.clock.clone() })
+    }
+}
+
+/// Notes the date on AWS's replies.
+#[derive(Debug)]
+struct Dating {
+    connector: SharedHttpConnector,
+    clock: Arc<CloudClock>,
+}
+
+impl HttpConnector for Dating {
+    fn call(&self, request: orchestrator::HttpRequest) -> HttpConnectorFuture {
+        // A source of credentials takes no signature, and may be a program on this very machine.
+        let is_signed =
+            request.headers().get("authorization").is_some_and(|it| it.starts_with("AWS4-"));
+        let (reply, clock) = (self.connector.call(request), self.clock.clone());
+        HttpConnectorFuture::new(async move {
+            let reply = reply.await?;
+            clock.note(reply.headers().get("date").filter(|_| is_signed));
+            Ok(reply)
+        })
     }
 }
 

@@ -28,6 +28,7 @@ use netmend_core::id::{Account, Provider, Scope, TableId};
 use netmend_core::inventory::{Listing, Query};
 use netmend_core::policy::{self, Policy};
 use netmend_core::step::Step;
+use netmend_engine::clock::Timestamp;
 use netmend_engine::cloud::{Cloud, CloudError};
 use tokio::sync::OnceCell;
 
@@ -185,6 +186,10 @@ impl Cloud for Aws {
             // The first read reports it.
             Err(_) => {}
         }
+    }
+
+    fn now(&self) -> Option<Timestamp> {
+        self.http.clock.now()
     }
 
     async fn read(&self, query: &Query) -> Result<Listing, CloudError> {

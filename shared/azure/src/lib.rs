@@ -127,6 +127,10 @@ impl Cloud for Azure {
         self.arm.room(&scope.account.id).await;
     }
 
+    fn now(&self) -> Option<jiff::Timestamp> {
+        self.arm.now()
+    }
+
     async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
         let listing = read::read(&self.arm, query);
         if query.kind == Kind::Machine {

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Waker};
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use netmend_core::id::{Account, Provider, Scope, TableId};
 use netmend_core::inventory::{Listing, Query};
 use netmend_core::step::Step;
@@ -139,6 +140,10 @@ impl<M: Meddler> Cloud for Wired<M, dyn Cloud> {
 
     async fn room(&self, _: &Scope) {
         self.0.travel(Operation::Room).await;
+    }
+
+    fn now(&self) -> Option<Timestamp> {
+        self.1.now()
     }
 
     async fn read(&self, query: &Query) -> Listed {

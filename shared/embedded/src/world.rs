@@ -228,6 +228,10 @@ impl Cloud for Half {
         Ok(accounts.filter(|it| it.provider == self.1 && is_reached(it)).dedup().collect())
     }
 
+    fn now(&self) -> Option<Timestamp> {
+        Some(self.0.now())
+    }
+
     async fn read(&self, query: &Query) -> Result<Listing, CloudError> {
         self.0.lock().read(query)
     }

@@ -1,9 +1,17 @@
-//! Time, so that scenarios and the simulation can skip it.
+//! Time, so that scenarios and the simulation can skip it, and the cloud's, to check it against.
 
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use jiff::Timestamp;
+pub use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use netmend_core::time::after;
+
+use crate::side_by_side::lock;
+
+/// How far a clock may be from the cloud's. It is well inside the shortest time that matters.
+const MAX_SKEW: Duration = Duration::from_mins(5);
 
 #[async_trait]
 pub trait Clock: Send + Sync {
@@ -26,5 +34,35 @@ impl Clock for SystemClock {
 
     async fn sleep(&self, duration: Duration) {
         tokio::time::sleep(duration).await;
+    }
+}
+
+/// A cloud's own clock, as the `Date` header of its latest reply showed it.
+#[derive(Debug, Default)]
+pub struct CloudClock(Mutex<Option<(Timestamp, Instant)>>);
+
+impl CloudClock {
+    pub fn note(&self, date: Option<&str>) {
+        if let Some(Ok(time)) = date.map(|date| DateTimeParser::new().parse_timestamp(date)) {
+            *lock(&self.0) = Some((time, Instant::now()));
+        }
+    }
+
+    /// It runs on from that reply, whatever is done to this machine's clock meanwhile.
+    pub fn now(&self) -> Option<Timestamp> {
+        lock(&self.0).map(|(time, heard)| after(time, heard.elapsed()))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("this machine's clock says {now:.0}, and the cloud's says {cloud:.0}")]
+pub struct WrongClock {
+    now: Timestamp,
+    cloud: Timestamp,
+}
+
+impl WrongClock {
+    pub(crate) fn between(now: Timestamp, cloud: Timestamp) -> Option<Self> {
+        (now.duration_since(cloud).unsigned_abs() > MAX_SKEW).then_some(Self { now, cloud })
     }
 }

@@ -1,6 +1,7 @@
 //! What the engine needs of a cloud. The adapters and the embedded cloud implement it.
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use netmend_core::id::{Account, Scope, TableId};
 use netmend_core::inventory::{Listing, Query};
 use netmend_core::step::Step;
@@ -27,6 +28,11 @@ pub trait Cloud: Send + Sync {
 
     /// Waits until the rate limits have room for work on one more network. See [`Backlog`].
     async fn room(&self, _scope: &Scope) {}
+
+    /// The time by the cloud's own clock, once a reply has shown it. This makes no call.
+    fn now(&self) -> Option<Timestamp> {
+        None
+    }
 
     /// Reads every page, or fails as a whole.
     async fn read(&self, query: &Query) -> Result<Listing, CloudError>;

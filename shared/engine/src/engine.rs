@@ -9,7 +9,7 @@ use netmend_core::inventory::{Failure, Listing, Query};
 use netmend_core::policy::{Discovered, Policy};
 use netmend_core::step::Step;
 
-use crate::clock::{Clock, SystemClock};
+use crate::clock::{Clock, SystemClock, WrongClock};
 use crate::cloud::{Cloud, CloudError};
 use crate::ledger::{Ledger, LedgerError};
 use crate::publisher::Publisher;
@@ -110,6 +110,13 @@ impl Engine {
     pub(crate) fn cloud(&self, provider: Provider) -> Result<&dyn Cloud, CloudError> {
         let cloud = self.clouds.get(&provider).map(Arc::as_ref);
         cloud.ok_or_else(|| CloudError::Failed(format!("{provider} is not set up here")))
+    }
+
+    /// Comes after a read and before any write, even to the ledger. A wrong time there would end a
+    /// wait or a hold early, or put off a repair.
+    pub fn check_clock(&self, provider: Provider) -> Result<(), WrongClock> {
+        let cloud = self.clouds.get(&provider).and_then(|cloud| cloud.now());
+        cloud.and_then(|cloud| WrongClock::between(self.clock.now(), cloud)).map_or(Ok(()), Err)
     }
 
     pub(crate) async fn read(&self, query: &Query) -> Result<Listing, CloudError> {

@@ -30,4 +30,4 @@ pub use self::engine::{Engine, Progress};
 pub use self::operator::{Reach, Resumed, Unholdable};
 pub use self::options::Options;
 pub use self::run::{Metrics, Run};
-pub use self::undo::{Undo, UndoError};
+pub use self::undo::{NotUndone, Undo, UndoError, Undone};

@@ -141,7 +141,7 @@ impl Engine {
     }
 
     /// Lifts the holds on a target and resets its breakers; or lifts the holds on everything and
-    /// resets all breakers. Holds on single targets outlast the latter: each had its own reason.
+    /// resets most breakers. Holds on single targets outlast the latter: each had its own reason.
     pub async fn resume(
         &self,
         target: Option<&Target>,
@@ -156,13 +156,14 @@ impl Engine {
         let mut changed = ledger.update(&*self.clock, &mut ledger.holds().await?, lift).await?;
         let could_have_it =
             |account: &&Account| resource.is_none_or(|id| id.provider() == account.provider);
-        let mut unread = Vec::new();
+        let (mut kept, mut unread) = (Vec::new(), Vec::new());
         for account in accounts.iter().filter(could_have_it) {
             let mut pages = ledger.pages(account);
             let reset = async {
                 pages.load_all().await?;
                 let before = pages.book().clone();
-                pages.update(&*self.clock, |book| book.resume(resource)).await?;
+                let mut each = pages.update(&*self.clock, |book| book.resume(resource)).await?;
+                kept.extend(each.pop().unwrap_or_default());
                 Ok(*pages.book() != before)
             };
             // One damaged book must not keep the others' breakers tripped.
@@ -176,7 +177,7 @@ impl Engine {
                 if reach == Reach::HoldOnly { Action::ResumeHoldOnly } else { Action::Resume };
             self.record_order(action, target, None).await;
         }
-        Ok(Resumed { changed, unread })
+        Ok(Resumed { changed, kept, unread })
     }
 }
 
@@ -190,6 +191,8 @@ pub enum Reach {
 pub struct Resumed {
     /// There was something to lift or reset.
     pub changed: bool,
+    /// The resources whose breakers stay tripped until they are named.
+    pub kept: Vec<ResourceId>,
     /// Why some books' breakers could not be reset.
     pub unread: Vec<LedgerError>,
 }

@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use netmend_core::id::{Meaning, Scope};
-use netmend_core::ledger::Sweeps;
+use netmend_core::id::{Meaning, Provider, Scope};
+use netmend_core::ledger::{Access, Sweeps};
 use netmend_core::policy::OverLimit;
-use netmend_core::report::{Finding, Reason, Report};
+use netmend_core::report::{Finding, NoticeKind, Reason, Report};
 use netmend_core::text;
 use netmend_core::views::status::{Records, Standing};
 
 use crate::engine::Engine;
 use crate::ledger::{Entry, LedgerError};
 use crate::selection::Selection;
-use crate::side_by_side::a_few_at_a_time;
+use crate::side_by_side::{a_few_at_a_time, lock};
 
 impl Engine {
     /// It calls no cloud. A part of the ledger that cannot be read does not hide the rest.
@@ -38,10 +38,32 @@ impl Engine {
         Ok(Standing::of(records, &self.policy, |scope| selection.includes(scope), self.clock.now()))
     }
 
-    /// Records the sweeps that could not start, because a cloud or an account could not be listed.
-    pub async fn record_unlisted(&self, failures: &[Finding]) {
-        let Some(ledger) = self.ledger.as_ref().filter(|_| !failures.is_empty()) else { return };
-        let known = ledger.swept_scopes().await.unwrap_or_default();
+    /// Records what a [backfill](Self::backfill) has shown by listing the scopes: which have left,
+    /// and which cannot be swept.
+    pub async fn record_listing(&self, failures: &[Finding]) {
+        let is_listed = |provider: Provider| {
+            let answers = lock(&self.answers);
+            let was_asked = if self.policy.has_members(provider) {
+                answers.at.contains_key(&provider.into())
+            } else {
+                provider == Provider::Aws && !answers.found.home.is_empty()
+            };
+            was_asked
+                && !failures.iter().any(|it| *it.resource.meaning() == Meaning::Cloud(provider))
+        };
+        let has_news = !failures.is_empty() || self.clouds.keys().copied().any(is_listed);
+        let Some(ledger) = self.ledger.as_ref().filter(|_| has_news) else { return };
+        let (known, policy) =
+            (ledger.swept_scopes().await.unwrap_or_default(), self.informed_policy());
+        let is_absent = |scope: &&Scope| {
+            is_listed(scope.provider())
+                && self.policy.may_cover(scope)
+                && Access::to(scope, &policy) == Access::Left
+        };
+        let absent = known.iter().filter(is_absent);
+        let each = absent.map(|it| self.change_sweeps(it, |sweeps| sweeps.record_absence(&policy)));
+        a_few_at_a_time(each.collect()).await;
+
         let mut unswept = Vec::new();
         for failure in failures {
             let is_hit = |scope: &&Scope| {
@@ -57,15 +79,13 @@ impl Engine {
         self.record_sweeps(&BTreeSet::new(), &failed, &report).await;
     }
 
-    /// Records a run's sweeps, and any limit that it has met elsewhere. Without the record `status`
-    /// shows an older sweep, which errs on the safe side, so a failure here does not fail the run.
+    /// Records a run's sweeps, and any limit or broken path that it has met elsewhere.
     pub(crate) async fn record_sweeps(
         &self,
         succeeded: &BTreeSet<&Scope>,
         failed: &BTreeSet<&Scope>,
         report: &Report,
     ) {
-        let Some(ledger) = &self.ledger else { return };
         // A backlog that drains needs nobody.
         let drains = self.policy.limits.over_limit == OverLimit::Drain;
         let needs_a_person = |it: &&Finding| {
@@ -74,28 +94,47 @@ impl Engine {
         };
         let trouble =
             report.findings.iter().filter(needs_a_person).into_group_map_by(|it| it.scope.as_ref());
-        let limit_in =
-            |scope| trouble.get(&Some(scope))?.iter().find(|it| it.reason == Reason::OverLimit);
-        let limited = trouble.keys().flatten().filter(|scope| limit_in(**scope).is_some());
-        let now = self.clock.now();
+        // The book shows the other breakers, and a failure outside a sweep is tried again.
+        let lasts = |it: &&&Finding| {
+            it.reason == Reason::OverLimit || it.reason.alarm() == Some(NoticeKind::Broken)
+        };
+        let troubled = trouble.iter().filter(|(_, all)| all.iter().any(|it| lasts(&it)));
+        let troubled = troubled.filter_map(|(scope, _)| scope.as_ref());
+        let (now, policy) = (self.clock.now(), self.informed_policy());
         let record = async |scope| {
             let has_failed = failed.contains(scope);
             // Signing in can also fail during the run, and that failure is in no scope.
             let nowhere = trouble.get(&None).filter(|_| has_failed);
             let own = nowhere.into_iter().chain(trouble.get(&Some(scope))).cloned().concat();
+            // After a failure to list the accounts, nothing new is known of how one is reached.
+            let access = Some(Access::to(scope, &policy)).filter(|it| *it != Access::Left);
             let change = |sweeps: &mut Sweeps| {
-                sweeps.scope = Some(scope.clone());
+                sweeps.access = access.unwrap_or(sweeps.access);
                 if has_failed || succeeded.contains(scope) {
                     sweeps.record(has_failed, &own, self.actor.as_deref(), now);
-                } else if let Some(finding) = limit_in(scope) {
-                    sweeps.record_limit(finding);
+                } else {
+                    own.iter().filter(lasts).for_each(|it| sweeps.record_meanwhile(it));
                 }
             };
+            self.change_sweeps(scope, change).await;
+        };
+        let scopes = succeeded.iter().chain(failed).chain(troubled).copied().sorted().dedup();
+        let each: Vec<_> = scopes.map(&record).collect();
+        a_few_at_a_time(each).await;
+    }
+
+    /// Without the change `status` shows an older sweep, and soon an overdue one. That errs on the
+    /// safe side, so a failure here does not fail the run.
+    async fn change_sweeps(&self, scope: &Scope, change: impl Fn(&mut Sweeps) + Send + Sync) {
+        let Some(ledger) = &self.ledger else { return };
+        let change = |sweeps: &mut Sweeps| {
+            sweeps.scope = Some(scope.clone());
+            change(sweeps);
+        };
+        let changed = async {
             ledger.update(&*self.clock, &mut ledger.sweeps_to_write(scope).await?, change).await
         };
-        let scopes = succeeded.iter().chain(failed).chain(limited).copied().sorted().dedup();
-        let each: Vec<_> = scopes.map(&record).collect();
-        for error in a_few_at_a_time(each).await.into_iter().filter_map(Result::err) {
+        if let Err(error) = changed.await {
             tracing::warn!(error = ?text::chain(&error), "could not record a sweep");
         }
     }

@@ -8,6 +8,7 @@ use aws_config::{Region, SdkConfig};
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::SharedCredentialsProvider;
 use bytes::Bytes;
+use jiff::SignedDuration;
 use netmend_aws::Aws;
 use netmend_core::policy::Policy;
 use tokio::task::JoinHandle;
@@ -34,6 +35,7 @@ struct State {
     rules: Vec<Rule>,
     delay: Duration,
     page_size: Option<usize>,
+    clock_ahead: SignedDuration,
 }
 
 impl Proxy {
@@ -126,6 +128,11 @@ impl Proxy {
         self.state.lock().unwrap().delay = delay;
     }
 
+    /// Moves the clock that dates its replies.
+    pub fn set_clock_ahead(&self, by: SignedDuration) {
+        self.state.lock().unwrap().clock_ahead = by;
+    }
+
     /// Cuts EC2's and Route 53's listings into pages of this size.
     pub fn page(&self, size: usize) {
         self.state.lock().unwrap().page_size = Some(size);
@@ -157,10 +164,13 @@ fn serve(state: &Mutex<State>, upstream: &impl Fn(&Call) -> Reply, call: &Call) 
         (state.rules.clone(), state.delay, state.page_size)
     };
     std::thread::sleep(delay);
-    rules.iter().find_map(|rule| rule(call)).unwrap_or_else(|| match page_size {
+    let mut reply = rules.iter().find_map(|rule| rule(call)).unwrap_or_else(|| match page_size {
         Some(size) if call.is_read() && call.is_network() => paged(upstream, call, size),
         _ => upstream(call),
-    })
+    });
+    let date = crate::http_date(state.lock().unwrap().clock_ahead);
+    reply.headers.insert("date", date.parse().unwrap());
+    reply
 }
 
 fn paged(upstream: &impl Fn(&Call) -> Reply, call: &Call, size: usize) -> Reply {

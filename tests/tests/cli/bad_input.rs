@@ -89,8 +89,7 @@ fn a_damaged_ledger_file_is_refused_by_name_and_nothing_is_written() {
         for (text, cause) in damaged(&good, "spoke-1") {
             std::fs::write(&path, &text).unwrap();
             for command in commands {
-                // The rest of the history is still worth showing.
-                let Ran { out, err, .. } = site.run(command).exits((command != "history").into());
+                let Ran { out, err, .. } = site.run(command).exits(1);
                 let all = out + &err;
                 assert!(all.contains(file) && all.contains(cause), "{command}: {all}");
             }

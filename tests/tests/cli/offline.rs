@@ -46,13 +46,17 @@ on_both_clouds! {
         };
         let policy = site.read("netmend.toml");
         site.write("netmend.toml", policy.replace(seen, &format!("{seen}\", \"{unseen}")));
-        site.ok("plan --snapshot estate.json").says(unseen).prints("missing-association");
+        site.run("plan --snapshot estate.json").exits(1).prints(unseen).prints("missing-association");
+        site.run("audit --snapshot estate.json").exits(1).prints(unseen);
+        for question in [format!("explain {}", site.nat), format!("trace {} 192.0.2.1", site.subnet)] {
+            site.run(&format!("{question} --snapshot estate.json")).exits(1).says(unseen);
+        }
         site.write("netmend.toml", policy.clone() + &other_cloud);
-        site.ok("plan --snapshot estate.json").says("The snapshot does not have");
+        site.run("plan --snapshot estate.json").exits(1).prints("The snapshot does not have");
         assert_eq!(site.ok(&format!("plan --snapshot estate.json --cloud {}", site.cloud)).err, "");
         site.write("netmend.toml", policy.replace(seen, unseen));
         for command in ["plan --check", "audit"] {
-            site.run(&format!("{command} --snapshot estate.json")).exits(2).says(unseen);
+            site.run(&format!("{command} --snapshot estate.json")).exits(1).prints(unseen);
         }
     }
 

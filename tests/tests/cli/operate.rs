@@ -4,7 +4,7 @@ use netmend_tests::aws::{ACCOUNT, REGION};
 use serde_json::json;
 
 use crate::shell::{Ran, finding};
-use crate::site::{Site, name};
+use crate::site::{Peer, Site, name};
 
 on_both_clouds! {
     fn history_lists_the_writes_newest_first(site) {
@@ -51,7 +51,7 @@ on_both_clouds! {
         assert_eq!(site.table_of(&site.subnet), None);
         site.take_writes();
         assert_eq!(finding(&site.json("apply --yes"), &site.subnet)["reason"], "held");
-        assert_eq!(site.json(&format!("{undo} --yes"))["result"], "refused");
+        assert_eq!(site.run(&format!("{undo} --yes -o json")).exits(1).json()["result"], "refused");
         site.assert_untouched();
         site.ok(&format!("resume {}", site.subnet));
         site.ok("apply --yes");
@@ -67,8 +67,8 @@ on_both_clouds! {
             theirs = site.move_subnet();
             "yes"
         });
-        meanwhile.exits(0).prints("Not undone");
-        site.ok(&format!("{undo} --yes")).prints("Not undone: somebody has changed");
+        meanwhile.exits(1).prints("Nothing was undone").omits("It is held");
+        site.run(&format!("{undo} --yes")).exits(1).prints("Not undone: somebody has changed");
         assert_eq!(site.table_of(&site.subnet), Some(theirs));
         site.assert_untouched();
     }
@@ -95,6 +95,41 @@ on_both_clouds! {
         site.ok(&resume).prints("no hold");
         site.ok("apply --yes");
         assert!(!site.has_nat());
+    }
+
+    fn a_hold_says_so_if_no_sweep_has_used_its_ledger(site) {
+        site.ok("apply --yes");
+        site.ok("hold").prints("Held everything").omits("No sweep");
+        site.edit("netmend.toml", "/ledger\"", "/legder\"");
+        // The first hold makes the folder, which must not pass for use.
+        for command in ["hold", "hold", "hold -o json", "resume"] {
+            site.ok(command).prints("No sweep has ever used").prints("/legder").omits("Held");
+        }
+    }
+
+    fn nothing_is_written_by_a_clock_that_is_days_from_the_clouds(site) {
+        let set_clouds_clock = |hours| {
+            let ahead = jiff::SignedDuration::from_hours(hours);
+            match &site.peer {
+                Peer::Aws(moto, _) => moto.proxy.set_clock_ahead(ahead),
+                Peer::Azure(arm, ..) => arm.set(|arm| arm.clock_ahead = ahead),
+            }
+        };
+        site.write("event.json", site.event().to_string());
+        for hours in [-8 * 24, 8 * 24] {
+            set_clouds_clock(hours);
+            for command in ["apply --yes", "event event.json", "doctor"] {
+                site.run(command).exits(1).prints("this machine's clock");
+            }
+            site.ok("plan");
+            site.assert_untouched();
+            assert_eq!(site.files("ledger/pages").len(), 0);
+        }
+        set_clouds_clock(0);
+        site.ok("apply --yes");
+        set_clouds_clock(1);
+        site.run(&format!("undo {} --yes", site.subnet)).exits(1).says("this machine's clock");
+        assert!(site.is_mended());
     }
 
     fn two_holds_both_stand_and_are_lifted_together(site) {

@@ -134,6 +134,9 @@ fn the_policy_in_the_docs_cleans_up_ci_repairs_dev_and_reports_prod() {
     let policy = Policy::parse(text.as_bytes()).unwrap();
     tokio::runtime::Runtime::new().unwrap().block_on(async {
         for hours in [2, 3, 5] {
+            let ahead = Duration::from_hours(hours).try_into().unwrap();
+            moto.proxy.set_clock_ahead(ahead);
+            arm.set(|arm| arm.clock_ahead = ahead);
             let engine = Engine::new(policy.clone())
                 .with_cloud(Provider::Aws, Arc::new(moto.proxy.adapter(&policy)))
                 .with_cloud(Provider::Azure, Arc::new(arm.adapter(&policy)))
@@ -201,6 +204,42 @@ fn a_sweep_covers_the_active_accounts_of_the_units_as_they_are_now() {
         assert_eq!(&organization.take_touched() - &before, [added].into());
         moto.proxy.heal();
         organization.enable_one_region();
+    }
+}
+
+#[test]
+fn a_closed_account_drops_out_of_the_status_but_not_for_a_failed_listing() {
+    let organization = Organization::create();
+    let (moto, member) = (&organization.0, organization.account("builds", &organization.root()));
+    let shell = with_policy(
+        moto.env(),
+        &format!("[aws]\nregions = ['{REGION}']\norganization.role = 'netmend'\n"),
+    );
+    moto.proxy.fail("AssumeRole", 403, "AccessDenied");
+    shell.run("apply --yes").exits(1);
+    shell.ok(&format!("apply --yes --account {ACCOUNT}"));
+    shell.run("status").exits(3).prints(&member);
+
+    organization.call("CloseAccount", json!({ "AccountId": member }));
+    moto.proxy.fail("ListAccounts", 400, "AccessDeniedException");
+    shell.run("apply --yes").exits(1);
+    shell.run("status").exits(3).prints(&member);
+    moto.proxy.heal();
+    shell.ok("apply --yes");
+    shell.ok("status").omits(&member);
+}
+
+#[test]
+fn a_subscription_drops_out_of_the_status_while_it_is_out_of_the_group() {
+    let arm = Arm::start();
+    arm.spoke(1);
+    let shell = with_policy(arm.env(), "[azure]\nmanagement_groups = ['Platform']\n");
+    let both = [SUBSCRIPTION, OTHER_SUBSCRIPTION];
+    for members in [&both[..], &both[1..], &both[..]] {
+        arm.heal();
+        arm.manage("platform", members);
+        shell.ok("apply --yes");
+        assert_eq!(shell.ok("status").out.contains(SUBSCRIPTION), members.len() == 2);
     }
 }
 

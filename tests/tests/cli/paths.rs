@@ -110,7 +110,7 @@ fn a_peering_that_drops_the_replies_is_no_path_and_still_gets_its_mirror() {
     // A hold stops writes, and must not hide an outage.
     shell.ok("hold");
     assert_eq!(reasons(&shell.json("apply --yes"), &edge), ["no-path"]);
-    assert_eq!(shell.json("status")["problems"][0]["reason"], "no-path");
+    assert_eq!(shell.run("status -o json").exits(3).json()["problems"][0]["reason"], "no-path");
     shell.ok("resume");
     arm.set_property(&peering, "allowForwardedTraffic", true.into());
     assert_eq!(reasons(&shell.json("plan"), &edge), ["converged"]);

@@ -1,6 +1,10 @@
 //! `status`, and `doctor`'s view of it.
 
 use jiff::{SignedDuration, Timestamp};
+use netmend_core::ledger::{Access, Sweeps};
+use netmend_core::sealed::Sealed;
+use netmend_tests::aws::{Lambda, Proxy, Reply};
+use netmend_tests::process;
 use serde_json::{Value, json};
 
 use crate::shell::Shell;
@@ -14,11 +18,16 @@ fn due(site: &Site) -> Vec<Value> {
     site.json("status")["due"].as_array().unwrap().clone()
 }
 
+#[track_caller]
+fn troubled(shell: &Shell) -> Value {
+    shell.run("status -o json").exits(3).json()
+}
+
 on_both_clouds! {
     fn it_does_not_call_an_empty_ledger_healthy_and_a_plan_is_no_sweep(site) {
         site.ok("plan");
-        site.ok("status").says("check that this is the right ledger").omits("succeeded");
-        assert_eq!(site.json("status")["sweeps"], json!([]));
+        site.run("status").exits(3).says("check that this is the right ledger").omits("succeeded");
+        assert_eq!(troubled(site)["sweeps"], json!([]));
         assert_eq!(site.files("ledger").len(), 0);
     }
 
@@ -138,17 +147,42 @@ on_both_clouds! {
         let before = site.json("status");
         site.hide_nats();
         site.run("apply --yes").exits(1);
-        let after = site.json("status");
+        let after = troubled(site);
         let [was, is] = [&before, &after].map(|it| it["sweeps"].as_array().unwrap().last().unwrap());
         assert!(is["at"] == was["at"] && is["failed"].is_string(), "{after:#}");
         assert_eq!(after["problems"][0]["reason"], "incomplete-read");
-        site.ok("status").prints("The last sweep failed").omits("sweeps succeeded");
+        site.run("status").exits(3).prints("The last sweep failed").omits("sweeps succeeded");
         site.run("doctor").prints("The last sweep failed");
     }
 
     fn a_run_over_one_network_is_no_sweep(site) {
         site.ok(&format!("apply --yes --network {}", site.network));
-        assert_eq!(site.json("status")["sweeps"], json!([]));
+        assert_eq!(troubled(site)["sweeps"], json!([]));
+    }
+
+    fn a_deleted_cover_hides_no_breaker(site) {
+        site.contest();
+        site.files("ledger/books").iter().for_each(|cover| std::fs::write(cover, "{").unwrap());
+        site.run("status").exits(1).prints("cut short");
+        site.files("ledger/books").iter().for_each(|cover| std::fs::remove_file(cover).unwrap());
+        assert_eq!(troubled(site)["breakers"][0]["reason"], "contested");
+        site.ok("resume");
+        site.ok("status");
+    }
+
+    fn only_a_functions_sweep_can_be_overdue(site) {
+        site.ok("apply --yes");
+        for (by, exit) in [("CLI user alice", 0), ("Lambda function netmend", 3)] {
+            for file in site.files("ledger/sweeps") {
+                let mut sweeps = Sweeps::parse(&std::fs::read(&file).unwrap()).unwrap();
+                sweeps.succeeded = Some(Timestamp::now() - SignedDuration::from_hours(2));
+                sweeps.by = Some(by.into());
+                std::fs::write(file, sweeps.to_bytes()).unwrap();
+            }
+            site.run("status").exits(exit).prints("2h ago");
+        }
+        site.ok("apply --yes");
+        site.run("status").exits(3).prints("The function is overdue");
     }
 }
 
@@ -177,7 +211,7 @@ fn a_sweep_that_cannot_even_sign_in_is_a_failed_one() {
     site.ok("apply --yes");
     site.moto().proxy.fail("GetCallerIdentity", 403, "InvalidClientTokenId");
     site.run("apply --yes").exits(1);
-    site.ok("status").prints("InvalidClientTokenId").prints("The last sweep failed");
+    site.run("status").exits(3).prints("InvalidClientTokenId").prints("The last sweep failed");
 }
 
 #[test]
@@ -192,6 +226,10 @@ fn a_gateway_that_comes_back_saves_nothing_and_then_its_price_only_once() {
     site.ok("apply --yes").prints("recreated-by-owner").prints(&format!("netmend hold {again}"));
     assert_eq!(site.run("status -o json").exits(3).json()["saved_monthly_usd"], 0.0);
 
+    site.ok("resume").prints("until it is resumed by name").prints(&again);
+    site.ok("apply --yes").prints("recreated-by-owner");
+    assert!(moto.exists(&again));
+
     site.ok(&format!("hold {again}"));
     site.ok("status");
     site.ok(&format!("resume {again}"));
@@ -200,4 +238,74 @@ fn a_gateway_that_comes_back_saves_nothing_and_then_its_price_only_once() {
     for command in ["status", "history"] {
         assert_eq!(site.json(command)["saved_monthly_usd"], 32.85, "{command}");
     }
+}
+
+#[test]
+fn resuming_everything_keeps_a_tombstone_that_nothing_has_met_yet() {
+    let site = Site::aws();
+    let Peer::Aws(moto, cluster) = &site.peer else { panic!() };
+    site.ok("apply --yes");
+    site.ok("resume");
+    let tags = [("kubernetes.io/cluster/shop", "owned"), ("netmend-cleanup", "nat")];
+    let again = moto.nat(&cluster.public_subnet, &moto.address(&[]), &tags);
+    site.ok("apply --yes").prints("recreated-by-owner");
+    assert!(moto.exists(&again));
+}
+
+#[test]
+fn a_sweep_whose_every_read_is_denied_needs_a_person() {
+    let site = Site::aws();
+    site.moto().proxy.on(|call| {
+        (call.service == "ec2").then(|| call.error(403, "UnauthorizedOperation", "injected"))
+    });
+    site.run("apply --yes").exits(1);
+    site.run("status").exits(3).prints("UnauthorizedOperation").prints("No sweep has succeeded");
+    site.moto().proxy.heal();
+    site.ok("apply --yes");
+    site.ok("status");
+}
+
+#[test]
+fn an_account_whose_role_leaves_the_policy_drops_out() {
+    let (site, other) = (Site::aws(), "222222222222");
+    let (role, alone) = (format!("arn:aws:iam::{other}:role/netmend"), site.read("netmend.toml"));
+    let both = alone.replace("[aws]", &format!("[aws]\nroles = ['{role}']"));
+    site.moto().proxy.fail("AssumeRole", 403, "AccessDenied");
+    site.write("netmend.toml", &both);
+    site.run("apply --yes").exits(1);
+    site.run("status").exits(3).prints(other);
+    site.write("netmend.toml", &alone);
+    site.ok("status").omits(other);
+
+    // An older netmend did not say how it had reached an account, so that takes a sweep.
+    for file in site.files("ledger/sweeps") {
+        let sweeps = Sweeps::parse(&std::fs::read(&file).unwrap()).unwrap();
+        std::fs::write(file, Sweeps { access: Access::Unstated, ..sweeps }.to_bytes()).unwrap();
+    }
+    site.run("status").exits(3).prints(other);
+    site.ok("apply --yes");
+    site.ok("status").omits(other);
+    site.write("netmend.toml", &both);
+    site.run("status").exits(3).prints(other);
+}
+
+#[test]
+fn a_notice_that_the_webhook_refuses_needs_a_person() {
+    let (site, hook) = (Site::aws(), Proxy::start(|_| Reply::ok("")));
+    hook.on(|_| Some(Reply { status: 404, ..Reply::ok("no_service") }));
+    let settings = [
+        ("NETMEND_POLICY_TOML", site.read("netmend.toml")),
+        ("NETMEND_WEBHOOK_URL", hook.url().into()),
+    ];
+    let function = Lambda::start(
+        &process::binary("netmend-lambda"),
+        site.moto().env().into_iter().chain(settings),
+    );
+    let sweep = || function.invoke(&netmend_tests::aws::events::schedule()).unwrap();
+    sweep();
+    assert_eq!(troubled(&site)["undelivered"][0]["to"], "webhook");
+    site.run("status").exits(3).prints("Notices not delivered").prints(&site.subnet);
+    hook.heal();
+    sweep();
+    site.ok("status").prints("by Lambda function");
 }

@@ -1,5 +1,8 @@
 //! Clearing out dead clusters through a reviewed plan, and taking back a teardown that has stopped.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use netmend_tests::aws::{Moto, TOOLS, Tool};
 use netmend_tests::azure::{Arm, CAPZ, Reply};
 use serde_json::json;
@@ -128,9 +131,93 @@ fn undo_names_a_route_whose_table_has_gone() {
     moto.disassociate(&dead.subnets[1]);
     moto.ec2("DeleteRouteTable", &[("RouteTableId", &dead.tables[1])]);
 
-    let undone = shell.ok(&format!("undo {} --yes", dead.nats[0])).prints("Undone but for 1 step");
-    assert!(undone.out.split_once("Not put back").unwrap().1.contains(&dead.tables[1]));
+    let undo = format!("undo {} --yes", dead.nats[0]);
+    let undone = shell.run(&undo).exits(1).prints("Only a part was undone");
+    shell.run(&undo).exits(1).prints("Nothing was undone").prints(&dead.tables[1]);
+    assert!(undone.out.split_once("Not undone").unwrap().1.contains(&dead.tables[1]));
     assert_eq!(moto.routes(&dead.tables[0])["0.0.0.0/0"], dead.nats[0]);
+}
+
+#[test]
+fn a_teardown_that_a_hold_stops_needs_a_person_until_it_is_undone() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[("netmend-cleanup", "nat teardown")]);
+    let shell = clearing(moto.env(), &aws_section());
+    let hold = Mutex::new(shell.command("hold"));
+    moto.proxy.on(move |call| {
+        assert!(
+            call.action != "DeleteRoute" || hold.lock().unwrap().output().unwrap().status.success()
+        );
+        None
+    });
+    shell.ok("apply --yes");
+    assert_eq!(moto.proxy.writes(), ["DeleteRoute"]);
+    let undo = format!("undo {}", dead.nats[0]);
+    shell.run("status").exits(3).prints("half done").prints(&format!("netmend {undo}"));
+    shell.ok(&format!("{undo} --yes"));
+    shell.ok("status");
+}
+
+#[test]
+fn an_undo_that_is_refused_half_way_says_what_it_did_and_can_be_finished() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[("netmend-cleanup", "nat teardown")]);
+    let shell = clearing(moto.env(), &aws_section());
+    moto.proxy.fail("DeleteNatGateway", 403, "UnauthorizedOperation");
+    shell.run("apply --yes").exits(1);
+    let locked = dead.tables[0].clone();
+    moto.proxy.on(move |call| {
+        (call.action == "CreateRoute" && call.param("RouteTableId") == locked)
+            .then(|| call.error(403, "UnauthorizedOperation", "injected"))
+    });
+    let undo = format!("undo {} --yes", dead.nats[0]);
+    let answer = shell.run(&format!("{undo} -o json")).exits(1).json();
+    assert_eq!(answer["result"], "partial");
+    assert!(answer["done"].to_string().contains(&dead.tables[1]), "{answer:#}");
+    assert!(answer["left"][0]["step"].to_string().contains(&dead.tables[0]), "{answer:#}");
+    shell.run("status").exits(3).prints("netmend undo");
+
+    moto.proxy.heal();
+    assert_eq!(shell.json(&undo)["result"], "undone");
+    assert!(dead.tables.iter().all(|table| moto.routes(table)["0.0.0.0/0"] == dead.nats[0]));
+    assert_eq!(shell.run("status -o json").json()["breakers"], json!([]));
+}
+
+#[test]
+fn after_a_teardown_a_networks_history_has_all_of_it_and_nothing_leads_to_what_has_gone() {
+    let (moto, arm) = (Moto::start(), Arm::start());
+    arm.serve_probes();
+    let asks = "nat dns address teardown";
+    let on_aws =
+        ["a", "b"].map(|it| moto.dead_cluster(Tool::Eksctl, it, &[("netmend-cleanup", asks)]));
+    let on_azure = ["c", "d"].map(|it| arm.dead_cluster(CAPZ, it));
+    on_azure.iter().for_each(|dead| arm.tag(&dead.group, "netmend-cleanup", EVERYTHING));
+    let shell =
+        clearing(moto.env().into_iter().chain(arm.env()), &(aws_section() + &azure_section()));
+    shell.ok("apply --yes");
+
+    let (aws, azure) = (&on_aws[0], &on_azure[0]);
+    for (network, deleted) in [
+        (&aws.vpc, vec![&aws.nats[0], &aws.addresses[0], &aws.zone]),
+        (&azure.vnet, vec![&azure.nat, &azure.address, &azure.table, &azure.zone]),
+    ] {
+        let history = shell.json(&format!("history {network}"));
+        let entries = history["entries"].as_array().unwrap();
+        let about = entries.iter().map(|it| it["resource"].as_str().unwrap().to_lowercase());
+        let deleted: BTreeSet<_> = deleted.iter().map(|id| id.to_lowercase()).collect();
+        assert_eq!(about.collect::<BTreeSet<_>>(), deleted);
+        assert_eq!(
+            shell.json(&format!("history {network} --limit 2"))["entries"],
+            json!(entries[..2])
+        );
+    }
+
+    moto.proxy.forget_calls();
+    arm.take_writes();
+    for user in [&aws.tables[0], &azure.nodes] {
+        shell.run(&format!("undo {user} --yes")).exits(1).prints("has been deleted");
+    }
+    assert_eq!([moto.proxy.writes(), arm.take_writes()].concat(), [""; 0]);
 }
 
 #[test]

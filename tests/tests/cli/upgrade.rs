@@ -63,7 +63,7 @@ fn its_ledger_is_read_as_it_is_and_migrated_by_the_first_write() {
     let before = ledger(&site);
     assert_eq!(site.json("history")["entries"].as_array().unwrap().len(), 2);
     assert_eq!(finding(&site.json("plan"), &site.subnet)["reason"], "held");
-    let status = site.json("status");
+    let status = site.run("status -o json").exits(3).json();
     assert_eq!(status["holds"][0]["resource"], *site.subnet, "{status:#}");
     assert_eq!(ledger(&site), before);
 

@@ -47,12 +47,11 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
         }
         None => {
             let backfill = connection.spinner.during(connection.engine.backfill(&selection)).await;
-            connection.engine.record_unlisted(&backfill.failures).await;
+            connection.engine.record_listing(&backfill.failures).await;
             backfill
         }
     };
     if args.yes {
-        connection.check_clock().await?;
         let run = connection.reconcile(&backfill, &options).await;
         return conclude(global, &run, &view(global, &run, policy));
     }
@@ -67,7 +66,6 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
         return if global.output == Format::Text { Ok(Exit::Done) } else { finish(global, &shown) };
     }
     options.approved = Some(steps);
-    connection.check_clock().await?;
     let run = connection.reconcile(&backfill, &options).await;
     let settled =
         plan.report.findings.iter().filter(|f| asks && f.steps.is_empty() && !f.is_failure());

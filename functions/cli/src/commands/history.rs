@@ -1,5 +1,7 @@
 //! `history`: the ledger's record of writes, holds and resumes.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use anyhow::Result;
 use itertools::{Either, Itertools};
 use jiff::Timestamp;
@@ -40,13 +42,21 @@ pub async fn run(global: &Global, args: &History) -> Result<Exit> {
             held.id().is_some_and(|it| it == id || is_in(it, id) || is_in(id, it))
         })
     };
+    // The rest of the history is still worth showing.
+    let is_damaged = AtomicBool::new(false);
+    let leave_out = |error| {
+        console::note(format!("Left out: {:#}", anyhow::Error::new(error)));
+        is_damaged.store(true, Ordering::Relaxed);
+        Ok(())
+    };
     let read = async {
         futures::try_join!(
-            ledger.history_since(since, about.as_ref(), args.limit),
-            ledger.orders(since, is_about, args.limit)
+            ledger.history_since(since, about.as_ref(), args.limit, &leave_out),
+            ledger.orders(since, is_about, args.limit, &leave_out)
         )
     };
     let (entries, orders) = connection.spinner.during(read).await?;
+    let exit = Exit::failed_if(is_damaged.load(Ordering::Relaxed));
     let price = |entry: &Entry| entry.deleted()?.kind.price(prices);
     let writes =
         entries.iter().map(|entry| Write { entry, monthly_usd: price(entry) }).collect_vec();
@@ -58,7 +68,7 @@ pub async fn run(global: &Global, args: &History) -> Result<Exit> {
         console::print_json(
             &json!({ "version": 1, "entries": writes, "holds": orders, "saved_monthly_usd": saved, "more_before": cut }),
         )?;
-        return Ok(Exit::Done);
+        return Ok(exit);
     }
 
     let mut screen = Screen::default();
@@ -89,7 +99,7 @@ pub async fn run(global: &Global, args: &History) -> Result<Exit> {
             )
             .end();
     }
-    screen.print().map(|()| Exit::Done)
+    screen.print().map(|()| exit)
 }
 
 fn by(screen: &mut Screen, actor: Option<&str>) {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use futures::future::join_all;
+use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::Target;
 use netmend_core::report::{Command, Offer, pieces};
@@ -48,10 +49,15 @@ pub async fn hold(global: &Global, args: &args::Hold) -> Result<Exit> {
             ),
             [] | [_] => "To lift it".to_owned(),
         };
-        let message = format!(
-            "Held {}, for every function and CLI that uses this ledger. {rest}: {lift}",
-            subject(id.as_ref())
-        );
+        let subject = subject(id.as_ref());
+        let message = match doubt(connection).await {
+            Some(doubt) => {
+                format!("This hold on {subject} may stop nothing. {doubt} {rest}: {lift}")
+            }
+            None => format!(
+                "Held {subject}, for every function and CLI that uses this ledger. {rest}: {lift}"
+            ),
+        };
         Ok(Done { message, lift: Some(Offer::anywhere(lift)), ..Done::default() })
     })
     .await
@@ -65,7 +71,7 @@ pub async fn resume(global: &Global, args: &args::Resume) -> Result<Exit> {
             Some(_) | None => connection.resolve_hold(typed).await?,
         };
         let reach = if args.hold_only { Reach::HoldOnly } else { Reach::HoldAndBreakers };
-        let Resumed { changed, unread } = connection.engine.resume(id.as_ref(), reach).await?;
+        let Resumed { changed, kept, unread } = connection.engine.resume(id.as_ref(), reach).await?;
         let message = match (changed, subject(id.as_ref())) {
             (true, subject) if args.hold_only => {
                 format!("Lifted each hold that the ledger had on {subject}. Other holds and tripped breakers stay as they are.")
@@ -77,17 +83,39 @@ pub async fn resume(global: &Global, args: &args::Resume) -> Result<Exit> {
                 "Resumed. Holds on single resources stay until each is resumed by name.".into()
             }
             (true, subject) => format!("Resumed {subject}. The next event or sweep acts again."),
+            (false, _) if !kept.is_empty() => "Nothing was resumed.".into(),
             (false, subject) => format!(
                 "The ledger had no hold or tripped breaker for {subject}. A netmend-hold tag is \
                  lifted by removing it."
             ),
         };
+        let kept = (!kept.is_empty()).then(|| {
+            format!(
+                "What has come back after a deletion, or is half torn down, stays stopped until it is \
+                 resumed by name: {}.",
+                text::list(&kept)
+            )
+        });
+        let message = [message].into_iter().chain(kept).chain(doubt(connection).await).join(" ");
         let problem = |error: &LedgerError| {
             format!("One account's breakers were not reset: {}", text::chain(error))
         };
         Ok(Done { message, problems: unread.iter().map(problem).collect(), ..Done::default() })
     })
     .await
+}
+
+/// A mistyped ledger is a new one, in which every command succeeds and no function listens. The
+/// command has taken effect by now, so a failure to find out does not fail it.
+async fn doubt(connection: &Connection) -> Option<String> {
+    let swept = connection.engine.ledger().ok()?.swept_scopes().await.ok()?;
+    let url = connect::ledger_url(connection.policy()).ok()??;
+    swept.is_empty().then(|| {
+        format!(
+            "No sweep has ever used the ledger {url}. If netmend is running somewhere, check that \
+             this is its ledger."
+        )
+    })
 }
 
 /// Acts with each policy. A failure with one does not stop the others, because whoever runs this

@@ -21,7 +21,6 @@ use jiff::Timestamp;
 use netmend_core::facts::FindError;
 use netmend_core::id::{ResourceId, Target};
 use netmend_core::policy::Policy;
-use netmend_engine::clock::SystemClock;
 use netmend_engine::selection::Selection;
 use netmend_engine::{Options, Run, Unholdable};
 
@@ -78,11 +77,6 @@ impl Connection {
         let mut run = self.spinner.during(self.engine.run(&backfill.work, options)).await;
         run.report.findings.splice(..0, backfill.failures.iter().cloned());
         run
-    }
-
-    /// Comes before any run that writes. The functions run on their clouds' own clocks.
-    async fn check_clock(&self) -> Result<()> {
-        Ok(self.engine.ledger()?.check_clock(&SystemClock).await?)
     }
 
     async fn resolve(&self, typed: &str) -> Result<ResourceId> {

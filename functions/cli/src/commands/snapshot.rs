@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use netmend_core::id::{Provider, ResourceId, Scope};
+use netmend_core::id::{Provider, ResourceId, Scope, Target};
 use netmend_core::inventory::{Query, Read};
 use netmend_core::model::Kind;
 use netmend_core::policy::Policy;
+use netmend_core::report::Finding;
+use netmend_core::report::evidence::Run;
 use netmend_core::sealed::Sealed;
 use netmend_core::snapshot::Snapshot;
 use netmend_core::text::{self, count, shell_word};
@@ -162,14 +164,9 @@ impl Offline {
             let cloud = failure.resource.key().split('/').next().and_then(|name| name.parse().ok());
             cloud.is_none_or(|cloud: Provider| selection.includes_cloud(cloud))
         });
+        snapshot.failures.extend(absent);
         // Any policy for AWS covers Route 53, whatever its regions.
         let counts = |it: &Scope| !it.is_route53() || !snapshot.resources(it).zones.is_empty();
-        if !absent.is_empty() {
-            note(format!(
-                "The snapshot does not have {}, which the policy names.",
-                text::list(absent)
-            ));
-        }
         ensure!(
             snapshot.scopes.iter().any(counts) || !snapshot.failures.is_empty(),
             usage!("the policy and the filters leave nothing of the snapshot {}", path.display())
@@ -179,16 +176,18 @@ impl Offline {
 }
 
 /// The clouds and scopes that are asked about, and that the snapshot cannot speak for.
-fn absent(snapshot: &Snapshot, policy: &Policy, selection: &Selection) -> Vec<String> {
+fn absent(snapshot: &Snapshot, policy: &Policy, selection: &Selection) -> Vec<Finding> {
     let mut scopes = policy.known_scopes(&snapshot.scopes);
     let clouds = PROVIDERS.into_iter().filter(|&cloud| {
         policy.names(cloud)
             && selection.includes_cloud(cloud)
             && scopes.iter().all(|it| it.provider() != cloud)
     });
-    let clouds: Vec<_> = clouds.map(|it| it.to_string()).collect();
+    let clouds: Vec<_> = clouds.map(Target::from).collect();
     scopes.retain(|it| selection.includes(it) && !snapshot.scopes.contains(it));
-    clouds.into_iter().chain(scopes.iter().map(Scope::to_string)).collect()
+    let lacks =
+        |it: Target| Finding::new(it.clone(), &Run::NotInSnapshot { place: it.to_string() });
+    clouds.into_iter().chain(scopes.iter().map(Target::from)).map(lacks).collect()
 }
 
 /// What a backfill would look at, found in a snapshot.

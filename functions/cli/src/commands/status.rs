@@ -25,5 +25,5 @@ pub async fn run(global: &Global) -> Result<Exit> {
         render::status::describe(&standing, &connection.policy().prices.as_of, global.verbose)
             .print()?;
     }
-    Ok(Exit::failed_if(!standing.failures.is_empty()).or_found(!standing.breakers.is_empty()))
+    Ok(Exit::failed_if(!standing.failures.is_empty()).or_found(standing.needs_a_person()))
 }

@@ -33,7 +33,9 @@ pub async fn run(global: &Global, args: &Trace) -> Result<Exit> {
         render::trace::describe(&mut screen, &traced, &Names::of(&snapshot.inventory));
         screen.print()?;
     }
+    let lacks_a_place = args.snapshot.is_some() && !snapshot.failures.is_empty();
     Ok(match traced.verdict {
+        _ if lacks_a_place => Exit::Failed,
         // A plan that could not read everything may leave the network otherwise.
         _ if traced.is_incomplete || (args.planned && !gaps.is_empty()) => Exit::Failed,
         Verdict::Broken => Exit::Found,

@@ -7,15 +7,11 @@ use jiff::Timestamp;
 use netmend_core::id::{Scope, Target};
 use netmend_core::report::{Command, Finding};
 use netmend_core::text::{self, cents, count};
-use netmend_core::time::within;
-use netmend_core::views::status::{Deletion, Held, Standing, Swept};
+use netmend_core::views::status::{Deletion, Held, Standing, Swept, Undelivered};
 
 use super::names::Names;
 use super::time;
 use crate::console::{BOLD, DIM, MAGENTA, RED, Screen, YELLOW};
-
-/// The Terraform modules raise their alarm after the same silence.
-const OVERDUE: Duration = Duration::from_hours(1);
 
 /// How many lines of one list are shown without `--verbose`.
 const SHOWN: usize = 10;
@@ -46,6 +42,8 @@ pub fn describe(standing: &Standing, prices: &str, verbose: bool) -> Screen {
             findings.iter().take(most).for_each(|it| finding(screen, it))
         });
     }
+    let unsent = standing.undelivered.iter().map(|it| undelivered(it, *now)).collect_vec();
+    list("Notices not delivered", unsent.len(), &lines(unsent.clone(), YELLOW));
     let late = late_sweeps(standing);
     list("Sweeps that need a look", late.len(), &lines(late.clone(), YELLOW));
     list("Due for deletion", due.len(), &|screen, most| {
@@ -62,7 +60,7 @@ pub fn describe(standing: &Standing, prices: &str, verbose: bool) -> Screen {
         }
     });
     list("Holds", holds.len(), &lines(holds.iter().map(held).collect(), anstyle::Style::new()));
-    let fresh = sweeps.iter().filter(|it| is_fresh(it, *now)).collect_vec();
+    let fresh = sweeps.iter().filter(|it| it.is_well()).collect_vec();
     list("Last successful sweep", fresh.len(), &|screen, most| {
         let row = |it: &&Swept| {
             let by = it.by.iter().map(|by| format!("by {by}"));
@@ -79,6 +77,7 @@ pub fn describe(standing: &Standing, prices: &str, verbose: bool) -> Screen {
             "problem",
             " at the last sweep",
         ),
+        (unsent.len(), "notice", " not delivered"),
         (late.len(), "scope", " not swept as it should be"),
     ];
     let wrong = wrong.iter().filter(|(number, ..)| *number > 0);
@@ -132,19 +131,26 @@ fn place(scope: &Scope) -> String {
     if scope.is_route53() { format!("{scope} (Route 53)") } else { scope.to_string() }
 }
 
-fn is_fresh(swept: &Swept, now: Timestamp) -> bool {
-    swept.failed.is_none() && swept.at.is_some_and(|at| within(OVERDUE, at, now))
+pub fn undelivered(Undelivered { at, to, kind, resource }: &Undelivered, now: Timestamp) -> String {
+    format!("{kind} notice about {}, for {to}, from {}", resource.name(), ago(*at, now))
 }
 
-/// A sentence for each scope whose last sweep failed, is long ago, or is not recorded.
+/// A sentence for each scope whose last sweep failed, is overdue, or is not recorded.
 pub fn late_sweeps(Standing { sweeps, unswept, at: now, .. }: &Standing) -> Vec<String> {
-    let late = sweeps.iter().filter(|it| !is_fresh(it, *now)).map(
-        |Swept { scope, at, failed, .. }| {
+    let late = sweeps.iter().filter(|it| !it.is_well()).map(
+        |Swept { scope, at, failed, overdue, .. }| {
             let failed =
                 failed.map(|failed| format!("The last sweep failed {}. ", ago(failed, *now)));
-            let last = at.map_or("No sweep has succeeded.".to_owned(), |at| {
-                format!("The last successful sweep was {}.", ago(at, *now))
-            });
+            let last = match (overdue, at) {
+                (Some(at), _) => {
+                    format!(
+                        "The function is overdue. Its last successful sweep was {}.",
+                        ago(*at, *now)
+                    )
+                }
+                (None, Some(at)) => format!("The last successful sweep was {}.", ago(*at, *now)),
+                (None, None) => "No sweep has succeeded.".to_owned(),
+            };
             format!("{}: {}{last}", place(scope), failed.unwrap_or_default())
         },
     );

@@ -74,6 +74,10 @@ impl Arm {
         self.transport.network_version = version.to_string();
     }
 
+    pub fn now(&self) -> Option<jiff::Timestamp> {
+        self.transport.clock.now()
+    }
+
     pub async fn room(&self, subscription: &str) {
         self.transport.backlog(subscription).room().await;
     }

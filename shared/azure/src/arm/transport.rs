@@ -9,6 +9,7 @@ use azure_core::credentials::Secret;
 use backon::{ExponentialBuilder, Retryable};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use netmend_core::text;
+use netmend_engine::clock::CloudClock;
 use netmend_engine::cloud::Backlog;
 use netmend_engine::event::azure::OWN_REQUEST_PREFIX;
 use netmend_engine::setup::is_loopback;
@@ -47,6 +48,7 @@ pub struct Transport {
     endpoint: Url,
     audience: String,
     pub network_version: String,
+    pub clock: CloudClock,
     tokens: Arc<Tokens>,
     pause: Duration,
     /// ARM's own buckets, which it keeps for each subscription and caller.
@@ -137,6 +139,7 @@ impl Transport {
             audience: if loopback { cloud.arm.into() } else { origin },
             endpoint,
             network_version: NETWORK_API_VERSION.into(),
+            clock: CloudClock::default(),
             tokens,
             pause: patience.pause,
             reads: bucket(250, 25),
@@ -249,6 +252,7 @@ impl Transport {
         }
 
         let reply = exchange(call, builder).await?;
+        self.clock.note(reply.header("date"));
         tracing::debug!(call = %text::printable(&reply.call), status = reply.status.as_u16(), request_id, "called ARM");
         reply.checked()
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::book::{Book, Made, Tombstone};
 use super::resource::ResourceState;
-use super::section::IN_FLIGHT;
+use super::section::{IN_FLIGHT, Section};
 use super::sections::{Busy, Denial};
 use crate::id::{ResourceId, Scope, TableId, TableRef, Target};
 use crate::policy::Limits;
@@ -235,7 +235,15 @@ fn mark_filled(book: &mut Book, table: Option<&TableRef>) {
 /// another writer's doing. `about` is the resource of the finding that made the change.
 pub fn record_undo(book: &mut Book, scope: &Scope, about: &Target, step: &Step, now: Timestamp) {
     if let Some(id) = about.id() {
-        book.change(scope, id, |state| state.teardown.undo(step));
+        book.change(scope, id, |state| {
+            let had_begun = !state.teardown.removals.is_empty();
+            state.teardown.undo(step);
+            // With every reference back, what stopped the teardown needs nobody any more.
+            if had_begun && state.teardown.removals.is_empty() {
+                state.teardown.returned = false;
+                state.writes.resume();
+            }
+        });
     }
     let subject = step.target();
     let Some(id) = subject.id() else { return };

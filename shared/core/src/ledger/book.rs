@@ -126,31 +126,35 @@ impl Book {
         }
     }
 
-    /// Resets the breakers of one resource, or of all: `contested`, `recreated-by-owner`, `interrupted`, `denied`, `stuck`
-    /// and the mark on a leaving cluster. What the window has spent stays spent.
-    pub fn resume(&mut self, resource: Option<&ResourceId>) {
+    /// Resets the breakers of one resource, or of all, and the mark on a leaving cluster. What the
+    /// window has spent stays spent. Returns the resources that must be named to be resumed.
+    pub fn resume(&mut self, resource: Option<&ResourceId>) -> Vec<ResourceId> {
         let is_named = |id: &ResourceId| {
             resource.is_none_or(|named| named == id || Some(named) == id.top_level().as_ref())
         };
         // An Azure mirror's breaker is on the table, but is reported on the subnet.
         let mirror = resource.and_then(|subnet| self.state(subnet).association.last_table.clone());
+        let mut kept = Vec::new();
         for (id, state) in &mut self.resources {
             state.served.resume_cluster(is_named);
-            // Resuming a half-done teardown forgets what `undo` needs, so the user must name its resource.
-            if resource.is_none() && state.teardown.interrupted {
+            if !is_named(id) && mirror.as_deref() != Some(id) {
                 continue;
             }
-            if is_named(id) || mirror.as_deref() == Some(id) {
-                if let Some(role) = &state.cleanup.recreated {
-                    self.tombstones.remove(role);
-                }
-                state.resume();
-                self.notified.remove(&id.into());
+            // Resuming one of these allows a second deletion, or forgets what `undo` needs.
+            let ResourceState { cleanup, teardown, .. } = &*state;
+            let needs_naming =
+                teardown.interrupted || teardown.returned || cleanup.recreated.is_some();
+            if needs_naming && resource != Some(id) {
+                kept.push(id.clone());
+                continue;
             }
+            if let Some(role) = &state.cleanup.recreated {
+                self.tombstones.remove(role);
+            }
+            state.resume();
+            self.notified.remove(&id.into());
         }
-        if resource.is_none() {
-            self.tombstones.clear();
-        }
+        kept
     }
 }
 

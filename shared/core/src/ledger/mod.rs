@@ -29,5 +29,5 @@ pub use self::page::{PageId, made_prefix};
 pub use self::resource::ResourceState;
 pub use self::section::IN_FLIGHT;
 pub use self::sections::{DENIED_PAUSE, Due, KnownCluster, LastNat, Unused};
-pub use self::sweep::Sweeps;
+pub use self::sweep::{Access, PERSON, Sweeps};
 pub use self::teardown::{Teardown, Wait};

@@ -1,18 +1,23 @@
 //! How things stand, from the ledger alone.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::id::{Meaning, NetworkId, Provider, ResourceId, Scope, Target};
-use crate::ledger::{Book, Due, Holds, ResourceState, Sweeps};
+use crate::ledger::{Book, Due, Holds, IN_FLIGHT, Queued, ResourceState, Sweeps};
 use crate::model::{Kind, Prices};
 use crate::policy::Policy;
 use crate::report::evidence::{Evidence, Tripped, Veto};
 use crate::report::{Command, Decision, Finding, NoticeKind, Reason, Resume, Undo};
 use crate::text::cents;
+use crate::time::within;
+
+/// The Terraform modules raise their alarm after the same silence.
+const OVERDUE: Duration = Duration::from_hours(1);
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Standing {
@@ -25,6 +30,8 @@ pub struct Standing {
     pub breakers: Vec<Finding>,
     /// The failures and the broken paths that the last sweeps met.
     pub problems: Vec<Finding>,
+    /// The oldest first.
+    pub undelivered: Vec<Undelivered>,
     /// The soonest first.
     pub due: Vec<Deletion>,
     pub deleted: usize,
@@ -41,8 +48,19 @@ pub struct Swept {
     pub by: Option<String>,
     /// The last sweep of all, if it failed.
     pub failed: Option<Timestamp>,
+    /// A function's last successful sweep, if that is too long ago. A person sweeps when they like.
+    pub overdue: Option<Timestamp>,
     /// How many more problems the sweep found than the ledger keeps.
     pub left_out: usize,
+}
+
+/// A notice that was refused, or whose run died before it could deliver it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Undelivered {
+    pub at: Timestamp,
+    pub to: String,
+    pub kind: NoticeKind,
+    pub resource: Target,
 }
 
 /// A hold that is in force.
@@ -114,7 +132,21 @@ impl Held {
     }
 }
 
+impl Swept {
+    pub fn is_well(&self) -> bool {
+        self.at.is_some() && self.failed.is_none() && self.overdue.is_none()
+    }
+}
+
 impl Standing {
+    /// Whether anything is wrong, or nothing shows that netmend works at all.
+    pub fn needs_a_person(&self) -> bool {
+        let Self { sweeps, unswept, breakers, problems, undelivered, .. } = self;
+        let is_swept =
+            !sweeps.is_empty() && unswept.is_empty() && sweeps.iter().all(Swept::is_well);
+        !(is_swept && breakers.is_empty() && problems.is_empty() && undelivered.is_empty())
+    }
+
     /// `wanted` narrows the scopes that the policy may cover.
     pub fn of(
         records: Records,
@@ -123,7 +155,16 @@ impl Standing {
         now: Timestamp,
     ) -> Self {
         let Records { holds, books, sweeps, deleted, failures } = records;
-        let counts = |scope: &Scope| policy.may_cover(scope) && wanted(scope);
+        let left = sweeps.iter().filter(|it| it.has_left(policy)).flat_map(|it| &it.scope);
+        let left: BTreeSet<_> = left.collect();
+        let has_left = |scope: &Scope| {
+            let mut recorded =
+                sweeps.iter().flat_map(|it| &it.scope).filter(|it| it.account == scope.account);
+            left.contains(scope)
+                || (left.iter().any(|it| it.account == scope.account)
+                    && recorded.all(|it| left.contains(it)))
+        };
+        let counts = |scope: &Scope| policy.may_cover(scope) && wanted(scope) && !has_left(scope);
         let sweeps = sweeps.iter().filter_map(|it| Some((it.scope.as_ref()?, it)));
         let sweeps = sweeps.filter(|(scope, _)| counts(scope));
         let sweeps = sweeps.sorted_by_key(|(scope, _)| *scope).collect_vec();
@@ -144,7 +185,10 @@ impl Standing {
             it.reason == Reason::RecreatedByOwner
                 && holds.iter().any(|held| held.resource.as_ref() == Some(&it.resource))
         };
-        let tripped = states.iter().flat_map(|(scope, id, state)| breakers(scope, id, state));
+        let open = books.iter().flat_map(|book| book.open_writes.values());
+        let unconfirmed: BTreeSet<_> = open.filter_map(|it| it.resource.id()).collect();
+        let tripped = (states.iter())
+            .flat_map(|(scope, id, state)| breakers(scope, id, state, unconfirmed.contains(id)));
         let tripped = tripped.filter(|it| !is_settled(it)).map(named);
         // A person may have raised the limit since, in a run that was no sweep. An ARM id can be
         // used again, so only an AWS id shows that.
@@ -156,6 +200,10 @@ impl Standing {
                 || it.reason.alarm() == Some(NoticeKind::Broken)
         };
         let problems = trouble().filter(is_problem).unique_by(|it| (&it.resource, &it.message));
+
+        let queued = books.iter().flat_map(|book| &book.queued);
+        let queued = queued.filter(|it| it.notice.finding.scope.as_ref().is_none_or(counts));
+        let undelivered = queued.filter_map(|it| undelivered(it, now)).sorted_by_key(|it| it.at);
 
         // The ids alone may not show which hold was stopping it, so it is back only once all have ended.
         let is_free = |it: &ResourceState| {
@@ -187,6 +235,7 @@ impl Standing {
             at: it.succeeded,
             by: it.by.clone(),
             failed: it.failed,
+            overdue: it.by_function().filter(|at| !within(OVERDUE, *at, now)),
             left_out: it.left_out,
         };
         Self {
@@ -196,6 +245,7 @@ impl Standing {
             unswept: unswept.sorted().collect(),
             breakers: tripped.chain(limits).collect(),
             problems: problems.cloned().collect(),
+            undelivered: undelivered.collect(),
             due: due.collect(),
             holds,
             deleted: gone.len(),
@@ -205,14 +255,34 @@ impl Standing {
     }
 }
 
-fn breakers(scope: &Scope, id: &ResourceId, state: &ResourceState) -> Vec<Finding> {
+fn undelivered(queued: &Queued, now: Timestamp) -> Option<Undelivered> {
+    let Queued { publisher, notice, taken, .. } = queued;
+    taken.is_none_or(|at| !within(IN_FLIGHT, at, now)).then(|| Undelivered {
+        at: notice.at,
+        to: publisher.clone(),
+        kind: notice.kind,
+        resource: notice.finding.resource.clone(),
+    })
+}
+
+/// `is_unconfirmed` says that nobody has seen the end of the last write for the resource.
+fn breakers(
+    scope: &Scope,
+    id: &ResourceId,
+    state: &ResourceState,
+    is_unconfirmed: bool,
+) -> Vec<Finding> {
     let ResourceState { writes, repairs, cleanup, teardown, .. } = state;
     let (explain, resume) = (|| Command::Explain(id.clone()), || Resume::of(id));
     let finding = |evidence: &dyn Evidence| Decision::new(scope, id, evidence).finding;
     let denial = writes.denied.as_ref().map(|it| it.cause.clone());
-    let (undo, writer) = (Undo(id.clone()), repairs.writer.clone());
+    let (undo, writer) = (|| Undo(id.clone()), repairs.writer.clone());
+    // A hold, a failure or a crash stops a teardown without tripping anything.
+    let is_unfinished = teardown.removals.iter().any(|it| it.done || is_unconfirmed)
+        && !(teardown.interrupted || teardown.returned);
     let tripped = [
-        teardown.interrupted.then(|| Tripped::HalfTornDown { undo, resume: resume() }),
+        teardown.interrupted.then(|| Tripped::HalfTornDown { undo: undo(), resume: resume() }),
+        is_unfinished.then(|| Tripped::Unfinished { explain: explain(), undo: undo() }),
         repairs.contested.then(|| Tripped::Fought { writer, explain: explain(), resume: resume() }),
         (cleanup.recreated.is_some() || teardown.returned)
             .then(|| Tripped::CameBack { explain: explain(), resume: resume() }),

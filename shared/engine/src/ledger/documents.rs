@@ -1,8 +1,7 @@
 //! Reading and updating the ledger's documents.
 
 use super::store::{self, Bucket, Expect, Store, StoreError, Stored, Version};
-use crate::clock::Clock;
-use jiff::Timestamp;
+use crate::clock::{Clock, WrongClock};
 use netmend_core::id::{Account, Scope};
 use netmend_core::ledger::{Book, Holds, Sweeps};
 use netmend_core::sealed::{SealError, Sealed};
@@ -21,9 +20,6 @@ const HOLDS: &str = "holds.json";
 /// fault uses them all.
 pub(super) const ATTEMPTS: u32 = 30;
 
-/// How far a clock may be from the store's. It is well inside the shortest time that matters.
-const MAX_SKEW: Duration = Duration::from_mins(5);
-
 /// Waits a random time, up to twice as long after each lost race, so that rivals fall out of step.
 pub(super) async fn back_off(clock: &dyn Clock, attempt: u32) {
     let longest = Duration::from_millis(25) * 2_u32.pow(attempt.min(7));
@@ -32,10 +28,9 @@ pub(super) async fn back_off(clock: &dyn Clock, attempt: u32) {
 
 #[derive(Debug, thiserror::Error)]
 pub enum LedgerError {
-    #[error(
-        "this machine's clock says {now:.0} and the ledger's says {store:.0}; set the clock first"
-    )]
-    Clock { now: Timestamp, store: Timestamp },
+    /// Nothing may be recorded at a time that is wrong.
+    #[error(transparent)]
+    Clock(#[from] WrongClock),
     #[error("cannot read {key} in the ledger")]
     Read { key: String, source: StoreError },
     #[error("cannot write {key} in the ledger")]
@@ -156,18 +151,6 @@ impl Ledger {
         self.get::<Holds>(key).await?;
         self.holds().await?;
         self.books().await.map(drop)
-    }
-
-    /// Fails if this machine's clock is far from the store's. Times go into the ledger, and a wrong
-    /// one would end a grace period early or put off a repair.
-    pub async fn check_clock(&self, clock: &dyn Clock) -> Result<()> {
-        self.put("clock/check.json", &Holds::default(), Expect::Anything).await?;
-        let (stored, now) = (self.list("clock").await?, clock.now());
-        let store = stored.first().map_or(now, |found| found.modified);
-        if now.duration_since(store).unsigned_abs() > MAX_SKEW {
-            return Err(LedgerError::Clock { now, store });
-        }
-        Ok(())
     }
 
     pub(super) async fn list(&self, folder: &str) -> Result<Vec<Stored>> {

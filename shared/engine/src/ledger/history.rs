@@ -1,8 +1,9 @@
 //! One entry for every write, made before it and completed after it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::guard::Guard;
 use netmend_core::id::{NetworkId, ResourceId, Scope, Target};
@@ -102,6 +103,17 @@ impl Entry {
         format!("{folder}/{}{deletes}{network}", new_name(self.at))
     }
 
+    /// Whether it shows that its resource, which may be in no network, served this one.
+    fn serves(&self, network: &ResourceId) -> bool {
+        let is_in_it = |step: &Step| {
+            step.target().id().and_then(ResourceId::top_level).as_ref() == Some(network)
+        };
+        let mut links = self.before.zone_contents.iter().flat_map(|zone| &zone.links);
+        self.network.as_deref() == Some(network)
+            || is_in_it(&self.step)
+            || links.any(|link| link.network.0 == *network)
+    }
+
     /// What it has deleted, other than a part of something.
     pub fn deleted(&self) -> Option<Deleted> {
         let Step::Delete { kind, id, .. } = &self.step else { return None };
@@ -144,7 +156,10 @@ pub(super) async fn newest<T, F: Future<Output = Result<Option<T>>>>(
     Ok(found)
 }
 
-pub(super) fn leave_out(error: LedgerError) -> Result<()> {
+/// Is told of a damaged file. Unless it fails, the file is left out.
+pub type OnDamage<'a> = &'a (dyn Fn(LedgerError) -> Result<()> + Sync);
+
+fn leave_out(error: LedgerError) -> Result<()> {
     tracing::warn!("{}, so it is left out", text::chain(&error));
     Ok(())
 }
@@ -181,7 +196,7 @@ impl Ledger {
     /// The latest writes, newest first: to one resource, within one network, or anywhere.
     /// A damaged file is left out with a warning, so that it does not hide the rest.
     pub async fn history(&self, about: Option<&ResourceId>, limit: usize) -> Result<Vec<Entry>> {
-        self.history_since(Timestamp::UNIX_EPOCH, about, limit).await
+        self.history_since(Timestamp::UNIX_EPOCH, about, limit, &leave_out).await
     }
 
     pub async fn history_since(
@@ -189,49 +204,85 @@ impl Ledger {
         since: Timestamp,
         about: Option<&ResourceId>,
         limit: usize,
+        on_damage: OnDamage<'_>,
     ) -> Result<Vec<Entry>> {
-        self.entries(about, limit, |key| is_since(since, key), leave_out).await
+        let mut stored = match about {
+            Some(network) if Kind::of(network) == Some(Kind::Network) => {
+                return self.history_in(network, since, limit, on_damage).await;
+            }
+            Some(id) => self.list(&folder(&id.into())).await?,
+            None => self.list("history").await?,
+        };
+        stored.retain(|it| is_since(since, &it.key));
+        newest(stored, limit, |key| self.sent(key, on_damage)).await
+    }
+
+    /// Zones, addresses and most things on Azure are in no network. The writes for one of those are
+    /// part of a network's history if any entry shows that it served the network.
+    async fn history_in(
+        &self,
+        network: &ResourceId,
+        since: Timestamp,
+        limit: usize,
+        on_damage: OnDamage<'_>,
+    ) -> Result<Vec<Entry>> {
+        let (inside, nowhere) = (network_mark(Some(network)), network_mark(None));
+        let mut stored = self.list("history").await?;
+        // Version 1 keys do not name their network.
+        stored.retain(|Stored { key, .. }| {
+            key.ends_with(&inside) || key.ends_with(&nowhere) || !key.contains(IN)
+        });
+        // A network can have any number of repairs, and none of them ties anything else to it.
+        let (mut repairs, others): (Vec<_>, _) = (stored.into_iter())
+            .partition(|it| it.key.ends_with(&inside) && !it.key.contains(DELETES));
+        repairs.retain(|it| is_since(since, &it.key));
+        let read = |key: String| async move {
+            let name = key.rsplit('/').next().map(str::to_owned);
+            Ok(self.sent(key, on_damage).await?.map(|entry| (name, entry)))
+        };
+        let (repairs, others) =
+            futures::try_join!(newest(repairs, limit, read), newest(others, usize::MAX, read))?;
+
+        let mut served = BTreeSet::new();
+        for (_, entry) in others.iter().filter(|(_, entry)| entry.serves(network)) {
+            served.extend(entry.resource.id().cloned());
+        }
+        let gateways = others.iter().flat_map(|(_, entry)| &entry.before.nats);
+        let gateways = gateways.filter(|nat| served.contains(&nat.id.0));
+        let addresses =
+            gateways.flat_map(|nat| &nat.addresses).map(|it| it.0.clone()).collect_vec();
+        served.extend(addresses);
+        let others = others.into_iter().filter(|(_, entry)| {
+            let is_loose = entry.network.is_none()
+                && entry.resource.id().is_some_and(|id| served.contains(id));
+            entry.at >= since && (is_loose || entry.serves(network))
+        });
+        let all = others.merge_by(repairs, |one, other| one.0 > other.0);
+        Ok(all.map(|(_, entry)| entry).take(limit).collect())
     }
 
     /// Every entry that may be of a deletion. Version 1 keys do not say.
     pub async fn deletions(&self) -> Result<Vec<Entry>> {
-        self.entries(None, usize::MAX, |key| key.contains(DELETES) || !key.contains(IN), leave_out)
-            .await
+        let mut stored = self.list("history").await?;
+        stored.retain(|it| it.key.contains(DELETES) || !it.key.contains(IN));
+        newest(stored, usize::MAX, |key| self.sent(key, &leave_out)).await
     }
 
     /// The history for an undo, which acts on the last entry. So a damaged file is an error here.
     pub async fn whole_history(&self, of: &ResourceId, limit: usize) -> Result<Vec<Entry>> {
-        self.entries(Some(of), limit, |_| true, Err).await
+        self.history_since(Timestamp::UNIX_EPOCH, Some(of), limit, &Err).await
     }
 
-    async fn entries(
-        &self,
-        about: Option<&ResourceId>,
-        limit: usize,
-        is_wanted: impl Fn(&str) -> bool,
-        on_damage: fn(LedgerError) -> Result<()>,
-    ) -> Result<Vec<Entry>> {
-        let network = about.filter(|id| Kind::of(id) == Some(Kind::Network));
-        let folder = about
-            .filter(|_| network.is_none())
-            .map_or("history".to_owned(), |id| folder(&id.into()));
-        let mut stored = self.list(&folder).await?;
-        // Version 1 keys do not name their network, so those are all read.
-        let mark = network_mark(network);
-        stored.retain(|it| network.is_none() || it.key.ends_with(&mark) || !it.key.contains(IN));
-        stored.retain(|it| is_wanted(&it.key));
-        let read = |key: String| async move {
-            let entry = match self.entry(&key).await {
-                Err(error @ LedgerError::Format { .. }) => on_damage(error).map(|()| None),
-                Ok(Some(entry)) if entry.ending == Ending::Unknown && key.contains(IN) => {
-                    self.if_marked(&key, entry).await
-                }
-                found => found,
-            };
-            let is_within = |it: &Entry| network.is_none_or(|id| it.network.as_deref() == Some(id));
-            Ok(entry?.filter(|it| it.ending != Ending::NeverSent && is_within(it)))
+    /// An entry, unless its write was never sent.
+    async fn sent(&self, key: String, on_damage: OnDamage<'_>) -> Result<Option<Entry>> {
+        let entry = match self.entry(&key).await {
+            Err(error @ LedgerError::Format { .. }) => on_damage(error).map(|()| None),
+            Ok(Some(entry)) if entry.ending == Ending::Unknown && key.contains(IN) => {
+                self.if_marked(&key, entry).await
+            }
+            found => found,
         };
-        newest(stored, limit, read).await
+        Ok(entry?.filter(|it| it.ending != Ending::NeverSent))
     }
 
     /// A write is sent only once both its entry and its mark in the book are stored, and the mark

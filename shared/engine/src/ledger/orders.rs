@@ -6,7 +6,7 @@ use netmend_core::is_default;
 use netmend_core::sealed::Sealed;
 use serde::{Deserialize, Serialize};
 
-use super::history::{is_since, leave_out, new_name, newest};
+use super::history::{OnDamage, is_since, new_name, newest};
 use super::{Expect, Ledger, LedgerError, Result};
 
 const FOLDER: &str = "orders";
@@ -50,13 +50,14 @@ impl Ledger {
         since: Timestamp,
         is_wanted: impl Fn(&Order) -> bool,
         limit: usize,
+        on_damage: OnDamage<'_>,
     ) -> Result<Vec<Order>> {
         let mut stored = self.list(FOLDER).await?;
         stored.retain(|found| is_since(since, &found.key));
         let is_wanted = &is_wanted;
         let read = |key: String| async move {
             match self.get(&key).await {
-                Err(error @ LedgerError::Format { .. }) => leave_out(error).map(|()| None),
+                Err(error @ LedgerError::Format { .. }) => on_damage(error).map(|()| None),
                 read => Ok(read?.map(|(order, _)| order).filter(is_wanted)),
             }
         };

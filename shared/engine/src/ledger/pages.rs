@@ -52,12 +52,15 @@ impl Ledger {
         Pages { ledger, account, cover, book, loaded, versions, complete }
     }
 
-    /// The accounts that have a book.
+    /// The accounts that have a book. Its pages count even if somebody has deleted its cover.
     pub async fn accounts(&self) -> Result<Vec<Account>> {
-        let account = |key: &str| {
-            Account::try_from(key.strip_prefix("books/")?.strip_suffix(".json")?.to_owned()).ok()
-        };
-        Ok(self.list("books").await?.iter().filter_map(|found| account(&found.key)).collect())
+        let (covers, pages) = try_join(self.list("books"), self.list("pages")).await?;
+        let covered =
+            covers.iter().filter_map(|it| it.key.strip_prefix("books/")?.strip_suffix(".json"));
+        let paged =
+            pages.iter().filter_map(|it| Some(it.key.strip_prefix("pages/")?.rsplit_once('/')?.0));
+        let names: BTreeSet<_> = covered.chain(paged).collect();
+        Ok(names.into_iter().filter_map(|name| Account::try_from(name.to_owned()).ok()).collect())
     }
 }
 

@@ -7,7 +7,6 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::TryStreamExt;
-use jiff::Timestamp;
 use netmend_core::text;
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
@@ -37,8 +36,6 @@ type Result<T> = std::result::Result<T, StoreError>;
 pub struct Stored {
     pub key: String,
     pub bytes: u64,
-    /// By the store's own clock.
-    pub modified: Timestamp,
 }
 
 /// A key-value store with compare-and-swap.
@@ -104,7 +101,6 @@ impl Store for Bucket {
         let stored = |found: object_store::ObjectMeta| Stored {
             key: found.location.to_string(),
             bytes: found.size,
-            modified: Timestamp::from_second(found.last_modified.timestamp()).unwrap_or_default(),
         };
         Ok(self.0.list(Some(&Path::from(folder))).map_ok(stored).try_collect().await?)
     }

@@ -130,6 +130,9 @@ impl<'a> Reader<'a> {
                 widened(plan.wants, inventory)
             };
             if queries.is_empty() && plan.pages.is_empty() && ledger.is_none() {
+                if self.shared.options.write {
+                    engine.check_clock(self.shared.account.provider)?;
+                }
                 let Plan { decisions, observations, referrals, .. } = plan;
                 let is_listing =
                     |query: &Query| query.kind == Kind::Network && query.filter == Filter::All;

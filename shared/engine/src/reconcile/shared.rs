@@ -97,7 +97,11 @@ impl<'a> Shared<'a> {
 
     /// The finding of work that the ledger has stopped.
     pub(super) fn no_ledger(&self, work: &[Work], error: &LedgerError) -> Vec<Decision> {
-        let evidence = Run::NoLedger { cause: text::chain(error) };
+        let cause = text::chain(error);
+        let evidence = match error {
+            LedgerError::Clock(_) => Run::WrongClock { cause },
+            _ => Run::NoLedger { cause },
+        };
         let failure = |first: &Work| Decision {
             work: (0..work.len()).collect(),
             ..Decision::new(&first.scope, self.account, &evidence)

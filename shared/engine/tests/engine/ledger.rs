@@ -4,7 +4,6 @@ use std::time::Duration;
 use netmend_core::id::ResourceId;
 use netmend_core::ledger::{Hold, Holds};
 use netmend_core::report::Reason;
-use netmend_embedded::World;
 use netmend_engine::Options;
 use netmend_engine::Reach;
 use netmend_engine::clock::SystemClock;
@@ -128,16 +127,4 @@ async fn one_damaged_file_hides_nothing_else() {
     let resumed = site.engine.resume(None, Reach::HoldAndBreakers).await.unwrap();
     assert_eq!((resumed.changed, resumed.unread.len()), (true, 1));
     assert!(site.apply().await.contains(&Reason::MissingAssociation));
-}
-
-#[tokio::test]
-async fn a_clock_that_differs_from_the_store_s_is_refused() {
-    let scratch = tempfile::tempdir().unwrap();
-    for (hours, passes) in [(0, true), (-48, false), (24, false)] {
-        let clock = World::new(
-            Default::default(),
-            jiff::Timestamp::now() + jiff::SignedDuration::from_hours(hours),
-        );
-        assert_eq!(folder(scratch.path()).check_clock(&clock).await.is_ok(), passes, "{hours}");
-    }
 }

@@ -124,10 +124,9 @@ fn an_interrupted_undo_is_judged_by_the_cloud() {
     for (twist, was_sent) in [(Twist::DieBefore, false), (Twist::DieAfter, true)] {
         let lab = Lab::new(SPOKE, ENFORCE);
         assert_eq!(lab.apply().metrics.changes, 1);
-        let Ok(Undo::Revert { mut changes, .. }) = plan_undo(&lab, "gateway") else { panic!() };
-        let (entry, step) = changes.remove(0);
+        let Ok(Undo::Revert { changes, .. }) = plan_undo(&lab, "gateway") else { panic!() };
         lab.on_next_write(twist);
-        assert!(lab.play_or_die(lab.engine().undo(&entry, &step)).is_none());
+        assert!(lab.play_or_die(lab.engine().undo(&lab.site.id("gateway"), &changes)).is_none());
         match plan_undo(&lab, "gateway") {
             Err(UndoError::AlreadyUndone(_)) => assert!(was_sent),
             other => assert!(matches!(other, Ok(Undo::Revert { .. })) && !was_sent),

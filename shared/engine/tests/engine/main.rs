@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod clock;
 mod cost;
 mod events;
 mod frozen;
@@ -15,6 +16,8 @@ mod migration;
 mod notices;
 mod operator;
 mod side_by_side;
+mod status;
+mod undo;
 mod version_2;
 
 use netmend_core::id::ResourceId;

@@ -12,7 +12,10 @@ use crate::{ENFORCE, SPOKE, Site};
 
 async fn undo(site: &Site, name: &str) -> Result<(), UndoError> {
     match site.engine.plan_undo(&site.id(name)).await? {
-        Undo::Revert { changes, .. } => site.engine.undo(&changes[0].0, &changes[0].1).await,
+        Undo::Revert { changes, .. } => {
+            let mut undone = site.engine.undo(&site.id(name), &changes).await?;
+            undone.left.pop().map_or(Ok(()), |left| Err(left.why))
+        }
         Undo::Deleted { .. } => panic!("{name} was not deleted"),
     }
 }

@@ -91,7 +91,10 @@ async fn its_ledger_opens_whole() {
     assert_eq!(books, snapshot().books.into_values().collect_vec());
     assert_eq!(books.iter().map(|book| book.open_writes.len()).collect_vec(), [1, 1]);
     assert_eq!(rig.ledger.history(None, 100).await.unwrap().len(), 15);
-    assert_eq!(rig.ledger.orders(Timestamp::UNIX_EPOCH, |_| true, 100).await.unwrap().len(), 4);
+    assert_eq!(
+        rig.ledger.orders(Timestamp::UNIX_EPOCH, |_| true, 100, &Err).await.unwrap().len(),
+        4
+    );
 
     let status = rig.engine().status(&Selection::default()).await.unwrap();
     assert_eq!(status.failures, [""; 0]);
@@ -153,9 +156,8 @@ async fn a_half_done_teardown_can_be_undone() {
     for name in HALF_DONE {
         let undo = engine.plan_undo(&rig.world.id(name).unwrap()).await;
         let Ok(Undo::Revert { changes, .. }) = undo else { panic!("{name}: {undo:?}") };
-        for (entry, step) in &changes {
-            engine.undo(entry, step).await.unwrap();
-        }
+        let undone = engine.undo(&rig.world.id(name).unwrap(), &changes).await.unwrap();
+        assert!(undone.left.is_empty(), "{name}: {undone:?}");
     }
     sweep(&rig).await;
     let picture = Picture::of(&rig.world.estate());

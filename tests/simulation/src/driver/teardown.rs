@@ -23,8 +23,9 @@ impl Driver {
             };
             let engine = self.rig.engine();
             if let Ok(Undo::Revert { changes, .. }) = finish(engine.plan_undo(id)) {
-                for (entry, step) in &changes {
-                    finish(engine.undo(entry, step)).map_err(|error| Mistake(error.to_string()))?;
+                let undone = finish(engine.undo(id, &changes));
+                if let Some(error) = undone.map_or_else(Some, |mut it| Some(it.left.pop()?.why)) {
+                    return Err(Mistake(error.to_string()));
                 }
             }
             let stage = &mut *self.stage();

@@ -57,7 +57,12 @@ impl Case {
     pub fn is_finished_after_a_kill_at_any_point(&self) {
         let mut seen = vec![false; self.references + 2];
         for (point, (rig, writes)) in self.kills().enumerate() {
+            let status = || finish(rig.engine().status(&Selection::default())).unwrap().breakers;
+            if (1..=self.references).contains(&writes) {
+                assert_eq!(status()[0].reason, Reason::Interrupted, "point {point}");
+            }
             let (report, more) = sweep(&rig);
+            assert_eq!(status(), [], "point {point}");
             assert_eq!(writes + more.len(), self.references + 1, "point {point}: {report:#?}");
             self.assert_gone(&rig, &format!("point {point}"));
             seen[writes] = true;
@@ -99,11 +104,34 @@ impl Case {
             let Undo::Revert { changes, .. } = finish(engine.plan_undo(&id)).unwrap() else {
                 panic!("{context}")
             };
-            changes.iter().for_each(|(entry, step)| finish(engine.undo(entry, step)).unwrap());
+            assert!(finish(engine.undo(&id, &changes)).unwrap().left.is_empty(), "{context}");
+            let status = finish(engine.status(&Selection::default())).unwrap();
+            assert_eq!(status.breakers, [], "{context}");
             assert_eq!(Picture::of(&rig.world.estate()).0, whole.0, "{context}");
             self.assert_stays(&rig, Reason::Held, context);
             finish(rig.resume(self.name)).unwrap();
             self.assert_stays(&rig, Reason::GracePeriod, context);
+        }
+    }
+
+    pub fn is_over_once_undone_straight_after_a_kill(&self) {
+        let whole = Picture::of(&self.tagged(self.network, "").world.estate());
+        let half_done =
+            self.kills().enumerate().filter(|(_, (_, it))| (1..=self.references).contains(it));
+        for (point, (rig, writes)) in half_done {
+            let (engine, id) = (rig.engine(), rig.world.id(self.name).unwrap());
+            let Undo::Revert { changes, skipped } = finish(engine.plan_undo(&id)).unwrap() else {
+                panic!("point {point}")
+            };
+            let undone = finish(engine.undo(&id, &changes)).unwrap();
+            assert!(skipped.is_empty() && undone.left.is_empty(), "point {point}: {undone:?}");
+            assert_eq!(undone.done.len(), writes, "point {point}");
+            assert_eq!(Picture::of(&rig.world.estate()).0, whole.0, "point {point}");
+            for _ in 0..2 {
+                let status = finish(engine.status(&Selection::default())).unwrap();
+                assert_eq!(status.breakers, [], "point {point}");
+                self.assert_stays(&rig, Reason::Held, &format!("point {point}"));
+            }
         }
     }
 
@@ -130,6 +158,7 @@ impl Case {
             rig.world.advance(Duration::from_hours(24));
             play(&rig, if night == 0 { self.puts_back } else { "" });
             self.assert_stays(&rig, Reason::RecreatedByOwner, &format!("night {night}"));
+            finish(rig.resume("everything")).unwrap();
         }
         assert_eq!(
             rig.take_notices().iter().filter(|it| it.kind == NoticeKind::Breaker).count(),
@@ -145,6 +174,7 @@ impl Case {
         self.assert_gone(&rig, "the first time");
         play(&rig, self.makes_again);
         for night in 0..120 {
+            finish(rig.resume("everything")).unwrap();
             let (report, writes) = sweep(&rig);
             assert_eq!(writes, [], "night {night}");
             assert!(

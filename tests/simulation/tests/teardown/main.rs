@@ -40,6 +40,7 @@ each! {
         stays_when_any_page_of_any_read_fails,
         is_finished_after_a_kill_at_any_point,
         stops_alerts_and_is_undone_if_woken_after_a_kill,
+        is_over_once_undone_straight_after_a_kill,
         has_a_whole_grace_period_once_an_interruption_is_resumed,
         stays_if_its_network_is_held_half_way,
         is_left_alone_once_a_stack_puts_a_reference_back,

@@ -133,6 +133,6 @@ impl Shared {
         });
         reply.delay += (settings.delay)(call);
         self.log.lock().unwrap().push((call.clone(), reply.status));
-        reply
+        reply.header("date", &crate::http_date(settings.clock_ahead))
     }
 }

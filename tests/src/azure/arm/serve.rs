@@ -28,6 +28,8 @@ pub struct Settings {
     pub location_polling: bool,
     /// How long to hold back each reply.
     pub delay: Box<dyn Fn(&Call) -> Duration + Send>,
+    /// How far the clock that dates the replies is ahead of this machine's.
+    pub clock_ahead: jiff::SignedDuration,
     /// The actions that the caller has; `None` is all.
     pub role: Option<Vec<String>>,
     /// Actions taken away from the role.
@@ -53,6 +55,7 @@ impl Default for Settings {
             operations_take: Duration::ZERO,
             location_polling: false,
             delay: Box::new(|_| Duration::ZERO),
+            clock_ahead: jiff::SignedDuration::ZERO,
             role: None,
             revoked: Vec::new(),
             read_only_locks: Vec::new(),

@@ -134,12 +134,7 @@ async fn set_up(checks: &mut Checks, connection: &Connection, selection: &Select
         checks.add("ledger", verdict, LedgerError::Missing);
         return Ok(());
     };
-    let tried = async {
-        let ledger = connection.engine.ledger()?;
-        ledger.check().await?;
-        ledger.check_clock(&netmend_engine::clock::SystemClock).await
-    };
-    match tried.await {
+    match async { connection.engine.ledger()?.check().await }.await {
         Err(error) => {
             checks.add("ledger", Grade::Failed, format!("{url}: {}", text::chain(&error)))
         }
@@ -174,6 +169,10 @@ async fn cloud(
             Client::Azure(client) => azure::examine(checks, client, account, policy).await,
             Client::Broken(Broken(cause)) => checks.add("credentials", Grade::Failed, cause),
         }
+    }
+    if let Err(wrong) = connection.engine.check_clock(provider) {
+        let message = format!("netmend will change nothing, because {wrong}.");
+        checks.about(provider).add("clock", Grade::Failed, message);
     }
 }
 

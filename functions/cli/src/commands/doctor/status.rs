@@ -32,6 +32,14 @@ pub async fn examine(
             format!("The last sweep met {}, which a plan lists.", count(more, "more problem"));
         checks.add("last-sweep", Grade::Warning, message);
     }
+    if let Some(oldest) = standing.undelivered.first() {
+        let message = format!(
+            "{} could not be delivered. The oldest is the {}.",
+            count(standing.undelivered.len(), "notice"),
+            status::undelivered(oldest, standing.at)
+        );
+        checks.add("notices", Grade::Warning, message);
+    }
     for held in &standing.holds {
         checks.add("holds", Grade::Warning, format!("Held: {}", status::held(held)));
     }
@@ -50,11 +58,10 @@ pub async fn examine(
         checks.add("breakers", Grade::Ok, "None is tripped.");
     }
     if late.is_empty() && !standing.sweeps.is_empty() {
-        // A person's run is a sweep too, and could hide a schedule that has stopped.
+        // A person's run is a sweep too, and could hide a schedule that has never run.
         let by = text::list(standing.sweeps.iter().flat_map(|it| &it.by).unique());
         let scopes = count(standing.sweeps.len(), "scope");
-        let message =
-            format!("The last sweep of {scopes} was recent, and succeeded. It was run by {by}.");
+        let message = format!("The last sweep of {scopes} succeeded. It was run by {by}.");
         checks.add("sweeps", Grade::Ok, message);
     }
     let next = (standing.due.first())

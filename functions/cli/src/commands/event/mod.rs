@@ -28,7 +28,6 @@ pub async fn run(global: &Global, args: &Event) -> Result<Exit> {
         Options::plan()
     } else {
         connection.need_ledger()?;
-        connection.check_clock().await?;
         Options { patience: args.patience.wait, ..Options::apply() }
     };
 
@@ -49,6 +48,9 @@ pub async fn run(global: &Global, args: &Event) -> Result<Exit> {
         };
         all.work.extend(more.work);
         all.failures.extend(more.failures);
+    }
+    if options.write {
+        connection.engine.record_listing(&all.failures).await;
     }
     for scope in connection.out_of_reach(&all.work).await {
         ignored.push(format!("{scope} is outside the policy, or the credentials do not reach it"));

@@ -21,6 +21,11 @@ evidence! {
             "The policy does not name {scope}, so netmend does nothing there, whatever the tags ask.";
         NoLedger { cause: String } => IncompleteRead,
             "netmend changes nothing that it cannot record in its ledger: {cause}.";
+        WrongClock { cause: String } => IncompleteRead,
+            "netmend changes nothing until the clock is set, because its waits depend on it: {cause}.";
+        NotInSnapshot { place: String } => IncompleteRead,
+            "The snapshot does not have {place}, which the policy names. Take a new one, or leave \
+             that place out with a filter.";
         LedgerUnread { cause: String } => IncompleteRead, "{cause}";
         NoAccounts { provider: Provider, cause: String } => IncompleteRead,
             "Could not find out which {provider} accounts to read: {cause}";

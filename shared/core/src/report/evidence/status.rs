@@ -16,6 +16,10 @@ evidence! {
         HalfTornDown { undo: Undo, resume: Resume } => Interrupted,
             "Its teardown has stopped half way, and traffic that needs it may be lost. To put back \
              what was removed, run `{undo}`. To leave it as it is, run `{resume}`.";
+        Unfinished { explain: Command, undo: Undo } => Interrupted,
+            "Its teardown is half done, and traffic that needs it may be lost. netmend carries on \
+             once nothing stops it. To see what does, run `{explain}`. To put back what was \
+             removed, run `{undo}`.";
         Refused { cause: String, doctor: Command } => Denied,
             "The last write was denied: {}. To check the permissions and locks, run `{doctor}`.",
             cause.trim_end_matches('.');
