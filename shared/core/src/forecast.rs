@@ -9,7 +9,7 @@ use crate::facts::{Facts, Subject};
 use crate::gate;
 use crate::id::ResourceId;
 use crate::ledger::Due;
-use crate::report::{Decision, Finding, Halt, Reason, Status};
+use crate::report::{Decision, Halt, Reason};
 
 /// When each deletion that the policy enforces would be made, if the gate let it through.
 pub struct Dates(HashMap<ResourceId, Timestamp>);
@@ -31,21 +31,25 @@ impl Dates {
     }
 
     pub fn note(self, facts: &Facts<'_>, subjects: &[Subject], decisions: &[Decision]) {
-        let telling = decisions.iter().filter(|it| is_coming(it) || is_unchanged(&it.finding));
-        let telling = telling.map(|it| &it.finding);
-        let by_id: HashMap<_, _> = telling.filter_map(|it| Some((it.resource.id()?, it))).collect();
+        let telling = decisions.iter().filter(|it| is_coming(it) || it.finding.is_pending());
+        let by_id: HashMap<_, _> =
+            telling.filter_map(|it| Some((it.finding.resource.id()?, it))).collect();
         for Subject { scope, id, .. } in
             subjects.iter().filter(|it| it.kind.spec().cleanup().is_some())
         {
-            let finding = by_id.get(id);
-            if finding.is_some_and(|it| is_unchanged(it)) {
+            let decision = by_id.get(id);
+            if decision.is_some_and(|it| it.finding.is_pending()) {
                 continue;
             }
-            let due = finding.zip(self.0.get(id)).map(|(finding, until)| Due {
-                until: *until,
-                name: finding.name.clone(),
-                network: finding.network.clone(),
-                held: finding.reason == Reason::Held,
+            let due = decision.and_then(|Decision { finding, action, .. }| {
+                let (until, removal) = (*self.0.get(id)?, action.removal()?);
+                Some(Due {
+                    until: removal.due.unwrap_or(until),
+                    name: finding.name.clone(),
+                    network: finding.network.clone(),
+                    held: finding.reason == Reason::Held,
+                    lead: removal.lead(),
+                })
             });
             if facts.memory.of(id).forecast.due != due {
                 facts.memory.observe(scope, id, |state| state.forecast.due = due);
@@ -57,11 +61,4 @@ impl Dates {
 /// The ledger shows when a hold of its own ends, which it cannot for a hold in a tag.
 fn is_coming(Decision { finding, halt, .. }: &Decision) -> bool {
     finding.reason == Reason::GracePeriod || *halt == Some(Halt::HeldInLedger)
-}
-
-/// Whether to keep the stored date: the deletion is under way or put off, or a read failed.
-fn is_unchanged(finding: &Finding) -> bool {
-    use Reason::{Busy, Denied, IncompleteRead, OverLimit, Stuck};
-    matches!(finding.status, Some(Status::Planned | Status::NotApproved))
-        || matches!(finding.reason, Busy | OverLimit | Denied | Stuck | IncompleteRead)
 }

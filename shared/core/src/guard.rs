@@ -24,6 +24,8 @@ pub enum Guard {
     ClusterElsewhere,
     Grace,
     GraceStartsAgain,
+    Warning,
+    WarnAgain,
     FreshRead,
     UnknownIsNotAbsent,
     RecordFirst,

@@ -67,7 +67,7 @@ pub(crate) fn plan_on(mut facts: Facts<'_>, terms: Terms<'_>) -> Plan {
     facts.memory.end_stage();
 
     let dates = forecast::Dates::before_the_gate(&facts, &decisions);
-    gate::apply(&facts, terms, &mut decisions);
+    gate::apply(&facts, terms, &subjects, &mut decisions);
     decisions.extend(unreported_failure(&facts, &decisions));
     for Decision { scope, finding, .. } in &mut decisions {
         finding.name =

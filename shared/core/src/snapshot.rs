@@ -143,13 +143,17 @@ impl Snapshot {
     }
 
     pub fn plan_work(&self, policy: &Policy, work: &[Work]) -> Report {
+        self.plan_with(policy, work, Terms::default())
+    }
+
+    pub fn plan_with(&self, policy: &Policy, work: &[Work], terms: Terms<'_>) -> Report {
         let mut accounts = BTreeMap::<_, Vec<_>>::new();
         for work in work.iter().filter(|work| policy.covers(&work.scope)) {
             accounts.entry(&work.scope.account).or_default().push(work);
         }
         let mut findings = self.failures.clone();
         for (account, work) in accounts {
-            let plan = self.ask(policy, account, &work, |facts| plan_on(facts, Terms::default()));
+            let plan = self.ask(policy, account, &work, |facts| plan_on(facts, terms));
             findings.extend(plan.decisions.into_iter().map(|decision| decision.finding));
         }
         Report::new(findings)

@@ -107,6 +107,11 @@ impl Engine {
         self.ledger.as_ref().ok_or(LedgerError::Missing)
     }
 
+    /// The publisher that must have taken a deletion's warning.
+    pub(crate) fn warner(&self) -> Option<&'static str> {
+        self.publishers.iter().max_by_key(|it| it.reaches_people()).map(|it| it.name())
+    }
+
     pub(crate) fn cloud(&self, provider: Provider) -> Result<&dyn Cloud, CloudError> {
         let cloud = self.clouds.get(&provider).map(Arc::as_ref);
         cloud.ok_or_else(|| CloudError::Failed(format!("{provider} is not set up here")))

@@ -22,6 +22,7 @@ mod snapshot;
 mod status;
 mod undo;
 mod verify;
+mod warning;
 #[cfg(feature = "webhook")]
 pub mod webhook;
 

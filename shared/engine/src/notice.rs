@@ -9,12 +9,12 @@ use std::time::Duration;
 use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::Account;
-use netmend_core::ledger::{Book, PageId, Queued, deduplicate};
+use netmend_core::ledger::{Audience, Book, PageId, Queued, deduplicate};
 use netmend_core::report::Decision;
 pub use netmend_core::report::{Notice, NoticeKind};
 use netmend_core::text;
 use netmend_core::time::within;
-use netmend_core::work::Work;
+use netmend_core::work::{Focus, Work};
 use tokio::sync::mpsc;
 
 use crate::engine::Engine;
@@ -81,18 +81,28 @@ impl Post {
         let notices = decisions.iter().filter_map(notice);
         let notices = notices.filter(|it| it.kind != NoticeKind::Change).collect_vec();
         // Marking something as told when nobody was listening would keep the functions from telling it.
-        if self.0.is_empty() {
-            return log(&notices);
-        }
+        let Some(warner) = engine.warner() else { return log(&notices) };
+        let (warnings, others): (Vec<_>, Vec<_>) =
+            notices.iter().cloned().partition(|it| it.warns_of().is_some());
+        let sweeps = work.iter().any(|work| work.focus == Focus::All);
         let findings: Vec<_> = decisions.iter().map(|decision| &decision.finding).collect();
         let named = work.iter().filter_map(|work| work.focus.id()).map(PageId::of);
         let found = findings.iter().map(|finding| PageId::about(&finding.resource));
         let (wanted, work) = (found.chain(named).collect_vec(), work.iter().collect_vec());
         // Gives the notices that are news, and the letters that this run is to deliver.
         let take = |book: &mut Book| {
-            let news = deduplicate(&mut book.notified, &work, &findings, &notices);
-            let letters =
-                news.iter().flat_map(|it| self.enqueue(book, Some(it), now)).collect_vec();
+            let mut news = deduplicate(&mut book.notified, &work, &findings, &others);
+            let mut letters = Vec::new();
+            for warning in &warnings {
+                match audience(book, warning, warner, sweeps) {
+                    Audience::Nobody => {}
+                    Audience::Warner => {
+                        letters.push((warner, book.enqueue(warner, warning.clone(), Some(now))));
+                    }
+                    Audience::Everybody => news.push(warning.clone()),
+                }
+            }
+            letters.extend(news.iter().flat_map(|it| self.enqueue(book, Some(it), now)));
             (news, letters)
         };
         let stored = async {
@@ -109,14 +119,37 @@ impl Post {
         self.send(letters);
     }
 
-    /// Hands the couriers what earlier runs left on these pages.
-    pub fn resend(&self, book: &Book, sweeps: bool, now: Timestamp) {
-        let is_left =
-            |it: &&Queued| sweeps || it.taken.is_none_or(|at| !within(UNDER_WAY, at, now));
-        for Queued { publisher, notice, .. } in book.queued.iter().filter(is_left) {
+    /// Hands the couriers what earlier runs left on these pages. A warning that its deletion waits
+    /// for has a later date by now, so [`tell`](Self::tell) sends that afresh.
+    pub fn resend(&self, engine: &Engine, book: &Book, sweeps: bool) {
+        let is_owed = |it: &Queued| {
+            engine.warner() == Some(&it.publisher)
+                && it.warns_of().is_some_and(|id| book.state(id).warned.is_owed(&it.publisher))
+        };
+        let now = engine.clock.now();
+        let left = book.queued.iter().filter(|it| is_left(it, sweeps, now) && !is_owed(it));
+        for Queued { publisher, notice, .. } in left {
             self.send(self.names().filter(|it| it == publisher).map(|it| (it, notice.clone())));
         }
     }
+}
+
+fn is_left(queued: &Queued, sweeps: bool, now: Timestamp) -> bool {
+    sweeps || queued.taken.is_none_or(|at| !within(UNDER_WAY, at, now))
+}
+
+/// Notes an `upcoming` notice in the book, and says who is to get it.
+fn audience(book: &mut Book, notice: &Notice, warner: &str, sweeps: bool) -> Audience {
+    let (Notice { finding, at, .. }, mut audience) = (notice, Audience::Nobody);
+    let is_under_way = |it: &Queued| {
+        it.publisher == warner && it.warns_of() == notice.warns_of() && !is_left(it, sweeps, *at)
+    };
+    if let (Some(scope), Some(id), Some(until)) = (&finding.scope, notice.warns_of(), finding.until)
+        && !book.queued.iter().any(is_under_way)
+    {
+        book.change(scope, id, |state| audience = state.warned.announce(until, warner, *at));
+    }
+    audience
 }
 
 /// Delivers whatever has come in since its last delivery, so a slow publisher gets larger batches.
@@ -139,7 +172,15 @@ async fn courier(
         let batch = std::mem::take(&mut waiting);
         waiting = publisher.publish(&batch).await;
         refused = !waiting.is_empty();
+        let (now, is_warner) = (engine.clock.now(), engine.warner() == Some(publisher.name()));
         let strike_off = |book: &mut Book| {
+            for notice in batch.iter().filter(|it| is_warner && !waiting.contains(it)) {
+                if let Some((scope, id)) = notice.finding.scope.as_ref().zip(notice.warns_of()) {
+                    book.change(scope, id, |it| {
+                        it.warned.deliver(publisher.name(), notice.at, now)
+                    });
+                }
+            }
             let is_among = |it: &Queued, all: &[Notice]| {
                 it.publisher == publisher.name() && all.contains(&it.notice)
             };

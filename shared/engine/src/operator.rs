@@ -137,7 +137,7 @@ impl Engine {
     /// Whether the ledger has a hold under this very text. Such a hold can always be lifted, even
     /// if the policy has changed or `hold` would now refuse it.
     pub async fn has_hold(&self, target: &Target) -> Result<bool, LedgerError> {
-        Ok(self.ledger()?.holds().await?.value.lift(Some(target)))
+        Ok(self.ledger()?.holds().await?.value.lift(Some(target), self.clock.now()))
     }
 
     /// Lifts the holds on a target and resets its breakers; or lifts the holds on everything and
@@ -152,7 +152,7 @@ impl Engine {
         // Breakers are on resources, so a wider target has none.
         let resets = reach == Reach::HoldAndBreakers && (target.is_none() || resource.is_some());
         let accounts = if resets { ledger.accounts().await? } else { Vec::new() };
-        let lift = |holds: &mut Holds| holds.lift(target);
+        let lift = |holds: &mut Holds| holds.lift(target, self.clock.now());
         let mut changed = ledger.update(&*self.clock, &mut ledger.holds().await?, lift).await?;
         let could_have_it =
             |account: &&Account| resource.is_none_or(|id| id.provider() == account.provider);

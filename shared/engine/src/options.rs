@@ -11,6 +11,10 @@ pub struct Options {
     pub write: bool,
     /// Limits the run to these steps.
     pub approved: Option<Vec<Step>>,
+    /// A person is to review the plan, so its deletions need no warning. Nor do approved ones.
+    pub is_for_review: bool,
+    /// The caller prints the report, and only then [records](crate::Engine::record_warnings) its warnings.
+    pub is_printed: bool,
     /// In place of the policy's.
     pub max_deletes: Option<usize>,
     pub max_changes: Option<usize>,

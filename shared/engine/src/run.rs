@@ -17,6 +17,7 @@ use crate::engine::{Engine, Progress};
 use crate::options::Options;
 use crate::reconcile::reconcile;
 use crate::side_by_side::a_few_at_a_time;
+use crate::warning::Unwarned;
 
 #[must_use]
 pub struct Run {
@@ -28,6 +29,8 @@ pub struct Run {
     /// What was read, before any write.
     pub inventory: Inventory,
     pub metrics: Metrics,
+    /// The deletions that its report is the first to warn of.
+    pub warnings: Vec<Unwarned>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -49,8 +52,9 @@ type Origins = (Work, Vec<usize>);
 impl Engine {
     /// Reconciles all the work. Work that the policy does not cover is dropped.
     pub async fn run(&self, work: &[Work], options: &Options) -> Run {
-        let (unfinished, left, inventory, metrics) = Default::default();
-        let mut run = Run { report: Report::new(Vec::new()), unfinished, left, inventory, metrics };
+        let (unfinished, left, inventory, metrics, warnings) = Default::default();
+        let mut run =
+            Run { report: Report::new(Vec::new()), unfinished, left, inventory, metrics, warnings };
         let mut failed = BTreeSet::new();
         let is_covered = |(_, work): &(usize, &Work)| {
             self.policy.may_cover(&work.scope) && self.clouds.contains_key(&work.scope.provider())
@@ -81,6 +85,7 @@ impl Engine {
                     origins.get(*n).into_iter().flat_map(|(_, all)| all.iter().copied())
                 };
                 reached.extend(origins.iter().flat_map(|(_, all)| all.iter().copied()));
+                run.warnings.extend(reconciled.decisions.iter().filter_map(Unwarned::of));
                 for Decision { finding, work, action, halt, .. } in reconciled.decisions {
                     let is_left = halt == Some(Halt::Left);
                     run.left += usize::from(is_left || finding.reason == Reason::Stuck);
@@ -124,6 +129,13 @@ impl Engine {
         if options.write {
             let finished = &succeeded - &sweeps(&cut_short);
             self.record_sweeps(&finished, &failed, &run.report).await;
+            // With no publisher, the log has had them.
+            if self.publishers.is_empty()
+                && !options.is_printed
+                && let Err(error) = self.record_warnings(&run.warnings).await
+            {
+                tracing::warn!(error = ?text::chain(&error), "a warning will be given again");
+            }
         }
         run
     }

@@ -22,8 +22,12 @@ const SECRET: &str = "NETMEND_WEBHOOK_SECRET";
 const PER_MESSAGE: usize = 10;
 const CHARACTERS: usize = 2000;
 
-/// The notices of one delivery that are written out. The rest of a flood is counted.
+/// The notices of one delivery that are written out, beside warnings. The rest of a flood is counted.
 const IN_FULL: usize = 2 * PER_MESSAGE - 1;
+
+/// The warnings of one delivery. The rest wait for the next, so that a function has time to record
+/// these.
+const WARNINGS: usize = 10 * PER_MESSAGE;
 
 /// Slack takes one message a second.
 const PACE: Duration = Duration::from_secs(1);
@@ -120,6 +124,10 @@ impl Publisher for Webhook {
         "webhook"
     }
 
+    fn reaches_people(&self) -> bool {
+        true
+    }
+
     async fn publish(&self, notices: &[Notice]) -> Vec<Notice> {
         let url = match self.url().await {
             Ok(url) => url,
@@ -129,19 +137,23 @@ impl Publisher for Webhook {
             }
         };
         // Trouble goes first, so that it is never what a summary stands for while changes are listed.
-        let notices =
-            notices.iter().sorted_by_key(|notice| notice.kind == NoticeKind::Change).collect_vec();
-        let (listed, counted) =
-            notices.split_at(if notices.len() > IN_FULL + 1 { IN_FULL } else { notices.len() });
+        let notices = notices.iter().sorted_by_key(|notice| notice.kind == NoticeKind::Change);
+        let (mut warnings, mut listed): (Vec<_>, Vec<_>) =
+            notices.partition(|notice| notice.warns_of().is_some());
+        let later = warnings.split_off(warnings.len().min(WARNINGS));
+        let counted =
+            listed.split_off(if listed.len() > IN_FULL + 1 { IN_FULL } else { listed.len() });
+        listed.extend(warnings);
         let mut lines = listed.iter().map(|notice| lines_of(notice)).collect_vec();
-        lines.extend(summary(counted).map(|line| vec![line]));
+        lines.extend(summary(&counted).map(|line| vec![line]));
         for (sent, batch) in lines.chunks(PER_MESSAGE).enumerate() {
             if let Err(cause) = self.post(&url, batch).await {
                 tracing::warn!(cause, "the webhook did not take a message");
-                return notices.into_iter().skip(sent * PER_MESSAGE).cloned().collect();
+                let unsent = listed.into_iter().skip(sent * PER_MESSAGE);
+                return unsent.chain(counted).chain(later).cloned().collect();
             }
         }
-        Vec::new()
+        later.into_iter().cloned().collect()
     }
 
     async fn check(&self) -> Result<(), String> {

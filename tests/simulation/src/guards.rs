@@ -33,6 +33,7 @@ fn protects(guard: Guard) -> Vec<Check> {
             Invariant::Unreferenced
         }
         Guard::Grace | Guard::GraceStartsAgain => Invariant::Grace,
+        Guard::Warning | Guard::WarnAgain => Invariant::Warned,
         Guard::FreshRead => Invariant::FreshRead,
         Guard::MirrorsFollowNodes => Invariant::Progress,
         Guard::RecordFirst => Invariant::Recorded,

@@ -30,7 +30,7 @@ pub struct Hold {
     /// A resource's id, the name of a scope or a cluster, `everything`, or [`PATTERN`].
     pub on: String,
     pub way: Way,
-    /// When a hold by command ends by itself.
+    /// When a hold by command or by tag ends by itself.
     pub until: Option<Timestamp>,
 }
 

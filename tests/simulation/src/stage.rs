@@ -40,6 +40,8 @@ pub struct Stage {
     pub runs: BTreeMap<usize, Run>,
     /// The runs that have met a fault or crashed.
     pub troubled: BTreeSet<usize>,
+    /// The webhook takes nothing at all.
+    pub webhook_is_down: bool,
     pub delivered: Vec<Notice>,
     pub tally: BTreeMap<&'static str, usize>,
     pub trace: Option<Vec<String>>,
@@ -275,8 +277,16 @@ impl Meddler for Luck {
 
     fn publish(&self, notices: &[Notice]) -> Vec<Notice> {
         let stage = &mut *self.stage();
+        if stage.webhook_is_down {
+            stage.count("deliveries in a webhook's outage");
+            return notices.to_vec();
+        }
         let fault = stage.fault(self.run, &["write to the webhook 429"]);
         let taken = fault.map_or(notices.len(), |_| stage.rng.usize(..notices.len().max(1)));
+        for notice in &notices[..taken] {
+            stage.note(|| format!("the webhook takes: {}", notice.summary()));
+            stage.checker.heard(stage.world.now(), notice);
+        }
         stage.delivered.extend_from_slice(&notices[..taken]);
         notices[taken..].to_vec()
     }

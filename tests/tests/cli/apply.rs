@@ -1,6 +1,7 @@
 //! `apply` and `event`: what they write, and what they must leave.
 
 use std::fs::File;
+use std::time::Duration;
 
 use netmend_tests::aws::{Moto, events};
 use netmend_tests::azure::Reply;
@@ -8,6 +9,17 @@ use serde_json::json;
 
 use crate::shell::{Ran, finding};
 use crate::site::{ENFORCE, Site, aws_section, with_policy};
+
+/// Lets the gateway's whole wait pass while it is held. Returns the length of that wait.
+fn wait_out_under_a_hold(site: &Site) -> Duration {
+    let wait = Duration::from_secs(2);
+    site.edit("netmend.toml", "grace = \"0s\"", "grace = \"2s\"");
+    site.ok(&format!("hold {}", site.nat));
+    site.ok("apply --yes");
+    std::thread::sleep(wait);
+    site.ok(&format!("resume {}", site.nat));
+    wait
+}
 
 on_both_clouds! {
     fn apply_makes_the_changes_once(site) {
@@ -86,6 +98,31 @@ on_both_clouds! {
         assert!(planned <= started);
         assert_eq!(ends("plan"), started);
         assert!(site.has_nat());
+    }
+
+    fn after_a_hold_yes_only_warns_and_deletes_when_the_warning_has_run(site) {
+        let wait = wait_out_under_a_hold(site);
+        site.ok("plan").prints("a warning comes first");
+        let warned = site.json("apply --yes");
+        assert_eq!(finding(&warned, &site.nat)["reason"], "grace-period");
+        assert_eq!(site.json("status")["due"][0]["resource"], *site.nat);
+        assert!(site.has_nat());
+        std::thread::sleep(wait);
+        site.ok("apply --yes");
+        assert!(!site.has_nat());
+    }
+
+    fn a_confirmation_stands_in_for_a_warning(site) {
+        wait_out_under_a_hold(site);
+        site.on_terminal("apply", || "yes").exits(0).prints("1 deleted");
+        assert!(!site.has_nat());
+    }
+
+    fn a_saved_plan_stands_in_for_a_warning(site) {
+        wait_out_under_a_hold(site);
+        site.ok("plan --out reviewed.json").prints("1 to delete");
+        site.ok("apply reviewed.json --yes");
+        assert!(!site.has_nat());
     }
 
     fn a_denied_write_exits_with_1_and_the_rest_is_done(site) {

@@ -68,7 +68,7 @@ on_both_clouds! {
     fn what_a_hold_has_kept_past_its_wait_is_due_as_soon_as_the_hold_is_lifted(site) {
         site.ok("hold cluster/shop");
         site.ok("apply --yes");
-        site.ok("status").prints("as soon as its hold ends").omits("Due for deletion");
+        site.ok("status").prints("when its hold ends").omits("Due for deletion");
         site.ok("resume cluster/shop");
         site.ok("status").prints("at the next sweep").prints(name(&site.nat));
         assert!(site.has_nat());

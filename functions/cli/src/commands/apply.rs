@@ -35,6 +35,7 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
         max_changes: args.max_changes,
         patience: args.patience.wait,
         retry_denied: true,
+        is_printed: true,
         ..Options::apply()
     };
     let backfill = match saved {
@@ -53,10 +54,15 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
     };
     if args.yes {
         let run = connection.reconcile(&backfill, &options).await;
-        return conclude(global, &run, &view(global, &run, policy));
+        return conclude(global, &connection, &run, &view(global, &run, policy)).await;
     }
 
-    let reading = Options { write: false, patience: Default::default(), ..options.clone() };
+    let reading = Options {
+        write: false,
+        is_for_review: true,
+        patience: Default::default(),
+        ..options.clone()
+    };
     let plan = connection.reconcile(&backfill, &reading).await;
     let (shown, steps) = (view(global, &plan, policy), approvable(&plan.report.findings));
     // With nothing to approve there is no question, but the ledger still notes what was seen.
@@ -70,11 +76,17 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
     let settled =
         plan.report.findings.iter().filter(|f| asks && f.steps.is_empty() && !f.is_failure());
     let known = settled.map(|finding| (&finding.resource, finding.reason)).collect();
-    conclude(global, &run, &View { known, ..view(global, &run, policy) })
+    conclude(global, &connection, &run, &View { known, ..view(global, &run, policy) }).await
 }
 
-fn conclude(global: &Global, run: &Run, view: &View) -> Result<Exit> {
+async fn conclude(
+    global: &Global,
+    connection: &Connection,
+    run: &Run,
+    view: &View<'_>,
+) -> Result<Exit> {
     let exit = finish(global, view)?;
+    connection.record_warnings(run).await?;
     if run.left == 0 {
         return Ok(exit);
     }

@@ -16,7 +16,7 @@ mod status;
 mod trace;
 mod undo;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 use netmend_core::facts::FindError;
 use netmend_core::id::{ResourceId, Target};
@@ -77,6 +77,12 @@ impl Connection {
         let mut run = self.spinner.during(self.engine.run(&backfill.work, options)).await;
         run.report.findings.splice(..0, backfill.failures.iter().cloned());
         run
+    }
+
+    /// Comes after the report of a run that writes: a warning counts only once it has been printed.
+    async fn record_warnings(&self, run: &Run) -> Result<()> {
+        let recorded = self.engine.record_warnings(&run.warnings).await;
+        recorded.context("cannot record the warnings, so the next run will give them again")
     }
 
     async fn resolve(&self, typed: &str) -> Result<ResourceId> {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
+use netmend_core::gate::Terms;
 use netmend_core::policy::Policy;
 use netmend_core::report::Report;
 use netmend_core::sealed::Sealed;
@@ -22,7 +23,7 @@ use crate::render::{self, names::Names, view::View};
 
 pub async fn run(global: &Global, args: &Plan) -> Result<Exit> {
     let draft = args.out.as_deref().map(Draft::replacing::<SavedPlan>).transpose()?;
-    let selection = args.filters.selection();
+    let (selection, is_for_review) = (args.filters.selection(), draft.is_some());
     let exit = if args.snapshot.is_some() || global.output == Format::Terraform {
         let Offline { snapshot, mut policy } = match &args.snapshot {
             Some(path) => Offline::load(global, path, &selection)?,
@@ -31,7 +32,8 @@ pub async fn run(global: &Global, args: &Plan) -> Result<Exit> {
         policy.limits.max_deletes = args.max_deletes.unwrap_or(policy.limits.max_deletes);
         policy.limits.max_changes = args.max_changes.unwrap_or(policy.limits.max_changes);
         let work = super::snapshot::work(&snapshot, &selection)?;
-        let report = snapshot.plan_work(&policy, &work);
+        let report =
+            snapshot.plan_with(&policy, &work, Terms { is_for_review, ..Terms::default() });
         save(draft, &report, &work, snapshot.taken)?;
         if global.output == Format::Terraform {
             print_terraform(&snapshot, &policy, &report, &work)?;
@@ -49,6 +51,7 @@ pub async fn run(global: &Global, args: &Plan) -> Result<Exit> {
         let options = Options {
             max_deletes: args.max_deletes,
             max_changes: args.max_changes,
+            is_for_review,
             ..Options::plan()
         };
         let at = Timestamp::now();

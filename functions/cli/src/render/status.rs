@@ -178,7 +178,7 @@ pub fn savings(
             count(*deleted, "deletion")
         ),
     };
-    let caveat = " What is held is not listed as due, but may be deleted as soon as its hold ends.";
+    let caveat = " What is held is not listed as due, and gets a new warning when its hold ends.";
     savings + if holds.is_empty() { "" } else { caveat }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use jiff::Timestamp;
+
 use super::lineage::{Lineage, Parents};
 use crate::facts::{Facts, Holder, Known, all};
 use crate::guard::Guard;
@@ -67,6 +69,20 @@ impl<'f, 'a> Holding<'f, 'a> {
         }
         let steps: Vec<_> = finding.steps.iter().collect();
         Ok(self.doubt(&decision.scope, &steps, lineage)?.map(|veto| (veto, None)))
+    }
+
+    /// Whether a hold that is still on record may have covered a decision since `then`.
+    pub fn has_held(&mut self, decision: &Decision, then: Timestamp) -> bool {
+        let commands = || self.facts.holds.iter().flat_map(|it| it.in_force(then)).map(|it| it.0);
+        let by_name = commands().flatten().any(|on| matches!(on.meaning(), Meaning::Cluster(_)));
+        let Lineage { holders, unknown } = match by_name {
+            true => Parents::new(self.facts, by_name).of_decision(decision),
+            false => self.parents.of_decision(decision),
+        };
+        let covers = |on: &Target| holders.iter().any(|it| it.target.means_the_same_as(on));
+        !unknown.is_empty()
+            || commands().any(|on| on.is_none_or(covers))
+            || holders.iter().any(|it| it.settings.hold(then).is_some())
     }
 
     /// Whether a hold, or the chance of one, covers some steps or a change to one of these resources.

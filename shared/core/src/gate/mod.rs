@@ -1,4 +1,5 @@
-//! The one gate that every step passes: holds, paths, scope, breakers, `enforce`, approval and limits.
+//! The one gate that every step passes: holds, paths, scope, breakers, `enforce`, approval, warnings
+//! and limits.
 //!
 //! The planner says what would be right. Only this says what may be done now.
 
@@ -9,12 +10,13 @@ mod holds;
 mod limits;
 mod lineage;
 pub mod readback;
+mod warning;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use self::advice::Adviser;
 use self::holds::Holding;
-use crate::facts::{Facts, Known};
+use crate::facts::{Facts, Known, Subject};
 use crate::guard::Guard;
 use crate::id::Target;
 use crate::path::harm;
@@ -28,6 +30,10 @@ use crate::time::{after, within};
 pub struct Terms<'a> {
     /// The steps that a person has agreed to, if the run is limited to those.
     pub approved: Option<&'a [Step]>,
+    /// A person is to review the plan, which stands in for a warning as their approval does.
+    pub is_for_review: bool,
+    /// The publisher that must have delivered a deletion's warning. Without one, any warning counts.
+    pub warner: Option<&'a str>,
     /// Try again at once what the cloud recently denied.
     pub retry_denied: bool,
     /// Try again what is `stuck`.
@@ -36,7 +42,12 @@ pub struct Terms<'a> {
     pub given_up: Option<&'a BTreeSet<Target>>,
 }
 
-pub(crate) fn apply(facts: &Facts<'_>, terms: Terms<'_>, decisions: &mut [Decision]) {
+pub(crate) fn apply(
+    facts: &Facts<'_>,
+    terms: Terms<'_>,
+    subjects: &[Subject],
+    decisions: &mut [Decision],
+) {
     let (mut holding, mut adviser) = (Holding::new(facts), Adviser::new(facts));
     for decision in decisions.iter_mut() {
         if let Some(proposal) = decision.proposal.take() {
@@ -60,12 +71,16 @@ pub(crate) fn apply(facts: &Facts<'_>, terms: Terms<'_>, decisions: &mut [Decisi
             .or_else(|| breakers::contested(facts, decision));
         match veto {
             Some(veto) => decision.finding.overrule(&veto),
-            None if decision.finding.steps.is_empty() => caveat(facts, decision),
+            None if decision.finding.steps.is_empty() => {}
             None => pass(facts, terms, decision),
         }
     }
+    let is_attended = terms.is_for_review || terms.approved.is_some();
+    warning::postpone(facts, &mut holding, terms.warner, is_attended, decisions);
+    decisions.iter_mut().for_each(|decision| caveat(facts, decision));
     limits::cap(facts, terms.given_up, decisions);
     keep_order(decisions);
+    warning::withdraw(facts, subjects, decisions);
     // Whatever has stopped a teardown half way, people must hear that it has begun.
     for Decision { finding, action, .. } in decisions {
         if let Some(id) = finding.resource.id().filter(|_| !action.removed().is_empty())
@@ -83,8 +98,8 @@ pub(crate) fn is_enforced(facts: &Facts<'_>, decision: &Decision) -> bool {
 
 /// A date for a deletion must not promise what the policy does not allow.
 fn caveat(facts: &Facts<'_>, decision: &mut Decision) {
-    if let Some(lack) =
-        enforce::lack(facts, decision).filter(|_| !decision.finding.upcoming.is_empty())
+    if !decision.finding.upcoming.is_empty()
+        && let Some(lack) = enforce::lack(facts, decision)
     {
         lack.note(&mut decision.finding);
         decision.finding.unenforced = true;

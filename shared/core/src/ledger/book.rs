@@ -18,7 +18,8 @@ use crate::sealed::Sealed;
 /// How long a deletion is remembered, to notice its owner making the thing again.
 pub const TOMBSTONE_LIFE: Duration = Duration::from_hours(90 * 24);
 
-/// The notices about one resource that wait for one publisher. Any more are only counted.
+/// The notices about one resource that wait for one publisher, beside a warning. Any more are only
+/// counted.
 const KEPT: usize = 10;
 
 stored! {
@@ -109,8 +110,12 @@ impl Book {
         let resource = notice.finding.resource.clone();
         let is_alike =
             |it: &Queued| it.publisher == publisher && it.notice.finding.resource == resource;
-        if self.queued.iter().filter(|it| is_alike(it)).count() >= KEPT
-            && let Some(oldest) = self.queued.iter().position(is_alike)
+        let is_other = |it: &Queued| is_alike(it) && it.warns_of().is_none();
+        if notice.warns_of().is_some() {
+            // It has the date that now holds.
+            self.queued.retain(|it| !is_alike(it) || is_other(it));
+        } else if self.queued.iter().filter(|it| is_other(it)).count() >= KEPT
+            && let Some(oldest) = self.queued.iter().position(is_other)
         {
             notice.left_out += self.queued.remove(oldest).notice.left_out + 1;
         }

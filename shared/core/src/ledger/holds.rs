@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -11,6 +12,11 @@ use crate::id::Target;
 use crate::is_default;
 use crate::model::model;
 use crate::sealed::Sealed;
+use crate::time::within;
+
+/// How long a hold stays on record once it has ended. It voids earlier warnings, even if no run saw
+/// it in force.
+const ON_RECORD: Duration = Duration::from_hours(31 * 24);
 
 /// What `netmend hold` has put out of bounds. A target of `None` is everything.
 ///
@@ -57,16 +63,16 @@ impl Holds {
         self.in_force(now).filter(|(held, _)| is_same(*held, target)).map(|(_, it)| it).collect()
     }
 
-    /// Adds a hold beside those that the target has, and forgets every hold that has ended.
+    /// Adds a hold beside those that the target has, and forgets the holds that ended long ago.
     pub fn place(&mut self, target: Option<&Target>, hold: Hold) {
         let now = hold.since;
         let mut standing = (self.on(target, now).into_iter().cloned().chain([hold]))
             .sorted_by_key(|hold| Reverse(hold.until.unwrap_or(Timestamp::MAX)))
             // A job that renews its hold would otherwise fill the list.
             .unique_by(|hold| hold.note.clone());
-        self.lift(target);
-        self.targets.retain(|_, hold| hold.in_force(now));
-        self.outlasted.retain(|(_, hold)| hold.in_force(now));
+        let is_recent = |hold: &Hold| hold.until.is_none_or(|end| within(ON_RECORD, end, now));
+        self.targets.retain(|held, hold| !is_same(Some(held), target) && is_recent(hold));
+        self.outlasted.retain(|(held, hold)| !is_same(held.as_ref(), target) && hold.in_force(now));
         let longest = standing.next();
         match target {
             Some(target) => self.targets.extend(longest.map(|hold| (target.clone(), hold))),
@@ -75,12 +81,18 @@ impl Holds {
         self.outlasted.extend(standing.map(|hold| (target.cloned(), hold)));
     }
 
-    /// Removes every hold on a target, however it was spelt. Returns whether there was one.
-    pub fn lift(&mut self, target: Option<&Target>) -> bool {
-        let before = self.targets.len();
-        self.targets.retain(|held, _| !is_same(Some(held), target));
+    /// Ends every hold on a target, however it was spelt. Returns whether there was one.
+    pub fn lift(&mut self, target: Option<&Target>, now: Timestamp) -> bool {
+        let was_held = !self.on(target, now).is_empty();
         self.outlasted.retain(|(held, _)| !is_same(held.as_ref(), target));
-        self.everything.take_if(|_| target.is_none()).is_some() || self.targets.len() < before
+        let everything = self.everything.iter_mut().map(|hold| (None, hold));
+        let targets = self.targets.iter_mut().map(|(held, hold)| (Some(held), hold));
+        for (held, hold) in everything.chain(targets) {
+            if is_same(held, target) && hold.in_force(now) {
+                hold.until = Some(now);
+            }
+        }
+        was_held
     }
 }
 

@@ -172,6 +172,9 @@ impl Observations {
     pub fn merge_into(&self, book: &mut Book) {
         for (id, Edit { scope, before, after }) in &self.edits {
             book.change(scope, id, |state| state.merge(before, after));
+            if before.warned.warning.is_some() && book.state(id).warned.warning.is_none() {
+                book.queued.retain(|it| it.warns_of() != Some(id));
+            }
         }
         book.tombstones.retain(|role, it| self.stale_tombstones.get(role) != Some(it));
         book.made.retain(|key, made| self.stale_made.get(key) != Some(made));

@@ -17,6 +17,7 @@ mod sections;
 mod spending;
 mod sweep;
 mod teardown;
+mod warning;
 
 pub use self::attempt::{Attempt, record_undo};
 pub use self::book::{Book, Made, TOMBSTONE_LIFE, Tombstone};
@@ -31,3 +32,4 @@ pub use self::section::IN_FLIGHT;
 pub use self::sections::{DENIED_PAUSE, Due, KnownCluster, LastNat, Unused};
 pub use self::sweep::{Access, PERSON, Sweeps};
 pub use self::teardown::{Teardown, Wait};
+pub use self::warning::Audience;

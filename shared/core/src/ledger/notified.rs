@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::id::{Scope, Target};
+use crate::id::{ResourceId, Scope, Target};
 use crate::model::model;
 use crate::report::{Finding, Notice, NoticeKind, Outcome, Reason, Status};
 use crate::work::{Focus, Work};
@@ -17,7 +17,7 @@ model! {
     Notified {
         scope: Option<Scope>,
         about: BTreeSet<(NoticeKind, Reason)>;
-        /// The date that the last `upcoming` notice gave. A grace period that starts again is news.
+        /// Only earlier releases write this. It does not show that a warning was true, or delivered.
         due: Option<Timestamp>,
     }
 }
@@ -33,6 +33,13 @@ pub struct Queued {
     pub taken: Option<Timestamp>,
 }
 
+impl Queued {
+    /// The resource whose deletion it announces.
+    pub fn warns_of(&self) -> Option<&ResourceId> {
+        self.notice.warns_of()
+    }
+}
+
 /// Returns the notices that have not gone out before, and remembers them. What has since come right
 /// is forgotten, so that people are told if it happens again.
 pub fn deduplicate(
@@ -44,15 +51,12 @@ pub fn deduplicate(
     forget_what_came_right(notified, work, findings);
     let mut limit_reported = false;
     let mut is_new = |notice: &&Notice| {
-        let Finding { resource, reason, scope, until, .. } = &notice.finding;
+        let Finding { resource, reason, scope, .. } = &notice.finding;
         if notice.kind == NoticeKind::Change {
             return true;
         }
         let sent = notified.entry(resource.clone()).or_default();
         sent.scope.clone_from(scope);
-        if notice.kind == NoticeKind::Upcoming {
-            return std::mem::replace(&mut sent.due, *until) != *until;
-        }
         // One tripped limit refuses many resources, and is worth one notice.
         sent.about.insert((notice.kind, *reason))
             && !(*reason == Reason::OverLimit && std::mem::replace(&mut limit_reported, true))

@@ -12,6 +12,7 @@ use super::sections::{
     Association, Cleanup, Deletion, Forecast, Repairs, Served, Watchers, Writes,
 };
 use super::teardown::Teardown;
+use super::warning::Warned;
 use crate::id::{ResourceId, Scope};
 
 /// Declares the state from its sections, so that none is left out of a merge, an expiry or a
@@ -34,6 +35,7 @@ macro_rules! sections {
                 }
                 self.cleanup.merge_use(&before.cleanup, &after.cleanup);
                 self.teardown.merge_lapse(&before.teardown, &after.teardown);
+                self.warned.merge_void(&before.warned, &after.warned);
             }
 
             fn expire(&mut self, now: Timestamp, window: Duration) {
@@ -58,6 +60,7 @@ sections! {
     watchers: Watchers,
     teardown: Teardown,
     forecast: Forecast,
+    warned: Warned,
 }
 
 impl ResourceState {

@@ -328,6 +328,9 @@ pub struct Due {
     /// A hold in the ledger was stopping it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub held: bool,
+    /// How long its warning must come before it.
+    #[serde(default, skip_serializing_if = "is_default", with = "humantime_serde")]
+    pub lead: Duration,
 }
 
 /// Nothing expires, since every look at the resource rewrites it.

@@ -1,11 +1,16 @@
 //! What a decision sets out to do. The gate, the ledger and the engine go by this, and the finding's
 //! reason only explains it.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
 use crate::id::{ResourceId, SourceId, SubnetId, TableId};
 use crate::route::Route;
 use crate::step::Step;
+
+/// No deletion needs a longer warning than this.
+const LONGEST_LEAD: Duration = Duration::from_hours(24);
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
@@ -67,10 +72,23 @@ pub struct Removal {
     pub removed: Vec<Step>,
     /// What must have gone before the resource can.
     pub after: Vec<ResourceId>,
-    /// When its wait ends, if it is waiting.
+    /// When its wait began. An address's begins only once its gateway has gone.
+    pub since: Option<Timestamp>,
+    /// How long the policy makes it wait.
+    pub wait: Duration,
+    /// When its wait ends, if it is waiting. The gate puts that off until its warning has run.
     pub due: Option<Timestamp>,
+    /// If its warning is yet to be given: the moment from which the gate has counted it.
+    pub unwarned: Option<Timestamp>,
     /// The key of the tombstone that it leaves.
     pub role: Option<String>,
+}
+
+impl Removal {
+    /// How long before it people must be warned. A teardown that has begun must finish.
+    pub fn lead(&self) -> Duration {
+        if self.removed.is_empty() { self.wait.min(LONGEST_LEAD) } else { Duration::ZERO }
+    }
 }
 
 impl Action {
@@ -96,6 +114,10 @@ impl Action {
     }
 
     pub fn removal(&self) -> Option<&Removal> {
+        if let Self::Remove(removal) = self { Some(removal) } else { None }
+    }
+
+    pub fn removal_mut(&mut self) -> Option<&mut Removal> {
         if let Self::Remove(removal) = self { Some(removal) } else { None }
     }
 

@@ -127,6 +127,23 @@ impl Finding {
         self.steps.iter().any(Step::is_delete)
     }
 
+    /// Whether it deletes something, now or after a wait.
+    pub fn is_deleting(&self) -> bool {
+        self.deletes() || self.upcoming.iter().any(Step::is_delete)
+    }
+
+    /// Whether it gives the date of a deletion that is really going to happen.
+    pub fn is_warning(&self) -> bool {
+        self.reason == Reason::GracePeriod && self.until.is_some() && !self.unenforced
+    }
+
+    /// Whether a deletion that was coming still is: it is under way or held up, or a read failed.
+    pub(crate) fn is_pending(&self) -> bool {
+        use Reason::{Busy, Denied, IncompleteRead, OverLimit, Stuck};
+        matches!(self.status, Some(Status::Planned | Status::NotApproved))
+            || matches!(self.reason, Busy | OverLimit | Denied | Stuck | IncompleteRead)
+    }
+
     /// Whether a read or a write failed.
     pub fn is_failure(&self) -> bool {
         self.reason == Reason::IncompleteRead || self.status == Some(Status::Failed)

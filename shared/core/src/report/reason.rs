@@ -17,7 +17,7 @@ pub enum NoticeKind {
     Breaker,
     /// `no-path`, `blackhole` or `no-egress`: traffic is lost, and netmend does not mend that.
     Broken,
-    /// A grace period has started. The finding has the date, the saving and the command that holds it.
+    /// A deletion is going to happen. The finding has the date, the saving and the command that holds it.
     Upcoming,
 }
 
@@ -85,7 +85,7 @@ pub enum Reason {
     Settling,
     /// The cloud or a controller is still working on the resource.
     Busy,
-    /// It is to be deleted, once `grace`, `address_grace` or `teardown_grace` has passed.
+    /// It is to be deleted, once `grace`, `address_grace` or `teardown_grace` has passed and its warning has run.
     GracePeriod,
     /// A `netmend-hold` tag or `netmend hold` covers it.
     Held,

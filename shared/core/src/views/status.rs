@@ -14,7 +14,7 @@ use crate::policy::Policy;
 use crate::report::evidence::{Evidence, Tripped, Veto};
 use crate::report::{Command, Decision, Finding, NoticeKind, Reason, Resume, Undo};
 use crate::text::cents;
-use crate::time::within;
+use crate::time::{after, within};
 
 /// The Terraform modules raise their alarm after the same silence.
 const OVERDUE: Duration = Duration::from_hours(1);
@@ -179,7 +179,7 @@ impl Standing {
                 seen.map(|it| (it.name.clone(), it.network.clone())).unwrap_or_default();
             breaker
         };
-        let holds = Held::all(&holds, now);
+        let (on_record, holds) = (&holds, Held::all(&holds, now));
         // Holding what its owner has made again is the way to keep it, and settles the matter.
         let is_settled = |it: &Finding| {
             it.reason == Reason::RecreatedByOwner
@@ -210,7 +210,8 @@ impl Standing {
             holds.is_empty() || it.forecast.due.as_ref().is_some_and(|due| !due.held)
         };
         let free = states.iter().filter(|(.., state)| is_free(state));
-        let due = free.filter_map(|(scope, id, state)| deletion(policy, scope, id, state));
+        let due = free
+            .filter_map(|(scope, id, state)| deletion(policy, on_record, (scope, id, state), now));
         let due =
             due.filter(|it| !holds.iter().any(|held| held.stops(it))).sorted_by_key(|it| it.until);
 
@@ -296,13 +297,20 @@ fn breakers(
 
 fn deletion(
     policy: &Policy,
-    scope: &Scope,
-    id: &ResourceId,
-    state: &ResourceState,
+    holds: &Holds,
+    (scope, id, state): (&Scope, &ResourceId, &ResourceState),
+    now: Timestamp,
 ) -> Option<Deletion> {
-    let Due { until, name, network, .. } = state.forecast.due.clone()?;
+    let Due { until, name, network, lead, .. } = state.forecast.due.clone()?;
     let kind = Kind::in_scope(scope, id)?;
     let monthly_usd = kind.price(&policy.prices).unwrap_or_default();
     let (resource, scope) = (id.clone(), scope.clone());
-    Some(Deletion { resource, kind, name, scope, network, until, monthly_usd })
+    let due = Deletion { resource, kind, name, scope, network, until, monthly_usd };
+    let is_warned = state.warned.warning.as_ref().is_some_and(|warning| {
+        warning.given_by(None).is_some()
+            && !Held::all(holds, warning.at).iter().any(|held| held.stops(&due))
+    });
+    // A warning that is still to be given puts the date off.
+    let until = if is_warned || lead.is_zero() { until } else { until.max(after(now, lead)) };
+    Some(Deletion { until, ..due })
 }

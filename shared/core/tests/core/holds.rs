@@ -43,9 +43,9 @@ fn a_target_is_the_same_however_it_is_spelt_and_lifting_it_spares_the_others() {
         [&hold(0, None, "incident"), &hold(1, Some(2), "deploy")]
     );
 
-    assert!(holds.lift(Some(&one)) && !holds.lift(Some(&same)));
+    assert!(holds.lift(Some(&one), at(1)) && !holds.lift(Some(&same), at(1)));
     assert_eq!(notes(&holds, 1), ["a", "b", "c", "d"]);
-    assert!(holds.lift(None));
+    assert!(holds.lift(None, at(1)));
     assert_eq!(notes(&holds, 1), ["c", "d"]);
 }
 
@@ -57,10 +57,11 @@ fn renewed_and_ended_holds_do_not_pile_up() {
     for since in 0..10 {
         holds.place(None, hold(since, Some(since + 100), "renewed"));
     }
-    assert_eq!(
-        holds,
-        Holds { everything: Some(hold(9, Some(109), "renewed")), ..Holds::default() }
-    );
+    // The one that has ended still voids a warning from its time.
+    assert_eq!((notes(&holds, 4), notes(&holds, 9)), (vec!["renewed", "ended"], vec!["renewed"]));
+    let later = 32 * 24 * 60 * 60;
+    holds.place(None, hold(later, None, "renewed"));
+    assert_eq!(holds, Holds { everything: Some(hold(later, None, "renewed")), ..Holds::default() });
 }
 
 #[test]

@@ -96,6 +96,8 @@ impl<'a> Reader<'a> {
             holds: &self.holds,
             terms: Terms {
                 approved: approved.as_deref(),
+                is_for_review: options.is_for_review,
+                warner: self.shared.engine.warner(),
                 given_up: Some(&self.given_up),
                 retry_denied: options.retry_denied,
                 retry_stuck,

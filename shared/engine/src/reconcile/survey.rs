@@ -39,7 +39,7 @@ pub(super) async fn converge(
             && Guard::ResendNotices.is_on()
             && let Some(pages) = &survey.pages
         {
-            shared.post.resend(pages.book(), shared.sweeps, shared.now());
+            shared.post.resend(shared.engine, pages.book(), shared.sweeps);
         }
         if writes && Guard::CloseLostWrites.is_on() && survey.close_lost_writes().await? {
             gathered = survey.gather().await?;

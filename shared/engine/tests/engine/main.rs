@@ -19,6 +19,7 @@ mod side_by_side;
 mod status;
 mod undo;
 mod version_2;
+mod warnings;
 
 use netmend_core::id::ResourceId;
 use netmend_core::report::Reason;

@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use netmend_core::gate::Terms;
 use netmend_core::id::{ResourceId, Target};
 use netmend_core::report::{Finding, Reason, Status};
 use netmend_core::sealed::Sealed;
@@ -122,6 +123,7 @@ async fn what_it_deleted_still_has_its_saved_definition() {
 #[tokio::test]
 async fn a_teardowns_wait_ends_on_its_original_date() {
     let rig = installation().await;
+    sweep(&rig).await;
     advance_to(&rig, "2026-01-16T08:30:00Z");
     let findings = sweep(&rig).await;
     for name in WAITING {
@@ -133,6 +135,25 @@ async fn a_teardowns_wait_ends_on_its_original_date() {
     advance_to(&rig, "2026-01-16T09:00:00Z");
     sweep(&rig).await;
     assert_eq!(left(&rig, &WAITING), [""; 0]);
+}
+
+/// Its ledger does not show whether a notice was true when it was sent, or was only counted.
+#[tokio::test]
+async fn what_it_was_about_to_delete_is_announced_a_day_ahead() {
+    let rig = installation().await;
+    advance_to(&rig, "2026-01-16T08:30:00Z");
+    sweep(&rig).await;
+    let notices = rig.take_notices();
+    for name in WAITING {
+        let warning = notices.iter().find(|it| it.warns_of().is_some_and(|id| id.name() == name));
+        assert_eq!(warning.expect(name).finding.until, "2026-01-17T08:30:00Z".parse().ok());
+    }
+    for (time, expected) in [("2026-01-17T08:20:00Z", &WAITING[..]), ("2026-01-17T08:31:00Z", &[])]
+    {
+        advance_to(&rig, time);
+        sweep(&rig).await;
+        assert_eq!(left(&rig, &WAITING), expected);
+    }
 }
 
 #[tokio::test]
@@ -261,7 +282,8 @@ fn its_snapshot_lacks_only_proof_to_give_every_change_of_the_plan_that_it_saved(
     for query in Snapshot::proof_wanted(policy, inventory, &scopes.iter().collect_vec(), *taken) {
         inventory.record(query, Ok(Default::default()));
     }
-    let report = snapshot.plan(&snapshot.policy);
+    let terms = Terms { is_for_review: true, ..Terms::default() };
+    let report = snapshot.plan_with(&snapshot.policy, &saved.work, terms);
     assert!(!report.has_failures(), "{report:#?}");
     let planned = |findings: &[Finding]| -> Vec<(Target, Vec<Step>)> {
         let planned = findings.iter().filter(|it| it.status == Some(Status::Planned));
@@ -292,6 +314,10 @@ async fn each_message_that_it_queued_opens_whole_and_is_acted_on() {
         let rig = installation().await;
         rig.world.perform("terraform", "detach gateway").unwrap();
         let report = rig.engine().run(&[work], &thorough()).await.report;
-        assert_eq!(finding(&rig, &report.findings, name).status, Some(Status::Applied), "{name}");
+        let finding = finding(&rig, &report.findings, name);
+        let is_due = DUE.contains(&name);
+        let acted =
+            if is_due { finding.is_warning() } else { finding.status == Some(Status::Applied) };
+        assert!(acted, "{finding:#?}");
     }
 }

@@ -11,6 +11,7 @@ pub mod oracle;
 mod paths;
 mod safety;
 mod teardown;
+mod warning;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -29,6 +30,7 @@ pub use hindsight::Effect;
 use hindsight::Performed;
 use oracle::Oracle;
 use teardown::Torn;
+use warning::Mark;
 
 /// What must hold. `docs/simulation.md` states each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
@@ -42,6 +44,7 @@ pub enum Invariant {
     Held,
     Grace,
     Idle,
+    Warned,
     FreshRead,
     Limits,
     Enforced,
@@ -152,6 +155,11 @@ pub struct Checker {
     torn: Vec<Torn>,
     /// The runs that were denied a gateway's metrics. Ordinary cleanup then does without them.
     pub without_metrics: BTreeSet<usize>,
+    /// The warnings that the webhook has taken, and the undisturbed sweeps that found one of those held.
+    warnings: Vec<Mark>,
+    seen_held: Vec<Mark>,
+    /// An operator confirms each deletion.
+    pub is_attended: bool,
 }
 
 impl Checker {
@@ -178,6 +186,9 @@ impl Checker {
             seen_blocked: BTreeMap::new(),
             torn: Vec::new(),
             without_metrics: BTreeSet::new(),
+            warnings: Vec::new(),
+            seen_held: Vec::new(),
+            is_attended: false,
         }
     }
 
@@ -214,6 +225,7 @@ impl Checker {
     /// A sweep has ended that met no fault, so it must have noticed what was in use throughout.
     pub fn swept(&mut self, view: &View, report: &Report) {
         self.swept_for_teardown(view, report);
+        self.swept_for_holds(view);
         let start = &self.history[view.started];
         for (id, ..) in start.estate.all() {
             if self.throughout(view.started, |truth| truth.references(id)).is_some() {

@@ -112,10 +112,13 @@ impl Checker {
                     Invariant::FreshRead,
                     unless(view.fresh.contains(id), "it was not read just before"),
                 );
-                require(Invariant::Grace, self.grace(at, id, kind));
+                let limits = truth.waits(id, &self.policy.limits);
+                let wait = if kind == Kind::Address { limits.address_grace } else { limits.grace };
+                require(Invariant::Grace, self.grace(at - wait, id));
+                let needed = self.seen_in_use.get(id);
+                require(Invariant::Warned, self.warning(view, at, (id, step), wait, needed));
                 if !self.without_metrics.contains(&view.run) {
-                    let began = at - truth.waits(id, &self.policy.limits).grace;
-                    require(Invariant::Idle, self.traffic(view, began, |_| vec![id.clone()]));
+                    require(Invariant::Idle, self.traffic(view, at - limits.grace, |_| vec![id.clone()]));
                 }
                 if !is_link {
                     let count = self.count(true, at, account, id).len();
@@ -233,9 +236,7 @@ impl Checker {
             .collect()
     }
 
-    fn grace(&self, at: Timestamp, id: &ResourceId, kind: Kind) -> Option<String> {
-        let limits = self.now().truth().waits(id, &self.policy.limits);
-        let began = at - if kind == Kind::Address { limits.address_grace } else { limits.grace };
+    fn grace(&self, began: Timestamp, id: &ResourceId) -> Option<String> {
         let uid = |truth: Oracle| {
             let found = truth.0.resources(&truth.0.home(id)?.0).only(id);
             let uids = found.nats.iter().map(|n| &n.uid).chain(found.zones.iter().map(|z| &z.uid));

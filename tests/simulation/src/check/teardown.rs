@@ -95,8 +95,8 @@ impl Checker {
         let fresh = around.map(|(id, ..)| id.clone()).filter(|id| view.fresh.contains(id));
         let since = view.since(truth.family(id).resources.into_iter().chain(fresh));
 
-        let (began, identity) =
-            (at - truth.waits(id, &self.policy.limits).teardown_grace, truth.identity(id));
+        let wait = truth.waits(id, &self.policy.limits).teardown_grace;
+        let (began, identity) = (at - wait, truth.identity(id));
         let mut earlier = self.history.iter().filter(|it| it.at <= began).map(Moment::truth);
         let has_waited = earlier
             .any(|it| it.against_teardown(id, &[]).is_empty() && it.identity(id) == identity)
@@ -110,7 +110,11 @@ impl Checker {
         let is_first = self.torn.iter().all(|it| it.of != *id);
         let within_limit =
             !is_first || self.count(true, at, account, id).len() <= self.policy.limits.max_deletes;
+        // One that has begun must finish.
+        let has_begun = is_going || !self.missing(id, self.present()).is_empty();
+        let unwarned = self.warning(view, at, (id, step), wait, self.seen_blocked.get(id));
         let faults = vec![
+            (Invariant::Warned, unwarned.filter(|_| !has_begun)),
             (Invariant::Abandoned, self.objection(id, since).map(|why| format!("it is {why}"))),
             (Invariant::Grace, unless(has_waited, "it has not been abandoned for teardown_grace")),
             (Invariant::Idle, used.filter(|_| !(step.is_delete() && is_going))),

@@ -32,6 +32,7 @@ impl Driver {
         let (now, before) = (self.rig.world.now(), self.holds.len());
         self.holds.retain(|hold| hold.until.is_none_or(|end| now < end));
         if self.holds.len() < before {
+            self.stage().count("holds that run out");
             self.tell_the_checker(|| "a hold runs out".into());
         }
     }
@@ -74,7 +75,8 @@ impl Driver {
         ];
         let ways: Vec<_> = ways.into_iter().filter(|(_, is_open)| *is_open).collect();
         hold.way = self.rng.choice(ways)?.0;
-        let is_dated = hold.way == Way::Command && (on.is_some() || self.rng.u8(..4) == 0);
+        let is_dated =
+            matches!(hold.way, Way::Command | Way::Tag) && (on.is_some() || self.rng.u8(..4) == 0);
         let seconds = [2, 300, 1200][self.rng.usize(..3)];
         hold.until = is_dated.then(|| world.now() + Duration::from_secs(seconds));
         Some(hold)
@@ -88,7 +90,8 @@ impl Driver {
         let on = &hold.on;
         let counted_as = match hold.way {
             Way::Tag => {
-                self.act(&("operator", format!("tag {on} netmend-hold true")));
+                let value = hold.until.map_or("true".to_owned(), |end| end.to_string());
+                self.act(&("operator", format!("tag {on} netmend-hold {value}")));
                 // A controller may bring a deleted resource back with the tag still on it.
                 self.plot.endings.push(("operator", format!("untag {on} netmend-hold")));
                 "holds by tag"

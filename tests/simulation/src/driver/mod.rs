@@ -169,10 +169,15 @@ impl Driver {
             crash_at: trial.crash_at,
             runs: BTreeMap::new(),
             troubled: BTreeSet::new(),
+            webhook_is_down: false,
             delivered: Vec::new(),
             tally: plot.twists.iter().map(|twist| (*twist, 1)).collect(),
             trace: trial.traced.then(Vec::new),
         };
+        // The waits here are short, so a warning lasts as long as its wait, and would hide a fault in that.
+        let is_for_review = rng.u8(..3) == 0;
+        stage.checker.is_attended = is_for_review;
+        stage.count(if is_for_review { "attended seeds" } else { "unattended seeds" });
         stage.note(|| {
             format!("seed {}\n{settings}\n{}\n{}", trial.seed, plot.settings, plot.sketch)
         });
@@ -190,7 +195,11 @@ impl Driver {
             queue: Vec::new(),
             settings,
             holds: Vec::new(),
-            options: Options { patience: Duration::from_mins(1), ..Options::apply() },
+            options: Options {
+                patience: Duration::from_mins(1),
+                is_for_review,
+                ..Options::apply()
+            },
         })
     }
 
@@ -213,6 +222,8 @@ impl Driver {
         let mut script = std::mem::take(&mut self.plot.script).into_iter();
         for _ in 0..self.rng.u8(3..=5) {
             script.next().iter().for_each(|next| self.act(next));
+            let is_down = self.rng.u8(..6) == 0;
+            self.stage().webhook_is_down = is_down;
             for _ in 0..self.rng.u8(..3) {
                 self.disturb()?;
             }
@@ -254,7 +265,7 @@ impl Driver {
         self.deploy()?;
         {
             let stage = &mut *self.stage();
-            (stage.fault_rate, stage.crash_at) = (0, None);
+            (stage.fault_rate, stage.crash_at, stage.webhook_is_down) = (0, None, false);
             stage.note(|| "the storm ends".into());
         }
         self.lift_all_holds()?;

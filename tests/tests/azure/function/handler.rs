@@ -101,6 +101,39 @@ async fn a_flood_that_the_webhook_refused_arrives_later_with_a_count_of_the_rest
 }
 
 #[tokio::test]
+async fn each_of_thirty_warnings_reaches_the_webhook_before_anything_is_deleted() {
+    let ((post, posts), open) =
+        (std::sync::mpsc::channel(), std::sync::Arc::new(std::sync::OnceLock::new()));
+    let is_open = open.clone();
+    let chat = Loopback::start(move |call| match is_open.get() {
+        None => Reply::json(404, &Value::Null),
+        Some(()) => {
+            post.send(call.body["text"].as_str().unwrap().to_owned()).unwrap();
+            Reply::json(200, &Value::Null)
+        }
+    });
+    let (limits, wait) = ("grace = '2s'\nmax_deletes = 30", std::time::Duration::from_secs(2));
+    let app = Deployment::with(&["cleanup"], limits, [("NETMEND_WEBHOOK_URL", chat.url().into())]);
+    let clusters: Vec<_> = (0..30).map(|number| app.arm.capz(&format!("c{number}"))).collect();
+    clusters.iter().for_each(|it| app.arm.tag(&it.nat, "netmend-cleanup", "nat"));
+    for _ in 0..2 {
+        assert_eq!(app.sweep().await, [""; 0]);
+        tokio::time::sleep(wait).await;
+    }
+
+    open.set(()).unwrap();
+    assert_eq!(app.sweep().await, [""; 0]);
+    let text = posts.try_iter().collect::<Vec<_>>().join("\n");
+    assert_eq!(text.matches("netmend upcoming").count(), 30, "{text}");
+    for cluster in &clusters {
+        assert!(text.contains(&format!("netmend hold {}", cluster.nat)), "{text}");
+    }
+    tokio::time::sleep(wait).await;
+    app.sweep().await;
+    assert!(!clusters.iter().any(|it| app.arm.exists(&it.nat)));
+}
+
+#[tokio::test]
 async fn a_burst_of_ten_thousand_events_loses_none_and_makes_few_reconciles() {
     let app = Deployment::new(&["associate"]);
     app.arm.set(|settings| settings.page_size = 100);

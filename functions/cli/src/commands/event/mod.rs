@@ -28,7 +28,7 @@ pub async fn run(global: &Global, args: &Event) -> Result<Exit> {
         Options::plan()
     } else {
         connection.need_ledger()?;
-        Options { patience: args.patience.wait, ..Options::apply() }
+        Options { patience: args.patience.wait, is_printed: true, ..Options::apply() }
     };
 
     let (mut all, mut ignored) = (Backfill::default(), Vec::new());
@@ -57,5 +57,9 @@ pub async fn run(global: &Global, args: &Event) -> Result<Exit> {
     }
     ignored.iter().unique().for_each(|reason| note(format!("Ignored: {reason}")));
     let run = connection.reconcile(&all, &options).await;
-    finish(global, &view(global, &run, connection.policy()))
+    let exit = finish(global, &view(global, &run, connection.policy()))?;
+    if options.write {
+        connection.record_warnings(&run).await?;
+    }
+    Ok(exit)
 }

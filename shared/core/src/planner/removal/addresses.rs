@@ -88,12 +88,12 @@ impl Candidate<'_, '_> {
             None => is_going().then_some(Feature::Cleanup)?,
         };
         let gone = planned.and_then(|it| it.due).unwrap_or(facts.now);
-        let due =
-            Some(after(gone, self.effective().limits.address_grace)).filter(|due| *due > facts.now);
+        let wait = self.effective().limits.address_grace;
+        let due = Some(after(gone, wait)).filter(|due| *due > facts.now);
         let look_again =
             (planned.is_none() && due.is_none()).then(|| after(facts.now, Duration::from_secs(10)));
-        let removal = Removal { after: vec![gateway.clone()], due, ..Removal::default() };
-        let decision = self.priced(&Teardown::AfterGateway { gateway: gateway.clone(), due });
+        let removal = Removal { after: vec![gateway.clone()], wait, due, ..Removal::default() };
+        let decision = self.priced(&Teardown::AfterGateway { gateway: gateway.clone() });
         let steps = vec![self.item.deletion()];
         Some(decision.doing(Action::Remove(removal), feature, steps).awaiting(look_again))
     }

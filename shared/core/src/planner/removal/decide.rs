@@ -162,12 +162,14 @@ impl Candidate<'_, '_> {
                     Ok(_) => Some(self.role_in_teardown(owner)?),
                     Err(_) => self.role(owner),
                 };
-                let (owning, since) = (owner.owning.clone(), (!grace.is_zero()).then_some(since));
+                let (owning, since) = (owner.owning.clone(), Some(since));
                 let decision = self.idle(&match due {
-                    Some(due) => Cleanup::Waiting { idle, owning, due },
-                    None => Cleanup::Due { idle, owning, since },
+                    Some(_) => Cleanup::Waiting { idle, owning },
+                    None => {
+                        Cleanup::Due { idle, owning, since: since.filter(|_| !grace.is_zero()) }
+                    }
                 });
-                let removal = Removal { due, role, ..Removal::default() };
+                let removal = Removal { since, wait: grace, due, role, ..Removal::default() };
                 self.remove(decision, request.feature, first, removal)
             }
         }

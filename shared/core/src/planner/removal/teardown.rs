@@ -176,14 +176,23 @@ impl Candidate<'_, '_> {
         let due = dates.chain(waits.then(|| after(since, grace))).max();
         let stays = first.iter().find(|id| !self.going.contains_key(id)).cloned();
         let (count, role) = (removed.len(), Some(self.role_in_teardown(owner)?));
-        let removal = Removal { is_teardown: true, removed, after: first, due, role };
+        let removal = Removal {
+            is_teardown: true,
+            removed,
+            after: first,
+            since: Some(since),
+            wait: grace,
+            due,
+            unwarned: None,
+            role,
+        };
 
         let evidence = match (stays, due) {
             (Some(gateway), _) => {
                 let kept = self.decide(&Teardown::KeptForGateway { gateway });
                 return Ok(Decision { action: Action::Remove(removal), ..kept });
             }
-            (None, Some(due)) => Teardown::Waiting { owning, due },
+            (None, Some(_)) => Teardown::Waiting { owning },
             (None, None) if !self.is_steady() => {
                 let busy = self.priced(&Cleanup::Changing { state: self.item.resource.state });
                 return Ok(Decision { action: Action::Remove(removal), ..busy }

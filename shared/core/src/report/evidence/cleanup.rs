@@ -15,8 +15,7 @@ evidence! {
         Due { idle: Idle, owning: Owning, since: Option<Timestamp> } => Unused,
             "{idle}, and {owning}.{}",
             since.map(|since| format!(" It has been unused since {since:.0}.")).unwrap_or_default();
-        Waiting { idle: Idle, owning: Owning, due: Timestamp } => GracePeriod,
-            "{idle}, and {owning}. netmend deletes it after {due:.0} if it stays unused until then.";
+        Waiting { idle: Idle, owning: Owning } => GracePeriod, "{idle}, and {owning}.";
         NotAsked { cluster: String, monthly_usd: Option<f64> } => NotRequested,
             "It is cluster {cluster}'s and looks unused{}.",
             monthly_usd.map(|usd| format!(", at ${usd:.2} a month")).unwrap_or_default();

@@ -137,6 +137,14 @@ phrases! {
             "That is only reported until the policy's enforce list has {features}.";
         NotEnforcedByRule { features: String, rule: String } =>
             "That is only reported until the enforce list of rule {rule:?} has {features}.";
+        WarningFirst => "Its wait is over, but a warning comes first.";
+        DeletedAfter { due: Timestamp } =>
+            "netmend deletes it after {due:.0} if it stays unused until then.";
+        TornDownAfter { due: Timestamp } =>
+            "It is torn down after {due:.0} if that stays so. Until then nothing is touched.";
+        /// `due` is the earliest that an address can go, unless that is straight after its gateway.
+        ReleasedAfter { due: Option<Timestamp> } => "It is released {}.",
+            due.map_or("once that has gone".to_owned(), |due| format!("after that, and not before {due:.0}"));
         ToKeep { hold: Command } => "To keep it, run `{hold}`.";
         ToUndo { undo: Undo } => "To take it back, run `{undo}`.";
         ToSeeDeleted { undo: Undo } => "To see how it was set up, run `{undo}`.";

@@ -23,9 +23,7 @@ evidence! {
         Due { owning: Owning, since: Option<Timestamp> } => Abandoned,
             "{}.{}", abandoned(owning),
             since.map(|since| format!(" That has been so since {since:.0}.")).unwrap_or_default();
-        Waiting { owning: Owning, due: Timestamp } => GracePeriod,
-            "{}. It is torn down after {due:.0} if that stays so. Until then nothing is touched.",
-            abandoned(owning);
+        Waiting { owning: Owning } => GracePeriod, "{}.", abandoned(owning);
         Unfinished { owning: Owning, removed: usize } => Abandoned,
             "{}. Its teardown has begun, with {} made.", abandoned(owning), count(*removed, "removal");
         Interrupted { removed: Vec<String>, why: Lapse, undo: Undo, resume: Resume } => Interrupted,
@@ -44,11 +42,9 @@ evidence! {
         Returned { cluster: String, resume: Resume } => RecreatedByOwner,
             "netmend tore this down once for cluster {cluster}, and something has made it again. Some \
              stack still manages it. Delete that stack or take this out of it. Then run `{resume}`.";
-        /// For an address. `due` is the earliest that it can go, unless that is straight afterwards.
-        AfterGateway { gateway: ResourceId, due: Option<Timestamp> }
-            => if due.is_some() { GracePeriod } else { Busy },
-            "It is on NAT gateway {gateway:#}, which teardown deletes. It is released {}.",
-            due.map_or("once that has gone".to_owned(), |due| format!("after that, and not before {due:.0}"));
+        /// For an address. The gate says when it goes.
+        AfterGateway { gateway: ResourceId } => Busy,
+            "It is on NAT gateway {gateway:#}, which teardown deletes.";
     }
 }
 

@@ -1,0 +1,130 @@
+//! No deletion without a warning, unless a person has approved it.
+//!
+//! The planner says when a wait ends. The date of the deletion is settled here, since it also depends
+//! on holds, on `enforce` and on what people have been told.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::enforce;
+use super::holds::Holding;
+use crate::facts::{Facts, Subject};
+use crate::guard::Guard;
+use crate::id::ResourceId;
+use crate::report::evidence::Note;
+use crate::report::{Decision, Reason, Status};
+use crate::time::after;
+
+/// What a deletion waits for.
+struct Coming {
+    /// Its own wait and warning.
+    until: Option<Timestamp>,
+    after: Vec<ResourceId>,
+    /// The wait that starts only when those have gone.
+    then: Duration,
+}
+
+/// Gives each deletion its date, and puts off those whose date has not come. If `is_attended`, the
+/// steps that have been passed are a person's to approve.
+pub fn postpone(
+    facts: &Facts<'_>,
+    holding: &mut Holding<'_, '_>,
+    warner: Option<&str>,
+    is_attended: bool,
+    decisions: &mut [Decision],
+) {
+    let mut coming = BTreeMap::new();
+    for decision in decisions.iter_mut().filter(|it| it.finding.is_deleting()) {
+        let Some((id, removal)) = decision.finding.resource.id().zip(decision.action.removal())
+        else {
+            continue;
+        };
+        let is_approved = is_attended && decision.finding.status == Some(Status::Planned);
+        let given = given(facts, holding, warner, decision);
+        let lead = Some(removal.lead()).filter(|lead| {
+            !(lead.is_zero() || is_approved || Guard::Warning.is_off())
+                && removal.since.is_some()
+                && enforce::lack(facts, decision).is_none()
+        });
+        let warned = lead.map(|lead| after(given.unwrap_or(facts.now), lead));
+        let until = removal.due.max(warned.filter(|it| *it > facts.now));
+        let then = if removal.since.is_some() { Duration::ZERO } else { removal.wait };
+        coming.insert(id.clone(), Coming { until, after: removal.after.clone(), then });
+        if let Some(removal) = decision.action.removal_mut() {
+            removal.unwarned = (lead.is_some() && given.is_none()).then_some(facts.now);
+        }
+    }
+    for decision in decisions.iter_mut().filter(|it| it.finding.is_deleting()) {
+        let due = decision.finding.resource.id().and_then(|id| date(&coming, id));
+        put_off(decision, due);
+    }
+}
+
+/// When the warning was given. One from before the wait began, or from before a hold ended, is void.
+fn given(
+    facts: &Facts<'_>,
+    holding: &mut Holding<'_, '_>,
+    warner: Option<&str>,
+    decision: &Decision,
+) -> Option<Timestamp> {
+    let (id, since) = (decision.finding.resource.id()?, decision.action.removal()?.since);
+    let warning = facts.memory.of(id).warned.warning.as_ref()?;
+    let is_void =
+        since.is_none_or(|since| warning.at < since) || holding.has_held(decision, warning.at);
+    if is_void && Guard::WarnAgain.is_on() {
+        facts.memory.observe(&decision.scope, id, |state| state.warned.warning = None);
+        return None;
+    }
+    warning.given_by(warner)
+}
+
+fn date(coming: &BTreeMap<ResourceId, Coming>, id: &ResourceId) -> Option<Timestamp> {
+    let own = coming.get(id)?;
+    let first = own.after.iter().filter_map(|first| date(coming, first)).max();
+    own.until.max(first.map(|gone| after(gone, own.then)))
+}
+
+fn put_off(Decision { finding, action, .. }: &mut Decision, due: Option<Timestamp>) {
+    let Some(removal) = action.removal_mut() else { return };
+    let is_overdue = std::mem::replace(&mut removal.due, due).is_none();
+    if due.is_some() {
+        finding.upcoming.append(&mut finding.steps);
+        finding.reason = Reason::GracePeriod;
+        (finding.outcome, finding.status) = (finding.reason.outcome(), None);
+    }
+    match (removal.since, due) {
+        (None, due) => finding.note(&Note::ReleasedAfter { due }),
+        (Some(_), None) => {}
+        (Some(_), Some(due)) => {
+            if is_overdue {
+                finding.note(&Note::WarningFirst);
+            }
+            finding.until = Some(due);
+            finding.note(&match removal.is_teardown {
+                true => Note::TornDownAfter { due },
+                false => Note::DeletedAfter { due },
+            });
+        }
+    }
+}
+
+/// Voids the warning of each deletion that is no longer going to happen.
+pub fn withdraw(facts: &Facts<'_>, subjects: &[Subject], decisions: &[Decision]) {
+    let stands = |Decision { finding, action, .. }: &&Decision| {
+        // A table is kept for a moment while its gateway is being torn down.
+        let is_next = finding.reason == Reason::InUse && action.removal().is_some();
+        finding.is_warning() || finding.is_pending() || is_next
+    };
+    let standing: BTreeSet<_> =
+        decisions.iter().filter(stands).filter_map(|it| it.finding.resource.id()).collect();
+    for Subject { scope, kind, id, .. } in subjects.iter().filter(|_| Guard::WarnAgain.is_on()) {
+        if kind.spec().cleanup().is_some()
+            && !standing.contains(id)
+            && facts.memory.of(id).warned.warning.is_some()
+        {
+            facts.memory.observe(scope, id, |state| state.warned.warning = None);
+        }
+    }
+}
