@@ -3,7 +3,7 @@
 use aws_sdk_ec2::types as sdk;
 use ipnet::IpNet;
 use itertools::Itertools;
-use netmend_core::id::NetworkId;
+use netmend_core::id::{Account, NetworkId};
 use netmend_core::model::Tags;
 
 use crate::error::{Malformed, required, required_text};
@@ -40,4 +40,9 @@ pub fn ranges<'a>(
 
 pub fn prefix(text: &str, of: &str) -> Result<IpNet, Malformed> {
     text.parse().map_err(|_| Malformed(format!("{of} has `{text}` where a CIDR block belongs")))
+}
+
+/// A resource's owner, unless that is the account that has read it.
+pub fn other_than(reader: &Account, owner: Option<&str>) -> Option<String> {
+    first([owner]).filter(|owner| **owner != *reader.id).map(str::to_owned)
 }

@@ -34,7 +34,7 @@ pub struct Identity<'n> {
     is_in_vpc: bool,
 }
 
-/// There is no variant for a state that is not known. That is an error, so no caller can take it for `Gone`.
+/// A read that is missing has no variant. That is an error, so no caller can take it for `Gone`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ClusterState {
     /// It has a managed cluster, a machine or an interface in use. Failed and stopped ones count.
@@ -43,6 +43,8 @@ pub enum ClusterState {
     Leaving(Sign),
     /// Nothing runs, but this Auto Scaling group can wake it. Without one, Gardener can.
     Dormant(Option<ResourceId>),
+    /// Nothing that is known to be its runs, but this is in its network and may be.
+    Unsure(Sign),
     /// If a cluster of its name lives in another VPC, this shows that one.
     Gone(Option<Sign>),
 }
@@ -69,7 +71,7 @@ impl ClusterState {
     /// What exists now under its name.
     pub fn sign(self) -> Option<Sign> {
         match self {
-            Self::Alive(sign) | Self::Leaving(sign) => Some(sign),
+            Self::Alive(sign) | Self::Leaving(sign) | Self::Unsure(sign) => Some(sign),
             Self::Gone(namesake) => namesake,
             Self::Dormant(_) => None,
         }
@@ -161,6 +163,9 @@ impl<'a> Facts<'a> {
             }
             elsewhere => namesake.or(elsewhere.map(|(sign, _)| sign)),
         };
+        if let Some(sign) = self.stranger_in(cluster)? {
+            return Ok(ClusterState::Unsure(sign));
+        }
         if cluster.names.iter().any(|name| owner::is_shoot(name)) {
             return Ok(ClusterState::Dormant(None));
         }
@@ -204,6 +209,15 @@ impl<'a> Facts<'a> {
         Ok(machines.concat().into_iter().find(is_node).map(|it| Sign::Exists { id: it.id.clone() }))
     }
 
+    /// Something in a cluster's VPCs of which no read can show that it is not the cluster's.
+    fn stranger_in(&self, cluster: &Identity<'_>) -> Known<Option<Sign>> {
+        let interfaces =
+            all(cluster.vpcs().map(|(scope, vpc)| self.view.in_network::<Interface>(scope, vpc)))?;
+        Ok(interfaces.into_iter().flatten().find_map(|it| {
+            Some(Sign::Participant { interface: it.id.clone(), account: it.owner.clone()? })
+        }))
+    }
+
     fn life_in(
         &self,
         scope: &Scope,
@@ -236,8 +250,8 @@ impl<'a> Facts<'a> {
             scopes.flat_map(|it| self.view.seen_members::<ControlPlane>(it, &cluster.names));
         let is_here = |eks: &ControlPlane| {
             eks.subnets.is_empty()
-                || cluster.vpcs().any(|(scope, vpc)| {
-                    self.view.seen_set_up_for::<ControlPlane>(scope, vpc).contains(&eks)
+                || cluster.scopes.iter().cartesian_product(cluster.vpcs()).any(|(scope, (at, vpc))| {
+                    self.view.seen_set_up_for::<ControlPlane>(scope, at, vpc).contains(&eks)
                 })
         };
         named.map(|it| (Sign::InEks { name: it.name.clone() }, is_here(it))).max_by_key(|it| it.1)
@@ -252,10 +266,11 @@ impl<'a> Facts<'a> {
     ) -> Known<Option<(&'a ResourceId, bool)>> {
         let view = &self.view;
         view.need(scope, Kind::ScalingGroup, Filter::All)?;
-        let vpcs = cluster.vpcs().filter(|(at, _)| at == scope);
-        all(vpcs.clone().map(|(_, vpc)| view.in_network::<Subnet>(scope, vpc)))?;
+        // A group can launch into a VPC that another account shares.
+        let vpcs = cluster.vpcs().filter(|(at, _)| at.region == scope.region);
+        all(vpcs.clone().map(|(at, vpc)| view.in_network::<Subnet>(at, vpc)))?;
         let launching: Vec<&ScalingGroup> =
-            vpcs.flat_map(|(_, vpc)| view.seen_set_up_for(scope, vpc)).collect();
+            vpcs.flat_map(|(at, vpc)| view.seen_set_up_for(scope, at, vpc)).collect();
         let is_here = |group: &ScalingGroup| group.subnets.is_empty() || launching.contains(&group);
         let groups = view.seen_members(scope, &cluster.names).into_iter().chain(launching.clone());
         Ok(groups.map(|group| (&group.id, is_here(group))).min_by_key(|(_, is_here)| !is_here))

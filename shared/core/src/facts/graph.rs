@@ -86,8 +86,8 @@ impl<'a> View<'a> {
     }
 
     /// The resources of one kind that have been seen to be set up to run in a VPC's subnets.
-    pub(super) fn seen_set_up_for<T: Listed>(&self, scope: &Scope, vpc: &NetworkId) -> Vec<&'a T> {
-        let subnets = self.related_ids(scope, Kind::Subnet, Relation::In(vpc.0.clone()));
+    pub(super) fn seen_set_up_for<T: Listed>(&self, scope: &Scope, owner: &Scope, vpc: &NetworkId) -> Vec<&'a T> {
+        let subnets = self.related_ids(owner, Kind::Subnet, Relation::In(vpc.0.clone()));
         let users = subnets.iter().flat_map(|id| self.seen_users::<T>(scope, id, How::RunsIn));
         users.unique_by(|it| it.id()).collect()
     }

@@ -48,6 +48,7 @@ impl FoundCluster {
             Ok(ClusterState::Leaving(_)) => (Liveness::Leaving, Life::Leaving),
             Ok(ClusterState::Dormant(Some(group))) => (Liveness::Dormant, Life::Scales { group }),
             Ok(ClusterState::Dormant(None)) => (Liveness::Dormant, Life::Hibernates),
+            Ok(ClusterState::Unsure(sign)) => (Liveness::Unknown, Life::Unsure { sign }),
             Ok(ClusterState::Gone(Some(sign))) => (Liveness::Gone, Life::Earlier { sign }),
             Ok(ClusterState::Gone(None)) => (Liveness::Gone, Life::Gone),
             Err(why) => (Liveness::Unknown, Life::Unread { why }),

@@ -2,14 +2,14 @@
 
 use aws_sdk_ec2::types as sdk;
 use itertools::Itertools;
-use netmend_core::id::{ResourceId, SubnetId};
+use netmend_core::id::{Account, ResourceId, SubnetId};
 use netmend_core::inventory::Listing;
 use netmend_core::model::{Interface, Resources, Service};
 use netmend_engine::cloud::CloudError;
 use serde_json::{Value, json};
 
 use crate::ec2::Ec2;
-use crate::ec2::decode::{first, tags, vpc_of};
+use crate::ec2::decode::{first, other_than, tags, vpc_of};
 use crate::ec2::kinds::{Described, no_retries};
 use crate::ec2::select::{Select, describe};
 use crate::error::{Malformed, gone_is_fine, required_text};
@@ -28,7 +28,7 @@ impl Described for Interface {
         let request = request.max_results(500).include_managed_resources(true);
         let found =
             describe!(ec2.call, "DescribeNetworkInterfaces", request, network_interfaces, |raw| {
-                decode(&raw).map(|it| select.keep_defined(it?, || definition(&raw)))
+                decode(&raw, &ec2.account).map(|it| select.keep_defined(it?, || definition(&raw)))
             });
         Ok(Select::listing(found, |interfaces| Resources { interfaces, ..Resources::default() }))
     }
@@ -41,7 +41,7 @@ impl Described for Interface {
     }
 }
 
-fn decode(it: &sdk::NetworkInterface) -> Result<Option<Interface>, Malformed> {
+fn decode(it: &sdk::NetworkInterface, reader: &Account) -> Result<Option<Interface>, Malformed> {
     let id = required_text(it.network_interface_id(), "an interface", "networkInterfaceId")?;
     let kind = it.interface_type().map(sdk::NetworkInterfaceType::as_str);
     // The API's model has one spelling, and its replies the other.
@@ -72,6 +72,7 @@ fn decode(it: &sdk::NetworkInterface) -> Result<Option<Interface>, Malformed> {
         special: kind.filter(|kind| *kind != "interface").map(str::to_owned),
         users: users.unique().map(ResourceId::new).collect(),
         serves: it.description().and_then(Service::described_as),
+        owner: other_than(reader, it.owner_id()),
     }))
 }
 

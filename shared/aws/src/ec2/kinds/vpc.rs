@@ -7,7 +7,7 @@ use netmend_core::model::{Network, Resources, State};
 use netmend_engine::cloud::CloudError;
 
 use crate::ec2::Ec2;
-use crate::ec2::decode::{has_ended, ranges, tags};
+use crate::ec2::decode::{has_ended, other_than, ranges, tags};
 use crate::ec2::kinds::Described;
 use crate::ec2::select::{Select, describe};
 use crate::error::{Malformed, required_text};
@@ -32,6 +32,7 @@ fn decode(vpc: &sdk::Vpc, reader: &Account) -> Result<Network, Malformed> {
     let v6 =
         vpc.ipv6_cidr_block_association_set().iter().filter(|it| live(it.ipv6_cidr_block_state()));
     let blocks = (v4.map(|it| it.cidr_block())).chain(v6.map(|it| it.ipv6_cidr_block()));
+    let owner = other_than(reader, vpc.owner_id());
     Ok(Network {
         ranges: ranges(id, [vpc.cidr_block()].into_iter().chain(blocks))?,
         state: match vpc.state().map(sdk::VpcState::as_str) {
@@ -40,7 +41,8 @@ fn decode(vpc: &sdk::Vpc, reader: &Account) -> Result<Network, Malformed> {
             Some("deleting") => State::Deleting,
             _ => State::Updating,
         },
-        borrowed: vpc.owner_id().is_some_and(|owner| *owner != *reader.id),
+        borrowed: owner.is_some(),
+        owner,
         tags: tags(vpc.tags()),
         ..Network::new(NetworkId::new(id))
     })

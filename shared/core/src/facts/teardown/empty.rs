@@ -76,7 +76,9 @@ impl Facts<'_> {
         let machines = read.as_deref().unwrap_or_default();
 
         // An interface that waits for a Lambda function's next call is shown as available.
-        let is_used = |it: &&Interface| it.is_in_use() || it.special.as_deref() == Some("lambda");
+        let is_used = |it: &&Interface| {
+            it.is_in_use() || it.owner.is_some() || it.special.as_deref() == Some("lambda")
+        };
         let is_a_machines = |it: &&Interface| machines.iter().any(|own| it.users.contains(&own.id));
         let used =
             interfaces.iter().flatten().copied().filter(is_used).filter(|it| !is_a_machines(it));

@@ -118,6 +118,8 @@ impl Facts<'_> {
             ClusterState::Alive(sign) | ClusterState::Leaving(sign) => {
                 Some(Blocker::Alive { cluster, sign })
             }
+            ClusterState::Unsure(_) if Guard::EmptyNetwork.is_off() => None,
+            ClusterState::Unsure(sign) => Some(Blocker::MayBeAlive { cluster, sign }),
             ClusterState::Dormant(_) if Guard::Dormant.is_off() => None,
             ClusterState::Dormant(None) => Some(Blocker::Hibernates { cluster }),
             ClusterState::Dormant(Some(group)) => Some(Blocker::Scales { cluster, group }),

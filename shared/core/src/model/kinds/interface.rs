@@ -43,6 +43,9 @@ model! {
         /// The instance that it is attached to, and its Elastic IPs.
         users: Vec<ResourceId>,
         serves: Option<Service>,
+        /// The id of the account that owns it, if that is another. The owner of a shared VPC sees its
+        /// participants' interfaces, but neither their tags nor their instances.
+        owner: Option<String>,
     }
 }
 

@@ -29,6 +29,8 @@ model! {
         /// AWS: another account owns it and shares it with this one.
         borrowed: bool,
         tags: Tags,
+        /// The id of that account. Older snapshots do not say.
+        owner: Option<String>,
     }
 }
 

@@ -14,6 +14,7 @@ phrases! {
         Leaving => "It is being deleted.";
         Scales { group: ResourceId } => "Nothing runs, but Auto Scaling group {group:#} can wake it.";
         Hibernates => "Nothing runs, but Gardener may only have hibernated it.";
+        Unsure { sign: Sign } => "It may be alive, because {sign}.";
         Gone => "Nothing of it runs.";
         Earlier { sign: Sign } =>
             "Nothing runs in its VPC. Another VPC has a cluster of that name, in which {sign}.";

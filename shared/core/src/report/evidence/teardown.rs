@@ -76,6 +76,7 @@ phrases! {
     /// What stops a teardown.
     Blocker {
         Alive { cluster: String, sign: Sign } => "Cluster {cluster} is alive: {sign}.";
+        MayBeAlive { cluster: String, sign: Sign } => "Cluster {cluster} may be alive: {sign}.";
         Hibernates { cluster: String } =>
             "Cluster {cluster} is Gardener's, which hibernates its clusters with no machines at all.";
         Scales { cluster: String, group: ResourceId } => "Auto Scaling group {group:#} can wake cluster {cluster}.";

@@ -91,5 +91,7 @@ phrases! {
         Balancer { id: ResourceId } => "{id:#} exists";
         InEks { name: String } => "EKS lists cluster {name}";
         InVpc { interface: ResourceId } => "{interface} is in use in its VPC";
+        Participant { interface: ResourceId, account: String } =>
+            "account {account} has interface {interface} in its VPC";
     }
 }
