@@ -67,6 +67,16 @@ variable "rules" {
   }
 
   validation {
+    condition = alltrue(try(flatten([
+      for rule in var.rules : [
+        for key, value in rule.values :
+        lower(trimspace(key)) != "netmend-cleanup" || !can(regex("(?i)orphan-dns", value))
+      ] if try(rule.values, null) != null
+    ]), []))
+    error_message = "A rule cannot give orphan-dns. Put it on the zone, or in the zone's entry in tags."
+  }
+
+  validation {
     condition = alltrue(try([
       for rule in var.rules : try(alltrue([
         for key in keys(rule.values) :
@@ -110,7 +120,7 @@ locals {
   value_forms = {
     netmend-allow-route-change = "[\\s,]*(true|false)?[\\s,]*"
     netmend-associate          = "([\\s,]*(@nodes|@app-gateway|[^@\\s,][^\\s,]*)([\\s,]|$))*[\\s,]*"
-    netmend-cleanup            = "([\\s,]*(address|dns|interface|linked-dns|nat|route-table|teardown)([\\s,]|$))*[\\s,]*"
+    netmend-cleanup            = "([\\s,]*(address|dns|interface|linked-dns|nat|orphan-dns|route-table|teardown)([\\s,]|$))*[\\s,]*"
     netmend-clusters           = ".*"
     netmend-hold               = ".*"
     netmend-mirror             = ".*"

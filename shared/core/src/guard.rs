@@ -60,6 +60,7 @@ pub enum Guard {
     TeardownGrace,
     TeardownStartsAgain,
     StopIfWoken,
+    StopBetweenResources,
     TearDownOnce,
     FailedReads,
     Advice,

@@ -40,6 +40,8 @@ pub enum Keyword {
     Kind(Kind),
     /// Zones, including those of a live cluster that no linked VNet can resolve.
     LinkedDns,
+    /// On a zone itself: it may go, and any of its VPCs that netmend cannot find is deleted.
+    OrphanDns,
     /// Beside a kind's own keyword: a gone cluster's own references to it do not count as use.
     Teardown,
 }
@@ -49,7 +51,11 @@ impl Keyword {
     pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
         let kinds = Kind::cleaned()
             .filter_map(|kind| Some((Self::Kind(kind), kind.spec().cleanup()?.keyword)));
-        kinds.chain([(Self::LinkedDns, "linked-dns"), (Self::Teardown, "teardown")])
+        kinds.chain([
+            (Self::LinkedDns, "linked-dns"),
+            (Self::OrphanDns, "orphan-dns"),
+            (Self::Teardown, "teardown"),
+        ])
     }
 }
 

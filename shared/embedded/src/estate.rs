@@ -27,6 +27,8 @@ macro_rules! estate {
             pub terminated: BTreeMap<ResourceId, (Scope, Terminated)>,
             /// The table that each AKS cluster was given, if it made none. Azure does not show this.
             pub brought: BTreeMap<ResourceId, TableId>,
+            /// The VPCs that are shared, each with the scope of a participant.
+            pub shares: BTreeSet<(NetworkId, Scope)>,
             homes: BTreeMap<ResourceId, (Scope, Kind)>,
         }
 
@@ -190,6 +192,40 @@ impl Estate {
         resources
     }
 
+    /// A participant sees a shared VPC with its subnets and tables, and the owner sees every interface in it.
+    fn is_visible(&self, id: &ResourceId, from: &Scope) -> bool {
+        let is_lent =
+            |vpc: &ResourceId| self.shares.iter().any(|it| (&it.0.0, &it.1) == (vpc, from));
+        let is_own = |id: &ResourceId| self.homes.get(id).is_some_and(|(home, _)| home == from);
+        is_own(id)
+            || match self.homes.get(id) {
+                Some((_, Kind::Network)) => is_lent(id),
+                Some((_, Kind::Subnet | Kind::Table)) => {
+                    !self.shares.is_empty() && self.network_of(id).is_some_and(|it| is_lent(it))
+                }
+                Some((_, Kind::Interface)) => self.network_of(id).is_some_and(|it| is_own(it)),
+                _ => false,
+            }
+    }
+
+    /// No account sees another's tags.
+    fn as_seen_from(&self, scope: &Scope, seen: &mut Resources) {
+        let owner = |id: &ResourceId, tags: &mut Tags| {
+            let (home, _) = self.homes.get(id).filter(|(home, _)| home != scope)?;
+            tags.clear();
+            Some(home.account.id.to_string())
+        };
+        for it in &mut seen.networks {
+            it.owner = owner(&it.id, &mut it.tags).or(it.owner.take());
+            it.borrowed |= it.owner.is_some();
+        }
+        for it in &mut seen.interfaces {
+            it.owner = owner(&it.id, &mut it.tags).or(it.owner.take());
+        }
+        seen.subnets.iter_mut().for_each(|it| drop(owner(&it.id, &mut it.tags)));
+        seen.tables.iter_mut().for_each(|it| drop(owner(&it.id, &mut it.tags)));
+    }
+
     /// Answers a query, or refuses one that the real cloud has no call for.
     pub fn answer(&self, query: &Query) -> Result<Listing, CloudError> {
         let Query { scope, kind, filter } = query;
@@ -198,7 +234,7 @@ impl Estate {
         }
         let ids = if let Filter::Id(id) = filter { vec![id] } else { self.ids(*kind) };
         let matches = |id: &&ResourceId| {
-            self.homes.get(id).is_some_and(|(home, _)| home == scope)
+            self.is_visible(id, scope)
                 && match filter {
                     Filter::All | Filter::Id(_) => true,
                     Filter::Network(network) => self.network_of(id) == Some(network),
@@ -211,6 +247,7 @@ impl Estate {
             let here = self.terminated.values().filter(|(home, _)| home == scope);
             resources.terminated = here.map(|(_, it)| it.clone()).collect();
         }
+        self.as_seen_from(scope, &mut resources);
         if scope.provider() == Provider::Azure && *kind == Kind::Network {
             let listed = &resources.networks;
             let is_listed = |s: &&Subnet| listed.binary_search_by(|n| n.id.cmp(&s.network)).is_ok();

@@ -61,7 +61,7 @@ fn protects(guard: Guard) -> Vec<Check> {
         | Guard::OwnRecords => Invariant::Abandoned,
         Guard::TeardownGrace | Guard::TeardownStartsAgain => Invariant::Grace,
         Guard::Traffic | Guard::Terminated => Invariant::Idle,
-        Guard::StopIfWoken => Invariant::Alerted,
+        Guard::StopIfWoken | Guard::StopBetweenResources => Invariant::Alerted,
         Guard::TearDownOnce => Invariant::Once,
     };
     vec![Check::Invariant(invariant)]

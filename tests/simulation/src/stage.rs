@@ -83,12 +83,17 @@ impl Stage {
         self.runs.entry(run).or_default()
     }
 
+    pub fn trouble(&mut self, run: usize) {
+        self.troubled.insert(run);
+        self.checker.last_trouble = self.world.now();
+    }
+
     /// One of these faults, or mostly none.
     fn fault(&mut self, run: usize, faults: &[&'static str]) -> Option<&'static str> {
         // Writes are few, so they go wrong more often.
         let odds = if faults[0].starts_with("write") { 300 } else { 1000 };
         let fault = (self.rng.u16(..odds) < self.fault_rate).then(|| self.rng.choice(faults))??;
-        self.troubled.insert(run);
+        self.trouble(run);
         self.count(fault);
         self.note(|| format!("run {run} meets: {fault}"));
         Some(fault)
@@ -160,6 +165,7 @@ impl Stage {
         self.note(|| format!("run {run} WRITES {step}: {:?}", result.as_ref().map(|_| ())));
         if result.is_ok() {
             self.count(if step.is_delete() { "deletions" } else { "other writes" });
+            self.checker.is_alone = self.runs.len() == 1;
             let view = self.runs.entry(run).or_default().lane(self.checker.present());
             self.checker.accepted(view, self.world.now(), &scope.account, &step);
         }

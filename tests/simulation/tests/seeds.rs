@@ -24,6 +24,8 @@ fn no_seed_breaks_an_invariant() {
         "peerings that drop replies",
         "preferred mirrors",
         "clusters that die",
+        "clusters that wake between two resources",
+        "other accounts' interfaces",
         "hibernated clusters",
         "leaked load balancers",
         "strangers' references",

@@ -76,7 +76,8 @@ fn on_aws<T>(all: &BTreeMap<ResourceId, T>) -> impl Iterator<Item = &T> {
 fn check(estate: &Estate) -> Result<(), Unheld> {
     let refuse = |found: bool, what| if found { Err(what) } else { Ok(()) };
     for vpc in on_aws(&estate.networks) {
-        refuse(vpc.borrowed, "a VPC that another account shares")?;
+        let is_shared = vpc.borrowed || estate.shares.iter().any(|(id, _)| *id == vpc.id);
+        refuse(is_shared, "a VPC that two accounts share")?;
         refuse(vpc.ranges.iter().any(|it| it.addr().is_ipv6()), "a chosen IPv6 range")?;
     }
     for route in on_aws(&estate.tables).flat_map(|table| &table.routes) {

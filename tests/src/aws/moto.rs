@@ -150,6 +150,11 @@ impl Place {
         self.world.place(account, region)
     }
 
+    /// What moto itself answers, for a rule of the proxy to edit.
+    pub fn forward(&self, call: &Call) -> Reply {
+        self.world.forward(call)
+    }
+
     /// Any EC2 call, which must succeed. The reply is in the form of [`xml::parse`].
     pub fn ec2(&self, action: &str, params: &[(&str, &str)]) -> Value {
         let fixed = [("Action", action), ("Version", "2016-11-15")];

@@ -186,7 +186,23 @@ async fn an_interface_says_who_manages_it_and_what_it_has() {
 #[tokio::test]
 async fn another_accounts_vpc_is_borrowed() {
     let vpc = format!("{IN_VPC}<cidrBlock>10.0.0.0/16</cidrBlock><ownerId>999999999999</ownerId>");
-    assert!(answered(Kind::Network, list("vpcSet", &[&vpc])).await.unwrap().networks[0].borrowed);
+    let found = answered(Kind::Network, list("vpcSet", &[&vpc])).await.unwrap().networks.remove(0);
+    assert_eq!((found.borrowed, found.owner.as_deref()), (true, Some("999999999999")));
+}
+
+#[tokio::test]
+async fn an_interface_names_its_owner_only_if_that_is_another_account() {
+    let all = [netmend_tests::aws::ACCOUNT, "999999999999"].map(|owner| {
+        format!(
+            "<networkInterfaceId>eni-{owner}</networkInterfaceId>{IN_VPC}<ownerId>{owner}</ownerId>"
+        )
+    });
+    let content = list("networkInterfaceSet", &all.each_ref().map(|it| &**it));
+    let found = answered(Kind::Interface, content).await.unwrap().interfaces;
+    assert_eq!(
+        found.iter().map(|it| it.owner.as_deref()).collect::<Vec<_>>(),
+        [None, Some("999999999999")]
+    );
 }
 
 #[tokio::test]

@@ -1,9 +1,9 @@
 //! Clearing out dead clusters through a reviewed plan, and taking back a teardown that has stopped.
 
 use std::collections::BTreeSet;
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 
-use netmend_tests::aws::{Moto, TOOLS, Tool};
+use netmend_tests::aws::{ACCOUNT, Moto, REGION, TOOLS, Tool};
 use netmend_tests::azure::{Arm, CAPZ, Reply};
 use serde_json::json;
 
@@ -250,4 +250,86 @@ fn on_azure_undo_puts_back_the_subnets_and_links_of_a_cluster_that_has_woken() {
     let link = arm.get(&dead.link);
     assert_eq!(link["properties"]["virtualNetwork"]["id"], dead.vnet);
     assert_eq!(link["tags"]["sigs.k8s.io_cluster-api-provider-azure_cluster_ci"], "owned");
+}
+
+#[test]
+fn a_zone_whose_vpc_cannot_be_found_goes_only_on_a_persons_word() {
+    let moto = Moto::start();
+    let vpc = moto.vpc("10.0.0.0/16", &[]);
+    let [kept, orphan] = ["dns", "orphan-dns"].map(|keyword| {
+        let tags = [("kubernetes.io/cluster/ci", "owned"), ("netmend-cleanup", keyword)];
+        moto.zone(&format!("{keyword}.example.com"), &vpc, &tags)
+    });
+    // To this account, a VPC of another is simply not there.
+    moto.proxy.on(|call| (call.action == "DescribeVpcs").then(|| call.answer("<vpcSet/>")));
+    let shell = clearing(moto.env(), &aws_section());
+    let report = shell.json("apply --yes");
+    assert_eq!(finding(&report, &kept)["reason"], "cross-scope");
+    assert!(moto.exists(&kept) && !moto.exists(&orphan));
+    let audit = shell.json("audit");
+    assert_eq!(audit["clusters"][0]["state"], "unknown", "{audit:#}");
+    assert_eq!(audit["summary"]["waste_monthly_usd"], 0.0, "{audit:#}");
+}
+
+#[test]
+fn in_a_shared_vpc_each_account_cleans_up_only_its_own_interfaces() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[]);
+    let tags = [("cluster.k8s.amazonaws.com/name", "ci"), ("netmend-cleanup", "interface")];
+    let leaked = moto.interface(&dead.subnets[0], &tags);
+    let shell = clearing(moto.env(), &aws_section());
+    // moto shares nothing, so the proxy gives the replies to one call another owner.
+    let give_away = |action: &'static str| {
+        let place = moto.at(ACCOUNT, REGION);
+        moto.proxy.heal();
+        moto.proxy.on(move |call| {
+            let owner = |id| format!("<ownerId>{id}</ownerId>");
+            let edit = |text: &str| text.replace(&owner(ACCOUNT), &owner("999999999999"));
+            (call.action == action).then(|| place.forward(call).edit(edit))
+        });
+    };
+
+    give_away("DescribeNetworkInterfaces");
+    let audit = shell.json("audit");
+    assert_eq!(audit["clusters"][0]["state"], "unknown", "{audit:#}");
+    assert_eq!(finding(&shell.json("apply --yes"), &leaked)["reason"], "not-owned");
+
+    give_away("DescribeVpcs");
+    shell.ok("apply --yes");
+    assert_eq!(moto.proxy.writes(), ["DeleteNetworkInterface"]);
+}
+
+#[test]
+fn nodes_that_start_after_the_first_of_two_gateways_has_gone_need_a_person() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Kops, "k.ci", &[("netmend-cleanup", "nat teardown")]);
+    let shell = clearing(moto.env(), &aws_section());
+    let (place, subnet, once) = (moto.at(ACCOUNT, REGION), dead.subnets[0].clone(), Once::new());
+    moto.proxy.on(move |call| {
+        if call.action == "DeleteNatGateway" {
+            once.call_once(|| drop(place.instance(&subnet, &[("KubernetesCluster", "k.ci")])));
+        }
+        None
+    });
+    let report = shell.json("apply --yes");
+    let left: Vec<_> = dead.nats.iter().filter(|id| moto.exists(id)).collect();
+    assert_eq!(left.len(), 1, "{report:#}");
+    assert_eq!(finding(&report, left[0])["reason"], "interrupted");
+    shell.run("status").exits(3).prints(&format!("netmend resume {}", left[0]));
+}
+
+#[test]
+fn a_route_that_is_added_just_before_a_gateway_goes_is_reported() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[("netmend-cleanup", "nat teardown")]);
+    let shell = clearing(moto.env(), &aws_section());
+    let (place, table) = (moto.at(ACCOUNT, REGION), dead.tables[0].clone());
+    moto.proxy.on(move |call| {
+        if call.action == "DeleteNatGateway" {
+            place.route(&table, "0.0.0.0/0", call.param("NatGatewayId"));
+        }
+        None
+    });
+    let report = shell.json("apply --yes");
+    assert_eq!(finding(&report, &dead.tables[0])["reason"], "blackhole");
 }

@@ -64,6 +64,7 @@ fn the_plan_refuses_the_rules_that_netmend_refuses() {
         (matching(json!({ "tags": { "env*": "a" } })), "A key has no wildcards"),
         (with("values", json!({ "netmend-made": "a" })), "does not know"),
         (with("values", json!({ "netmend-cleanup": "natdns" })), "does not know"),
+        (with("values", json!({ "netmend-cleanup": "nat Orphan-DNS" })), "cannot give orphan-dns"),
         (with("values", json!({ "netmend-associate": "blue @node" })), "does not know"),
         (with("enforce", json!(["clean-up"])), "enforce is a list"),
         (with("limits", json!({ "max_deletes": 1 })), "limits takes only"),
@@ -80,7 +81,9 @@ fn the_plan_refuses_the_rules_that_netmend_refuses() {
 
 #[test]
 fn the_plan_accepts_every_word_that_netmend_does() {
-    let keywords = netmend_core::tags::Keyword::all().map(|(_, word)| word).join(" ");
+    use netmend_core::tags::Keyword;
+    let keywords =
+        Keyword::all().filter(|(it, _)| *it != Keyword::OrphanDns).map(|(_, word)| word).join(" ");
     let values = json!({
         "netmend-allow-route-change": "TRUE", "netmend-associate": "blue, @nodes @app-gateway",
         "Netmend-Cleanup": keywords, "netmend-clusters": "a b", "netmend-hold": "",

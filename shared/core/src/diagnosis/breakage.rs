@@ -8,6 +8,7 @@ use crate::model::{Subnet, Table};
 use crate::path::{Paths, Pods, Trace};
 use crate::report::evidence::{Aim, Broken, Evidence, Fault, Proposal};
 use crate::report::{Decision, Reason};
+use crate::route::Route;
 
 /// A path that does not work, and what would mend it.
 pub struct Breakage {
@@ -35,13 +36,31 @@ pub fn to_pods(paths: &Paths<'_, '_>, subnet: &Subnet, pods: &Pods<'_>) -> Known
 
 /// A route of an AWS table whose target is gone.
 pub fn dead_route(paths: &Paths<'_, '_>, vpc: &Vpc<'_>, table: &Table) -> Known<Option<Breakage>> {
-    let Some(route) = paths.dead_route(vpc.network, table)? else { return Ok(None) };
+    Ok(paths.dead_route(vpc.network, table)?.map(|route| blackhole(paths, vpc, table, route)))
+}
+
+/// A route to a NAT gateway that netmend has deleted. AWS accepts one until the very call.
+pub fn route_to_deleted(
+    paths: &Paths<'_, '_>,
+    vpc: &Vpc<'_>,
+    table: &Table,
+) -> Known<Option<Breakage>> {
+    let deleted = &paths.facts.memory.of(&vpc.network.id).gateways.deleted_nats;
+    for route in table.routes.iter().filter(|it| deleted.keys().any(|nat| it.via.is(nat))) {
+        if paths.is_dead(vpc.network, route)? {
+            return Ok(Some(blackhole(paths, vpc, table, route)));
+        }
+    }
+    Ok(None)
+}
+
+fn blackhole(paths: &Paths<'_, '_>, vpc: &Vpc<'_>, table: &Table, route: &Route) -> Breakage {
     let is_on_it = |subnet: &&&Subnet| vpc.table_of(&subnet.id).is_ok_and(|it| it.id == table.id);
     let subnets = vpc.subnets.iter().filter(is_on_it).map(|subnet| subnet.id.clone()).collect();
-    Ok(Some(Breakage {
+    Breakage {
         what: Broken::DeadRoute { table: table.id.clone(), route: route.clone(), subnets },
         fix: Some(paths.fix_route(&vpc.network.id, &table.id, route)),
-    }))
+    }
 }
 
 /// A default route to a NAT gateway that has no way out itself. Having no default route at all may
@@ -67,7 +86,7 @@ pub fn without_egress<'a>(
 ) -> Known<Vec<(&'a SubnetId, Breakage)>> {
     let found = paths.facts.without_egress(&vpc.scope, &vpc.network.id)?;
     let each = found.into_iter().unique_by(|it| it.subnet).map(|it| {
-        let (node, table) = (it.node.id.to_string(), it.table.id.clone());
+        let (node, table) = (it.node.to_string(), it.table.id.clone());
         let fix = match it.table.routes.iter().find(|route| route.to.is_ipv4_default()) {
             Some(dead) => paths.fix_route(&vpc.network.id, &table, dead),
             None => paths.add_default(&vpc.network.id, &table),

@@ -3,4 +3,6 @@
 mod breakage;
 mod remedy;
 
-pub use self::breakage::{Breakage, dead_end, dead_route, lost_hop, to_pods, without_egress};
+pub use self::breakage::{
+    Breakage, dead_end, dead_route, lost_hop, route_to_deleted, to_pods, without_egress,
+};

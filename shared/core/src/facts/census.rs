@@ -193,6 +193,13 @@ impl<'a> Facts<'a> {
         Ok(self.state_of(cluster, Look::Running)?.sign())
     }
 
+    /// The same, unless all that lives is a cluster of its name in another VPC.
+    pub fn sign_in_network(&self, cluster: &Identity<'_>) -> Known<Option<Sign>> {
+        let has_left =
+            matches!(self.state_of(cluster, Look::Running)?, ClusterState::Gone(Some(_)));
+        if has_left { Ok(None) } else { self.sign_of_life(cluster) }
+    }
+
     /// The state of the Azure cluster that has tagged a table. One that tags nothing has none to show.
     pub fn state_behind(&self, table: &Table) -> Option<Known<ClusterState>> {
         let tag = owner::owner_tags(&table.tags).find(|tag| tag.owned)?;
@@ -250,9 +257,11 @@ impl<'a> Facts<'a> {
             scopes.flat_map(|it| self.view.seen_members::<ControlPlane>(it, &cluster.names));
         let is_here = |eks: &ControlPlane| {
             eks.subnets.is_empty()
-                || cluster.scopes.iter().cartesian_product(cluster.vpcs()).any(|(scope, (at, vpc))| {
-                    self.view.seen_set_up_for::<ControlPlane>(scope, at, vpc).contains(&eks)
-                })
+                || cluster.scopes.iter().cartesian_product(cluster.vpcs()).any(
+                    |(scope, (at, vpc))| {
+                        self.view.seen_set_up_for::<ControlPlane>(scope, at, vpc).contains(&eks)
+                    },
+                )
         };
         named.map(|it| (Sign::InEks { name: it.name.clone() }, is_here(it))).max_by_key(|it| it.1)
     }

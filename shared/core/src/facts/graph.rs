@@ -11,8 +11,8 @@ use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::{Filter, Query};
 use crate::ledger::made_prefix;
 use crate::model::{
-    Edge, How, Interface, Kind, Link, Listed, Machine, Modelled, Nat, Network, Related, Resource,
-    State, Subnet, Table,
+    Edge, How, Interface, Kind, Listed, Machine, Modelled, Nat, Network, Related, Resource, State,
+    Subnet, Table,
 };
 use crate::step::Step;
 
@@ -85,8 +85,14 @@ impl<'a> View<'a> {
         users.filter_map(|user| self.seen(&home(scope, user)).get(user)).collect()
     }
 
-    /// The resources of one kind that have been seen to be set up to run in a VPC's subnets.
-    pub(super) fn seen_set_up_for<T: Listed>(&self, scope: &Scope, owner: &Scope, vpc: &NetworkId) -> Vec<&'a T> {
+    /// The resources of one kind that have been seen to be set up to run in a VPC's subnets. The
+    /// VPC's `owner` is another scope if it shares the VPC.
+    pub(super) fn seen_set_up_for<T: Listed>(
+        &self,
+        scope: &Scope,
+        owner: &Scope,
+        vpc: &NetworkId,
+    ) -> Vec<&'a T> {
         let subnets = self.related_ids(owner, Kind::Subnet, Relation::In(vpc.0.clone()));
         let users = subnets.iter().flat_map(|id| self.seen_users::<T>(scope, id, How::RunsIn));
         users.unique_by(|it| it.id()).collect()
@@ -181,19 +187,6 @@ impl<'a> View<'a> {
             | Step::CreateLink { .. } => Ok(Vec::new()),
         }
     }
-
-    /// Where a zone's linked network is. Route 53 gives a VPC's region but not its account, so one
-    /// that is not in the zone's account is looked for in the policy's others.
-    pub fn scope_of_link(&self, zone: &Scope, link: &Link) -> Known<Scope> {
-        let Some(region) = &link.region else { return Ok(home(zone, &link.network)) };
-        let own = Scope::aws(&zone.account.id, region);
-        if self.get::<Network>(&own, &link.network)?.is_some() {
-            return Ok(own);
-        }
-        let others = self.policy.aws_accounts().map(|account| Scope::aws(&account.id, region));
-        let if_there = |scope| Ok(self.get::<Network>(&scope, &link.network)?.map(|_| scope));
-        Ok(all(others.map(if_there))?.into_iter().flatten().next().unwrap_or(own))
-    }
 }
 
 impl Facts<'_> {
@@ -222,8 +215,12 @@ impl Facts<'_> {
         Item { scope, kind, resource }
     }
 
-    /// Whether a resource is in a VPC that another account shares with this one.
+    /// Whether another account owns a resource. In a shared VPC each account owns its own
+    /// interfaces, and the VPC's owner all the rest.
     pub fn is_borrowed(&self, Item { scope, resource, .. }: Item<'_>) -> Known<bool> {
+        if let Some(interface) = self.view.seen(scope).get::<Interface>(resource.id) {
+            return Ok(interface.owner.is_some());
+        }
         let Some(vpc) = resource.network else { return Ok(false) };
         Ok(self.view.get::<Network>(scope, vpc)?.is_some_and(|it| it.borrowed))
     }
@@ -241,6 +238,15 @@ impl Facts<'_> {
         nats.map(|nat| Item { scope, kind: Kind::Nat, resource: nat.resource() }).collect()
     }
 
+    /// What a resource uses that netmend could delete, and that may be unused once it has gone.
+    pub fn freed_by(&self, Item { scope, resource, .. }: Item<'_>) -> Vec<&ResourceId> {
+        let edges = self.view.edges(scope, resource.id).into_iter();
+        let used = edges.filter(|it| it.user == *resource.id && it.how != How::Brings);
+        let may_go =
+            |id: &&ResourceId| Kind::of(id).is_some_and(|it| it.spec().cleanup().is_some());
+        used.map(|it| &it.used).filter(may_go).unique().collect()
+    }
+
     /// The networks that a resource is in or serves, and those that netmend has itself taken it from.
     pub fn networks_of(&self, item: Item<'_>) -> Known<Vec<(Scope, NetworkId)>> {
         let Item { scope, kind, resource } = item;
@@ -253,7 +259,7 @@ impl Facts<'_> {
         let links =
             if kind == Kind::Zone { &view.zone_contents(scope, id)?.links[..] } else { &[] };
         let mut networks =
-            all(links.iter().map(|it| Ok((view.scope_of_link(scope, it)?, it.network.clone()))))?;
+            all(links.iter().map(|it| Ok((self.scope_of_link(item, it)?, it.network.clone()))))?;
         if scope.provider() == Provider::Azure {
             let state = self.memory.of(id);
             let edges = view.edges(scope, id).into_iter().filter(|it| it.how != How::Names);

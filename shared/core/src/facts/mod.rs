@@ -10,6 +10,7 @@ mod census;
 mod expiry;
 mod find;
 mod graph;
+mod homes;
 mod index;
 mod invalid_entries;
 mod no_egress;

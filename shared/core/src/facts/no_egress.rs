@@ -6,17 +6,25 @@ use itertools::Itertools;
 use super::Facts;
 use super::view::Known;
 use crate::guard::Guard;
-use crate::id::{NetworkId, Scope, SubnetId};
-use crate::model::{Machine, Nat, State, Subnet, Table};
+use crate::id::{NetworkId, ResourceId, Scope, SubnetId};
+use crate::model::{Interface, Machine, Nat, State, Subnet, Table};
 use crate::owner::memberships;
 
 /// One subnet whose nodes have no way out.
 pub struct CutOff<'a> {
     pub subnet: &'a SubnetId,
-    pub node: &'a Machine,
+    /// A machine, or the interface of what has none.
+    pub node: &'a ResourceId,
     pub table: &'a Table,
     /// The gateways that could serve it, and that no subnet is routed to.
     pub nats: Vec<&'a Nat>,
+}
+
+struct Node<'a> {
+    id: &'a ResourceId,
+    subnet: &'a SubnetId,
+    /// The clusters that it may belong to.
+    clusters: Vec<&'a str>,
 }
 
 impl<'a> Facts<'a> {
@@ -37,21 +45,65 @@ impl<'a> Facts<'a> {
         if unused.is_empty() {
             return Ok(Vec::new());
         }
-        let cut_off = |node: &'a Machine| {
-            let (subnet, clusters) = (node.subnet.as_ref()?, memberships(&node.tags).collect_vec());
+        let cut_off = |Node { id, subnet, clusters }| {
             let own = tables.iter().find(|table| table.association_with(subnet).is_some());
             let table = *own.or(tables.iter().find(|table| table.main))?;
-            let is_its = |nat: &Nat| memberships(&nat.tags).any(|name| clusters.contains(&name));
+            let is_its = |nat: &Nat| {
+                let names = memberships(&nat.tags).flat_map(|name| self.view.aliases(scope, name));
+                names.collect_vec().iter().any(|name| clusters.contains(name))
+            };
             let nats = unused.iter().copied().filter(|nat| table.main || is_its(nat)).collect_vec();
             let is_cut_off = !clusters.is_empty() && !table.leads_out() && !nats.is_empty();
-            is_cut_off.then_some(CutOff { subnet, node, table, nats })
+            is_cut_off.then_some(CutOff { subnet, node: id, table, nats })
         };
-        let machines = self.view.in_network::<Machine>(scope, vpc)?.into_iter();
-        let mut found = machines.filter_map(cut_off).collect_vec();
-        if !found.is_empty() {
-            let subnets = self.view.in_network::<Subnet>(scope, vpc)?;
-            found.retain(|it| !subnets.iter().any(|s| s.id == *it.subnet && s.has_only_ipv6()));
+        Ok(self.nodes_in(scope, vpc)?.into_iter().filter_map(cut_off).collect())
+    }
+
+    /// What runs pods in a VPC and needs IPv4. Fargate's pods and a participant's nodes show only as
+    /// interfaces, and nothing on those says that they are.
+    fn nodes_in(&self, scope: &Scope, vpc: &NetworkId) -> Known<Vec<Node<'a>>> {
+        let view = &self.view;
+        let (subnets, interfaces) =
+            (view.in_network::<Subnet>(scope, vpc), view.in_network::<Interface>(scope, vpc));
+        let machines = view.in_network::<Machine>(scope, vpc)?;
+        let interfaces = interfaces?;
+        if machines.is_empty() && interfaces.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(found)
+        let subnets = subnets?;
+        let node = |id, subnet: &'a Option<SubnetId>, clusters| {
+            Some(Node { id, subnet: subnet.as_ref()?, clusters })
+        };
+        let of_machine =
+            |it: &&'a Machine| node(&it.id, &it.subnet, memberships(&it.tags).collect());
+        let mut nodes = machines.iter().filter_map(of_machine).collect_vec();
+
+        let is_a_machines = |it: &Interface| machines.iter().any(|own| it.users.contains(&own.id));
+        let sends =
+            |it: &&Interface| it.is_in_use() && it.service().is_none() && !is_a_machines(it);
+        let (planes, others): (Vec<_>, Vec<_>) =
+            interfaces.into_iter().filter(sends).partition(|it| it.control_plane_of.is_some());
+        let has_none =
+            |nodes: &[Node<'_>], name| nodes.iter().all(|it| !it.clusters.contains(&name));
+        let managed = planes.iter().filter_map(|it| it.control_plane_of.as_deref()).collect_vec();
+        // Beside a cluster that has machines, an interface outside its subnets is more likely a database's.
+        let machineless = managed.iter().copied().filter(|it| has_none(&nodes, it)).collect_vec();
+        for it in others {
+            let subnet = subnets.iter().find(|subnet| it.subnet.as_ref() == Some(&subnet.id));
+            let of_subnet = subnet.into_iter().flat_map(|it| memberships(&it.tags));
+            let of_subnet = of_subnet.flat_map(|name| view.aliases(scope, name));
+            let of_subnet = of_subnet.filter(|name| it.owner.is_some() || managed.contains(name));
+            let clusters =
+                memberships(&it.tags).chain(of_subnet).chain(machineless.iter().copied());
+            nodes.extend(node(&it.id, &it.subnet, clusters.collect()));
+        }
+        // A control plane needs no way out. But with no pod running, it alone shows where they start.
+        let idle = planes.into_iter().filter_map(|it| {
+            let name = it.control_plane_of.as_deref().filter(|name| has_none(&nodes, name))?;
+            node(&it.id, &it.subnet, vec![name])
+        });
+        nodes.extend(idle.collect_vec());
+        nodes.retain(|it| !subnets.iter().any(|own| own.id == *it.subnet && own.has_only_ipv6()));
+        Ok(nodes)
     }
 }

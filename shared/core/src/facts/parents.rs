@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::base::Facts;
 use super::graph::Item;
 use super::view::{Known, home};
-use crate::id::{Meaning, Origin, Provider, ResourceId, Scope, SourceId, Target};
+use crate::id::{Meaning, NetworkId, Origin, Provider, ResourceId, Scope, SourceId, Target};
 use crate::ledger::ResourceState;
 use crate::model::{Cluster, How, Interface, Kind, NO_TAGS, Nat, ResourceGroup, Subnet, Table};
 use crate::owner;
@@ -94,6 +94,13 @@ impl Facts<'_> {
         if kind == Kind::Zone {
             parents.extend(self.served_by(item));
         }
+        // The tags of a shared VPC and of its subnets show only to their owner.
+        if scope.provider() == Provider::Aws && matches!(kind, Kind::Network | Kind::Subnet) {
+            let vpc = resource.network.cloned().unwrap_or_else(|| NetworkId(id.clone()));
+            parents.extend(or_unknown(self.view.lender_of(scope, &vpc), |lender| {
+                lender.iter().map(|lender| node(lender, id)).collect()
+            }));
+        }
         parents
     }
 
@@ -156,9 +163,12 @@ impl Facts<'_> {
     /// A resource's cluster runs in the networks that it serves, which may be in other scopes.
     fn served_by(&self, item: Item<'_>) -> Vec<Known<Node>> {
         or_unknown(self.networks_of(item), |networks| {
-            let each = networks
-                .iter()
-                .map(|(scope, id)| [self.tagged_clusters(item, scope), vec![node(scope, id)]]);
+            // Whoever a VPC is shared with can put a hold of their own on it.
+            let borrowed = networks.iter().filter_map(|(scope, id)| {
+                Some((self.view.borrower_of(&item.scope.account, scope, id)?, id.clone()))
+            });
+            let each = (borrowed.collect::<Vec<_>>().into_iter().chain(networks))
+                .map(|(scope, id)| [self.tagged_clusters(item, &scope), vec![node(&scope, &id)]]);
             each.flatten().flatten().collect()
         })
     }

@@ -146,10 +146,12 @@ impl Facts<'_> {
             let first = self.view.aliases(scope, name).first().copied().unwrap_or(name);
             (scope.clone(), first.to_lowercase(), vpc.cloned())
         };
-        let vpcs = networks
-            .iter()
-            .filter(|(it, _)| it.provider() == Provider::Aws && it.account == scope.account);
-        let keys = vpcs.map(|(scope, vpc)| key(scope, Some(vpc))).collect_vec();
+        let in_account = |(at, vpc): &(Scope, NetworkId)| {
+            let own = (at.account == scope.account).then(|| at.clone());
+            Some(key(&own.or_else(|| self.view.borrower_of(&scope.account, at, vpc))?, Some(vpc)))
+        };
+        let vpcs = networks.iter().filter(|(it, _)| it.provider() == Provider::Aws);
+        let keys = vpcs.filter_map(in_account).collect_vec();
         if keys.is_empty() { vec![key(scope, None)] } else { keys }
     }
 }

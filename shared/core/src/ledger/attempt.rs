@@ -10,7 +10,9 @@ use super::book::{Book, Made, Tombstone};
 use super::resource::ResourceState;
 use super::section::{IN_FLIGHT, Section};
 use super::sections::{Busy, Denial};
-use crate::id::{ResourceId, Scope, TableId, TableRef, Target};
+use super::teardown::TornDown;
+use crate::id::{NetworkId, ResourceId, Scope, TableId, TableRef, Target};
+use crate::model::Kind;
 use crate::policy::Limits;
 use crate::report::{Copying, Decision};
 use crate::step::Step;
@@ -75,7 +77,7 @@ impl Attempt<'_> {
         if let Some(removal) = self.removal() {
             self.change_own(book, |state| {
                 state.writes.claimed = Some(now);
-                state.teardown.claim(removal, now);
+                state.teardown.claim(removal, now, !action.is_teardown());
             });
         }
         // A teardown is claimed a step at a time, so one that stops half way leaves no tombstone.
@@ -85,11 +87,11 @@ impl Attempt<'_> {
         true
     }
 
-    /// The reference that a teardown removes next, unless only the deletion is left.
+    /// The reference that is removed next, unless only the deletion is left.
     fn removal(&self) -> Option<&Step> {
         let finding = &self.decision.finding;
         let [next, _, ..] = &finding.steps[..] else { return None };
-        self.decision.action.is_teardown().then_some(next)
+        self.decision.action.removal().map(|_| next)
     }
 
     fn claim_step(&self, book: &mut Book, step: &Step, now: Timestamp) {
@@ -116,8 +118,19 @@ impl Attempt<'_> {
                     }
                 }
             }
-            Step::Delete { id, uid, .. } => {
+            Step::Delete { kind, id, uid, .. } => {
                 self.change_own(book, |state| state.writes.claimed = Some(now));
+                self.change(book, self.vpc_of(*kind).map(|it| &it.0), |state| {
+                    state.gateways.deleted_nats.insert(id.clone(), now);
+                });
+                let left =
+                    action.removal().filter(|_| finding.resource == *id).map(|it| &it.leaves);
+                for (scope, left) in left.into_iter().flatten() {
+                    let torn = TornDown { scope: self.decision.scope.clone(), at: now };
+                    book.change(scope, left, |it| {
+                        drop(it.teardown.torn_down.insert(id.clone(), torn))
+                    });
+                }
                 if let Some(role) = action.role().filter(|_| finding.resource == *id) {
                     let (id, uid) = (id.clone(), uid.clone());
                     let tombstone = Tombstone { at: now, id, uid, done: false };
@@ -129,6 +142,11 @@ impl Attempt<'_> {
             | Step::SetRecords { .. }
             | Step::CreateLink { .. } => {}
         }
+    }
+
+    /// The VPC of what is deleted, if that is a NAT gateway on AWS.
+    fn vpc_of(&self, deleted: Kind) -> Option<&NetworkId> {
+        self.decision.finding.network.as_ref().filter(|_| deleted == Kind::Nat)
     }
 
     /// The idempotency token of a claimed step.
@@ -172,12 +190,13 @@ impl Attempt<'_> {
                     made.table = table.id().cloned();
                 }
             }
-            Step::Delete { id, .. } => {
-                // All that is left to know of it is that it has only just gone.
+            Step::Delete { kind, id, .. } => {
+                // All that is left to know of it is that it has only just gone, and from where.
                 self.change(book, Some(id), |state| {
                     let claimed = state.writes.claimed;
                     *state = ResourceState::default();
                     state.writes.claimed = claimed;
+                    state.gateways.was_in = self.vpc_of(*kind).cloned();
                 });
                 book.made.retain(|_, made| made.table.as_deref() != Some(id));
                 if let Some(tombstone) = action.role().and_then(|r| book.tombstones.get_mut(r)) {

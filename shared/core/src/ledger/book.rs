@@ -1,7 +1,6 @@
 //! netmend's memory of one account or subscription: the part of the ledger that decisions read.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -14,9 +13,6 @@ use crate::id::{ResourceId, Scope, TableId, Target};
 use crate::model::model;
 use crate::report::Notice;
 use crate::sealed::Sealed;
-
-/// How long a deletion is remembered, to notice its owner making the thing again.
-pub const TOMBSTONE_LIFE: Duration = Duration::from_hours(90 * 24);
 
 /// The notices about one resource that wait for one publisher, beside a warning. Any more are only
 /// counted.

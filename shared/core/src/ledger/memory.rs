@@ -9,10 +9,10 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::book::{Book, Made, TOMBSTONE_LIFE, Tombstone};
+use super::book::{Book, Made, Tombstone};
 use super::page::PageId;
 use super::resource::ResourceState;
-use super::section::{IN_FLIGHT, Section};
+use super::section::{IN_FLIGHT, Section, TOMBSTONE_LIFE};
 use crate::id::{ResourceId, Scope};
 use crate::time::within;
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::copies::Copies;
 use super::section::Section;
 use super::sections::{
-    Association, Cleanup, Deletion, Forecast, Repairs, Served, Watchers, Writes,
+    Association, Cleanup, Deletion, Forecast, Gateways, Links, Repairs, Served, Watchers, Writes,
 };
 use super::teardown::Teardown;
 use super::warning::Warned;
@@ -61,6 +61,8 @@ sections! {
     teardown: Teardown,
     forecast: Forecast,
     warned: Warned,
+    links: Links,
+    gateways: Gateways,
 }
 
 impl ResourceState {

@@ -8,6 +8,9 @@ use jiff::Timestamp;
 /// may be stale. Until then its absence proves nothing, and the record of it is kept.
 pub const IN_FLIGHT: Duration = Duration::from_mins(10);
 
+/// How long a deletion is remembered, to notice what comes of it.
+pub const TOMBSTONE_LIFE: Duration = Duration::from_hours(90 * 24);
+
 /// One concern's share of what is remembered about a resource.
 pub trait Section: Clone + PartialEq {
     /// Takes in a plan's observation, which turned `before` into `after`. If another function has

@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::section::{IN_FLIGHT, Section, stored};
+use super::section::{IN_FLIGHT, Section, TOMBSTONE_LIFE, stored};
 use crate::guard::Guard;
-use crate::id::{NetworkId, ResourceId, SourceId, TableId, TableRef};
+use crate::id::{NetworkId, ResourceId, Scope, SourceId, TableId, TableRef};
 use crate::is_default;
 use crate::model::model;
 use crate::time::within;
@@ -308,6 +308,34 @@ impl Cleanup {
 impl Section for Cleanup {
     fn resume(&mut self) {
         self.recreated = None;
+    }
+}
+
+stored! {
+    /// The VPCs of a Route 53 zone.
+    Links {
+        /// Where each has been seen. One that is no longer there is deleted.
+        #[serde(rename = "vpcs")]
+        seen_in: BTreeMap<NetworkId, Scope>,
+    }
+}
+
+/// Route 53 goes on listing a deleted VPC, so this lasts as long as the zone.
+impl Section for Links {}
+
+stored! {
+    /// The NAT gateways that netmend deletes on AWS, which accepts a route to one until the last moment.
+    Gateways {
+        /// For a VPC: when netmend set out to delete each.
+        deleted_nats: BTreeMap<ResourceId, Timestamp>,
+        /// For a gateway that is deleted: its VPC.
+        was_in: Option<NetworkId>,
+    }
+}
+
+impl Section for Gateways {
+    fn expire(&mut self, now: Timestamp, _: Duration) {
+        self.deleted_nats.retain(|_, at| within(TOMBSTONE_LIFE, *at, now));
     }
 }
 

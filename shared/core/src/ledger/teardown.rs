@@ -1,15 +1,17 @@
 //! How far a resource's teardown has come.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::section::{Section, stored};
+use super::section::{Section, TOMBSTONE_LIFE, stored};
 use crate::guard::Guard;
-use crate::id::ResourceId;
+use crate::id::{ResourceId, Scope};
 use crate::is_default;
 use crate::step::Step;
+use crate::time::within;
 
 stored! {
     Teardown {
@@ -21,6 +23,9 @@ stored! {
         interrupted: bool,
         /// A reference that it removed is there again.
         returned: bool,
+        /// What teardown has deleted, or set out to. A network has all that was in it. Any other
+        /// resource has what went while it was waiting, and what used it.
+        torn_down: BTreeMap<ResourceId, TornDown>,
     }
 }
 
@@ -42,6 +47,15 @@ pub struct Cut {
     pub at: Timestamp,
     /// A read has shown the reference gone.
     pub done: bool,
+    /// Ordinary cleanup has removed it. It does so only to an Azure zone's links.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by_cleanup: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TornDown {
+    pub scope: Scope,
+    pub at: Timestamp,
 }
 
 impl Wait {
@@ -59,6 +73,16 @@ impl Teardown {
         self.wait.iter().filter(|_| !self.removals.is_empty()).flat_map(|wait| &wait.around)
     }
 
+    /// The references that are known to have gone.
+    pub fn removed(&self) -> Vec<Step> {
+        self.removals.iter().filter(|it| it.done).map(|it| it.step.clone()).collect()
+    }
+
+    /// Whether it is ordinary cleanup that has begun, and not a teardown.
+    pub fn is_by_cleanup(&self) -> bool {
+        self.removals.iter().any(|it| it.by_cleanup)
+    }
+
     pub fn lapse(&mut self) {
         self.wait.take_if(|_| Guard::TeardownStartsAgain.is_on());
     }
@@ -69,11 +93,16 @@ impl Teardown {
         if before.wait.is_some() && after.wait.is_none() && self.removals.is_empty() {
             self.lapse();
         }
+        // Nor may another function's lapse hide that the network woke half way through.
+        if after.interrupted && !before.interrupted && after.removals.is_empty() {
+            self.interrupted = true;
+            self.torn_down.extend(after.torn_down.clone());
+        }
     }
 
-    pub(super) fn claim(&mut self, step: &Step, at: Timestamp) {
+    pub(super) fn claim(&mut self, step: &Step, at: Timestamp, by_cleanup: bool) {
         self.removals.retain(|earlier| !earlier.step.overlaps(step));
-        self.removals.push(Cut { step: step.clone(), at, done: false });
+        self.removals.push(Cut { step: step.clone(), at, done: false, by_cleanup });
     }
 
     pub(super) fn confirm(&mut self, step: &Step) {
@@ -85,12 +114,17 @@ impl Teardown {
     pub(super) fn undo(&mut self, step: &Step) {
         if self.removals.extract_if(.., |removal| removal.step.overlaps(step)).count() > 0 {
             (self.wait, self.interrupted) = (None, !self.removals.is_empty());
+            self.torn_down.clear();
         }
     }
 }
 
 /// The wait has no upper limit, so this lasts as long as the resource.
 impl Section for Teardown {
+    fn expire(&mut self, now: Timestamp, _: Duration) {
+        self.torn_down.retain(|_, it| self.interrupted || within(TOMBSTONE_LIFE, it.at, now));
+    }
+
     fn resume(&mut self) {
         if self.interrupted || self.returned {
             *self = Self::default();

@@ -136,7 +136,7 @@ impl Paths<'_, '_> {
     }
 
     /// AWS marks a route as a blackhole only once its gateway has finished going.
-    pub(super) fn is_dead(&self, network: &Network, route: &Route) -> Known<bool> {
+    pub fn is_dead(&self, network: &Network, route: &Route) -> Known<bool> {
         let is_gone = route.blackhole || self.estate.deletes(&route.via);
         let (Hop::Nat(id), false) = (&route.via, is_gone) else { return Ok(is_gone) };
         // An account that a VPC is shared with cannot see its gateways.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::facts::{Facts, Known, Subject};
 use crate::id::{ResourceId, Scope, TableId};
 use crate::model::Table;
-use crate::report::evidence::{Tagging, Unknown};
+use crate::report::evidence::Tagging;
 use crate::report::{Decision, Reason};
 use crate::tags::Settings;
 
@@ -30,7 +30,7 @@ pub fn conclude(facts: &Facts<'_>, subject: &Subject, decisions: Decisions) -> V
         decisions.unwrap_or_else(|unknown| vec![Decision::new(scope, id, &unknown)]);
     // A rule that cannot be told may ask for something, so silence would not mean that all is well.
     if let Some(unknown) = facts.effective(scope, id).unknown.clone()
-        && !matches!(unknown, Unknown::Outside { .. })
+        && !unknown.is_beyond_policy()
         && !decisions.iter().any(|it| it.finding.resource == *id && it.finding.is_failure())
     {
         decisions

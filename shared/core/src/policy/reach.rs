@@ -20,12 +20,6 @@ impl Policy {
         }
     }
 
-    /// Whether the AWS organisation is known to have accounts that netmend may not look in.
-    pub fn leaves_members_out(&self) -> bool {
-        let mut organization = self.aws.iter().flat_map(|aws| &aws.organization);
-        organization.any(|it| !it.exclude.is_empty() || !it.units.is_empty())
-    }
-
     pub fn has_all_regions(&self) -> bool {
         self.aws.iter().any(Aws::has_all_regions)
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::id::{ResourceId, SourceId, SubnetId, TableId};
+use crate::id::{ResourceId, Scope, SourceId, SubnetId, TableId};
 use crate::route::Route;
 use crate::step::Step;
 
@@ -82,6 +82,8 @@ pub struct Removal {
     pub unwarned: Option<Timestamp>,
     /// The key of the tombstone that it leaves.
     pub role: Option<String>,
+    /// As part of a teardown: its networks, and what it frees. The ledger notes its deletion on each.
+    pub leaves: Vec<(Scope, ResourceId)>,
 }
 
 impl Removal {

@@ -123,7 +123,7 @@ pub enum Reason {
     Contested,
     /// netmend deleted this once and a live controller made it again. Or it has come back after a teardown.
     RecreatedByOwner,
-    /// A teardown had removed references when its network came alive, and has stopped. `netmend undo` puts them back.
+    /// A network came alive half way through its teardown, which has stopped. `netmend undo` puts back the references that were removed.
     Interrupted,
     /// The run would pass `max_deletes` or `max_changes`.
     OverLimit,

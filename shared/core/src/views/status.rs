@@ -282,7 +282,13 @@ fn breakers(
     let is_unfinished = teardown.removals.iter().any(|it| it.done || is_unconfirmed)
         && !(teardown.interrupted || teardown.returned);
     let tripped = [
-        teardown.interrupted.then(|| Tripped::HalfTornDown { undo: undo(), resume: resume() }),
+        teardown.interrupted.then(|| match teardown.removals[..] {
+            [] => Tripped::Woken {
+                deleted: teardown.torn_down.keys().cloned().collect(),
+                resume: resume(),
+            },
+            _ => Tripped::HalfTornDown { undo: undo(), resume: resume() },
+        }),
         is_unfinished.then(|| Tripped::Unfinished { explain: explain(), undo: undo() }),
         repairs.contested.then(|| Tripped::Fought { writer, explain: explain(), resume: resume() }),
         (cleanup.recreated.is_some() || teardown.returned)

@@ -43,6 +43,7 @@ fn a_mistake_in_a_rule_or_a_place_has_its_line() {
         ("env =", r#""env*" ="#, 9, "not a tag's key"),
         (r#"clusters = ["ci-*"], "#, "", 8, "`clusters` or `networks`"),
         (r#""nat""#, r#""nta""#, 10, "not one of"),
+        (r#""nat""#, r#""nat Orphan-DNS""#, 10, "cannot give orphan-dns"),
         ("netmend-cleanup", "netmend-hodl", 10, "netmend-hold"),
         ("netmend-cleanup", "cleanup", 10, "not a netmend tag"),
         ("netmend-cleanup", "netmend-made", 10, "only netmend"),

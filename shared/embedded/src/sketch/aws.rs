@@ -69,7 +69,8 @@ described! {
         region: Option<String>,
         /// Those of its main table, `rtb-NAME-main`.
         routes: Vec<String>,
-        borrowed: bool,
+        /// The accounts that it is shared with.
+        shared_with: Vec<String>,
     }
     Subnet {
         vpc: Option<String>,
@@ -102,7 +103,7 @@ described! {
         public: bool,
         linked_service: Option<String>,
     }
-    Machine { vpc: Option<String>, subnet: Option<SubnetId> }
+    Machine { vpc: Option<String>, subnet: Option<SubnetId>, account: Option<String> }
     ScalingGroup { subnets: Vec<SubnetId> }
     SecurityGroup { vpc: Option<String> }
     Interface {
@@ -113,6 +114,7 @@ described! {
         special: Option<String>,
         description: String,
         users: Vec<ResourceId>,
+        account: Option<String>,
     }
 }
 
@@ -162,6 +164,10 @@ impl Aws {
         let home = |api: &Api, vpc: &Option<NetworkId>| {
             vpc.as_ref().and_then(|vpc| api.estate.home(vpc)).map_or(scope.clone(), |home| home.0)
         };
+        let in_account = |home: Scope, account: &Option<String>| match (account, &home.region) {
+            (Some(account), Some(region)) => Scope::aws(account, region),
+            _ => home,
+        };
         let table = |name: &str, vpc: NetworkId, routes: &[String]| -> Result<_, Mistake> {
             let mut table = model::Table::new(TableId::new(&format!("rtb-{name}")));
             table.network = Some(vpc);
@@ -174,8 +180,11 @@ impl Aws {
         for (name, it) in &self.vpc {
             let id = NetworkId::new(&format!("vpc-{name}"));
             let mut new = model::Network::new(id.clone());
-            (new.ranges, new.borrowed, new.tags) = (ranges(&it.range)?, it.borrowed, it.tags()?);
-            let scope = &Scope::aws(account, it.region.as_deref().unwrap_or(region));
+            (new.ranges, new.tags) = (ranges(&it.range)?, it.tags()?);
+            let region = it.region.as_deref().unwrap_or(region);
+            let participants = it.shared_with.iter().map(|account| Scope::aws(account, region));
+            api.edit().shares.extend(participants.map(|scope| (id.clone(), scope)));
+            let scope = &Scope::aws(account, region);
             api.create(scope, Resources { networks: vec![new], ..Resources::default() });
             let main = table(&format!("{name}-main"), id, &it.routes)?;
             api.create_table(scope, model::Table { main: true, ..main })?;
@@ -241,7 +250,7 @@ impl Aws {
                 interfaces: vec![interface],
                 ..Resources::default()
             };
-            api.create(&home(api, &network), new);
+            api.create(&in_account(home(api, &network), &it.account), new);
         }
         for (name, it) in &self.eni {
             let new = model::Interface {
@@ -251,11 +260,12 @@ impl Aws {
                 managed: it.managed,
                 special: it.special.clone(),
                 serves: model::Service::described_as(&it.description),
+                control_plane_of: it.description.strip_prefix("Amazon EKS ").map(str::to_owned),
                 users: it.users.clone(),
                 tags: it.tags()?,
                 ..model::Interface::new(ResourceId::new(&format!("eni-{name}")))
             };
-            let scope = &home(api, &new.network);
+            let scope = &in_account(home(api, &new.network), &it.account);
             api.create(scope, Resources { interfaces: vec![new], ..Resources::default() });
         }
         for (name, it) in &self.asg {

@@ -160,6 +160,14 @@ pub struct Checker {
     seen_held: Vec<Mark>,
     /// An operator confirms each deletion.
     pub is_attended: bool,
+    /// When a clean sweep last saw that nothing stood in the way of each resource's teardown.
+    seen_clear: BTreeMap<ResourceId, Timestamp>,
+    /// What was waiting when a teardown deleted something else, with that write's place among the performed.
+    left_waiting: BTreeMap<ResourceId, usize>,
+    /// When a run last met a fault or crashed.
+    pub last_trouble: Timestamp,
+    /// No other run is under way beside the one that writes.
+    pub is_alone: bool,
 }
 
 impl Checker {
@@ -189,6 +197,10 @@ impl Checker {
             warnings: Vec::new(),
             seen_held: Vec::new(),
             is_attended: false,
+            seen_clear: BTreeMap::new(),
+            left_waiting: BTreeMap::new(),
+            last_trouble: Timestamp::MIN,
+            is_alone: true,
         }
     }
 

@@ -118,7 +118,10 @@ impl Checker {
                 let needed = self.seen_in_use.get(id);
                 require(Invariant::Warned, self.warning(view, at, (id, step), wait, needed));
                 if !self.without_metrics.contains(&view.run) {
-                    require(Invariant::Idle, self.traffic(view, at - limits.grace, |_| vec![id.clone()]));
+                    require(
+                        Invariant::Idle,
+                        self.traffic(view, at - limits.grace, |_| vec![id.clone()]),
+                    );
                 }
                 if !is_link {
                     let count = self.count(true, at, account, id).len();

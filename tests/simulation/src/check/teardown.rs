@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
-use netmend_core::id::{Account, ResourceId};
+use netmend_core::id::{Account, Provider, ResourceId};
 use netmend_core::model::{Kind, State, tag};
 use netmend_core::policy::Feature;
-use netmend_core::report::{Reason, Report};
+use netmend_core::report::{Finding, Reason, Report};
 use netmend_core::route::Hop;
 use netmend_core::step::Step;
 
@@ -139,8 +139,46 @@ impl Checker {
             }
             step => step.to_string(),
         };
-        self.torn.push(Torn { of: id.clone(), what, write: self.performed.len() - 1 });
+        let write = self.performed.len() - 1;
+        self.torn.push(Torn { of: id.clone(), what, write });
+        // A run beside this one may end a wait before it can know of the deletion.
+        if step.is_delete() && subject == *id && self.is_alone {
+            let waiting = self.seen_clear.iter().filter(|(it, since)| self.is_waiting(it, **since));
+            let others: Vec<_> = waiting.map(|(it, _)| (it.clone(), write)).collect();
+            self.left_waiting.extend(others.into_iter().filter(|(it, _)| it != id));
+        }
         faults
+    }
+
+    /// Whether nothing can have ended a wait that was running at this time.
+    fn is_waiting(&self, id: &ResourceId, since: Timestamp) -> bool {
+        let from = self.history.iter().rposition(|it| it.at <= since).unwrap_or(0);
+        self.last_trouble < since && !self.ever(from, |it| !it.against_teardown(id, &[]).is_empty())
+    }
+
+    pub fn has_torn_one_down(&self) -> bool {
+        self.torn.iter().any(|it| {
+            let step = &self.performed[it.write].step;
+            step.is_delete() && step.target() == it.of
+        })
+    }
+
+    /// Whether its network has been alive since `from`, and teardown had by then deleted another part of it.
+    fn has_woken_half_way(&self, id: &ResourceId, from: usize) -> bool {
+        let Some(write) = self.left_waiting.get(id).map(|it| &self.performed[*it]) else {
+            return false;
+        };
+        let against = |truth: Oracle, why| truth.against_teardown(id, &[]).contains(&why);
+        let awake =
+            if id.provider() == Provider::Aws { "in an occupied VPC" } else { "a live cluster's" };
+        let identity = self.now().truth().identity(id);
+        write.resumes == self.resumes
+            && write.moment <= from
+            && !self.ever(from, |it| !against(it, awake))
+            && !self.ever(write.moment, |it| it.identity(id).is_none() || it.identity(id) != identity)
+            && !self.ever(write.moment, |it| against(it, "not tagged for teardown"))
+            // What a stack has made again is reported as that.
+            && !self.ever(write.moment, |it| write.step.target().id().is_some_and(|id| it.identity(id).is_some()))
     }
 
     /// A sweep has ended that met no fault, so it must have noticed what stood in the way throughout.
@@ -149,13 +187,21 @@ impl Checker {
         let at = view.start_time - std::time::Duration::from_mins(2);
         let start = self.history[view.started].clone();
         for (id, ..) in start.estate.all().filter(|(id, ..)| start.truth().is_for_teardown(id)) {
+            let waits = |it: &Finding| it.resource == *id && it.feature == Some(Feature::Teardown);
+            if report.findings.iter().any(waits) {
+                self.seen_clear.insert(id.clone(), at);
+            }
             let Some(why) = self.objection(id, view.started) else { continue };
             self.seen_blocked.insert(id.clone(), at);
             // A reference that has only just come back may yet prove to be a stale read.
             let is_told = report.findings.iter().any(|it| {
                 it.resource == *id && matches!(it.reason, Reason::Interrupted | Reason::Busy)
             });
-            if !is_told && !self.missing(id, view.started).is_empty() {
+            let has_begun = || {
+                !self.missing(id, view.started).is_empty()
+                    || self.has_woken_half_way(id, view.started)
+            };
+            if !is_told && has_begun() {
                 let fault =
                     format!("{id:#} is {why} and half torn down, and the sweep does not say so");
                 self.fail(Invariant::Alerted, fault);

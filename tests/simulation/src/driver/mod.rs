@@ -391,6 +391,12 @@ impl Driver {
             wakes.and_then(|at| at.duration_since(now).try_into().ok()).unwrap_or(TICK).max(TICK),
         );
 
+        if self.stage().checker.has_torn_one_down()
+            && let Some(wakes) = self.plot.half_way.take()
+        {
+            self.act(&wakes);
+        }
+
         let index = self.rng.usize(..self.workers.len());
         let Worker { run, sweeps, ref mut future } = self.workers[index];
         lock(&self.stage).run(run).wakes = None;
@@ -425,7 +431,7 @@ impl Driver {
                 }
             }
             None => {
-                stage.troubled.insert(run);
+                stage.trouble(run);
                 stage.count("crashes");
                 stage.note(|| format!("run {run} CRASHES"));
             }

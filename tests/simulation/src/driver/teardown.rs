@@ -16,7 +16,8 @@ impl Driver {
             || (finding.reason == Reason::RecreatedByOwner
                 && finding.message.contains("Some stack"));
         let Some(id) = finding.resource.id().filter(|_| has_stopped) else { return Ok(false) };
-        if finding.reason == Reason::Interrupted {
+        if finding.reason == Reason::Interrupted && finding.message.contains(&format!("undo {id}"))
+        {
             let missing: Vec<Step> = {
                 let checker = &self.stage().checker;
                 checker.missing(id, checker.present()).into_iter().cloned().collect()

@@ -23,6 +23,8 @@ pub struct Plot {
     pub moves: Vec<Move>,
     /// What is done before each burst of the storm in turn, whatever else happens.
     pub script: Vec<Move>,
+    /// What is done the moment that a teardown has deleted its first resource.
+    pub half_way: Option<Move>,
     /// What the other writers finish once the storm is over.
     pub endings: Vec<Move>,
     /// The resources, scopes and clusters that an operator may hold.

@@ -28,6 +28,13 @@ fn visitor(author: &mut Author, odds: u8, twist: &'static str, comes: &str, goes
     }
 }
 
+/// The cluster may wake when one of its resources has gone, and the others have not.
+fn wakes_half_way(author: &mut Author, node: &str) {
+    if author.twist(4, "clusters that wake between two resources") {
+        author.plot.half_way = Some(("installer", node.to_owned()));
+    }
+}
+
 pub fn dead_vpc(author: &mut Author) {
     const OWN: &str = r#"vpc = "vpc-dead", owner = "capa dead""#;
     // Terraform tags only the subnets, and those as shared.
@@ -75,6 +82,10 @@ pub fn dead_vpc(author: &mut Author) {
     let node = format!(r#"aws.i.node = {{ {OWN}, subnet = "subnet-a" }}"#);
     visitor(author, 3, "clusters that die", &node, "delete i-node");
     author.may("installer", &[&node, &format!("aws.sg.new = {{ {OWN} }}; {node}")]);
+    wakes_half_way(author, &node);
+    let guest =
+        r#"aws.eni.participant = { vpc = "vpc-dead", account = "222222222222", available = true }"#;
+    visitor(author, 10, "other accounts' interfaces", guest, "delete eni-participant");
     let far = r#"aws.i.far = { vpc = "vpc-other", owner = "capa dead" }"#;
     visitor(author, 12, "clusters with nodes elsewhere", far, "delete i-far");
     let asleep = r#"aws.asg.nodes = { subnets = ["subnet-a"] }; delete i-node"#;
@@ -191,6 +202,7 @@ pub fn dead_vnet(author: &mut Author) {
     let node = format!(r#"azure.machine.node = {{ {OWN}, subnet = "a" }}"#);
     visitor(author, 3, "clusters that die", &node, "delete node");
     author.may("capz", &[&node]);
+    wakes_half_way(author, &node);
     let balancer = format!("azure.machine.balancer = {{ {OWN}, load_balancer = true }}");
     visitor(author, 10, "leaked load balancers", &balancer, "delete balancer");
     let asleep =

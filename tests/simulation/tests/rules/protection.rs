@@ -125,7 +125,7 @@ fn a_value_for_azure_alone_does_not_cancel_one_for_aws() {
 }
 
 #[test]
-fn a_zone_whose_vpc_may_be_in_an_excluded_account_is_not_torn_down() {
+fn a_zone_whose_vpc_may_be_outside_the_organisation_is_not_torn_down() {
     let estate = r#"[aws]
         vpc.far = { range = "10.0.0.0/16" }
         zone.ZFAR = { name = "far.example.com", owner = "openshift far", records = ["api A"], tags.netmend-cleanup = "dns teardown" }"#;
@@ -133,10 +133,10 @@ fn a_zone_whose_vpc_may_be_in_an_excluded_account_is_not_torn_down() {
         Rig::sketch(estate, &policy(&["match = {}, enforce = ['cleanup', 'teardown']"])).unwrap();
     play(&rig, "delete vpc-far");
     let snapshot = finish(rig.snapshot());
-    for (exclude, reason) in [("[]", Reason::Abandoned), ("['333333333333']", Reason::InUse)] {
+    for exclude in ["[]", "['333333333333']"] {
         let organization =
             toml::from_str(&format!("role = 'netmend'\nexclude = {exclude}")).unwrap();
         rig.policy.aws.as_mut().unwrap().organization = Some(organization);
-        assert_eq!(about(&snapshot.plan(&rig.policy), "ZFAR").reason, reason);
+        assert_eq!(about(&snapshot.plan(&rig.policy), "ZFAR").reason, Reason::CrossScope);
     }
 }

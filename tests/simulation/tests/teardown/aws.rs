@@ -78,6 +78,11 @@ const IN_THE_VPC: &[Obstacle] = &[
     (r#"aws.eks.dead = { subnets = ["subnet-a"] }"#, "delete eks-dead", "EKS lists cluster dead"),
     (r#"aws.eks.DEAD = {}"#, "delete eks-DEAD", "EKS lists cluster DEAD"),
     (r#"aws.eks.blog = { subnets = ["subnet-guest"] }"#, "delete eks-blog", "EKS cluster blog"),
+    (
+        r#"aws.eni.guest = { vpc = "vpc-home", account = "222222222222", available = true }"#,
+        "delete eni-guest",
+        "account 222222222222 has interface eni-guest",
+    ),
     (r#"aws.sg.function = { vpc = "vpc-home" }"#, "delete sg-function", "sg-function"),
     (
         r#"aws.eni.idle = { vpc = "vpc-home", available = true, special = "lambda" }"#,

@@ -8,10 +8,8 @@ use netmend_engine::Options;
 use netmend_engine::clock::Clock;
 use netmend_simulation::finish;
 
-use crate::case::{ENFORCED, GRACE, play, sweep};
+use crate::case::{ENFORCED, GRACE, NOW, play, sweep};
 use crate::{aws, azure};
-
-const NOW: &str = "limits = { grace = '0s', address_grace = '0s', teardown_grace = '0s' }";
 
 fn estate(keywords: &str, settings: &str) -> Rig {
     let rig =
@@ -97,7 +95,7 @@ fn an_event_is_enough_to_start_the_wait_and_to_end_it() {
 #[test]
 fn a_zone_goes_once_its_network_has_been_deleted() {
     let rig = estate("", NOW);
-    play(&rig, "tag ZHOME netmend-cleanup dns teardown; delete vpc-home");
+    play(&rig, "tag ZHOME netmend-cleanup orphan-dns teardown; delete vpc-home");
     play(&rig, "tag k8s netmend-cleanup dns teardown; delete a; delete b; delete home");
     let _ = sweep(&rig);
     assert_eq!(left(&rig), [2, 0, 2]);

@@ -9,7 +9,11 @@ mod chain;
 mod killed;
 mod must_stay;
 mod neighbours;
+mod orphans;
 mod proof;
+mod shared_vpc;
+mod way_out;
+mod woken;
 
 macro_rules! each {
     ($claims:tt for $($module:ident = $case:expr),*) => { $(each!($module, $case, $claims);)* };

@@ -79,21 +79,6 @@ fn a_parent_domains_own_records_are_not_a_kops_clusters() {
     }
 }
 
-#[test]
-fn a_zone_stays_while_it_also_serves_an_account_outside_the_policy() {
-    let home = r#"aws.vpc.home = { range = "10.0.0.0/16", owner = "openshift dead" }"#;
-    let rig = Rig::sketch(home, ENFORCED).unwrap();
-    play(&rig, r#"aws = { account = "222222222222", vpc.corp = { range = "10.1.0.0/16" } }"#);
-    play(
-        &rig,
-        r#"aws.zone.ZHOME = { name = "home.example.com", vpc = "vpc-home vpc-corp", owner = "openshift dead", records = ["api A"] }"#,
-    );
-    play(&rig, "foreign 222222222222; tag ZHOME netmend-cleanup dns teardown");
-    after_the_wait(&rig);
-    let kept = aws::ZONE.assert_stays(&rig, Reason::InUse, "another account's VPC").message;
-    assert!(kept.contains("vpc-corp, which is deleted or is in an account outside"), "{kept}");
-}
-
 /// A cloud in which a gateway's own list of its subnets is one read behind.
 struct Lagging(Mutex<Option<Vec<ResourceId>>>);
 

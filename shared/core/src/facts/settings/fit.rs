@@ -164,16 +164,21 @@ impl<'t, 'a> Traits<'t, 'a> {
         let is_by_place = rule.selectors.accounts.is_some()
             || rule.selectors.subscriptions.is_some()
             || rule.selectors.resource_groups.is_some();
-        if !is_by_place || self.item()?.is_none_or(|it| it.resource.network.is_some()) {
-            return Ok(false);
-        }
-        let is_kept = |it: &Rc<NetworkTraits>| {
-            let theirs = self.facts.effective(&it.scope, &it.id);
+        let item = if is_by_place { self.item()? } else { None };
+        let networks = match item.map(|it| it.resource.network) {
+            None => Vec::new(),
+            Some(Some(vpc)) => {
+                Vec::from_iter(self.facts.view.lender_of(self.scope, vpc)?.map(|it| (it, vpc)))
+            }
+            Some(None) => self.homes()?.iter().map(|it| (it.scope.clone(), &it.id)).collect(),
+        };
+        let is_kept = |(scope, id): &(Scope, &NetworkId)| {
+            let theirs = self.facts.effective(scope, id);
             let is_kept =
                 theirs.enforce.is_empty() && theirs.enforcer.is_some_and(|it| it.name == rule.name);
             theirs.unknown.clone().map_or(Ok(is_kept), Err)
         };
-        let reached = self.homes()?.iter().filter(|it| rule.selectors.reaches(&it.scope.account));
+        let reached = networks.iter().filter(|(scope, _)| rule.selectors.reaches(&scope.account));
         until(true, reached.map(is_kept))
     }
 
@@ -261,8 +266,12 @@ fn names<'s>(facts: &Facts<'_>, scopes: impl Iterator<Item = &'s Scope>, borne: 
 impl NetworkTraits {
     fn labels(&self, facts: &Facts<'_>) -> Known<&Labels> {
         once(&self.labels, || {
-            let network =
-                facts.view.get_surely::<Network>(&self.scope, &self.id)?.map(Modelled::resource);
+            // Only its owner sees a shared VPC's name and tags.
+            let lender = facts.view.lender_of(&self.scope, &self.id)?;
+            let network = facts
+                .view
+                .get_surely::<Network>(lender.as_ref().unwrap_or(&self.scope), &self.id)?;
+            let network = network.map(Modelled::resource);
             let names = [self.id.as_str(), self.id.name()].into_iter();
             let names = names.chain(network.and_then(|it| it.name)).dedup().map(Folded::new);
             let tags = network.map(|it| FoldedTags::new(it.tags)).unwrap_or_default();

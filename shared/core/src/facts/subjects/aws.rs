@@ -32,7 +32,10 @@ impl<'a> Facts<'a> {
                 |kind: &Kind| kind.spec().aws.is_some_and(|aws| aws.listed_by == ListedBy::Vpc);
             self.add_vpc(&NetworkId(id.clone()), Kind::cleaned().filter(in_vpc), found);
         } else if ROUTING.contains(&kind) {
-            self.add_routing(self.vpc_of(found.scope, id).map(Vec::from_iter), found);
+            // The tables are read once more after netmend has deleted a gateway.
+            let was_in = || self.memory.of(id).gateways.was_in.as_ref();
+            let vpc = self.vpc_of(found.scope, id).map(|vpc| vpc.or_else(was_in));
+            self.add_routing(vpc.map(Vec::from_iter), found);
         } else if super::is_subject(kind) {
             found.ids.insert(id.clone());
         }

@@ -87,9 +87,9 @@ impl Facts<'_> {
             .unique_by(ToString::to_string);
         found.blockers.extend(running.filter(|_| Guard::EmptyNetwork.is_on()));
 
-        let functions = self.view.seen_set_up_for::<Function>(scope, vpc).into_iter();
+        let functions = self.view.seen_set_up_for::<Function>(scope, scope, vpc).into_iter();
         let functions = functions.filter(|_| Guard::Functions.is_on());
-        let eks = self.view.seen_set_up_for::<ControlPlane>(scope, vpc).into_iter();
+        let eks = self.view.seen_set_up_for::<ControlPlane>(scope, scope, vpc).into_iter();
         let eks = eks.filter(|_| Guard::ControlPlanes.is_on());
         let idle = (functions.map(|it| format!("Lambda function {}", it.name)))
             .chain(eks.map(|it| format!("EKS cluster {}", it.name)));

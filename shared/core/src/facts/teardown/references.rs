@@ -7,7 +7,7 @@ use super::records::foreign_records;
 use crate::facts::usage::plainest;
 use crate::facts::{Facts, Identity, Item, Known};
 use crate::guard::Guard;
-use crate::id::{NatId, Provider, ResourceId, Scope, SubnetId, TableId, ZoneId};
+use crate::id::{NatId, Provider, ResourceId, SubnetId, TableId, ZoneId};
 use crate::model::{Edge, How, Kind, Network, RecordSet, Table, Zone};
 use crate::owner::{self, Ownership};
 use crate::report::evidence::Blocker;
@@ -94,7 +94,7 @@ impl Facts<'_> {
             found.around.insert(edge.user.clone());
         }
         let zone = self.view.seen(scope).get::<Zone>(id);
-        zone.map_or(Ok(()), |zone| self.foreign_contents(scope, zone, cluster, found))
+        zone.map_or(Ok(()), |zone| self.foreign_contents(item, zone, cluster, found))
     }
 
     fn foreign_user(
@@ -135,12 +135,12 @@ impl Facts<'_> {
 
     fn foreign_contents(
         &self,
-        scope: &Scope,
+        item: Item<'_>,
         zone: &Zone,
         cluster: &Identity<'_>,
         found: &mut Clearance,
     ) -> Known<()> {
-        let contents = self.view.zone_contents(scope, &zone.id)?;
+        let contents = self.view.zone_contents(item.scope, &zone.id)?;
         found.records = contents.records.len();
         let foreign = foreign_records(zone, &contents.records, cluster);
         for record in foreign.filter(|_| Guard::OwnRecords.is_on()) {
@@ -148,21 +148,14 @@ impl Facts<'_> {
             found.blockers.push(Blocker::ForeignRecord { record: record.to_string(), remove });
         }
         for link in &contents.links {
-            let (home, network) = (self.view.scope_of_link(scope, link)?, link.network.clone());
+            let (home, network) = (self.scope_of_link(item, link)?, link.network.clone());
             self.view.get_surely::<Network>(&home, &network)?;
             let linked = self.item(&home, Kind::Network, &network)?;
             let is_anothers =
                 owner::owner_tags(&link.tags).any(|tag| !cluster.answers_to(tag.cluster));
-            let is_lost = linked.is_none() && scope.is_route53();
             if is_anothers || !linked.map_or(Ok(true), |it| self.is_owned(it, cluster))? {
                 let remove = Step::unlink(link).into_iter().collect();
                 found.blockers.push(Blocker::ForeignLink { network, remove });
-            } else if is_lost && self.policy.leaves_members_out() {
-                found.blockers.push(Blocker::MayBeExcluded { network });
-            } else if is_lost && contents.links.len() > 1 {
-                // Route 53 does not say whose a VPC is. Nor does it let a zone's last VPC be unlinked,
-                // so one VPC that cannot be found has to pass for deleted.
-                found.blockers.push(Blocker::UnknownLink { network });
             }
             found.around.insert(link.network.0.clone());
         }

@@ -126,6 +126,11 @@ impl Facts<'_> {
         if resource.state != State::Ready || self.seen_use(item).is_some() {
             return Ok(None);
         }
+        // What an unfinished teardown has itself cut off is not idle for that.
+        let teardown = &self.memory.of(resource.id).teardown;
+        if teardown.interrupted || !teardown.removals.is_empty() {
+            return Ok(None);
+        }
         // Its records keep an Azure zone from being deleted, but with no link nothing can resolve them.
         if (kind, scope.provider()) == (Kind::Zone, Provider::Azure)
             && self.view.uses(item)?.is_empty()

@@ -1,12 +1,13 @@
 //! Private DNS zones. Neither cloud says whether one is queried, and on Azure nothing but its links
 //! protects one, so the evidence has to come from what is in it.
 
+use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr};
 
 use super::answer::{Claimant, Usage, used_by};
 use crate::facts::{Facts, Item, Known, all};
-use crate::id::Scope;
-use crate::model::{Link, Network, RecordSet, Subnet, Tags, Zone, ZoneContents};
+use crate::id::{ResourceId, Scope};
+use crate::model::{Network, RecordSet, Subnet, Tags, Zone, ZoneContents};
 use crate::owner::{self, Tool};
 use crate::report::evidence::{Idle, Use};
 use crate::step::Step;
@@ -50,7 +51,12 @@ impl Facts<'_> {
             links.iter().filter(|it| it.registers || it.id.is_none() || !is_clusters(&it.tags));
         let used =
             used_by(foreign.map(|it| &it.network.0), |networks| Use::ForeignLinks { networks });
-        if used.is_some() || links.is_empty() {
+        // A link that netmend has removed still counts until the zone has gone.
+        let state = self.memory.of(&zone.id);
+        let unlinked =
+            state.cleanup.last_vnets.iter().filter(|_| !state.teardown.removals.is_empty());
+        let vnets: BTreeSet<_> = links.iter().map(|it| &it.network.0).chain(unlinked).collect();
+        if used.is_some() || vnets.is_empty() {
             return Ok(Usage::of(used, Idle::NoLinks));
         }
         let idle = match self.sign_of_life(&self.cluster_of(item, claimant.cluster)?)? {
@@ -58,7 +64,7 @@ impl Facts<'_> {
             Some(sign) if !claimant.linked_dns => {
                 return Ok(Usage::Used(Use::LinkedAndAlive { cluster, sign }));
             }
-            Some(_) => match resolver_of(self, scope, links)? {
+            Some(_) => match resolver_of(self, scope, vnets)? {
                 Some(resolver) => return Ok(Usage::Used(resolver)),
                 None => Idle::Unresolvable,
             },
@@ -68,8 +74,12 @@ impl Facts<'_> {
 }
 
 /// How anything could still resolve the zone through a linked VNet.
-fn resolver_of(facts: &Facts<'_>, scope: &Scope, links: &[Link]) -> Known<Option<Use>> {
-    let networks = all(links.iter().map(|link| facts.view.get::<Network>(scope, &link.network)))?;
+fn resolver_of(
+    facts: &Facts<'_>,
+    scope: &Scope,
+    vnets: BTreeSet<&ResourceId>,
+) -> Known<Option<Use>> {
+    let networks = all(vnets.into_iter().map(|vnet| facts.view.get::<Network>(scope, vnet)))?;
     let Some(networks) = networks.into_iter().collect::<Option<Vec<_>>>() else {
         return Ok(Some(Use::LinkedVnetMissing));
     };

@@ -6,11 +6,11 @@ use super::candidate::Candidate;
 use super::ownership::Owner;
 use crate::facts::{Known, all};
 use crate::guard::Guard;
-use crate::id::Provider;
+use crate::id::{Provider, Scope};
 use crate::model::{Kind, Link, Network, Zone};
 use crate::owner;
 use crate::policy::Feature;
-use crate::report::evidence::{Cleanup, Tagging, Unknown, Use};
+use crate::report::evidence::{Cleanup, Tagging, Use};
 use crate::tags::{Key, Keyword, Settings};
 use crate::work::Focus;
 
@@ -51,11 +51,16 @@ fn asks(settings: &Settings, keyword: Keyword) -> bool {
 impl Candidate<'_, '_> {
     pub(super) fn request(&self, own: &Settings) -> Known<Result<Request, Declined>> {
         let (facts, scope, resource) = (self.facts, self.item.scope, self.item.resource);
-        let group = resource.id.group().map(|group| (Kind::Group, group.0));
-        let network = resource.network.map(|network| (Kind::Network, network.0.clone()));
+        let group = resource.id.group().map(|group| (scope, Kind::Group, group.0));
+        let lender = resource.network.map(|vpc| facts.view.lender_of(scope, vpc)).transpose()?;
+        let lender = lender.flatten();
+        let network = [scope]
+            .into_iter()
+            .chain(&lender)
+            .filter_map(|scope| Some((scope, Kind::Network, resource.network?.0.clone())));
         let mut misspelt = own.problem_with(Key::Cleanup).map(|_| None);
         let mut inherited = BTreeSet::new();
-        for (kind, on) in group.into_iter().chain(network) {
+        for (scope, kind, on) in group.into_iter().chain(network) {
             let settings = facts.settings_of(scope, kind, &on)?;
             let problem = settings.problem_with(Key::Cleanup).cloned();
             misspelt = misspelt.or(problem.map(|problem| Some(Tagging::Inherited { on, problem })));
@@ -64,6 +69,7 @@ impl Candidate<'_, '_> {
         if let Some(problem) = misspelt {
             return Ok(Err(Declined::Misspelt(problem)));
         }
+        inherited.remove(&Keyword::OrphanDns);
         if self.stored().cleanup.last_nat.as_ref().is_some_and(|nat| nat.consents) {
             inherited.insert(Keyword::Kind(Kind::Address));
         }
@@ -99,8 +105,9 @@ impl Candidate<'_, '_> {
     }
 
     fn is_named_by(&self, keywords: &BTreeSet<Keyword>) -> bool {
+        let includes_dns = |it| matches!(it, &Keyword::LinkedDns | &Keyword::OrphanDns);
         keywords.contains(&Keyword::Kind(self.item.kind))
-            || (keywords.contains(&Keyword::LinkedDns) && self.item.kind == Kind::Zone)
+            || (self.item.kind == Kind::Zone && keywords.iter().any(includes_dns))
             || Guard::CleanupTag.is_off()
     }
 
@@ -117,10 +124,16 @@ impl Candidate<'_, '_> {
         };
         let any_vpc_asks = |keyword| {
             let scopes = facts.policy.scopes_of(&scope.account);
-            let regions = scopes.iter().filter(|it| !it.is_route53());
-            let lists = all(regions.map(|region| facts.view.list::<Network>(region)))?;
-            let mut vpcs = lists.into_iter().flatten();
-            Ok(vpcs.any(|vpc| asks(&facts.view.tagged(&vpc.id.0, &vpc.tags), keyword)))
+            let in_region = |region: &Scope| {
+                all(facts.view.list::<Network>(region)?.iter().map(|vpc| {
+                    let lender = facts.view.lender_of(region, &vpc.id)?;
+                    let vpc =
+                        facts.view.get::<Network>(lender.as_ref().unwrap_or(region), &vpc.id)?;
+                    Ok(vpc.is_some_and(|it| asks(&facts.view.tagged(&it.id.0, &it.tags), keyword)))
+                }))
+            };
+            let asking = all(scopes.iter().filter(|it| !it.is_route53()).map(in_region))?;
+            Ok(asking.concat().contains(&true))
         };
         if !self.is_named_by(&own.cleanup) && facts.work.iter().any(|work| work.focus == Focus::All)
         {
@@ -135,8 +148,8 @@ impl Candidate<'_, '_> {
                 return Ok(Err(Use::RecordCount { count }));
             }
         }
-        let of_vpc = |link: &Link| match facts.view.scope_of_link(scope, link) {
-            Err(Unknown::Outside { .. }) => Ok(Settings::default()),
+        let of_vpc = |link: &Link| match facts.scope_of_link(self.item, link) {
+            Err(why) if why.is_beyond_policy() => Ok(Settings::default()),
             home => facts.settings_of(&home?, Kind::Network, &link.network),
         };
         let vpcs = all(facts.view.zone_contents(scope, self.id())?.links.iter().map(of_vpc))?;

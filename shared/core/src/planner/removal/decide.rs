@@ -14,7 +14,7 @@ use crate::owner::{self, Ownership};
 use crate::planner::common::{Decisions, bad_tags};
 use crate::policy::Feature;
 use crate::report::evidence::{
-    Cleanup, Evidence, Idle, Lapse, Note, Proposal, Remedy, Teardown, Unknown, Use,
+    Cleanup, Evidence, Idle, Lapse, Note, Proposal, Remedy, Teardown, Use,
 };
 use crate::report::{Action, Command, Decision, Removal, SetTag};
 use crate::step::Step;
@@ -37,6 +37,9 @@ impl Candidate<'_, '_> {
             return Ok(Vec::new());
         }
         left_gateway(facts, scope, id)?;
+        if let Some(seen_in) = facts.vpcs_seen(self.item) {
+            self.note(|state| state.links.seen_in = seen_in);
+        }
         let effective = self.effective();
         if effective.unknown.is_none() {
             self.note(|state| state.cleanup.protected_by.clone_from(&effective.protected_by));
@@ -47,17 +50,18 @@ impl Candidate<'_, '_> {
         if teardown.wait.as_ref().is_some_and(|wait| wait.uid.as_ref() != uid) {
             teardown = ledger::Teardown::default();
         }
+        self.note_torn_down(&mut teardown);
         let decision = self.decision(&own, &mut teardown);
         if decision.as_ref().is_err_and(Unknown::is_lasting) && teardown.removals.is_empty() {
             teardown.lapse();
         }
         // What netmend has itself cut off does not count as having been unused.
-        if teardown.removals.iter().any(|removal| removal.done) {
+        if teardown.interrupted || !(teardown.removed().is_empty() || teardown.is_by_cleanup()) {
             self.restart_grace();
         }
         self.note(|state| state.teardown = teardown);
         let decision = match decision {
-            Err(outside @ Unknown::Outside { .. }) => {
+            Err(outside) if outside.is_beyond_policy() => {
                 self.restart_grace();
                 Some(self.decide(outside.into_stop().as_ref()))
             }
@@ -73,6 +77,9 @@ impl Candidate<'_, '_> {
     fn decision(&self, own: &Settings, teardown: &mut ledger::Teardown) -> Known<Option<Decision>> {
         let request = self.request(own);
         if let Some(decision) = self.carry_on(teardown, &request)? {
+            return Ok(Some(decision));
+        }
+        if let Some(decision) = self.woken(teardown, &request)? {
             return Ok(Some(decision));
         }
         match request? {
@@ -126,6 +133,10 @@ impl Candidate<'_, '_> {
         if is_used {
             self.restart_grace();
         }
+        // No wait starts, and nothing is priced, for a zone that may serve a VPC out of sight.
+        if self.item.scope.is_route53() && (request.tears_down || !is_used) {
+            self.facts.networks_of(self.item)?;
+        }
         let since = (!is_used && self.is_steady()).then(|| self.unused_since());
         // What comes back after a teardown stays, even if only ordinary cleanup is asked for by then.
         if (request.tears_down || (since.is_some() && self.role(owner).is_some()))
@@ -151,9 +162,11 @@ impl Candidate<'_, '_> {
                 let grace = self.effective().limits.grace(self.spec.grace);
                 let due = (within(grace, since, now) && Guard::Grace.is_on())
                     .then(|| after(since, grace));
-                let is_sooner = |it| {
-                    self.effective().enforces(Feature::Teardown) && due.is_some_and(|due| it < due)
-                };
+                let may_tear_down =
+                    references.is_ok() && self.effective().enforces(Feature::Teardown);
+                let removed = teardown.removed();
+                let is_sooner =
+                    |it| may_tear_down && removed.is_empty() && due.is_some_and(|due| it < due);
                 // If a teardown could take the resource too, ordinary cleanup leaves that tombstone.
                 let role = match references {
                     Ok(references) if self.teardown_due(teardown).is_some_and(is_sooner) => {
@@ -169,13 +182,24 @@ impl Candidate<'_, '_> {
                         Cleanup::Due { idle, owning, since: since.filter(|_| !grace.is_zero()) }
                     }
                 });
-                let removal = Removal { since, wait: grace, due, role, ..Removal::default() };
+                // A cluster that wakes will miss a zone that had to be unlinked, whichever way it went.
+                let is_missed = may_tear_down && !(first.is_empty() && removed.is_empty());
+                let leaves = if is_missed { self.leaves()? } else { Vec::new() };
+                let removal = Removal {
+                    removed,
+                    since,
+                    wait: grace,
+                    due,
+                    role,
+                    leaves,
+                    ..Removal::default()
+                };
                 self.remove(decision, request.feature, first, removal)
             }
         }
     }
 
-    fn usage(&self, Request { owner, linked_dns, .. }: &Request) -> Known<Usage> {
+    pub(super) fn usage(&self, Request { owner, linked_dns, .. }: &Request) -> Known<Usage> {
         let (cluster, is_netmend) = (&owner.name, owner.is_netmend());
         let claimant = Claimant { cluster, is_netmend, linked_dns: *linked_dns };
         let usage = match self.wanted_by.filter(|_| self.facts.seen_use(self.item).is_none()) {

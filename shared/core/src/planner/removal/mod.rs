@@ -9,6 +9,7 @@ mod decide;
 mod ownership;
 mod recreated;
 mod teardown;
+mod woken;
 
 use std::collections::BTreeMap;
 

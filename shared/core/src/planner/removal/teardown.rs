@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use super::candidate::Candidate;
 use super::consent::{Declined, Request};
 use super::ownership::Owner;
-use crate::facts::{Clearance, Known};
+use crate::facts::{Clearance, Known, Usage};
 use crate::guard::Guard;
 use crate::ledger::{self, Wait};
 use crate::model::State;
@@ -70,7 +70,7 @@ impl Candidate<'_, '_> {
         Some(after(state.wait.as_ref()?.since, self.effective().limits.teardown_grace))
     }
 
-    /// The decision about a teardown that has removed a reference, if this is one.
+    /// The decision about a deletion that has removed a reference, unless ordinary cleanup can go on with it.
     pub(super) fn carry_on(
         &self,
         state: &mut ledger::Teardown,
@@ -98,7 +98,12 @@ impl Candidate<'_, '_> {
             unsure.finding.until = Some(until);
             return Ok(Some(unsure));
         }
-        state.returned = !back.is_empty() && Guard::TearDownOnce.is_on();
+        if state.is_by_cleanup() && missing.is_empty() {
+            // Ordinary cleanup also serves live clusters, whose controllers put links back.
+            (state.removals, state.interrupted) = (Vec::new(), false);
+            return Ok(None);
+        }
+        state.returned = !state.is_by_cleanup() && !back.is_empty() && Guard::TearDownOnce.is_on();
         let returned = self.decide(&Teardown::ReferenceReturned { resume: Resume::of(id) });
         if state.returned && missing.is_empty() {
             return Ok(Some(returned));
@@ -106,6 +111,12 @@ impl Candidate<'_, '_> {
 
         let waited = state.wait.clone();
         let why = match request.as_ref().map_err(Clone::clone)? {
+            Ok(request) if state.is_by_cleanup() => match self.usage(request)? {
+                _ if Guard::StopIfWoken.is_off() => return Ok(None),
+                Usage::Unused(..) if !state.interrupted => return Ok(None),
+                Usage::Unused(..) => Lapse::Stirred,
+                Usage::Used(by) => Lapse::Used { by },
+            },
             Ok(request @ Request { tears_down: true, owner, .. }) => {
                 let found = self.look(state, request)?;
                 let is_undisturbed = found.is_ok() && state.wait == waited && !state.interrupted;
@@ -127,7 +138,7 @@ impl Candidate<'_, '_> {
 
     /// Checks the conditions. If they hold, it starts the wait or lets it run, and returns the
     /// references.
-    fn look(
+    pub(super) fn look(
         &self,
         state: &mut ledger::Teardown,
         Request { owner, is_by_tag, .. }: &Request,
@@ -167,8 +178,7 @@ impl Candidate<'_, '_> {
         let (now, grace, owning) =
             (self.facts.now, self.effective().limits.teardown_grace, owner.owning.clone());
         let since = state.wait.as_ref().map_or(now, |wait| wait.since);
-        let removed =
-            state.removals.iter().filter(|it| it.done).map(|it| it.step.clone()).collect_vec();
+        let removed = state.removed();
         let waits = removed.is_empty() && within(grace, since, now) && Guard::TeardownGrace.is_on();
         let first =
             self.facts.goes_after(self.item).iter().map(|it| it.resource.id.clone()).collect_vec();
@@ -185,6 +195,7 @@ impl Candidate<'_, '_> {
             due,
             unwarned: None,
             role,
+            leaves: self.leaves()?,
         };
 
         let evidence = match (stays, due) {

@@ -52,7 +52,7 @@ phrases! {
             "it cannot see all that the command could affect. {}", why.cause().trim_end_matches('.');
         Harms { subnet: SubnetId } => "subnet {subnet:#} would lose a path that works";
         Protected => "a rule protects it";
-        Borrowed => "another account owns the VPC";
+        Borrowed => "another account owns it";
     }
 }
 

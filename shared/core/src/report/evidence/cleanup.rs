@@ -26,7 +26,7 @@ evidence! {
         MadeAgain { cluster: String, advice: OptOut, resume: Resume, hold: Command } => RecreatedByOwner,
             "netmend deleted this once, and cluster {cluster} has made it again. {advice} Then run \
              `{resume}`. To keep it instead, run `{hold}`.";
-        Borrowed => NotOwned, "Another account owns its VPC.";
+        Borrowed => NotOwned, "Another account owns it.";
         OnlyShared { key: String, cluster: String } => NotOwned,
             "Its tag {key} says that cluster {cluster} shares it and does not own it.";
         NotAdopted { rule: String, why: Lapse } => NotOwned,

@@ -130,8 +130,9 @@ evidence! {
                 format!("That traffic from {} is dropped.", names(subnets))
             };
         NoEgress { node: String, table: TableId, main: bool, nats: Vec<NatId> } => NoEgress,
-            "Node {node} is in it, and it is on {}{table}, which has no default route for IPv4. No \
+            "{} {node} is in it, and it is on {}{table}, which has no default route for IPv4. No \
              subnet is routed to {}, which netmend therefore keeps.",
+            if node.starts_with("eni-") { "Interface" } else { "Node" },
             if *main { "the main table " } else { "" }, names(nats);
     }
 }

@@ -25,6 +25,10 @@ evidence! {
             "Could not read the main route table of {vpc}: it was not listed. {UNCHANGED}";
         Outside { query: Box<Query> } => IncompleteRead,
             "Could not read {query}: the policy does not name {}. {UNCHANGED}", query.scope;
+        Unplaced { zone: ResourceId, vpc: NetworkId } => CrossScope,
+            "Zone {zone} is linked to {vpc}, which netmend cannot find and has never seen. It may be \
+             in use in an account outside the policy. If you know that it is deleted, add orphan-dns \
+             to the zone's own netmend-cleanup tag. {UNCHANGED}";
     }
 }
 
@@ -40,7 +44,12 @@ impl Unknown {
 
     /// Whether no later look will do better. Such a thing ends a teardown's wait, and a fault does not.
     pub fn is_lasting(&self) -> bool {
-        matches!(self, Self::NotAllowed { .. } | Self::Outside { .. })
+        matches!(self, Self::NotAllowed { .. }) || self.is_beyond_policy()
+    }
+
+    /// Whether the answer may lie where netmend does not look, so that reading again cannot help.
+    pub fn is_beyond_policy(&self) -> bool {
+        matches!(self, Self::Outside { .. } | Self::Unplaced { .. })
     }
 
     /// The same for a report that changes nothing in any case.

@@ -1,7 +1,9 @@
 //! A tripped breaker, as far as the ledger alone can describe it.
 
 use super::declare::evidence;
+use crate::id::ResourceId;
 use crate::report::command::{Command, Resume, Undo};
+use crate::text::names;
 use crate::work::Writer;
 
 evidence! {
@@ -20,6 +22,9 @@ evidence! {
             "Its teardown is half done, and traffic that needs it may be lost. netmend carries on \
              once nothing stops it. To see what does, run `{explain}`. To put back what was \
              removed, run `{undo}`.";
+        Woken { deleted: Vec<ResourceId>, resume: Resume } => Interrupted,
+            "Its network came alive half way through a teardown, which had already deleted {}. Once \
+             the network is as it should be, run `{resume}`.", names(deleted);
         Refused { cause: String, doctor: Command } => Denied,
             "The last write was denied: {}. To check the permissions and locks, run `{doctor}`.",
             cause.trim_end_matches('.');

@@ -30,6 +30,10 @@ evidence! {
             "Its teardown has stopped half way, and traffic that needs it may be lost. {why} netmend \
              had already made these changes: {}. To put them back, run `{undo}`. To leave them as \
              they are, run `{resume}`.", list(removed);
+        Woken { deleted: Vec<ResourceId>, why: Lapse, undo: Undo, resume: Resume } => Interrupted,
+            "The teardown of its network has stopped half way, and traffic may be lost. {why} netmend \
+             had already deleted {}. To see what to make again, run `{undo}`. Once the network is as \
+             it should be, run `{resume}`.", names(deleted);
         KeptForUndo { gateway: ResourceId } => InUse,
             "The teardown of NAT gateway {gateway:#} has removed a route from it, and has not \
              finished. It stays until then, so that the route can be put back.";
@@ -66,6 +70,7 @@ phrases! {
         Blocked { by: Vec<Blocker> } => "{}", Blocker::sentences(by);
         NotAsked => "Its tags no longer ask for a teardown, or no longer say that a cluster owns it.";
         NoOnlyCluster => "It is not in a VPC that has the tag of exactly one cluster.";
+        Used { by: Use } => "{by}.";
         Stirred => "Something has changed in its network.";
         /// The policy does not enforce teardown, so the role may lack the right to look.
         Unread { why: Unknown } => "{}", why.cause();
@@ -100,11 +105,6 @@ phrases! {
             "Subnet {subnet:#} uses it, and is not the cluster's.";
         ForeignRecord { record: String, remove: Vec<Step> } => "Record {record} is not the cluster's.";
         ForeignLink { network: NetworkId, remove: Vec<Step> } => "Its link to {network:#} is not the cluster's.";
-        UnknownLink { network: NetworkId } =>
-            "It is linked to {network:#}, which is deleted or is in an account outside the policy.";
-        MayBeExcluded { network: NetworkId } =>
-            "It is linked to {network:#}, which is deleted or is in an account of the organisation \
-             that the policy leaves out. If it is deleted, delete the zone yourself.";
         Requested { on: ResourceId } =>
             "{on:#} asks netmend for a route table. Remove its {} or {}, whether a tag or a rule gives it.",
             Key::Associate, Key::RouteTable;
@@ -178,6 +178,23 @@ impl Blocker {
 }
 
 impl Lapse {
+    /// Whether something is in the network or may start there, and does not only refer to the resource.
+    pub fn shows_life(&self) -> bool {
+        use Blocker::{
+            ForeignLink, ForeignRecord, ForeignRoute, ForeignSubnet, Namesake, Requested, Used,
+        };
+        let only_refers = |it: &Blocker| {
+            matches!(
+                it,
+                ForeignRoute { .. }
+                    | ForeignSubnet { .. }
+                    | ForeignRecord { .. }
+                    | ForeignLink { .. }
+            ) || matches!(it, Requested { .. } | Used { .. } | Namesake { .. })
+        };
+        matches!(self, Self::Blocked { by } if !by.iter().all(only_refers))
+    }
+
     pub fn proposal(&self, scope: &Scope) -> Option<Proposal> {
         if let Self::Blocked { by } = self { Blocker::proposal(by, scope) } else { None }
     }

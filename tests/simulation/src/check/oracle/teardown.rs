@@ -110,6 +110,7 @@ impl Oracle<'_> {
 
     pub(super) fn occupants(self, vpc: &ResourceId) -> Vec<&'static str> {
         let is_in = |id: &ResourceId| self.0.network_of(id).is_some_and(|it| it.0 == *vpc);
+        let scope_of = |id| self.0.home(id).map(|(scope, _)| scope);
         let mut groups = self.0.security_groups.values().filter(|it| is_in(&it.id));
         let mut subnets = self.0.subnets_of(vpc);
         reasons([
@@ -124,6 +125,10 @@ impl Oracle<'_> {
             (
                 self.0.interfaces.values().any(|it| is_in(&it.id) && !it.available),
                 "in an occupied VPC",
+            ),
+            (
+                self.0.interfaces.keys().any(|id| is_in(id) && scope_of(id) != scope_of(vpc)),
+                "beside another account's interface",
             ),
             (groups.any(|it| owner(&it.tags) != Some(DEAD)), "beside a stranger's security group"),
             (

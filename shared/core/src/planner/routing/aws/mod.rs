@@ -76,6 +76,13 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     }
     report_no_egress(facts, &vpc, &mut decisions);
     verify::verify_vpc(facts, &vpc, &mut decisions);
+    let paths = Paths::new(facts, scope);
+    for table in &vpc.tables {
+        decisions.extend(match diagnosis::route_to_deleted(&paths, &vpc, table) {
+            Ok(broken) => broken.map(|it| it.decide(scope, &table.id)),
+            Err(why) => Some(Decision::new(scope, &table.id.0, &why)),
+        });
+    }
     Ok(decisions)
 }
 
