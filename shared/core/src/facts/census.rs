@@ -216,15 +216,6 @@ impl<'a> Facts<'a> {
         Ok(machines.concat().into_iter().find(is_node).map(|it| Sign::Exists { id: it.id.clone() }))
     }
 
-    /// Something in a cluster's VPCs of which no read can show that it is not the cluster's.
-    fn stranger_in(&self, cluster: &Identity<'_>) -> Known<Option<Sign>> {
-        let interfaces =
-            all(cluster.vpcs().map(|(scope, vpc)| self.view.in_network::<Interface>(scope, vpc)))?;
-        Ok(interfaces.into_iter().flatten().find_map(|it| {
-            Some(Sign::Participant { interface: it.id.clone(), account: it.owner.clone()? })
-        }))
-    }
-
     fn life_in(
         &self,
         scope: &Scope,

@@ -19,6 +19,7 @@ pub mod pods;
 mod proof;
 mod roster;
 mod settings;
+mod strangers;
 mod subjects;
 mod teardown;
 mod ties;

@@ -15,7 +15,7 @@ use super::view::{Known, home, read_ahead};
 use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::Filter;
-use crate::model::{How, Interface, Kind, Nat, Profile, Service, Subnet, Traffic};
+use crate::model::{How, Kind, Nat, Profile, Subnet, Traffic};
 use crate::report::evidence::{Unknown, Use};
 use crate::time::within;
 
@@ -52,13 +52,8 @@ impl Facts<'_> {
             let kinds = [Kind::ControlPlane, Kind::Terminated];
             reads.extend(kinds.map(|kind| view.need(scope, kind, Filter::All)));
         }
-        for (scope, vpc) in cluster.vpcs() {
-            reads.push(view.need(scope, Kind::Function, Filter::All));
-            let is_endpoints = |it: &&Interface| matches!(it.service(), Some(Service::Endpoint(_)));
-            if view.in_network::<Interface>(scope, vpc)?.iter().any(is_endpoints) {
-                reads.push(view.need(scope, Kind::Endpoint, Filter::Network(vpc.clone())));
-            }
-        }
+        reads
+            .extend(cluster.vpcs().map(|(scope, _)| view.need(scope, Kind::Function, Filter::All)));
         for (scope, network) in &cluster.networks {
             let nats = self.gateways_of(scope, network)?;
             reads.extend(nats.into_iter().map(|nat| self.need_traffic(scope, nat)));

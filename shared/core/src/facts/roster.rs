@@ -112,7 +112,8 @@ impl Facts<'_> {
             let mut unproven = None;
             let state = self.state_of(&cluster, Look::Waking).and_then(|state| {
                 if state.is_gone() {
-                    unproven = networks.and(if_allowed(self.prove_gone(&cluster)))?;
+                    let proof = if_allowed(self.prove_gone(&cluster));
+                    unproven = networks.and(self.need_endpoints(&cluster)).and(proof)?;
                 }
                 Ok(state)
             });

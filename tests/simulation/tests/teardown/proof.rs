@@ -225,6 +225,8 @@ fn the_audit_goes_by_the_same_proof() {
         ("carry nat-gw", "gone", false),
         ("aws.function.report = { subnets = ['subnet-a'] }", "gone", false),
         ("aws.eks.dead = { subnets = ['subnet-a'] }", "alive", false),
+        (&endpoint(private), "unknown", false),
+        (&format!("{}\ndeny-list endpoint", endpoint(private)), "unknown", false),
         (&endpoint(&format!("{private}, dead = true")), "gone", true),
         (&endpoint("service = 'com.amazonaws.eu-west-3.ecr.api'"), "gone", true),
         ("fail-list function", "unknown", false),

@@ -45,7 +45,7 @@ impl Clearance {
 
 impl Identity<'_> {
     /// Whether the tags say that this cluster owns a resource, and that no other has a part in it.
-    fn owns(&self, tags: &Tags) -> bool {
+    pub(super) fn owns(&self, tags: &Tags) -> bool {
         owner::owner(tags).is_some()
             && owner::owner_tags(tags).all(|tag| self.answers_to(tag.cluster))
     }

@@ -93,5 +93,8 @@ phrases! {
         InVpc { interface: ResourceId } => "{interface} is in use in its VPC";
         Participant { interface: ResourceId, account: String } =>
             "account {account} has interface {interface} in its VPC";
+        PrivateService { endpoint: ResourceId } =>
+            "endpoint {endpoint} in its VPC leads to a private service, as to a hosted control plane";
+        ScaleSet { id: ResourceId } => "scale set {id:#} is set up to run in its VNet";
     }
 }

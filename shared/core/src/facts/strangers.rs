@@ -1,0 +1,61 @@
+//! What may be a part of a cluster, though no tag says so and no read can show it.
+
+use super::base::Facts;
+use super::census::Identity;
+use super::view::{Known, all};
+use crate::id::{NetworkId, Provider, Scope};
+use crate::inventory::Filter;
+use crate::model::{Endpoint, Interface, Kind, Machine, Network, Service, Subnet};
+use crate::owner;
+use crate::report::evidence::Sign;
+
+impl Facts<'_> {
+    /// The first such thing in a cluster's networks.
+    pub(super) fn stranger_in(&self, cluster: &Identity<'_>) -> Known<Option<Sign>> {
+        let each = cluster.networks.iter().map(|(scope, network)| match scope.provider() {
+            Provider::Aws => self.stranger_in_vpc(scope, network),
+            Provider::Azure => self.stranger_in_vnet(scope, network, cluster),
+        });
+        Ok(all(each)?.into_iter().flatten().next())
+    }
+
+    /// An endpoint's interface keeps a teardown away by itself. Only whoever would call the cluster
+    /// gone needs to know where the endpoint leads, and asks here first.
+    pub(super) fn need_endpoints(&self, cluster: &Identity<'_>) -> Known<()> {
+        let is_endpoints = |it: &&Interface| matches!(it.service(), Some(Service::Endpoint(_)));
+        let each = cluster.vpcs().map(|(scope, vpc)| {
+            if self.view.in_network::<Interface>(scope, vpc)?.iter().any(is_endpoints) {
+                self.view.need(scope, Kind::Endpoint, Filter::Network(vpc.clone()))?;
+            }
+            Ok(())
+        });
+        all(each).map(drop)
+    }
+
+    fn stranger_in_vpc(&self, scope: &Scope, vpc: &NetworkId) -> Known<Option<Sign>> {
+        let interfaces = self.view.in_network::<Interface>(scope, vpc)?;
+        let participant = interfaces.into_iter().find_map(|it| {
+            Some(Sign::Participant { interface: it.id.clone(), account: it.owner.clone()? })
+        });
+        let hosted = (self.view.found::<Endpoint>(scope).into_iter())
+            .find(|it| it.network.as_ref() == Some(vpc) && it.reaches_private_service());
+        Ok(participant.or(hosted.map(|it| Sign::PrivateService { endpoint: it.id.clone() })))
+    }
+
+    /// A VNet that the cluster only shares says nothing of whose its scale sets are.
+    fn stranger_in_vnet(
+        &self,
+        scope: &Scope,
+        vnet: &NetworkId,
+        cluster: &Identity<'_>,
+    ) -> Known<Option<Sign>> {
+        if !self.view.get::<Network>(scope, vnet)?.is_some_and(|it| cluster.owns(&it.tags)) {
+            return Ok(None);
+        }
+        let subnets = self.view.in_network::<Subnet>(scope, vnet)?;
+        let machines = all(subnets.iter().map(|it| self.view.in_subnet::<Machine>(scope, it)))?;
+        let is_nobodys = |it: &&Machine| owner::memberships(&it.tags).next().is_none();
+        let sets = machines.into_iter().flatten().filter(|it| it.is_scale_set());
+        Ok(sets.filter(is_nobodys).map(|it| Sign::ScaleSet { id: it.id.clone() }).next())
+    }
+}
