@@ -37,7 +37,7 @@ impl Facts<'_> {
         let participant = interfaces.into_iter().find_map(|it| {
             Some(Sign::Participant { interface: it.id.clone(), account: it.owner.clone()? })
         });
-        let hosted = (self.view.found::<Endpoint>(scope).into_iter())
+        let hosted = (self.view.found::<Endpoint>(scope).iter())
             .find(|it| it.network.as_ref() == Some(vpc) && it.reaches_private_service());
         Ok(participant.or(hosted.map(|it| Sign::PrivateService { endpoint: it.id.clone() })))
     }

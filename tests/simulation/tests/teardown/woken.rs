@@ -172,7 +172,7 @@ fn a_zone_is_not_unused_because_netmend_has_unlinked_it() {
         let Undo::Revert { changes, .. } = finish(engine.plan_undo(&id)).unwrap() else {
             panic!("{context}")
         };
-        changes.iter().for_each(|(entry, step)| finish(engine.undo(entry, step)).unwrap());
+        assert!(finish(engine.undo(&id, &changes)).unwrap().left.is_empty(), "{context}");
         assert_eq!(Picture::of(&rig.world.estate()).0, whole.0, "{context}");
         assert_stays(&rig, ZONE, Reason::Held, context);
     }

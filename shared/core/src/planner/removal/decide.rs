@@ -52,7 +52,7 @@ impl Candidate<'_, '_> {
         }
         self.note_torn_down(&mut teardown);
         let decision = self.decision(&own, &mut teardown);
-        if decision.as_ref().is_err_and(Unknown::is_lasting) && teardown.removals.is_empty() {
+        if decision.as_ref().is_err_and(|why| why.is_lasting()) && teardown.removals.is_empty() {
             teardown.lapse();
         }
         // What netmend has itself cut off does not count as having been unused.
