@@ -62,6 +62,11 @@ pub struct WrongClock {
 }
 
 impl WrongClock {
+    /// `past` is a time that the cloud's clock has already shown.
+    pub(crate) fn behind(now: Timestamp, past: Timestamp) -> Option<Self> {
+        Self::between(now, past).filter(|_| now < past)
+    }
+
     pub(crate) fn between(now: Timestamp, cloud: Timestamp) -> Option<Self> {
         (now.duration_since(cloud).unsigned_abs() > MAX_SKEW).then_some(Self { now, cloud })
     }

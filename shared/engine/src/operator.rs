@@ -7,9 +7,11 @@ use netmend_core::ledger::{Hold, Holds};
 use netmend_core::model::Kind;
 use netmend_core::text;
 
+use crate::clock::WrongClock;
 use crate::engine::Engine;
 use crate::ledger::{Action, LedgerError, Order};
 use crate::selection::Selection;
+use crate::side_by_side::a_few_at_a_time;
 
 /// Why `netmend hold` would not be honoured.
 #[derive(Debug, thiserror::Error)]
@@ -24,6 +26,9 @@ pub enum Unholdable {
     #[error("the policy does not name {0}, so a hold on it would stop nothing")]
     OutsidePolicy(Target),
 }
+
+/// How many scopes' sweeps are asked for the time.
+const WITNESSES: usize = 8;
 
 impl Engine {
     /// The id that a person means. An id or ARN is taken at its word, with no cloud call: a hold
@@ -122,6 +127,17 @@ impl Engine {
         ledger.update(&*self.clock, &mut ledger.holds().await?, change).await?;
         self.record_order(Action::Hold, target, Some(hold)).await;
         Ok(())
+    }
+
+    /// A clock that is slow would date a hold's end in the function's past. A hold must work while the
+    /// cloud does not answer, so this goes by the sweeps in the ledger.
+    pub async fn check_clock_by_sweeps(&self) -> Result<(), WrongClock> {
+        let Some(ledger) = &self.ledger else { return Ok(()) };
+        let scopes = ledger.swept_scopes().await.unwrap_or_default();
+        let each =
+            a_few_at_a_time(scopes.iter().take(WITNESSES).map(|it| ledger.sweeps(it)).collect());
+        let last = each.await.into_iter().flatten().filter_map(|it| it.value.succeeded).max();
+        last.and_then(|last| WrongClock::behind(self.clock.now(), last)).map_or(Ok(()), Err)
     }
 
     /// The order has taken effect, so it must not be reported as failed for want of its record.

@@ -61,7 +61,8 @@ impl Engine {
                 && Access::to(scope, &policy) == Access::Left
         };
         let absent = known.iter().filter(is_absent);
-        let each = absent.map(|it| self.change_sweeps(it, |sweeps| sweeps.record_absence(&policy)));
+        let record = |sweeps: &mut Sweeps| sweeps.record_absence(&policy, self.actor.as_deref());
+        let each = absent.map(|it| self.change_sweeps(it, record));
         a_few_at_a_time(each.collect()).await;
 
         let mut unswept = Vec::new();

@@ -10,14 +10,15 @@ use serde_json::json;
 use crate::shell::{Ran, finding};
 use crate::site::{ENFORCE, Site, aws_section, with_policy};
 
-/// Lets the gateway's whole wait pass while it is held. Returns the length of that wait.
+/// Lets the gateway's whole wait pass under a hold, which then runs out. Returns the length of that wait.
 fn wait_out_under_a_hold(site: &Site) -> Duration {
     let wait = Duration::from_secs(2);
     site.edit("netmend.toml", "grace = \"0s\"", "grace = \"2s\"");
     site.ok(&format!("hold {}", site.nat));
     site.ok("apply --yes");
-    std::thread::sleep(wait);
     site.ok(&format!("resume {}", site.nat));
+    site.ok(&format!("hold {} --until 2s", site.nat));
+    std::thread::sleep(wait + Duration::from_secs(1));
     wait
 }
 

@@ -1,7 +1,9 @@
 //! Clearing out dead clusters through a reviewed plan, and taking back a teardown that has stopped.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, Once};
+use std::process::Child;
+use std::sync::{Arc, Mutex, Once};
+use std::time::Duration;
 
 use netmend_tests::aws::{ACCOUNT, Moto, REGION, TOOLS, Tool};
 use netmend_tests::azure::{Arm, CAPZ, Reply};
@@ -332,4 +334,69 @@ fn a_route_that_is_added_just_before_a_gateway_goes_is_reported() {
     });
     let report = shell.json("apply --yes");
     assert_eq!(finding(&report, &dead.tables[0])["reason"], "blackhole");
+}
+
+#[test]
+fn a_teardown_that_was_killed_is_over_once_it_is_undone() {
+    let moto = Moto::start();
+    let dead = moto.dead_cluster(Tool::Eksctl, "ci", &[("netmend-cleanup", "nat teardown")]);
+    let shell = clearing(moto.env(), &aws_section());
+    let (place, running) = (moto.at(ACCOUNT, REGION), Arc::new(Mutex::new(None::<Child>)));
+    let victim = running.clone();
+    moto.proxy.on(move |call| {
+        (call.action == "DeleteRoute").then(|| {
+            victim.lock().unwrap().as_mut().unwrap().kill().unwrap();
+            place.forward(call)
+        })
+    });
+    *running.lock().unwrap() = Some(shell.command("apply --yes").spawn().unwrap());
+    let is_cut = || dead.tables.iter().any(|it| !moto.routes(it).contains_key("0.0.0.0/0"));
+    while running.lock().unwrap().as_mut().unwrap().try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(50));
+    }
+    let undo = format!("undo {}", dead.nats[0]);
+    shell.run("status").exits(3).prints(&format!("netmend {undo}"));
+    assert!(is_cut());
+
+    shell.ok(&format!("{undo} --yes"));
+    assert!(!is_cut());
+    assert_eq!(shell.run("status -o json").json()["breakers"], json!([]));
+}
+
+#[test]
+fn a_fargate_cluster_that_has_lost_its_routes_keeps_its_gateway() {
+    let moto = Moto::start();
+    let ids = moto.sketch(
+        r#"vpc.home = { range = "10.0.0.0/16", routes = ["0.0.0.0/0 via igw-home"], tags.netmend-cleanup = "nat" }
+        subnet.public = { range = "10.0.0.0/24" }
+        subnet.pods = { range = "10.0.1.0/24", table = "rtb-private" }
+        rtb.private = {}
+        nat.gw = { subnet = "subnet-public", owner = "eksctl shop" }
+        eni.plane = { subnet = "subnet-pods", managed = true, description = "Amazon EKS shop" }
+        eni.pod = { subnet = "subnet-pods", managed = true }"#,
+    );
+    let report = clearing(moto.env(), &aws_section()).json("apply --yes");
+    assert_eq!(finding(&report, &ids["subnet-pods"])["reason"], "no-egress");
+    assert_eq!(finding(&report, &ids["nat-gw"])["reason"], "in-use");
+    assert_eq!(moto.proxy.writes(), [""; 0]);
+}
+
+#[test]
+fn on_azure_a_machine_that_starts_while_its_zone_is_unlinked_keeps_the_zone() {
+    let arm = Arm::start();
+    arm.serve_probes();
+    let dead = arm.dead_cluster(CAPZ, "ci");
+    arm.tag(&dead.group, "netmend-cleanup", "dns");
+    let shell = clearing(arm.env(), &azure_section());
+    arm.fail("DELETE", &dead.zone, usize::MAX, Reply::error(500, "InternalError", "Try again."));
+    shell.run("apply --yes").exits(1);
+    assert!(!arm.exists(&dead.link));
+
+    arm.heal();
+    let tags = json!({ "sigs.k8s.io_cluster-api-provider-azure_cluster_ci": "owned" });
+    let node = format!("{}/providers/Microsoft.Compute/virtualMachines/node", dead.group);
+    arm.put(&node, json!({ "tags": tags }));
+    assert_eq!(finding(&shell.json("apply --yes"), &dead.zone)["reason"], "interrupted");
+    assert!(arm.exists(&dead.zone));
+    shell.run("status").exits(3);
 }

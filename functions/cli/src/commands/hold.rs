@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use futures::future::join_all;
 use itertools::Itertools;
 use jiff::Timestamp;
@@ -35,6 +35,10 @@ struct Done {
 pub async fn hold(global: &Global, args: &args::Hold) -> Result<Exit> {
     in_each_ledger(global, async |connection| {
         let id = connection.resolve_hold(args.target.resource.as_deref()).await?;
+        if args.until.is_some() {
+            let checked = connection.engine.check_clock_by_sweeps().await;
+            checked.context("nothing was held. Set the clock, or hold it without --until")?;
+        }
         connection.engine.hold(id.as_ref(), args.until, args.note.as_deref().unwrap_or("")).await?;
         let holds = connection.need_ledger()?.holds().await?.value;
         let lift = Command::Lift(id.clone());

@@ -84,6 +84,11 @@ impl Identity<'_> {
         self.names.iter().any(|own| own.eq_ignore_ascii_case(name))
     }
 
+    /// The scopes that may run things in a VPC of this one: itself, and any that it may share it with.
+    pub(super) fn scopes_beside<'s>(&'s self, owner: &'s Scope) -> impl Iterator<Item = &'s Scope> {
+        self.scopes.iter().filter(|it| it.region == owner.region).chain([owner]).unique()
+    }
+
     pub(super) fn vpcs(&self) -> impl Iterator<Item = &(Scope, NetworkId)> + Clone {
         self.networks.iter().filter(|(scope, _)| scope.provider() == Provider::Aws)
     }
@@ -163,7 +168,7 @@ impl<'a> Facts<'a> {
             }
             elsewhere => namesake.or(elsewhere.map(|(sign, _)| sign)),
         };
-        if let Some(sign) = self.stranger_in(cluster)? {
+        if let Some(sign) = self.untagged_in(cluster)? {
             return Ok(ClusterState::Unsure(sign));
         }
         if cluster.names.iter().any(|name| owner::is_shoot(name)) {
@@ -241,19 +246,25 @@ impl<'a> Facts<'a> {
         Ok(sign.map(ClusterState::Alive))
     }
 
+    /// What has been seen to be set up to run in one of a cluster's VPCs, in any account of the cluster.
+    pub(super) fn set_up_for<T: Listed>(
+        &self,
+        cluster: &Identity<'_>,
+        owner: &Scope,
+        vpc: &NetworkId,
+    ) -> Vec<&'a T> {
+        let scopes = cluster.scopes_beside(owner);
+        scopes.flat_map(|scope| self.view.seen_set_up_for(scope, owner, vpc)).collect()
+    }
+
     /// An EKS cluster of one of its names that has been seen, and whether it may be in the cluster's VPCs.
     fn control_plane(&self, cluster: &Identity<'_>) -> Option<(Sign, bool)> {
         let scopes = cluster.scopes.iter().filter(|_| Guard::ControlPlanes.is_on());
         let named =
             scopes.flat_map(|it| self.view.seen_members::<ControlPlane>(it, &cluster.names));
-        let is_here = |eks: &ControlPlane| {
-            eks.subnets.is_empty()
-                || cluster.scopes.iter().cartesian_product(cluster.vpcs()).any(
-                    |(scope, (at, vpc))| {
-                        self.view.seen_set_up_for::<ControlPlane>(scope, at, vpc).contains(&eks)
-                    },
-                )
-        };
+        let in_vpcs = cluster.vpcs().flat_map(|(at, vpc)| self.set_up_for(cluster, at, vpc));
+        let in_vpcs: Vec<&ControlPlane> = in_vpcs.collect();
+        let is_here = |eks: &ControlPlane| eks.subnets.is_empty() || in_vpcs.contains(&eks);
         named.map(|it| (Sign::InEks { name: it.name.clone() }, is_here(it))).max_by_key(|it| it.1)
     }
 

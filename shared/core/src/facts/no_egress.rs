@@ -78,9 +78,8 @@ impl<'a> Facts<'a> {
             |it: &&'a Machine| node(&it.id, &it.subnet, memberships(&it.tags).collect());
         let mut nodes = machines.iter().filter_map(of_machine).collect_vec();
 
-        let is_a_machines = |it: &Interface| machines.iter().any(|own| it.users.contains(&own.id));
         let sends =
-            |it: &&Interface| it.is_in_use() && it.service().is_none() && !is_a_machines(it);
+            |it: &&Interface| it.is_in_use() && it.service().is_none() && !it.belongs_to(&machines);
         let (planes, others): (Vec<_>, Vec<_>) =
             interfaces.into_iter().filter(sends).partition(|it| it.control_plane_of.is_some());
         let has_none =

@@ -11,11 +11,11 @@ use jiff::Timestamp;
 use super::base::Facts;
 use super::census::Identity;
 use super::graph::Item;
-use super::view::{Known, home, read_ahead};
+use super::view::{Known, all, home, read_ahead};
 use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::Filter;
-use crate::model::{How, Kind, Nat, Profile, Subnet, Traffic};
+use crate::model::{How, Interface, Kind, Nat, Profile, Service, Subnet, Traffic};
 use crate::report::evidence::{Unknown, Use};
 use crate::time::within;
 
@@ -52,13 +52,26 @@ impl Facts<'_> {
             let kinds = [Kind::ControlPlane, Kind::Terminated];
             reads.extend(kinds.map(|kind| view.need(scope, kind, Filter::All)));
         }
-        reads
-            .extend(cluster.vpcs().map(|(scope, _)| view.need(scope, Kind::Function, Filter::All)));
+        let beside = cluster.vpcs().flat_map(|(owner, _)| cluster.scopes_beside(owner));
+        reads.extend(beside.map(|scope| view.need(scope, Kind::Function, Filter::All)));
         for (scope, network) in &cluster.networks {
             let nats = self.gateways_of(scope, network)?;
             reads.extend(nats.into_iter().map(|nat| self.need_traffic(scope, nat)));
         }
         every(reads)
+    }
+
+    /// An endpoint's interface keeps a teardown away by itself. Only whoever would call the cluster
+    /// gone needs to know where the endpoint leads, and asks here first.
+    pub(super) fn need_endpoints(&self, cluster: &Identity<'_>) -> Known<()> {
+        let is_endpoints = |it: &&Interface| matches!(it.service(), Some(Service::Endpoint(_)));
+        let each = cluster.vpcs().map(|(scope, vpc)| {
+            if self.view.in_network::<Interface>(scope, vpc)?.iter().any(is_endpoints) {
+                self.view.need(scope, Kind::Endpoint, Filter::Network(vpc.clone()))?;
+            }
+            Ok(())
+        });
+        all(each).map(drop)
     }
 
     /// Asks for the proof that an audit of these scopes needs, and so a teardown under any policy.

@@ -91,7 +91,7 @@ impl Facts<'_> {
         }
         let running = all(cluster.vpcs().map(|(scope, vpc)| self.view.running_in(scope, vpc)))?;
         let has_function = |(scope, vpc): &(Scope, NetworkId)| {
-            !self.view.seen_set_up_for::<Function>(scope, scope, vpc).is_empty()
+            !self.set_up_for::<Function>(&cluster, scope, vpc).is_empty()
         };
         Ok(!running.is_empty()
             && running.iter().all(Option::is_none)

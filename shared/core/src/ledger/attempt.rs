@@ -124,7 +124,7 @@ impl Attempt<'_> {
                     state.gateways.deleted_nats.insert(id.clone(), now);
                 });
                 let left =
-                    action.removal().filter(|_| finding.resource == *id).map(|it| &it.leaves);
+                    action.removal().filter(|_| finding.resource == *id).map(|it| &it.noted_on);
                 for (scope, left) in left.into_iter().flatten() {
                     let torn = TornDown { scope: self.decision.scope.clone(), at: now };
                     book.change(scope, left, |it| {
@@ -199,6 +199,7 @@ impl Attempt<'_> {
                     state.gateways.was_in = self.vpc_of(*kind).cloned();
                 });
                 book.made.retain(|_, made| made.table.as_deref() != Some(id));
+                book.queued.retain(|it| it.warns_of() != Some(id));
                 if let Some(tombstone) = action.role().and_then(|r| book.tombstones.get_mut(r)) {
                     tombstone.done |= tombstone.id == *id;
                 }
@@ -255,10 +256,10 @@ fn mark_filled(book: &mut Book, table: Option<&TableRef>) {
 pub fn record_undo(book: &mut Book, scope: &Scope, about: &Target, step: &Step, now: Timestamp) {
     if let Some(id) = about.id() {
         book.change(scope, id, |state| {
-            let had_begun = !state.teardown.removals.is_empty();
+            let had_begun = !state.teardown.cuts.is_empty();
             state.teardown.undo(step);
             // With every reference back, what stopped the teardown needs nobody any more.
-            if had_begun && state.teardown.removals.is_empty() {
+            if had_begun && state.teardown.cuts.is_empty() {
                 state.teardown.returned = false;
                 state.writes.resume();
             }

@@ -90,8 +90,12 @@ impl Sweeps {
         })
     }
 
-    /// Notes that a complete listing, made with this policy, does not have the scope.
-    pub fn record_absence(&mut self, policy: &Policy) {
+    /// Notes that a complete listing, made with this policy, does not have the scope. A person's
+    /// policy may be narrower than the function's, so it does not speak for what the function sweeps.
+    pub fn record_absence(&mut self, policy: &Policy, by: Option<&str>) {
+        if is_person(by) && self.by_function().is_some() {
+            return;
+        }
         let Some(Scope { account, .. }) = self.scope.clone() else { return };
         let lacks_only_the_region =
             Access::to(&Scope { account, region: None }, policy) != Access::Left;

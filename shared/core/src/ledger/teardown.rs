@@ -18,7 +18,8 @@ stored! {
         #[serde(rename = "abandoned")]
         wait: Option<Wait>,
         /// The references that netmend has removed, or set out to.
-        removals: Vec<Cut>,
+        #[serde(rename = "removals")]
+        cuts: Vec<Cut>,
         /// A condition failed after a reference had gone. Only a person ends this.
         interrupted: bool,
         /// A reference that it removed is there again.
@@ -70,17 +71,17 @@ impl Wait {
 impl Teardown {
     /// What was around the resource before netmend began to remove its references, if it has begun.
     pub fn earlier(&self) -> impl Iterator<Item = &ResourceId> {
-        self.wait.iter().filter(|_| !self.removals.is_empty()).flat_map(|wait| &wait.around)
+        self.wait.iter().filter(|_| !self.cuts.is_empty()).flat_map(|wait| &wait.around)
     }
 
     /// The references that are known to have gone.
     pub fn removed(&self) -> Vec<Step> {
-        self.removals.iter().filter(|it| it.done).map(|it| it.step.clone()).collect()
+        self.cuts.iter().filter(|it| it.done).map(|it| it.step.clone()).collect()
     }
 
     /// Whether it is ordinary cleanup that has begun, and not a teardown.
     pub fn is_by_cleanup(&self) -> bool {
-        self.removals.iter().any(|it| it.by_cleanup)
+        self.cuts.iter().any(|it| it.by_cleanup)
     }
 
     pub fn lapse(&mut self) {
@@ -90,30 +91,30 @@ impl Teardown {
     /// A lapse that any function saw restarts the wait. Once references are being removed, the
     /// function that removes them has the fresher view.
     pub fn merge_lapse(&mut self, before: &Self, after: &Self) {
-        if before.wait.is_some() && after.wait.is_none() && self.removals.is_empty() {
+        if before.wait.is_some() && after.wait.is_none() && self.cuts.is_empty() {
             self.lapse();
         }
         // Nor may another function's lapse hide that the network woke half way through.
-        if after.interrupted && !before.interrupted && after.removals.is_empty() {
+        if after.interrupted && !before.interrupted && after.cuts.is_empty() {
             self.interrupted = true;
             self.torn_down.extend(after.torn_down.clone());
         }
     }
 
     pub(super) fn claim(&mut self, step: &Step, at: Timestamp, by_cleanup: bool) {
-        self.removals.retain(|earlier| !earlier.step.overlaps(step));
-        self.removals.push(Cut { step: step.clone(), at, done: false, by_cleanup });
+        self.cuts.retain(|earlier| !earlier.step.overlaps(step));
+        self.cuts.push(Cut { step: step.clone(), at, done: false, by_cleanup });
     }
 
     pub(super) fn confirm(&mut self, step: &Step) {
-        self.removals.iter_mut().for_each(|removal| removal.done |= removal.step.overlaps(step));
+        self.cuts.iter_mut().for_each(|cut| cut.done |= cut.step.overlaps(step));
     }
 
     /// Records that a person has put a reference back. That ends the teardown, though any other
     /// reference that it removed is still reported.
     pub(super) fn undo(&mut self, step: &Step) {
-        if self.removals.extract_if(.., |removal| removal.step.overlaps(step)).count() > 0 {
-            (self.wait, self.interrupted) = (None, !self.removals.is_empty());
+        if self.cuts.extract_if(.., |cut| cut.step.overlaps(step)).count() > 0 {
+            (self.wait, self.interrupted) = (None, !self.cuts.is_empty());
             self.torn_down.clear();
         }
     }

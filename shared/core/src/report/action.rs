@@ -83,13 +83,13 @@ pub struct Removal {
     /// The key of the tombstone that it leaves.
     pub role: Option<String>,
     /// As part of a teardown: its networks, and what it frees. The ledger notes its deletion on each.
-    pub leaves: Vec<(Scope, ResourceId)>,
+    pub noted_on: Vec<(Scope, ResourceId)>,
 }
 
 impl Removal {
-    /// How long before it people must be warned. A teardown that has begun must finish.
+    /// How long before it people must be warned.
     pub fn lead(&self) -> Duration {
-        if self.removed.is_empty() { self.wait.min(LONGEST_LEAD) } else { Duration::ZERO }
+        self.wait.min(LONGEST_LEAD)
     }
 }
 

@@ -279,10 +279,10 @@ fn breakers(
     let denial = writes.denied.as_ref().map(|it| it.cause.clone());
     let (undo, writer) = (|| Undo(id.clone()), repairs.writer.clone());
     // A hold, a failure or a crash stops a teardown without tripping anything.
-    let is_unfinished = teardown.removals.iter().any(|it| it.done || is_unconfirmed)
+    let is_unfinished = teardown.cuts.iter().any(|it| it.done || is_unconfirmed)
         && !(teardown.interrupted || teardown.returned);
     let tripped = [
-        teardown.interrupted.then(|| match teardown.removals[..] {
+        teardown.interrupted.then(|| match teardown.cuts[..] {
             [] => Tripped::Woken {
                 deleted: teardown.torn_down.keys().cloned().collect(),
                 resume: resume(),

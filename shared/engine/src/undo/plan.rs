@@ -11,7 +11,7 @@ use netmend_core::model::{Kind, Resources, State};
 use netmend_core::route::{Hop, RouteChange};
 use netmend_core::step::Step;
 
-use super::{NotUndone, Undo, UndoError};
+use super::outcome::{NotUndone, Undo, UndoError};
 use crate::cloud::CloudError;
 use crate::engine::Engine;
 use crate::ledger::{Ending, Entry};
@@ -23,8 +23,8 @@ const LOOK_BACK: usize = 100;
 impl Engine {
     /// Finds the last change and checks that it still stands. It writes nothing.
     pub async fn plan_undo(&self, resource: &ResourceId) -> Result<Undo, UndoError> {
-        if let Some((scope, removals)) = self.removals(resource).await? {
-            return self.plan_restoring(&scope, resource, removals).await;
+        if let Some((scope, cuts)) = self.cuts(resource).await? {
+            return self.plan_restoring(&scope, resource, cuts).await;
         }
         let entry = self.last_change(resource).await?;
         if let Step::Delete { kind, .. } = entry.step {
@@ -70,7 +70,7 @@ impl Engine {
 
     /// What a teardown has set out to remove from around a resource that is still there, the last
     /// first.
-    pub(super) async fn removals(
+    pub(super) async fn cuts(
         &self,
         id: &ResourceId,
     ) -> Result<Option<(Scope, Vec<Step>)>, UndoError> {
@@ -79,7 +79,7 @@ impl Engine {
             let mut pages = ledger.pages(account);
             pages.load([PageId::of(id)]).await?;
             let ResourceState { scope, teardown, .. } = pages.book().state(id);
-            let Some(scope) = scope.as_ref().filter(|_| !teardown.removals.is_empty()) else {
+            let Some(scope) = scope.as_ref().filter(|_| !teardown.cuts.is_empty()) else {
                 continue;
             };
             if !self.policy.may_cover(scope) {
@@ -87,7 +87,7 @@ impl Engine {
             }
             let Some(kind) = Kind::in_scope(scope, id) else { continue };
             if is_there(&self.whole(&Query::id(scope, kind, id)).await?, kind, id) {
-                let steps = teardown.removals.iter().rev().map(|it| it.step.clone());
+                let steps = teardown.cuts.iter().rev().map(|it| it.step.clone());
                 return Ok(Some((scope.clone(), steps.collect())));
             }
         }
@@ -98,10 +98,10 @@ impl Engine {
         &self,
         scope: &Scope,
         id: &ResourceId,
-        removals: Vec<Step>,
+        cuts: Vec<Step>,
     ) -> Result<Undo, UndoError> {
         let (mut changes, mut skipped) = (Vec::new(), Vec::new());
-        for removal in removals {
+        for removal in cuts {
             let Some(subject) = removal.target().id().cloned() else { continue };
             if self.is_in_place(scope, &removal).await? {
                 continue;

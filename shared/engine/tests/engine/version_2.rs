@@ -176,7 +176,8 @@ async fn a_half_done_teardown_can_be_undone() {
     let engine = rig.engine();
     for name in HALF_DONE {
         let undo = engine.plan_undo(&rig.world.id(name).unwrap()).await;
-        let Ok(Undo::Revert { changes, .. }) = undo else { panic!("{name}: {undo:?}") };
+        let Ok(Undo::Revert { changes, skipped }) = undo else { panic!("{name}: {undo:?}") };
+        assert!(skipped.is_empty() && !changes.is_empty(), "{name}: {skipped:?}");
         let undone = engine.undo(&rig.world.id(name).unwrap(), &changes).await.unwrap();
         assert!(undone.left.is_empty(), "{name}: {undone:?}");
     }

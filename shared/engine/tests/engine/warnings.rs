@@ -322,7 +322,7 @@ async fn a_short_wait_has_a_warning_as_short_and_no_wait_has_none() {
 }
 
 #[tokio::test]
-async fn a_teardown_that_has_begun_finishes_when_its_hold_ends() {
+async fn a_teardown_that_has_begun_is_warned_of_again_when_its_hold_ends() {
     let [_, watch] = both(ENFORCED);
     watch.after(Duration::ZERO).await;
     watch.rig.world.perform("operator", "deny nat-gw by a lock").unwrap();
@@ -330,5 +330,6 @@ async fn a_teardown_that_has_begun_finishes_when_its_hold_ends() {
     watch.hold("nat-gw", DAY).await;
     watch.rig.world.perform("operator", "heal").unwrap();
     assert_eq!(watch.after(HOUR).await.reason, Reason::Held);
+    assert_eq!(watch.after(DAY).await.reason, Reason::GracePeriod);
     assert_eq!(watch.after(DAY).await.status, Some(Status::Applied));
 }

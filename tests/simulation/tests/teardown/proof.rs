@@ -200,6 +200,29 @@ fn an_empty_zone_stays_while_a_profile_has_it_and_an_address_while_an_endpoint_n
     }
 }
 
+#[test]
+fn an_empty_zone_stays_if_the_role_may_not_list_profiles() {
+    let zone = "aws.vpc.home = { range = '10.0.0.0/16' }
+        aws.zone.ZEMPTY = { name = 'a.test', owner = 'kubernetes dead', tags.netmend-cleanup = 'dns' }";
+    let rig = Rig::sketch(zone, "enforce = ['cleanup']\nlimits.grace = '0s'").unwrap();
+    play(&rig, "deny-list profile");
+    let (report, writes) = sweep(&rig);
+    assert!(report.has_failures() && writes.is_empty(), "{report:#?}");
+}
+
+#[test]
+fn a_scale_set_with_no_clusters_tag_leaves_the_state_of_its_vnets_cluster_unknown() {
+    for (owner, state) in [("", "unknown"), (", owner = 'capz other'", "gone")] {
+        let network = format!(
+            "azure.vnet.home = {{ range = '10.0.0.0/16', owner = 'capz dead' }}
+            azure.subnet.a = {{ range = '10.0.0.0/24' }}
+            azure.machine.pool = {{ subnet = 'a', empty = true{owner} }}"
+        );
+        let clusters = audit(&Rig::sketch(&network, "").unwrap()).clusters;
+        assert_eq!(clusters.iter().find(|it| it.name == "dead").unwrap().state.to_string(), state);
+    }
+}
+
 fn audit(rig: &Rig) -> Audit {
     finish(rig.snapshot()).audit(&rig.policy)
 }

@@ -177,3 +177,17 @@ fn a_zone_is_not_unused_because_netmend_has_unlinked_it() {
         assert_stays(&rig, ZONE, Reason::Held, context);
     }
 }
+
+#[test]
+fn what_came_and_went_after_the_first_gateway_interrupts_the_second() {
+    let node = format!("{NODE}; delete i-node");
+    for (moves, later) in [("carry nat-b", 0), ("carry nat-b", 30), (&node, 30)] {
+        let rig = due(VPC, "");
+        let _ =
+            sweep_with(&intruded(&rig, (AFTER, deletes_a_gateway), "tag nat-b netmend-hold true"));
+        rig.world.advance(Duration::from_hours(1));
+        play(&rig, moves);
+        rig.world.advance(Duration::from_mins(later));
+        assert_stays(&rig, "nat-b", Reason::Interrupted, &format!("{moves}, {later} minutes ago"));
+    }
+}

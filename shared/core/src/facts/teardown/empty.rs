@@ -79,17 +79,20 @@ impl Facts<'_> {
         let is_used = |it: &&Interface| {
             it.is_in_use() || it.owner.is_some() || it.special.as_deref() == Some("lambda")
         };
-        let is_a_machines = |it: &&Interface| machines.iter().any(|own| it.users.contains(&own.id));
-        let used =
-            interfaces.iter().flatten().copied().filter(is_used).filter(|it| !is_a_machines(it));
+        let used = interfaces
+            .iter()
+            .flatten()
+            .copied()
+            .filter(is_used)
+            .filter(|it| !it.belongs_to(machines));
         let running = (machines.iter().copied().map(Blocker::machine))
             .chain(used.map(|it| Blocker::interface(scope, it)))
             .unique_by(ToString::to_string);
         found.blockers.extend(running.filter(|_| Guard::EmptyNetwork.is_on()));
 
-        let functions = self.view.seen_set_up_for::<Function>(scope, scope, vpc).into_iter();
+        let functions = self.set_up_for::<Function>(cluster, scope, vpc).into_iter();
         let functions = functions.filter(|_| Guard::Functions.is_on());
-        let eks = self.view.seen_set_up_for::<ControlPlane>(scope, scope, vpc).into_iter();
+        let eks = self.set_up_for::<ControlPlane>(cluster, scope, vpc).into_iter();
         let eks = eks.filter(|_| Guard::ControlPlanes.is_on());
         let idle = (functions.map(|it| format!("Lambda function {}", it.name)))
             .chain(eks.map(|it| format!("EKS cluster {}", it.name)));

@@ -128,7 +128,7 @@ impl Facts<'_> {
         }
         // What an unfinished teardown has itself cut off is not idle for that.
         let teardown = &self.memory.of(resource.id).teardown;
-        if teardown.interrupted || !teardown.removals.is_empty() {
+        if teardown.interrupted || !teardown.cuts.is_empty() {
             return Ok(None);
         }
         // Its records keep an Azure zone from being deleted, but with no link nothing can resolve them.

@@ -53,8 +53,7 @@ impl Facts<'_> {
             used_by(foreign.map(|it| &it.network.0), |networks| Use::ForeignLinks { networks });
         // A link that netmend has removed still counts until the zone has gone.
         let state = self.memory.of(&zone.id);
-        let unlinked =
-            state.cleanup.last_vnets.iter().filter(|_| !state.teardown.removals.is_empty());
+        let unlinked = state.cleanup.last_vnets.iter().filter(|_| !state.teardown.cuts.is_empty());
         let vnets: BTreeSet<_> = links.iter().map(|it| &it.network.0).chain(unlinked).collect();
         if used.is_some() || vnets.is_empty() {
             return Ok(Usage::of(used, Idle::NoLinks));

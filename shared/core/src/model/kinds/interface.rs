@@ -1,5 +1,6 @@
 //! Network interfaces on AWS.
 
+use super::machine::Machine;
 use crate::id::{NetworkId, ResourceId, SubnetId};
 use crate::model::edge::{Edge, How};
 use crate::model::resource::{Modelled, Resource, Tags, model};
@@ -73,6 +74,10 @@ impl Interface {
     /// Anybody can type a description, so it counts only where AWS wrote it.
     pub fn service(&self) -> Option<&Service> {
         self.serves.as_ref().filter(|_| self.managed)
+    }
+
+    pub fn belongs_to(&self, machines: &[&Machine]) -> bool {
+        machines.iter().any(|it| self.users.contains(&it.id))
     }
 
     pub fn is_in_use(&self) -> bool {

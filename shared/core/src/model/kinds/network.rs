@@ -29,7 +29,7 @@ model! {
         /// AWS: another account owns it and shares it with this one.
         borrowed: bool,
         tags: Tags,
-        /// The id of that account. Older snapshots do not say.
+        /// The id of that account. Older snapshots say only `borrowed`.
         owner: Option<String>,
     }
 }

@@ -52,7 +52,7 @@ impl Candidate<'_, '_> {
         }
         self.note_torn_down(&mut teardown);
         let decision = self.decision(&own, &mut teardown);
-        if decision.as_ref().is_err_and(|why| why.is_lasting()) && teardown.removals.is_empty() {
+        if decision.as_ref().is_err_and(|why| why.is_lasting()) && teardown.cuts.is_empty() {
             teardown.lapse();
         }
         // What netmend has itself cut off does not count as having been unused.
@@ -184,14 +184,14 @@ impl Candidate<'_, '_> {
                 });
                 // A cluster that wakes will miss a zone that had to be unlinked, whichever way it went.
                 let is_missed = may_tear_down && !(first.is_empty() && removed.is_empty());
-                let leaves = if is_missed { self.leaves()? } else { Vec::new() };
+                let noted_on = if is_missed { self.noted_on()? } else { Vec::new() };
                 let removal = Removal {
                     removed,
                     since,
                     wait: grace,
                     due,
                     role,
-                    leaves,
+                    noted_on,
                     ..Removal::default()
                 };
                 self.remove(decision, request.feature, first, removal)
@@ -199,7 +199,10 @@ impl Candidate<'_, '_> {
         }
     }
 
-    pub(super) fn usage(&self, Request { owner, linked_dns, .. }: &Request) -> Known<Usage> {
+    pub(super) fn usage(
+        &self,
+        Request { owner, linked_dns, feature, .. }: &Request,
+    ) -> Known<Usage> {
         let (cluster, is_netmend) = (&owner.name, owner.is_netmend());
         let claimant = Claimant { cluster, is_netmend, linked_dns: *linked_dns };
         let usage = match self.wanted_by.filter(|_| self.facts.seen_use(self.item).is_none()) {
@@ -207,7 +210,14 @@ impl Candidate<'_, '_> {
             None => self.facts.usage(self.item, claimant)?,
         };
         if matches!(usage, Usage::Unused(..)) {
-            if_allowed(self.facts.prove_unused(self.item))?;
+            let proof = self.facts.prove_unused(self.item);
+            // Metrics only add to what a gateway's routes show. Nothing but its proof shows a zone's
+            // Profiles, though a role gets that read only with the feature.
+            if self.item.kind == Kind::Nat || !self.effective().enforces(*feature) {
+                if_allowed(proof)?;
+            } else {
+                proof?;
+            }
         }
         let is_ignored = matches!(usage, Usage::Used(_)) && Guard::References.is_off();
         Ok(if is_ignored { Usage::Unused(Idle::NoAssociation, Vec::new()) } else { usage })
@@ -257,8 +267,8 @@ impl Candidate<'_, '_> {
         let vpc = self.item.resource.network.filter(|_| self.item.kind == Kind::Table);
         let nats = vpc.map(|vpc| facts.view.in_network::<Nat>(scope, vpc)).transpose()?;
         let has_taken_a_route = |nat: &&Nat| {
-            let mut removals = facts.memory.of(&nat.id).teardown.removals.iter();
-            nat.state != State::Deleting && removals.any(|it| it.step.target() == *self.id())
+            let mut cuts = facts.memory.of(&nat.id).teardown.cuts.iter();
+            nat.state != State::Deleting && cuts.any(|it| it.step.target() == *self.id())
         };
         if let Some(nat) = nats.into_iter().flatten().find(has_taken_a_route) {
             decision.finding.overrule(&Teardown::KeptForUndo { gateway: nat.id.0.clone() });

@@ -35,8 +35,8 @@ pub fn plan(facts: &Facts<'_>, subjects: &[Subject], wanted: &Wanted) -> Vec<Dec
         let decide = |item| Candidate { facts, item, spec, wanted_by, going: &going }.decisions();
         let decisions =
             conclude(facts, subject, item.and_then(|item| item.map_or(Ok(Vec::new()), decide)));
-        let removals = decisions.iter().filter(|it| it.writes().any(|step| step.is_delete()));
-        if let Some(removal) = removals.filter_map(|it| it.action.removal()).next_back() {
+        let cuts = decisions.iter().filter(|it| it.writes().any(|step| step.is_delete()));
+        if let Some(removal) = cuts.filter_map(|it| it.action.removal()).next_back() {
             going.insert(subject.id.clone(), removal.clone());
         }
         decided.insert(place, decisions);

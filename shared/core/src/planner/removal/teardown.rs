@@ -77,30 +77,30 @@ impl Candidate<'_, '_> {
         request: &Known<Result<Request, Declined>>,
     ) -> Known<Option<Decision>> {
         let (id, now) = (self.id(), self.facts.now);
-        if state.removals.is_empty() {
+        if state.cuts.is_empty() {
             return Ok(None);
         } else if self.item.resource.state == State::Deleting {
             return Ok(Some(self.decide(&Cleanup::Changing { state: State::Deleting })));
         }
         let references = self.facts.references(self.item)?;
         let is_there = |step: &Step| references.iter().any(|it| it.overlaps(step));
-        state.removals.iter_mut().for_each(|removal| removal.done |= !is_there(&removal.step));
-        if !state.removals.iter().any(|removal| removal.done) {
+        state.cuts.iter_mut().for_each(|cut| cut.done |= !is_there(&cut.step));
+        if !state.cuts.iter().any(|cut| cut.done) {
             // The write was refused, or is still on its way.
-            state.removals.retain(|removal| within(ledger::IN_FLIGHT, removal.at, now));
+            state.cuts.retain(|cut| within(ledger::IN_FLIGHT, cut.at, now));
             return Ok(None);
         }
-        let done = state.removals.iter().filter(|removal| removal.done);
+        let done = state.cuts.iter().filter(|cut| cut.done);
         let (back, missing): (Vec<_>, Vec<_>) = done.cloned().partition(|it| is_there(&it.step));
         if let Some(until) = back.iter().map(|it| after(it.at, STALE)).filter(|it| *it > now).max()
         {
-            let mut unsure = self.decide(&Teardown::Unsure);
-            unsure.finding.until = Some(until);
-            return Ok(Some(unsure));
+            let mut stale = self.decide(&Teardown::Stale);
+            stale.finding.until = Some(until);
+            return Ok(Some(stale));
         }
         if state.is_by_cleanup() && missing.is_empty() {
             // Ordinary cleanup also serves live clusters, whose controllers put links back.
-            (state.removals, state.interrupted) = (Vec::new(), false);
+            (state.cuts, state.interrupted) = (Vec::new(), false);
             return Ok(None);
         }
         state.returned = !state.is_by_cleanup() && !back.is_empty() && Guard::TearDownOnce.is_on();
@@ -131,7 +131,7 @@ impl Candidate<'_, '_> {
             Ok(_) | Err(_) => Lapse::NotAsked,
         };
         (state.interrupted, state.wait) = (true, waited);
-        let removed = missing.iter().map(|removal| removal.step.to_string()).collect();
+        let removed = missing.iter().map(|cut| cut.step.to_string()).collect();
         let (undo, resume) = (Undo(id.clone()), Resume::of(id));
         Ok(Some(self.decide(&Teardown::Interrupted { removed, why, undo, resume })))
     }
@@ -160,7 +160,7 @@ impl Candidate<'_, '_> {
             state.wait = Some(fresh);
         }
         // Older traffic was seen before the teardown began, and must not stop it by seeming to shift.
-        let begun = state.removals.iter().map(|removal| removal.at).min();
+        let begun = state.cuts.iter().map(|cut| cut.at).min();
         let is_news = |last: &Timestamp| begun.is_none_or(|begun| within(SHIFT, *last, begun));
         if let Some((wait, last)) = state.wait.as_mut().zip(last_traffic.filter(is_news)) {
             wait.since = wait.since.max(last);
@@ -195,7 +195,7 @@ impl Candidate<'_, '_> {
             due,
             unwarned: None,
             role,
-            leaves: self.leaves()?,
+            noted_on: self.noted_on()?,
         };
 
         let evidence = match (stays, due) {

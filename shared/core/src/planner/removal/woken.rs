@@ -17,7 +17,7 @@ use crate::time::within;
 
 impl Candidate<'_, '_> {
     /// What its deletion is to be noted on. Another account has a book of its own.
-    pub(super) fn leaves(&self) -> Known<Vec<(Scope, ResourceId)>> {
+    pub(super) fn noted_on(&self) -> Known<Vec<(Scope, ResourceId)>> {
         let (facts, scope) = (self.facts, self.item.scope);
         let networks = facts.networks_of(self.item)?.into_iter().map(|(scope, id)| (scope, id.0));
         let freed = facts.freed_by(self.item).into_iter().map(|id| (home(scope, id), id.clone()));
@@ -56,11 +56,12 @@ impl Candidate<'_, '_> {
                 state.torn_down.retain(|_, it| state.interrupted || !is_settled(it));
                 None
             }
-            Ok(request) => self.obstacles(state.clone(), request)?,
-            Err(Declined::NotOurs(Cleanup::NotAdopted { why, .. })) => Some(why.clone()),
+            Ok(request) => self.life(state.clone(), request)?,
+            Err(Declined::NotOurs(Cleanup::NotAdopted { why, .. })) => {
+                Some(why.clone()).filter(Lapse::shows_life)
+            }
             Err(_) => None,
         };
-        let why = why.filter(Lapse::shows_life);
         if why.is_none() && !state.interrupted {
             return Ok(None);
         }
@@ -82,10 +83,18 @@ impl Candidate<'_, '_> {
         Ok(Some(self.decide(&Teardown::Woken { deleted, why, undo, resume })))
     }
 
-    /// What would stop a teardown now. A role may make all of its reads only where one is enforced.
-    fn obstacles(&self, mut state: ledger::Teardown, request: &Request) -> Known<Option<Lapse>> {
+    /// What shows life in its network, now or since the deletion. A role may make all of a teardown's
+    /// reads only where one is enforced.
+    fn life(&self, mut state: ledger::Teardown, request: &Request) -> Known<Option<Lapse>> {
         if request.tears_down && self.effective().enforces(Feature::Teardown) {
-            return Ok(self.look(&mut state, request)?.err());
+            let since = |state: &ledger::Teardown| state.wait.as_ref().map(|wait| wait.since);
+            let (before, deleted) = (since(&state), state.torn_down.values().map(|it| it.at).min());
+            return Ok(match self.look(&mut state, request)? {
+                Err(why) => Some(why).filter(Lapse::shows_life),
+                // What has come and gone between two looks shows only by starting the wait again.
+                Ok(_) => (before.is_some() && since(&state) > before && since(&state) >= deleted)
+                    .then_some(Lapse::Stirred),
+            });
         }
         let (facts, cluster) = (self.facts, request.owner.name.clone());
         let sign = facts.sign_in_network(&facts.cluster_of(self.item, &request.owner.name)?)?;

@@ -39,7 +39,7 @@ evidence! {
              finished. It stays until then, so that the route can be put back.";
         KeptForGateway { gateway: ResourceId } => InUse,
             "NAT gateway {gateway:#} stays, and reaches the internet through this table.";
-        Unsure => Busy, "A read still shows a reference that netmend has just removed.";
+        Stale => Busy, "A read still shows a reference that netmend has just removed.";
         ReferenceReturned { resume: Resume } => RecreatedByOwner,
             "netmend removed a reference to this in a teardown, and something has put it back. Some \
              stack still manages it. Delete that stack or take this out of it. Then run `{resume}`.";
@@ -180,19 +180,19 @@ impl Blocker {
 impl Lapse {
     /// Whether something is in the network or may start there, and does not only refer to the resource.
     pub fn shows_life(&self) -> bool {
-        use Blocker::{
-            ForeignLink, ForeignRecord, ForeignRoute, ForeignSubnet, Namesake, Requested, Used,
+        use Blocker as B;
+        let is_life = |it: &Blocker| match it {
+            B::Used { by } => matches!(by, Use::Traffic { .. }),
+            B::ForeignRoute { .. } | B::ForeignSubnet { .. } | B::ForeignRecord { .. } => false,
+            B::ForeignLink { .. } | B::Requested { .. } | B::Namesake { .. } => false,
+            B::Alive { .. } | B::MayBeAlive { .. } | B::Hibernates { .. } | B::Scales { .. } => {
+                true
+            }
+            B::Occupant { .. } | B::SetUpFor { .. } | B::SecurityGroup { .. } => true,
+            B::OtherCluster { .. } | B::Interface { .. } | B::Occupied { .. } => true,
+            B::Delegated { .. } | B::NodesOf { .. } => true,
         };
-        let only_refers = |it: &Blocker| {
-            matches!(
-                it,
-                ForeignRoute { .. }
-                    | ForeignSubnet { .. }
-                    | ForeignRecord { .. }
-                    | ForeignLink { .. }
-            ) || matches!(it, Requested { .. } | Used { .. } | Namesake { .. })
-        };
-        matches!(self, Self::Blocked { by } if !by.iter().all(only_refers))
+        matches!(self, Self::Blocked { by } if by.iter().any(is_life))
     }
 
     pub fn proposal(&self, scope: &Scope) -> Option<Proposal> {

@@ -4,35 +4,21 @@ use super::base::Facts;
 use super::census::Identity;
 use super::view::{Known, all};
 use crate::id::{NetworkId, Provider, Scope};
-use crate::inventory::Filter;
-use crate::model::{Endpoint, Interface, Kind, Machine, Network, Service, Subnet};
+use crate::model::{Endpoint, Interface, Machine, Network, Subnet};
 use crate::owner;
 use crate::report::evidence::Sign;
 
 impl Facts<'_> {
     /// The first such thing in a cluster's networks.
-    pub(super) fn stranger_in(&self, cluster: &Identity<'_>) -> Known<Option<Sign>> {
+    pub(super) fn untagged_in(&self, cluster: &Identity<'_>) -> Known<Option<Sign>> {
         let each = cluster.networks.iter().map(|(scope, network)| match scope.provider() {
-            Provider::Aws => self.stranger_in_vpc(scope, network),
-            Provider::Azure => self.stranger_in_vnet(scope, network, cluster),
+            Provider::Aws => self.untagged_in_vpc(scope, network),
+            Provider::Azure => self.untagged_in_vnet(scope, network, cluster),
         });
         Ok(all(each)?.into_iter().flatten().next())
     }
 
-    /// An endpoint's interface keeps a teardown away by itself. Only whoever would call the cluster
-    /// gone needs to know where the endpoint leads, and asks here first.
-    pub(super) fn need_endpoints(&self, cluster: &Identity<'_>) -> Known<()> {
-        let is_endpoints = |it: &&Interface| matches!(it.service(), Some(Service::Endpoint(_)));
-        let each = cluster.vpcs().map(|(scope, vpc)| {
-            if self.view.in_network::<Interface>(scope, vpc)?.iter().any(is_endpoints) {
-                self.view.need(scope, Kind::Endpoint, Filter::Network(vpc.clone()))?;
-            }
-            Ok(())
-        });
-        all(each).map(drop)
-    }
-
-    fn stranger_in_vpc(&self, scope: &Scope, vpc: &NetworkId) -> Known<Option<Sign>> {
+    fn untagged_in_vpc(&self, scope: &Scope, vpc: &NetworkId) -> Known<Option<Sign>> {
         let interfaces = self.view.in_network::<Interface>(scope, vpc)?;
         let participant = interfaces.into_iter().find_map(|it| {
             Some(Sign::Participant { interface: it.id.clone(), account: it.owner.clone()? })
@@ -43,7 +29,7 @@ impl Facts<'_> {
     }
 
     /// A VNet that the cluster only shares says nothing of whose its scale sets are.
-    fn stranger_in_vnet(
+    fn untagged_in_vnet(
         &self,
         scope: &Scope,
         vnet: &NetworkId,
