@@ -151,6 +151,8 @@ impl Step {
                 Self::SetRecords { before, after, .. },
                 Self::SetRecords { before: b, after: a, .. },
             ) => before.iter().chain(after).any(|it| b.iter().chain(a).any(|o| o.same_key(it))),
+            // A zone's deletion has the same target as its records have.
+            (Self::SetRecords { .. }, _) | (_, Self::SetRecords { .. }) => false,
             _ => true,
         }
     }

@@ -394,8 +394,8 @@ fn on_azure_a_machine_that_starts_while_its_zone_is_unlinked_keeps_the_zone() {
 
     arm.heal();
     let tags = json!({ "sigs.k8s.io_cluster-api-provider-azure_cluster_ci": "owned" });
-    let node = format!("{}/providers/Microsoft.Compute/virtualMachines/node", dead.group);
-    arm.put(&node, json!({ "tags": tags }));
+    let node = arm.resource(&dead.group, "Microsoft.Compute/virtualMachines/node", json!({}));
+    arm.edit(&node, |it| it["tags"] = tags);
     assert_eq!(finding(&shell.json("apply --yes"), &dead.zone)["reason"], "interrupted");
     assert!(arm.exists(&dead.zone));
     shell.run("status").exits(3);

@@ -13,6 +13,7 @@ use super::holds::Holding;
 use crate::facts::{Facts, Subject};
 use crate::guard::Guard;
 use crate::id::ResourceId;
+use crate::ledger::Warned;
 use crate::report::evidence::Note;
 use crate::report::{Decision, Reason, Status};
 use crate::time::after;
@@ -37,6 +38,8 @@ pub fn postpone(
 ) {
     let mut coming = BTreeMap::new();
     for decision in decisions.iter_mut().filter(|it| it.finding.is_deleting()) {
+        let is_under_way = is_under_way(facts, holding, decision);
+        decision.action.removal_mut().into_iter().for_each(|it| it.is_under_way = is_under_way);
         let Some((id, removal)) = decision.finding.resource.id().zip(decision.action.removal())
         else {
             continue;
@@ -60,6 +63,16 @@ pub fn postpone(
         let due = decision.finding.resource.id().and_then(|id| date(&coming, id));
         put_off(decision, due);
     }
+}
+
+/// What a crash has cut short goes on at once. What a hold or the policy has stopped does not.
+fn is_under_way(facts: &Facts<'_>, holding: &mut Holding<'_, '_>, decision: &Decision) -> bool {
+    decision.finding.resource.id().map(|id| facts.memory.of(id)).is_some_and(|state| {
+        let begun = state.teardown.cuts.iter().map(|cut| cut.at).min();
+        !decision.action.removed().is_empty()
+            && !state.warned.called_off
+            && begun.is_some_and(|begun| !holding.has_held(decision, begun))
+    })
 }
 
 /// When the warning was given. One from before the wait began, or from before a hold ended, is void.
@@ -120,11 +133,12 @@ pub fn withdraw(facts: &Facts<'_>, subjects: &[Subject], decisions: &[Decision])
     let standing: BTreeSet<_> =
         decisions.iter().filter(stands).filter_map(|it| it.finding.resource.id()).collect();
     for Subject { scope, kind, id, .. } in subjects.iter().filter(|_| Guard::WarnAgain.is_on()) {
-        if kind.spec().cleanup().is_some()
-            && !standing.contains(id)
-            && facts.memory.of(id).warned.warning.is_some()
-        {
-            facts.memory.observe(scope, id, |state| state.warned.warning = None);
+        if kind.spec().cleanup().is_some() && !standing.contains(id) {
+            let state = facts.memory.of(id);
+            let void = Warned { warning: None, called_off: !state.teardown.cuts.is_empty() };
+            if state.warned != void {
+                facts.memory.observe(scope, id, |state| state.warned = void);
+            }
         }
     }
 }

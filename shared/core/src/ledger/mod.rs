@@ -32,4 +32,4 @@ pub use self::section::{IN_FLIGHT, TOMBSTONE_LIFE};
 pub use self::sections::{DENIED_PAUSE, Due, KnownCluster, LastNat, Unused};
 pub use self::sweep::{Access, PERSON, Sweeps};
 pub use self::teardown::{Teardown, TornDown, Wait};
-pub use self::warning::Audience;
+pub use self::warning::{Audience, Warned};

@@ -18,6 +18,8 @@ const SLIP: Duration = Duration::from_hours(1);
 stored! {
     Warned {
         warning: Option<Warning>,
+        /// Its deletion was stopped after a reference had gone, so going on is news again.
+        called_off: bool,
     }
 }
 

@@ -80,6 +80,8 @@ pub struct Removal {
     pub due: Option<Timestamp>,
     /// If its warning is yet to be given: the moment from which the gate has counted it.
     pub unwarned: Option<Timestamp>,
+    /// The gate has found that it has begun, and that nothing has called it off since.
+    pub is_under_way: bool,
     /// The key of the tombstone that it leaves.
     pub role: Option<String>,
     /// As part of a teardown: its networks, and what it frees. The ledger notes its deletion on each.
@@ -89,7 +91,7 @@ pub struct Removal {
 impl Removal {
     /// How long before it people must be warned.
     pub fn lead(&self) -> Duration {
-        self.wait.min(LONGEST_LEAD)
+        if self.is_under_way { Duration::ZERO } else { self.wait.min(LONGEST_LEAD) }
     }
 }
 

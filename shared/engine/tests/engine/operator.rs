@@ -3,6 +3,7 @@ use std::time::Duration;
 use netmend_core::report::{Reason, Status};
 use netmend_core::sealed::Sealed;
 use netmend_core::snapshot::Snapshot;
+use netmend_embedded::Rig;
 use netmend_engine::Reach;
 use netmend_engine::clock::Clock;
 use netmend_engine::selection::Selection;
@@ -18,6 +19,18 @@ async fn undo(site: &Site, name: &str) -> Result<(), UndoError> {
         }
         Undo::Deleted { .. } => panic!("{name} was not deleted"),
     }
+}
+
+#[tokio::test]
+async fn a_clock_that_is_behind_the_last_sweep_is_noticed_without_the_cloud() {
+    let network = "aws.vpc.home = { range = '10.0.0.0/16' }";
+    let [function, mut laptop] = [(); 2].map(|()| Rig::sketch(network, "").unwrap());
+    laptop.ledger = function.ledger.clone();
+    function.world.advance(Duration::from_hours(24));
+    assert!(!function.backfill(&Options::apply()).await.has_failures());
+    assert!(laptop.engine().check_clock_by_sweeps().await.is_err());
+    laptop.world.advance(Duration::from_hours(48));
+    assert!(laptop.engine().check_clock_by_sweeps().await.is_ok());
 }
 
 #[tokio::test]

@@ -333,3 +333,18 @@ async fn a_teardown_that_has_begun_is_warned_of_again_when_its_hold_ends() {
     assert_eq!(watch.after(DAY).await.reason, Reason::GracePeriod);
     assert_eq!(watch.after(DAY).await.status, Some(Status::Applied));
 }
+
+#[tokio::test]
+async fn a_teardown_that_has_begun_is_warned_of_again_when_a_tag_stops_holding_it() {
+    let [_, watch] = both(ENFORCED);
+    watch.after(Duration::ZERO).await;
+    let perform = |command| watch.rig.world.perform("operator", command).unwrap();
+    perform("deny nat-gw by a lock");
+    assert_eq!(watch.after(WEEK).await.reason, Reason::Denied);
+    perform("tag nat-gw netmend-hold true");
+    assert_eq!(watch.after(HOUR).await.reason, Reason::Held);
+    perform("heal");
+    perform("untag nat-gw netmend-hold");
+    assert_eq!(watch.after(DAY).await.reason, Reason::GracePeriod);
+    assert_eq!(watch.after(DAY).await.status, Some(Status::Applied));
+}

@@ -47,7 +47,7 @@ const IN_THE_SUBNETS: &[Obstacle] = &[
         "Load balancer ingress is still there.",
     ),
     (r#"azure.machine.jump = { subnet = "b" }"#, "delete jump", "Something is still in subnet b"),
-    (r#"azure.machine.zero = { subnet = "b", empty = true }"#, "delete zero", "Machine zero"),
+    (r#"azure.machine.zero = { subnet = "b", empty = true }"#, "delete zero", "scale set zero"),
     (
         r#"azure.machine.two = { subnet = "spare", empty = true, other_subnets = ["b"] }"#,
         "delete two",

@@ -158,12 +158,13 @@ fn loose_gateways() -> [(Case, Rig); 2] {
 }
 
 #[test]
-fn ordinary_cleanup_of_a_gateway_waits_from_its_last_traffic() {
+fn ordinary_cleanup_of_a_gateway_waits_again_after_traffic() {
     for (case, rig) in loose_gateways() {
         rig.world.advance(20 * HOUR);
         play(&rig, &format!("carry {}", case.gateway));
-        let due = rig.world.now() + DAY;
         rig.world.advance(4 * HOUR);
+        // The wait ends sooner, but it has started again, and so needs a new warning.
+        let due = rig.world.now() + DAY;
         assert_eq!(case.assert_stays(&rig, Reason::GracePeriod, "after traffic").until, Some(due));
         rig.world.advance(20 * HOUR);
         play(&rig, &format!("carry {}", case.gateway));
@@ -249,7 +250,7 @@ fn the_audit_goes_by_the_same_proof() {
         ("aws.function.report = { subnets = ['subnet-a'] }", "gone", false),
         ("aws.eks.dead = { subnets = ['subnet-a'] }", "alive", false),
         (&endpoint(private), "unknown", false),
-        (&format!("{}\ndeny-list endpoint", endpoint(private)), "unknown", false),
+        (&format!("{}; deny-list endpoint", endpoint(private)), "unknown", false),
         (&endpoint(&format!("{private}, dead = true")), "gone", true),
         (&endpoint("service = 'com.amazonaws.eu-west-3.ecr.api'"), "gone", true),
         ("fail-list function", "unknown", false),

@@ -193,9 +193,9 @@ impl Candidate<'_, '_> {
             since: Some(since),
             wait: grace,
             due,
-            unwarned: None,
             role,
             noted_on: self.noted_on()?,
+            ..Removal::default()
         };
 
         let evidence = match (stays, due) {
