@@ -8,14 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::facts::{Facts, FindError, Located, View};
 use crate::gate::Terms;
-use crate::id::{Account, Provider, Scope};
+use crate::id::{Account, Provider, Scope, SubnetId};
 use crate::inventory::{Inventory, Query};
 use crate::ledger::{Book, Holds, Memory};
 use crate::model::{Kind, Resources};
+use crate::path::damage;
 use crate::plan::plan_on;
 use crate::policy::{Discovered, Policy};
 use crate::report::{Finding, Report};
 use crate::sealed::Sealed;
+use crate::step::Step;
 use crate::work::Work;
 
 /// Everything that a plan depends on, for planning with no credentials and no network.
@@ -80,6 +82,13 @@ impl Snapshot {
         let (view, memory) = (View::new(policy, &self.inventory, true), Memory::new(&book, None));
         let holds = (!self.lacks_ledger).then_some(&self.holds);
         question(Facts::new(view, memory, holds, self.taken).for_work(work, false))
+    }
+
+    /// A subnet from which a step would take a path that works, as far as the reads show.
+    pub fn cut_off_by(&self, scope: &Scope, step: &Step) -> Option<SubnetId> {
+        self.ask(&self.policy, &scope.account, &[], |facts| {
+            Some(damage(&facts, scope, &[step], |_, _| Ok(false)).ok()??.0.id.clone())
+        })
     }
 
     /// The [proof](Kind::is_proof) that an audit of some scopes would ask for, given the other reads.

@@ -22,6 +22,15 @@ pub struct Selection {
 }
 
 impl Selection {
+    pub(crate) fn of(Scope { account, region }: &Scope) -> Self {
+        let (named, regions) =
+            (vec![account.id.to_string()], region.iter().map(ToString::to_string).collect());
+        match account.provider {
+            Provider::Aws => Self { accounts: named, regions, ..Self::default() },
+            Provider::Azure => Self { subscriptions: named, ..Self::default() },
+        }
+    }
+
     /// Naming an account or region leaves Azure out unless a subscription is named too, and the
     /// other way round.
     pub fn includes_cloud(&self, provider: Provider) -> bool {

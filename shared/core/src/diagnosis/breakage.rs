@@ -6,6 +6,7 @@ use crate::facts::{Known, Vpc};
 use crate::id::{ResourceId, Scope, SubnetId};
 use crate::model::{Subnet, Table};
 use crate::path::{Paths, Pods, Trace};
+use crate::report::Resume;
 use crate::report::evidence::{Aim, Broken, Evidence, Fault, Proposal};
 use crate::report::{Decision, Reason};
 use crate::route::Route;
@@ -92,7 +93,15 @@ pub fn without_egress<'a>(
             None => paths.add_default(&vpc.network.id, &table),
         };
         let nats = it.nats.iter().map(|nat| nat.id.clone()).collect();
-        let what = Broken::NoEgress { node, table, main: it.table.main, nats };
+        let what = match it.torn_down[..] {
+            [] => Broken::NoEgress { node, table, main: it.table.main, nats },
+            _ => Broken::LostGateway {
+                node,
+                table,
+                deleted: it.torn_down,
+                resume: Resume::of(&vpc.network.id),
+            },
+        };
         (it.subnet, Breakage { what, fix: Some(fix) })
     });
     Ok(each.collect())

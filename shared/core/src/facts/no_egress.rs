@@ -1,5 +1,5 @@
-//! Nodes with no way out while a NAT gateway stands unused, as a half-finished teardown or a
-//! removed association leaves them.
+//! Nodes with no way out while a NAT gateway stands unused or has just been torn down, as a teardown
+//! or a removed association leaves them.
 
 use itertools::Itertools;
 
@@ -7,7 +7,7 @@ use super::Facts;
 use super::view::Known;
 use crate::guard::Guard;
 use crate::id::{NetworkId, ResourceId, Scope, SubnetId};
-use crate::model::{Interface, Machine, Nat, State, Subnet, Table};
+use crate::model::{Interface, Kind, Machine, Nat, State, Subnet, Table};
 use crate::owner::memberships;
 
 /// One subnet whose nodes have no way out.
@@ -18,6 +18,8 @@ pub struct CutOff<'a> {
     pub table: &'a Table,
     /// The gateways that could serve it, and that no subnet is routed to.
     pub nats: Vec<&'a Nat>,
+    /// If there are none: the gateways that a teardown has taken from its VPC.
+    pub torn_down: Vec<ResourceId>,
 }
 
 struct Node<'a> {
@@ -42,7 +44,8 @@ impl<'a> Facts<'a> {
             matches!(nat.state, State::Ready | State::Creating | State::Updating)
                 && !tables.iter().any(|table| table.routes_to(&nat.id))
         });
-        if unused.is_empty() {
+        let torn_down = self.torn_down_gateways(scope, vpc);
+        if unused.is_empty() && torn_down.is_empty() {
             return Ok(Vec::new());
         }
         let cut_off = |Node { id, subnet, clusters }| {
@@ -53,10 +56,22 @@ impl<'a> Facts<'a> {
                 names.collect_vec().iter().any(|name| clusters.contains(name))
             };
             let nats = unused.iter().copied().filter(|nat| table.main || is_its(nat)).collect_vec();
-            let is_cut_off = !clusters.is_empty() && !table.leads_out() && !nats.is_empty();
-            is_cut_off.then_some(CutOff { subnet, node: id, table, nats })
+            let torn_down = if nats.is_empty() { torn_down.clone() } else { Vec::new() };
+            let had_a_way = !(nats.is_empty() && torn_down.is_empty());
+            let is_cut_off = had_a_way && !clusters.is_empty() && !table.leads_out();
+            is_cut_off.then_some(CutOff { subnet, node: id, table, nats, torn_down })
         };
         Ok(self.nodes_in(scope, vpc)?.into_iter().filter_map(cut_off).collect())
+    }
+
+    /// The gateways that a teardown has lately deleted in a VPC. A deletion is noted before it is sent.
+    pub fn torn_down_gateways(&self, scope: &Scope, vpc: &NetworkId) -> Vec<ResourceId> {
+        let noted = self.memory.of(vpc).teardown.torn_down.keys();
+        let has_gone = |id: &&ResourceId| {
+            Kind::of(id) == Some(Kind::Nat)
+                && self.view.seen(scope).get::<Nat>(id).is_none_or(|it| it.state == State::Deleting)
+        };
+        noted.filter(has_gone).cloned().collect()
     }
 
     /// What runs pods in a VPC and needs IPv4. Fargate's pods and a participant's nodes show only as

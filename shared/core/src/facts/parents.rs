@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
 use super::base::Facts;
 use super::graph::Item;
 use super::view::{Known, home};
@@ -211,6 +213,14 @@ impl Facts<'_> {
                 self.named_clusters(scope, tags.map(|tag| tag.cluster))
             }),
         }
+    }
+
+    /// Whether a hold or a protecting rule that is in force at some time names a cluster.
+    pub fn has_holds_by_name(&self, at: Timestamp) -> bool {
+        let commands = self.holds.iter().flat_map(|it| it.in_force(at)).filter_map(|it| it.0);
+        let mut named = commands.chain(self.policy.tags.iter().map(|entry| &entry.resource));
+        named.any(|it| matches!(it.meaning(), Meaning::Cluster(_)))
+            || self.policy.rules.iter().any(|it| it.protects() && it.selectors.clusters.is_some())
     }
 
     /// Succeeds once all the names of a scope's clusters are known, if a hold or a rule could need them.

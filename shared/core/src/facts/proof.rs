@@ -63,7 +63,7 @@ impl Facts<'_> {
 
     /// An endpoint's interface keeps a teardown away by itself. Only whoever would call the cluster
     /// gone needs to know where the endpoint leads, and asks here first.
-    pub(super) fn need_endpoints(&self, cluster: &Identity<'_>) -> Known<()> {
+    pub fn need_endpoints(&self, cluster: &Identity<'_>) -> Known<()> {
         let is_endpoints = |it: &&Interface| matches!(it.service(), Some(Service::Endpoint(_)));
         let each = cluster.vpcs().map(|(scope, vpc)| {
             if self.view.in_network::<Interface>(scope, vpc)?.iter().any(is_endpoints) {
@@ -102,12 +102,22 @@ impl Facts<'_> {
         traffic.filter(|_| Guard::Traffic.is_on()).map(|it| it.last)
     }
 
+    /// The same for any gateway of the networks that a resource is in or serves.
+    pub fn last_traffic_around(&self, item: Item<'_>) -> Known<Option<Timestamp>> {
+        let mut last = None;
+        for (scope, network) in self.networks_of(item)? {
+            let nats = self.gateways_of(&scope, &network)?.into_iter();
+            last = last.max(nats.filter_map(|nat| self.last_traffic(&scope, nat)).max());
+        }
+        Ok(last)
+    }
+
     pub(super) fn recent_traffic(&self, scope: &Scope, nat: &ResourceId) -> Option<Use> {
         let last = self.last_traffic(scope, nat).filter(|last| within(RECENT, *last, self.now))?;
         Some(Use::Traffic { gateway: nat.clone(), last })
     }
 
-    /// The NAT gateways that are in a VPC, or that serve a VNet.
+    /// The NAT gateways that are in a VPC, or that serve a VNet or did when their wait began.
     pub(super) fn gateways_of(&self, scope: &Scope, id: &NetworkId) -> Known<Vec<&ResourceId>> {
         Ok(match scope.provider() {
             Provider::Aws => {
@@ -115,7 +125,14 @@ impl Facts<'_> {
             }
             Provider::Azure => {
                 let subnets = self.view.in_network::<Subnet>(scope, id)?.into_iter();
-                subnets.filter_map(|it| it.nat.as_deref()).unique().collect()
+                let served = |nat: &&ResourceId| {
+                    let mut around =
+                        self.memory.of(nat).teardown.wait.iter().flat_map(|it| &it.around);
+                    around.any(|it| it.top_level().as_ref() == Some(&id.0))
+                };
+                let detached =
+                    self.view.list::<Nat>(scope)?.iter().map(|it| &it.id.0).filter(served);
+                subnets.filter_map(|it| it.nat.as_deref()).chain(detached).unique().collect()
             }
         })
     }

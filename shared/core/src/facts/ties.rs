@@ -8,7 +8,9 @@ use super::census::{Identity, Look};
 use super::graph::Item;
 use super::view::{Known, all};
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
-use crate::model::{Cluster, Function, How, Interface, Kind, Machine, Modelled, Service, Subnet};
+use crate::model::{
+    Cluster, ControlPlane, Function, How, Interface, Kind, Machine, Modelled, Service, Subnet,
+};
 use crate::owner::{self, OwnerTag, Ownership, Tool};
 use crate::report::evidence::{Note, OptOut};
 
@@ -90,12 +92,13 @@ impl Facts<'_> {
             return Ok(!lived_in.contains(&true));
         }
         let running = all(cluster.vpcs().map(|(scope, vpc)| self.view.running_in(scope, vpc)))?;
-        let has_function = |(scope, vpc): &(Scope, NetworkId)| {
+        let is_set_up = |(scope, vpc): &(Scope, NetworkId)| {
             !self.set_up_for::<Function>(&cluster, scope, vpc).is_empty()
+                || !self.set_up_for::<ControlPlane>(&cluster, scope, vpc).is_empty()
         };
         Ok(!running.is_empty()
             && running.iter().all(Option::is_none)
-            && !cluster.vpcs().any(has_function))
+            && !cluster.vpcs().any(is_set_up))
     }
 
     /// Whether a subnet has something that starts traffic, or is claimed by another cluster that lives.
@@ -105,7 +108,9 @@ impl Facts<'_> {
         let Some(subnet) = view.get::<Subnet>(scope, id)? else { return Ok(false) };
         let machines = view.in_subnet::<Machine>(scope, subnet)?;
         let functions = view.seen_users::<Function>(scope, id, How::RunsIn);
-        if machines.iter().any(|it| !it.is_load_balancer()) || !functions.is_empty() {
+        let is_set_up = !functions.is_empty()
+            || !view.seen_users::<ControlPlane>(scope, id, How::RunsIn).is_empty();
+        if is_set_up || machines.iter().any(|it| !it.is_load_balancer()) {
             return Ok(true);
         }
         if scope.provider() == Provider::Azure {

@@ -31,10 +31,7 @@ impl<'f, 'a> Holding<'f, 'a> {
             .filter(|(target, hold)| in_force(hold) && *target.meaning() != Meaning::Nothing)
             .map(|(target, hold)| (target.meaning(), (target, hold)))
             .collect();
-        let in_policy = facts.policy.tags.iter().map(|entry| entry.resource.meaning());
-        let mut named = commands.keys().copied().chain(in_policy);
-        let by_name = named.any(|it| matches!(it, Meaning::Cluster(_)))
-            || facts.policy.rules.iter().any(|it| it.protects() && it.selectors.clusters.is_some());
+        let by_name = facts.has_holds_by_name(facts.now);
         Self { facts, everything, commands, parents: Parents::new(facts, by_name) }
     }
 
@@ -67,7 +64,7 @@ impl<'f, 'a> Holding<'f, 'a> {
             let in_ledger = lineage.holders.iter().all(|it| by_tag(self.facts, it).is_none());
             return Ok(Some((veto, in_ledger.then_some(Halt::HeldInLedger))));
         }
-        let steps: Vec<_> = finding.steps.iter().collect();
+        let steps: Vec<_> = finding.steps.iter().chain(&finding.upcoming).collect();
         Ok(self.doubt(&decision.scope, &steps, lineage)?.map(|veto| (veto, None)))
     }
 
@@ -83,6 +80,12 @@ impl<'f, 'a> Holding<'f, 'a> {
         !unknown.is_empty()
             || commands().any(|on| on.is_none_or(covers))
             || holders.iter().any(|it| it.settings.hold(then).is_some())
+    }
+
+    /// Whether what could be read shows a hold on a resource.
+    pub fn is_seen_held(&mut self, scope: &Scope, id: &ResourceId) -> bool {
+        let lineage = self.parents.of_writes(scope, &[], std::slice::from_ref(id));
+        self.held(&lineage).is_some()
     }
 
     /// Whether a hold, or the chance of one, covers some steps or a change to one of these resources.

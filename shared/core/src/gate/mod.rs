@@ -80,7 +80,7 @@ pub(crate) fn apply(
     decisions.iter_mut().for_each(|decision| caveat(facts, decision));
     limits::cap(facts, terms.given_up, decisions);
     keep_order(decisions);
-    warning::withdraw(facts, subjects, decisions);
+    warning::withdraw(facts, &mut holding, subjects, decisions);
     // Whatever has stopped a teardown half way, people must hear that it has begun.
     for Decision { finding, action, .. } in decisions {
         if let Some(id) = finding.resource.id().filter(|_| !action.removed().is_empty())

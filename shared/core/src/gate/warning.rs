@@ -3,7 +3,7 @@
 //! The planner says when a wait ends. The date of the deletion is settled here, since it also depends
 //! on holds, on `enforce` and on what people have been told.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -14,6 +14,7 @@ use crate::facts::{Facts, Subject};
 use crate::guard::Guard;
 use crate::id::ResourceId;
 use crate::ledger::Warned;
+use crate::policy::Feature;
 use crate::report::evidence::Note;
 use crate::report::{Decision, Reason, Status};
 use crate::time::after;
@@ -124,21 +125,35 @@ fn put_off(Decision { finding, action, .. }: &mut Decision, due: Option<Timestam
 }
 
 /// Voids the warning of each deletion that is no longer going to happen.
-pub fn withdraw(facts: &Facts<'_>, subjects: &[Subject], decisions: &[Decision]) {
+pub fn withdraw(
+    facts: &Facts<'_>,
+    holding: &mut Holding<'_, '_>,
+    subjects: &[Subject],
+    decisions: &[Decision],
+) {
     let stands = |Decision { finding, action, .. }: &&Decision| {
         // A table is kept for a moment while its gateway is being torn down.
         let is_next = finding.reason == Reason::InUse && action.removal().is_some();
         finding.is_warning() || finding.is_pending() || is_next
     };
-    let standing: BTreeSet<_> =
-        decisions.iter().filter(stands).filter_map(|it| it.finding.resource.id()).collect();
-    for Subject { scope, kind, id, .. } in subjects.iter().filter(|_| Guard::WarnAgain.is_on()) {
-        if kind.spec().cleanup().is_some() && !standing.contains(id) {
-            let state = facts.memory.of(id);
-            let void = Warned { warning: None, called_off: !state.teardown.cuts.is_empty() };
-            if state.warned != void {
-                facts.memory.observe(scope, id, |state| state.warned = void);
-            }
+    let standing = decisions.iter().filter(stands).map(|it| &it.finding);
+    let standing: BTreeMap<_, _> =
+        standing.filter_map(|it| Some((it.resource.id()?, it.reason))).collect();
+    let deletable = subjects.iter().filter(|it| it.kind.spec().cleanup().is_some());
+    for Subject { scope, id, .. } in deletable.filter(|_| Guard::WarnAgain.is_on()) {
+        let state = facts.memory.of(id);
+        let void = Warned { warning: None, called_off: !state.teardown.cuts.is_empty() };
+        // A failed read hides the deletion from the gate, but not what would have stopped it.
+        let mut is_stopped = || {
+            let is_teardown = state.cleanup.unused.is_none() && state.teardown.wait.is_some();
+            let feature = if is_teardown { Feature::Teardown } else { Feature::Cleanup };
+            let effective = facts.effective(scope, id);
+            (effective.unknown.is_none() && !effective.enforces(feature))
+                || holding.is_seen_held(scope, id)
+        };
+        let is_off = |reason: &Reason| *reason == Reason::IncompleteRead && is_stopped();
+        if state.warned != void && standing.get(id).is_none_or(is_off) {
+            facts.memory.observe(scope, id, |state| state.warned = void);
         }
     }
 }

@@ -10,7 +10,7 @@ use super::open_write::{OpenWrite, Spend};
 use super::resource::ResourceState;
 use super::section::{Section, stored};
 use crate::id::{ResourceId, Scope, TableId, Target};
-use crate::model::model;
+use crate::model::{Kind, model};
 use crate::report::Notice;
 use crate::sealed::Sealed;
 
@@ -148,6 +148,9 @@ impl Book {
             if needs_naming && resource != Some(id) {
                 kept.push(id.clone());
                 continue;
+            }
+            if resource == Some(id) && Kind::of(id) == Some(Kind::Network) {
+                state.teardown.torn_down.clear();
             }
             if let Some(role) = &state.cleanup.recreated {
                 self.tombstones.remove(role);

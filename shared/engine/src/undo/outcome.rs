@@ -1,6 +1,6 @@
 //! What an undo would do, what it did, and why it could not.
 
-use netmend_core::id::{ResourceId, Target};
+use netmend_core::id::{ResourceId, SubnetId, Target};
 use netmend_core::model::Kind;
 use netmend_core::step::Step;
 
@@ -48,6 +48,8 @@ pub enum UndoError {
     ChangedSince(Target),
     #[error("{kind} {id:#} has been deleted, so nothing may lead to it again")]
     Gone { kind: Kind, id: ResourceId },
+    #[error("it would take a path that works from {0:#}. Give the table its routes first")]
+    Harms(SubnetId),
     #[error("the policy does not name {0}")]
     OutOfScope(String),
     #[error(transparent)]
@@ -61,6 +63,9 @@ pub enum UndoError {
 impl UndoError {
     /// Whether the change is past undoing, though nothing has failed.
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::AlreadyUndone(_) | Self::ChangedSince(_) | Self::Gone { .. })
+        matches!(
+            self,
+            Self::AlreadyUndone(_) | Self::ChangedSince(_) | Self::Gone { .. } | Self::Harms(_)
+        )
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::btree_map::Entry as Slot;
 use std::collections::{BTreeMap, BTreeSet};
 
+use futures::future::OptionFuture;
 use netmend_core::gate::readback;
 use netmend_core::id::{Provider, ResourceId, Scope, TableRef};
 use netmend_core::inventory::{Filter, Query};
@@ -15,6 +16,7 @@ use super::outcome::{NotUndone, Undo, UndoError};
 use crate::cloud::CloudError;
 use crate::engine::Engine;
 use crate::ledger::{Ending, Entry};
+use crate::selection::Selection;
 use crate::verify;
 
 /// How far back a resource's history is read.
@@ -101,6 +103,10 @@ impl Engine {
         cuts: Vec<Step>,
     ) -> Result<Undo, UndoError> {
         let (mut changes, mut skipped) = (Vec::new(), Vec::new());
+        // The table may have lost its gateway since, and somebody may have given the subnet another.
+        let moves = cuts.iter().any(|it| matches!(it, Step::SetTable { .. }));
+        let only = Selection::of(scope);
+        let estate = OptionFuture::from(moves.then(|| self.snapshot(&only))).await;
         for removal in cuts {
             let Some(subject) = removal.target().id().cloned() else { continue };
             if self.is_in_place(scope, &removal).await? {
@@ -115,7 +121,12 @@ impl Engine {
                 continue;
             };
             match self.reverse(&entry).await {
-                Ok(step) => changes.push((entry, step)),
+                Ok(step) => match estate.as_ref().and_then(|it| it.cut_off_by(scope, &step)) {
+                    Some(subnet) => {
+                        skipped.push(NotUndone { step: removal, why: UndoError::Harms(subnet) })
+                    }
+                    None => changes.push((entry, step)),
+                },
                 Err(why) if why.is_refusal() => skipped.push(NotUndone { step: removal, why }),
                 Err(error) => return Err(error),
             }

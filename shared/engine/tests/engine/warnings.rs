@@ -348,3 +348,18 @@ async fn a_teardown_that_has_begun_is_warned_of_again_when_a_tag_stops_holding_i
     assert_eq!(watch.after(DAY).await.reason, Reason::GracePeriod);
     assert_eq!(watch.after(DAY).await.status, Some(Status::Applied));
 }
+
+#[tokio::test]
+async fn whatever_stops_a_deletion_voids_its_warning_even_while_a_read_fails() {
+    for (stop, fault) in [("netmend-hold", "fail-list traffic"), ("netmend-hodl", "heal")] {
+        let [_, watch] = both(ENFORCED);
+        watch.after(Duration::ZERO).await;
+        let perform = |command: &str| watch.rig.world.perform("operator", command).unwrap();
+        perform(&format!("tag vpc-v {stop} true"));
+        perform(fault);
+        assert!(!watch.after(DAY).await.is_warning(), "{stop}");
+        perform("heal");
+        perform(&format!("untag vpc-v {stop}"));
+        assert_eq!(watch.after(2 * WEEK).await.reason, Reason::GracePeriod, "{stop}");
+    }
+}

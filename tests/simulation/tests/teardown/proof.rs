@@ -248,6 +248,7 @@ fn the_audit_goes_by_the_same_proof() {
         ("", "gone", true),
         ("carry nat-gw", "gone", false),
         ("aws.function.report = { subnets = ['subnet-a'] }", "gone", false),
+        ("aws.eks.other = { subnets = ['subnet-a'] }", "gone", false),
         ("aws.eks.dead = { subnets = ['subnet-a'] }", "alive", false),
         (&endpoint(private), "unknown", false),
         (&format!("{}; deny-list endpoint", endpoint(private)), "unknown", false),

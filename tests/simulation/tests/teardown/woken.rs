@@ -6,11 +6,11 @@ use netmend_core::model::Kind;
 use netmend_core::report::{NoticeKind, Reason, Report};
 use netmend_core::step::Step;
 use netmend_embedded::{Picture, Rig};
-use netmend_engine::Undo;
+use netmend_engine::{Undo, UndoError};
 use netmend_simulation::finish;
 
 use crate::case::{
-    AFTER, ENFORCED, GRACE, NOW, assert_stays, exists, intruded, play, sweep, sweep_with,
+    AFTER, BEFORE, ENFORCED, GRACE, NOW, assert_stays, exists, intruded, play, sweep, sweep_with,
 };
 
 const VPC: &str = r#"
@@ -190,4 +190,65 @@ fn what_came_and_went_after_the_first_gateway_interrupts_the_second() {
         rig.world.advance(Duration::from_mins(later));
         assert_stays(&rig, "nat-b", Reason::Interrupted, &format!("{moves}, {later} minutes ago"));
     }
+}
+
+#[test]
+fn what_is_only_set_up_to_run_keeps_what_a_teardown_has_freed() {
+    let frees_a_gateway =
+        "tag vpc-home netmend-cleanup nat; tag rtb-b netmend-cleanup route-table teardown";
+    for (tags, freed) in [("", "eipalloc-a"), (frees_a_gateway, "nat-b")] {
+        for kind in ["eks.dead", "function.report"] {
+            let rig = due(VPC, tags);
+            let _ = sweep(&rig);
+            play(&rig, &format!("aws.{kind} = {{ subnets = ['subnet-b'] }}"));
+            for _ in 0..6 {
+                rig.world.advance(GRACE);
+                assert_stays(&rig, freed, Reason::Interrupted, kind);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_node_that_starts_as_the_last_gateway_goes_is_reported_until_a_person_accepts_that() {
+    let rig = due(VPC, "unroute rtb-b 0.0.0.0/0; delete nat-b");
+    let _ = sweep_with(&intruded(&rig, (BEFORE, deletes_a_gateway), NODE));
+    rig.world.advance(GRACE);
+    let message = assert_stays(&rig, "subnet-a", Reason::NoEgress, "woken").message;
+    assert!(message.contains("tore down nat-a"), "{message}");
+    assert!(rig.take_notices().iter().any(|it| it.kind == NoticeKind::Broken));
+    finish(rig.resume("vpc-home")).unwrap();
+    assert!(sweep(&rig).0.findings.iter().all(|it| it.reason != Reason::NoEgress));
+}
+
+#[test]
+fn a_gateway_keeps_its_own_wait_when_a_teardown_takes_its_table() {
+    let rig = due(VPC, "tag vpc-home netmend-cleanup route-table teardown");
+    play(&rig, "tag vpc-home netmend-cleanup nat route-table teardown");
+    for _ in 0..7 {
+        let _ = sweep(&rig);
+        assert!(exists(&rig, "nat-a") && !exists(&rig, "rtb-a"));
+        rig.world.advance(GRACE / 7);
+    }
+    let _ = sweep(&rig);
+    assert!(!exists(&rig, "nat-a"));
+}
+
+#[test]
+fn on_azure_a_gateways_traffic_keeps_the_rest_once_it_is_detached_too() {
+    let rig = due(VNET, "tag k8s netmend-cleanup nat route-table dns teardown");
+    play(&rig, "carry gw; detach-nat a");
+    assert_eq!(sweep(&rig).1, []);
+}
+
+#[test]
+fn undo_does_not_put_a_subnet_back_on_a_table_that_has_lost_its_way_out() {
+    let rig = due(VPC, "tag vpc-home netmend-cleanup nat route-table teardown");
+    let detaches =
+        |step: &Step| matches!(step, Step::SetTable { subnet, .. } if subnet.name() == "subnet-a");
+    let _ = sweep_with(&intruded(&rig, (AFTER, detaches), NODE));
+    play(&rig, "route rtb-home-main 0.0.0.0/0 via igw-home");
+    let undo = finish(rig.engine().plan_undo(&rig.world.id("rtb-a").unwrap())).unwrap();
+    let Undo::Revert { changes, skipped } = undo else { panic!("{undo:?}") };
+    assert!(changes.is_empty() && matches!(skipped[0].why, UndoError::Harms(_)), "{skipped:?}");
 }

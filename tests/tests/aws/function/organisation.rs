@@ -73,7 +73,8 @@ fn with_a_bus_a_sweep_becomes_one_message_for_each_account_and_region() {
     let function = Function::deploy_with(&moto, &["associate"], &policy, WITH_BUS);
 
     assert_eq!(function.deliver("work", [events::schedule(), events::schedule()]), [""; 0]);
-    assert!(moto.proxy.calls().iter().all(|call| call.action == "PutEvents"));
+    let actions = sorted(moto.proxy.calls().iter().map(|call| &*call.action));
+    assert!(actions.iter().all(|it| it == "PutEvents"), "{actions:?}");
     let work = function.published("netmend work");
     let scopes = [ACCOUNT, MEMBER, CLOSED]
         .map(|id| ["", "/eu-west-3", "/us-east-1"].map(|it| format!("aws/{id}{it}")));

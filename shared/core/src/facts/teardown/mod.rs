@@ -15,7 +15,7 @@ use jiff::Timestamp;
 use super::base::Facts;
 use super::census::{ClusterState, Identity, Look};
 use super::graph::Item;
-use super::view::Known;
+use super::view::{Known, read_ahead};
 use crate::guard::Guard;
 use crate::id::ResourceId;
 use crate::model::{Kind, Tags};
@@ -65,6 +65,13 @@ impl Facts<'_> {
         })
     }
 
+    /// The same for what a teardown has freed, which has no references. On Azure it serves no subnet.
+    pub fn clearance_of_freed(&self, cluster: &Identity<'_>) -> Known<Clearance> {
+        self.unless_alive(cluster, true, None, |found| {
+            self.occupants(cluster, &Some(Vec::new()), found)
+        })
+    }
+
     /// An Azure table or gateway serves only its own subnets, and those that netmend has detached it
     /// from. A zone serves whole networks.
     fn subnets_served(&self, item: Item<'_>) -> Known<Option<Vec<ResourceId>>> {
@@ -91,6 +98,10 @@ impl Facts<'_> {
             Err(Unknown::Pending) => return Err(Unknown::Pending),
             // The search for occupants meets a failure of this read again.
             Ok(_) | Err(_) => {}
+        }
+        // The gate would ask for these last, which leaves a machine a round longer to start unseen.
+        for scope in &cluster.scopes {
+            read_ahead(self.need_names(scope, self.has_holds_by_name(Timestamp::MIN)));
         }
         let mut found = Clearance::default();
         let (life, rest) = (self.life(cluster, is_by_tag), rest(&mut found));

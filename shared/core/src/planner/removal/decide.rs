@@ -137,7 +137,8 @@ impl Candidate<'_, '_> {
         if self.item.scope.is_route53() && (request.tears_down || !is_used) {
             self.facts.networks_of(self.item)?;
         }
-        let since = (!is_used && self.is_steady()).then(|| self.unused_since());
+        let since = (!is_used && self.is_steady())
+            .then(|| self.unused_since(self.facts.last_traffic(self.item.scope, self.id())));
         // What comes back after a teardown stays, even if only ordinary cleanup is asked for by then.
         if (request.tears_down || (since.is_some() && self.role(owner).is_some()))
             && let Some(returned) = self.returned_after_teardown(owner)?
@@ -159,17 +160,24 @@ impl Candidate<'_, '_> {
                 if let Some(refusal) = self.made_again(owner)? {
                     return Ok(refusal);
                 }
+                // Whatever sends through a network's gateway may resolve the zone that is linked to it.
+                let is_linked = request.tears_down && !request.linked_dns && !first.is_empty();
+                let traffic =
+                    is_linked.then(|| self.facts.last_traffic_around(self.item)).transpose()?;
+                let since = traffic.flatten().map_or(since, |last| self.unused_since(Some(last)));
                 let grace = self.effective().limits.grace(self.spec.grace);
                 let due = (within(grace, since, now) && Guard::Grace.is_on())
                     .then(|| after(since, grace));
                 let may_tear_down =
                     references.is_ok() && self.effective().enforces(Feature::Teardown);
                 let removed = teardown.removed();
-                let is_sooner =
-                    |it| may_tear_down && removed.is_empty() && due.is_some_and(|due| it < due);
+                // What a teardown has freed was not unused, and so keeps its teardown's wait.
+                let is_freed = !teardown.torn_down.is_empty();
+                let is_first = |it| is_freed || due.is_some_and(|due| it < due);
+                let is_teardowns = |it| may_tear_down && removed.is_empty() && is_first(it);
                 // If a teardown could take the resource too, ordinary cleanup leaves that tombstone.
                 let role = match references {
-                    Ok(references) if self.teardown_due(teardown).is_some_and(is_sooner) => {
+                    Ok(references) if self.teardown_due(teardown).is_some_and(is_teardowns) => {
                         return self.tear_down(teardown, owner, references);
                     }
                     Ok(_) => Some(self.role_in_teardown(owner)?),
@@ -211,13 +219,10 @@ impl Candidate<'_, '_> {
         };
         if matches!(usage, Usage::Unused(..)) {
             let proof = self.facts.prove_unused(self.item);
-            // Metrics only add to what a gateway's routes show. Nothing but its proof shows a zone's
-            // Profiles, though a role gets that read only with the feature.
-            if self.item.kind == Kind::Nat || !self.effective().enforces(*feature) {
-                if_allowed(proof)?;
-            } else {
-                proof?;
-            }
+            // Metrics only add to what a gateway's routes show. Nothing else shows a zone's Profiles,
+            // but a role gets that read only with the feature.
+            let is_optional = self.item.kind == Kind::Nat || !self.effective().enforces(*feature);
+            if is_optional { if_allowed(proof).map(drop)? } else { proof? }
         }
         let is_ignored = matches!(usage, Usage::Used(_)) && Guard::References.is_off();
         Ok(if is_ignored { Usage::Unused(Idle::NoAssociation, Vec::new()) } else { usage })
@@ -235,12 +240,11 @@ impl Candidate<'_, '_> {
 
     /// Starts the grace period, unless it is running for this very resource and not for an earlier
     /// one of the same name. Traffic moves its start.
-    fn unused_since(&self) -> Timestamp {
+    fn unused_since(&self, last_traffic: Option<Timestamp>) -> Timestamp {
         let uid = self.item.resource.uid.cloned();
         let running = self.stored().cleanup.unused.as_ref().filter(|unused| unused.uid == uid);
         let since = running.map_or(self.facts.now, |unused| unused.since);
-        let since =
-            self.facts.last_traffic(self.item.scope, self.id()).map_or(since, |it| it.max(since));
+        let since = last_traffic.map_or(since, |it| it.max(since));
         self.note(|state| state.cleanup.unused = Some(Unused { since, uid }));
         since
     }

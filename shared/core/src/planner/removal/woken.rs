@@ -86,7 +86,8 @@ impl Candidate<'_, '_> {
     /// What shows life in its network, now or since the deletion. A role may make all of a teardown's
     /// reads only where one is enforced.
     fn life(&self, mut state: ledger::Teardown, request: &Request) -> Known<Option<Lapse>> {
-        if request.tears_down && self.effective().enforces(Feature::Teardown) {
+        let is_enforced = self.effective().enforces(Feature::Teardown);
+        if request.tears_down && is_enforced {
             let since = |state: &ledger::Teardown| state.wait.as_ref().map(|wait| wait.since);
             let (before, deleted) = (since(&state), state.torn_down.values().map(|it| it.at).min());
             return Ok(match self.look(&mut state, request)? {
@@ -97,7 +98,12 @@ impl Candidate<'_, '_> {
             });
         }
         let (facts, cluster) = (self.facts, request.owner.name.clone());
-        let sign = facts.sign_in_network(&facts.cluster_of(self.item, &request.owner.name)?)?;
+        let identity = facts.cluster_of(self.item, &request.owner.name)?;
+        if is_enforced {
+            let by = facts.clearance_of_freed(&identity)?.blockers;
+            return Ok(Some(Lapse::Blocked { by }).filter(Lapse::shows_life));
+        }
+        let sign = facts.sign_in_network(&identity)?;
         Ok(sign.map(|sign| Lapse::Blocked { by: vec![Blocker::Alive { cluster, sign }] }))
     }
 }

@@ -4,8 +4,8 @@ use ipnet::IpNet;
 
 use super::declare::{evidence, phrases};
 use super::read::Unknown;
-use crate::id::{NatId, NetworkId, SubnetId, TableId};
-use crate::report::command::SetTag;
+use crate::id::{NatId, NetworkId, ResourceId, SubnetId, TableId};
+use crate::report::command::{Resume, SetTag};
 use crate::route::{Hop, Route};
 use crate::text::names;
 
@@ -134,6 +134,10 @@ evidence! {
              subnet is routed to {}, which netmend therefore keeps.",
             if node.starts_with("eni-") { "Interface" } else { "Node" },
             if *main { "the main table " } else { "" }, names(nats);
+        LostGateway { node: String, table: TableId, deleted: Vec<ResourceId>, resume: Resume } => NoEgress,
+            "{node} is in it, and it is on {table}, which has no default route for IPv4. netmend \
+             tore down {} when the VPC was empty. If it needs no way out, run `{resume}`.",
+            names(deleted);
     }
 }
 

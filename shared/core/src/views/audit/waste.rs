@@ -59,8 +59,10 @@ impl Auditor<'_, '_> {
         };
         let whole = facts.gateway_of(item).unwrap_or(item);
         if_allowed(facts.prove_unused(whole))?;
-        gone.map(|tie| if_allowed(facts.prove_gone(&facts.cluster_of(whole, tie.cluster)?)))
-            .transpose()?;
+        if let Some(tie) = gone {
+            let cluster = facts.cluster_of(whole, tie.cluster)?;
+            facts.need_endpoints(&cluster).and(if_allowed(facts.prove_gone(&cluster)))?;
+        }
         let home = facts.networks_of(item)?.into_iter().exactly_one().ok();
         let home = home.filter(|_| scope.region.is_some()).map(|(_, id)| id);
         (decision.finding.network, decision.finding.monthly_usd) = (home, price);

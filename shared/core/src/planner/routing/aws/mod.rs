@@ -94,7 +94,8 @@ fn report_no_egress<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, decisions: &mut Vec<De
     };
     let nats = view.in_network::<Nat>(&vpc.scope, &vpc.network.id).unwrap_or_default();
     let for_cleanup = cleans(&vpc.network.id, &vpc.network.tags)
-        || nats.iter().any(|nat| cleans(&nat.id, &nat.tags));
+        || nats.iter().any(|nat| cleans(&nat.id, &nat.tags))
+        || !facts.torn_down_gateways(&vpc.scope, &vpc.network.id).is_empty();
     let is_converged_but_closed = |decision: &Decision| {
         let id = decision.finding.resource.id().filter(|id| Kind::of(id) == Some(Kind::Subnet));
         decision.finding.reason == Reason::Converged
