@@ -1,7 +1,7 @@
 //! Whether IAM would have let the recorded calls through.
 
 use netmend_core::permissions::AwsPolicy;
-use netmend_core::policy::Policy;
+use netmend_core::policy::{Feature, Policy};
 use serde_json::{Value, json};
 use wildmatch::WildMatch;
 
@@ -13,7 +13,10 @@ impl Proxy {
     pub fn assert_permitted(&self, policy: &Policy, event_bus: Option<&str>) {
         let (own, member) = (AwsPolicy::new(policy, event_bus), AwsPolicy::member(policy));
         let (own, member) = (Granted::by(&own), Granted::by(&member));
-        for call in self.every_call() {
+        // A role that deletes nothing is refused the proof of a deletion, and does without it.
+        let is_needed =
+            |call: &Call| policy.enforce.contains(&Feature::Cleanup) || !call.is_proof();
+        for call in self.every_call().into_iter().filter(is_needed) {
             let allowed = is_allowed(if call.assumed { &member } else { &own }, &call);
             assert!(allowed, "not permitted: {} {} {:?}", call.action, call.path, call.params);
         }

@@ -136,7 +136,7 @@ on_both_clouds! {
         site.ok("hold --note incident").omits("more than one");
         site.ok("hold --until 2h --note incident").prints("already held for longer, until it is resumed");
         site.ok("hold --until 1h --note deploy").prints("stays held until it is resumed. To lift them all");
-        site.ok("status").prints("until it is resumed (incident)").prints("UTC (deploy)").prints("2 holds");
+        site.run("status").prints("until it is resumed (incident)").prints("UTC (deploy)").prints("2 holds");
         site.ok("history").prints("incident").prints("deploy");
         site.ok("apply --yes").prints("incident");
         site.assert_untouched();

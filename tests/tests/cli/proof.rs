@@ -93,7 +93,12 @@ fn a_node_that_ended_just_before_the_second_look_starts_the_wait_again() {
     let due = || {
         let report = shell.json("apply --yes");
         [&ran.nats[0], &ran.zone, &idle.nats[0]].map(|id| {
-            finding(&report, id)["until"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap()
+            let found = finding(&report, id);
+            found["until"]
+                .as_str()
+                .unwrap_or_else(|| panic!("{found:#}"))
+                .parse::<jiff::Timestamp>()
+                .unwrap()
         })
     };
     let before = due();

@@ -371,10 +371,23 @@ fn a_fargate_cluster_that_has_lost_its_routes_keeps_its_gateway() {
         subnet.public = { range = "10.0.0.0/24" }
         subnet.pods = { range = "10.0.1.0/24", table = "rtb-private" }
         rtb.private = {}
-        nat.gw = { subnet = "subnet-public", owner = "eksctl shop" }
-        eni.plane = { subnet = "subnet-pods", managed = true, description = "Amazon EKS shop" }
-        eni.pod = { subnet = "subnet-pods", managed = true }"#,
+        nat.gw = { subnet = "subnet-public", owner = "eksctl shop" }"#,
     );
+    for description in ["Amazon EKS shop", "A pod"] {
+        moto.ec2(
+            "CreateNetworkInterface",
+            &[("SubnetId", &ids["subnet-pods"]), ("Description", description)],
+        );
+    }
+    // moto's EKS makes no interfaces, so the proxy shows these as a service's.
+    let place = moto.at(ACCOUNT, REGION);
+    moto.proxy.on(move |call| {
+        let edit = |text: &str| {
+            text.replace("<requesterManaged>false", "<requesterManaged>true")
+                .replace("<status>available", "<status>in-use")
+        };
+        (call.action == "DescribeNetworkInterfaces").then(|| place.forward(call).edit(edit))
+    });
     let report = clearing(moto.env(), &aws_section()).json("apply --yes");
     assert_eq!(finding(&report, &ids["subnet-pods"])["reason"], "no-egress");
     assert_eq!(finding(&report, &ids["nat-gw"])["reason"], "in-use");
@@ -386,7 +399,7 @@ fn on_azure_a_machine_that_starts_while_its_zone_is_unlinked_keeps_the_zone() {
     let arm = Arm::start();
     arm.serve_probes();
     let dead = arm.dead_cluster(CAPZ, "ci");
-    arm.tag(&dead.group, "netmend-cleanup", "dns");
+    arm.tag(&dead.group, "netmend-cleanup", "dns teardown");
     let shell = clearing(arm.env(), &azure_section());
     arm.fail("DELETE", &dead.zone, usize::MAX, Reply::error(500, "InternalError", "Try again."));
     shell.run("apply --yes").exits(1);
@@ -394,7 +407,7 @@ fn on_azure_a_machine_that_starts_while_its_zone_is_unlinked_keeps_the_zone() {
 
     arm.heal();
     let tags = json!({ "sigs.k8s.io_cluster-api-provider-azure_cluster_ci": "owned" });
-    let node = arm.resource(&dead.group, "Microsoft.Compute/virtualMachines/node", json!({}));
+    let node = arm.resource(&dead.group, "Compute/virtualMachines/node", json!({}));
     arm.edit(&node, |it| it["tags"] = tags);
     assert_eq!(finding(&shell.json("apply --yes"), &dead.zone)["reason"], "interrupted");
     assert!(arm.exists(&dead.zone));
