@@ -48,6 +48,16 @@ impl Place {
         id
     }
 
+    /// EC2 deletes an instance's primary interface with it. moto leaves the interface attached.
+    pub fn terminate(&self, instance: &str) {
+        let instance = [("InstanceId.1", instance)];
+        let described = self.ec2("DescribeInstances", &instance);
+        let primary = &described["reservationSet"][0]["instancesSet"][0]["networkInterfaceSet"][0];
+        let id = text(&primary["networkInterfaceId"]);
+        self.ec2("TerminateInstances", &instance);
+        self.ec2("DeleteNetworkInterface", &[("NetworkInterfaceId", &id)]);
+    }
+
     /// Returns EC2's description of the new instance.
     pub(super) fn launch(&self, subnet: &str) -> Value {
         let params = [

@@ -224,7 +224,7 @@ async fn a_terminated_instance_is_listed_apart_with_its_tags() {
     let moto = Moto::start();
     let cluster = moto.cluster("blue", &[]);
     let ended = moto.instance(&cluster.subnets[0], &[("eks:cluster-name", "blue")]);
-    moto.ec2("TerminateInstances", &[("InstanceId.1", &ended)]);
+    moto.terminate(&ended);
     let [it] = &found(&moto.proxy, Kind::Terminated).await.unwrap().terminated[..] else {
         panic!()
     };

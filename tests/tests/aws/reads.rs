@@ -99,7 +99,7 @@ async fn stopped_machines_are_alive_but_terminated_ones_and_deleted_gateways_are
     let cluster = moto.cluster("blue", &[]);
     let ended = moto.instance(&cluster.subnets[0], &[]);
     moto.ec2("StopInstances", &[("InstanceId.1", &cluster.node)]);
-    moto.ec2("TerminateInstances", &[("InstanceId.1", &ended)]);
+    moto.terminate(&ended);
     moto.ec2("DeleteNatGateway", &[("NatGatewayId", &cluster.nats[0])]);
     let aws = adapter(&moto.proxy);
     let machines = read(&aws, Kind::Machine, Filter::All).await.unwrap().resources.machines;

@@ -76,7 +76,7 @@ fn the_gateways_of_a_half_finished_teardown_stay_for_a_stranded_node() {
     assert_eq!(reasons(&shell.json("apply --yes"), &private), ["no-egress"]);
     assert_eq!(reasons(&shell.json("audit"), &private), ["no-egress"]);
     assert_eq!(moto.proxy.writes(), [""; 0]);
-    moto.ec2("TerminateInstances", &[("InstanceId.1", &node)]);
+    moto.terminate(&node);
     shell.ok("apply --yes");
     assert!(!nats.iter().any(|nat| moto.exists(nat)));
 }

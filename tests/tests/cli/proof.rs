@@ -104,7 +104,7 @@ fn a_node_that_ended_just_before_the_second_look_starts_the_wait_again() {
     let before = due();
     let node = moto.instance(&ran.subnets[0], &[("eks:cluster-name", "ran")]);
     std::thread::sleep(Duration::from_secs(1));
-    moto.ec2("TerminateInstances", &[("InstanceId.1", &node)]);
+    moto.terminate(&node);
 
     let after = due();
     assert!(after[0] > before[0] && after[1] > before[1] && after[2] == before[2], "{after:?}");

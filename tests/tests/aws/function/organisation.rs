@@ -74,7 +74,8 @@ fn with_a_bus_a_sweep_becomes_one_message_for_each_account_and_region() {
 
     assert_eq!(function.deliver("work", [events::schedule(), events::schedule()]), [""; 0]);
     let actions = sorted(moto.proxy.calls().iter().map(|call| &*call.action));
-    assert!(actions.iter().all(|it| it == "PutEvents"), "{actions:?}");
+    // The ledger is listed once, to find the scopes that have left.
+    assert_eq!(actions, ["ListBucket", "PutEvents"]);
     let work = function.published("netmend work");
     let scopes = [ACCOUNT, MEMBER, CLOSED]
         .map(|id| ["", "/eu-west-3", "/us-east-1"].map(|it| format!("aws/{id}{it}")));
