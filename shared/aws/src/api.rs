@@ -94,6 +94,9 @@ fn quota(action: &str) -> Quota {
         "ListAccounts" | "ListAccountsForParent" | "ListOrganizationalUnitsForParent" => rate(8, 5),
         "SimulatePrincipalPolicy" => rate(50, 10),
         "lambda:ListFunctions" => rate(15, 7),
+        _ if ["ecs:", "events:", "scheduler:"].iter().any(|it| action.starts_with(it)) => {
+            rate(25, 10)
+        }
         _ if action.starts_with("route53profiles:") => rate(5, 2),
         _ if action.contains("Describe") || action.starts_with("cloudwatch:") => rate(50, 10),
         _ => rate(25, 3),
@@ -174,6 +177,30 @@ impl Intercept for WholeXml {
             if let Some(list) = self.list.filter(|list| !has(list)) {
                 return Err(format!("the reply is malformed: it has no {list}").into());
             }
+        }
+        Ok(())
+    }
+}
+
+/// Refuses a JSON reply without this list, which the SDK would take for an empty one.
+#[derive(Debug)]
+pub struct JsonList(pub &'static str);
+
+impl Intercept for JsonList {
+    fn name(&self) -> &'static str {
+        "JsonList"
+    }
+
+    fn read_after_deserialization(
+        &self,
+        context: &AfterDeserializationInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        _: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        if let (Ok(_), Some(body)) = (context.output_or_error(), context.response().body().bytes())
+            && !serde_json::from_slice::<serde_json::Value>(body)?[self.0].is_array()
+        {
+            return Err(format!("the reply is malformed: it has no {}", self.0).into());
         }
         Ok(())
     }

@@ -45,6 +45,7 @@ fn source(kind: Kind) -> Option<(&'static [&'static str], Decoder)> {
         | Kind::ControlPlane
         | Kind::Terminated
         | Kind::Function
+        | Kind::Task
         | Kind::Endpoint
         | Kind::Profile => {
             return None;

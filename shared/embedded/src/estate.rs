@@ -8,7 +8,7 @@ use netmend_core::inventory::{Filter, Listing, Query};
 use netmend_core::model::{
     Address, AppGateway, Cluster, ControlPlane, Endpoint, Function, Interface, Kind, Link, Machine,
     Modelled, Nat, Network, Profile, ResourceGroup, Resources, ScalingGroup, SecurityGroup, Subnet,
-    Table, Tags, Terminated, Traffic, Zone, ZoneContents,
+    Table, Tags, Task, Terminated, Traffic, Zone, ZoneContents,
 };
 
 use crate::Mistake;
@@ -102,6 +102,7 @@ estate! {
     security_groups: SecurityGroup = SecurityGroup tags,
     control_planes: ControlPlane = ControlPlane,
     functions: Function = Function,
+    tasks: Task = Task,
     endpoints: Endpoint = Endpoint,
     profiles: Profile = Profile,
 }
@@ -278,7 +279,10 @@ fn is_supported(Query { scope, kind, filter }: &Query) -> bool {
         | (Kind::Table | Kind::Nat | Kind::Machine, Network(_))
         | (Kind::Interface, All | Id(_) | Network(_))
         | (Kind::SecurityGroup | Kind::Endpoint, All | Network(_))
-        | (Kind::ControlPlane | Kind::Terminated | Kind::Function | Kind::Profile, All)
+        | (
+            Kind::ControlPlane | Kind::Terminated | Kind::Function | Kind::Task | Kind::Profile,
+            All,
+        )
         | (Kind::ScalingGroup, All) => ec2,
         (Kind::Table, Group(_))
         | (Kind::Group | Kind::Cluster, All | Id(_))

@@ -96,6 +96,11 @@ impl Call {
         serde_json::from_slice(&self.body).unwrap()
     }
 
+    /// The action as IAM names it.
+    pub fn permission(&self) -> String {
+        format!("{}:{}", self.service.replace("monitoring", "cloudwatch"), self.action)
+    }
+
     /// Whether it reads the network or DNS, or asks for proof.
     pub fn is_read(&self) -> bool {
         let reads = ["Describe", "List", "Get"].iter().any(|verb| self.action.starts_with(verb));
@@ -104,7 +109,8 @@ impl Call {
 
     /// Whether it is one of the reads that only a deletion or an audit needs.
     pub fn is_proof(&self) -> bool {
-        matches!(&*self.service, "monitoring" | "eks" | "route53profiles")
+        matches!(&*self.service, "monitoring" | "eks" | "route53profiles" | "ecs" | "scheduler")
+            || (self.service == "events" && self.action.starts_with("List"))
             || matches!(&*self.action, "ListFunctions" | "DescribeVpcEndpoints")
             || self.filter("instance-state-name") == ["terminated"]
     }
@@ -133,8 +139,10 @@ impl Call {
             }
             "ec2" => format!("<Response><Errors>{error}</Errors></Response>"),
             "s3" => error,
-            "eks" | "route53profiles" | "events" | "sqs" | "lambda" | "secretsmanager"
-            | "organizations" => json!({"__type": code, "message": message}).to_string(),
+            "eks" | "ecs" | "scheduler" | "route53profiles" | "events" | "sqs" | "lambda"
+            | "secretsmanager" | "organizations" => {
+                json!({"__type": code, "message": message}).to_string()
+            }
             _ => format!("<ErrorResponse>{error}</ErrorResponse>"),
         };
         Reply { status, ..Reply::ok(body) }
@@ -171,6 +179,8 @@ fn rest_action<'a>(
         }
         ("eks", "GET", ["clusters"]) => "ListClusters",
         ("eks", "GET", ["clusters", _]) => "DescribeCluster",
+        ("scheduler", "GET", ["schedules"]) => "ListSchedules",
+        ("scheduler", "GET", ["schedules", _]) => "GetSchedule",
         ("lambda", "GET", [_, "functions"]) => "ListFunctions",
         ("monitoring", "POST", ["service", _, "operation", action]) => action,
         ("s3", "GET", [_]) if params.contains_key("list-type") => "ListBucket",

@@ -260,6 +260,11 @@ impl Loader<'_> {
             let subnets = it.subnets.iter().map(|subnet| &self.ids[subnet]).collect_vec();
             self.ids.add(&it.id, self.at(&it.id).function(&it.name, &subnets, &[]));
         }
+        for it in estate.tasks.values() {
+            let subnets = it.subnets.iter().map(|subnet| &self.ids[subnet]).collect_vec();
+            let name = it.name.trim_start_matches("service ");
+            self.ids.add(&it.id, self.at(&it.id).ecs_service(name, &subnets));
+        }
         for it in estate.profiles.values() {
             let zones = it.zones.iter().map(|zone| &self.ids[zone]).collect_vec();
             self.ids.add(&it.id, self.at(&it.id).profile(&zones));

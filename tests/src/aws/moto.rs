@@ -162,11 +162,12 @@ impl Place {
         xml::parse(self.send("ec2", Method::POST, "/", &body).text())
     }
 
-    /// A call to SQS, EventBridge, Organizations or Secrets Manager, such as `AmazonSQS.CreateQueue`.
+    /// A call to SQS, ECS, EventBridge, Organizations or Secrets Manager, such as `AmazonSQS.CreateQueue`.
     pub fn json(&self, target: &str, body: &Value) -> Value {
         let service = target.split('.').next().unwrap().to_lowercase();
         let service = service.trim_start_matches("amazon").trim_start_matches("aws");
         let service = service.trim_end_matches("v20161128");
+        let service = if service.starts_with("ec2container") { "ecs" } else { service };
         let mut headers = HeaderMap::new();
         headers.insert("content-type", "application/x-amz-json-1.0".parse().unwrap());
         headers.insert("x-amz-target", target.parse().unwrap());
@@ -178,7 +179,7 @@ impl Place {
     pub fn send(&self, service: &str, method: Method, path: &str, body: &str) -> Reply {
         let kind = match service {
             "ec2" | "autoscaling" | "iam" | "monitoring" => "x-www-form-urlencoded",
-            "eks" | "lambda" => "json",
+            "eks" | "lambda" | "scheduler" => "json",
             _ => "xml",
         };
         let mut headers = HeaderMap::new();

@@ -1,5 +1,5 @@
-//! Making what shows life in a network without a machine: traffic, EKS clusters, functions, endpoints
-//! and Route 53 Profiles.
+//! Making what shows life in a network without a machine: traffic, EKS clusters, functions, tasks,
+//! endpoints and Route 53 Profiles.
 
 use std::time::Duration;
 
@@ -78,6 +78,75 @@ impl Place {
         let all: Value = serde_json::from_str(all.text()).unwrap();
         let made = xml::items(&all["Functions"]).iter().find(|it| it["FunctionName"] == name);
         text(&made.unwrap()["FunctionArn"])
+    }
+
+    fn ecs(&self, action: &str, body: &Value) -> Value {
+        self.json(&format!("AmazonEC2ContainerServiceV20141113.{action}"), body)
+    }
+
+    /// The ARNs of an ECS cluster and a task definition.
+    fn ecs_cluster(&self) -> [String; 2] {
+        let cluster = self.ecs("CreateCluster", &json!({ "clusterName": "jobs" }));
+        let containers = json!([{ "name": "job", "image": "synthetic", "memory": 512 }]);
+        let task =
+            json!({ "family": "job", "networkMode": "awsvpc", "containerDefinitions": containers });
+        let task = self.ecs("RegisterTaskDefinition", &task);
+        [&cluster["cluster"]["clusterArn"], &task["taskDefinition"]["taskDefinitionArn"]].map(text)
+    }
+
+    /// An ECS service with no task, on its VPC's default security group. Returns its ARN.
+    pub fn ecs_service(&self, name: &str, subnets: &[&str]) -> String {
+        let [cluster, task] = self.ecs_cluster();
+        let subnet = self.ec2("DescribeSubnets", &[("SubnetId.1", subnets[0])]);
+        let vpc = text(&subnet["subnetSet"][0]["vpcId"]);
+        let filters = [
+            ("Filter.1.Name", "vpc-id"),
+            ("Filter.1.Value.1", &vpc),
+            ("Filter.2.Name", "group-name"),
+            ("Filter.2.Value.1", "default"),
+        ];
+        let groups = self.ec2("DescribeSecurityGroups", &filters);
+        let network = json!({
+            "subnets": subnets,
+            "securityGroups": [groups["securityGroupInfo"][0]["groupId"]],
+        });
+        let service = json!({
+            "cluster": cluster,
+            "serviceName": name,
+            "taskDefinition": task,
+            "desiredCount": 0,
+            "networkConfiguration": { "awsvpcConfiguration": network },
+        });
+        text(&self.ecs("CreateService", &service)["service"]["serviceArn"])
+    }
+
+    /// The target by which a schedule or an event rule starts a task.
+    fn ecs_target(&self, subnets: &[&str]) -> Value {
+        let [cluster, task] = self.ecs_cluster();
+        let network = json!({ "awsvpcConfiguration": { "Subnets": subnets } });
+        let parameters = json!({ "TaskDefinitionArn": task, "NetworkConfiguration": network });
+        json!({ "Arn": cluster, "RoleArn": self.role(), "EcsParameters": parameters })
+    }
+
+    pub fn ecs_schedule(&self, name: &str, subnets: &[&str]) {
+        let schedule = json!({
+            "ScheduleExpression": "rate(90 days)",
+            "FlexibleTimeWindow": { "Mode": "OFF" },
+            "Target": self.ecs_target(subnets),
+        });
+        self.rest("scheduler", Method::POST, &format!("/schedules/{name}"), &schedule);
+    }
+
+    /// The rule is on a bus of its own, which has the same name.
+    pub fn ecs_rule(&self, name: &str, subnets: &[&str]) {
+        self.json("AWSEvents.CreateEventBus", &json!({ "Name": name }));
+        let pattern = r#"{"source": ["reports"]}"#;
+        let rule = json!({ "Name": name, "EventBusName": name, "EventPattern": pattern });
+        self.json("AWSEvents.PutRule", &rule);
+        let mut target = self.ecs_target(subnets);
+        target["Id"] = "task".into();
+        let targets = json!({ "Rule": name, "EventBusName": name, "Targets": [target] });
+        self.json("AWSEvents.PutTargets", &targets);
     }
 
     /// Returns the ids of the endpoint and of its interface.

@@ -24,7 +24,7 @@ impl Proxy {
 }
 
 fn is_allowed(granted: &Granted, call: &Call) -> bool {
-    let action = format!("{}:{}", call.service.replace("monitoring", "cloudwatch"), call.action);
+    let action = call.permission();
     let is_tag_key = |name: &str| name.contains("Tag.") && name.ends_with(".Key");
     let keys: Vec<_> =
         call.params.iter().filter(|(name, _)| is_tag_key(name)).map(|(_, key)| &**key).collect();

@@ -1,5 +1,5 @@
-//! The reads that a deletion asks for as proof: traffic, EKS clusters, functions, terminated instances,
-//! endpoints and Profiles. All replies are synthetic.
+//! The reads that a deletion asks for as proof: traffic, EKS clusters, functions, tasks, terminated
+//! instances, endpoints and Profiles. All replies are synthetic.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -28,12 +28,20 @@ fn reply(body: Value) -> Reply {
 }
 
 /// Each new permission, with the kind of read that needs it.
-const PERMISSIONS: [(Kind, &str); 8] = [
+const PERMISSIONS: [(Kind, &str); 16] = [
     (Kind::Traffic, "cloudwatch:ListMetrics"),
     (Kind::Traffic, "cloudwatch:GetMetricData"),
     (Kind::ControlPlane, "eks:ListClusters"),
     (Kind::ControlPlane, "eks:DescribeCluster"),
     (Kind::Function, "lambda:ListFunctions"),
+    (Kind::Task, "ecs:ListClusters"),
+    (Kind::Task, "ecs:ListServices"),
+    (Kind::Task, "ecs:DescribeServices"),
+    (Kind::Task, "scheduler:ListSchedules"),
+    (Kind::Task, "scheduler:GetSchedule"),
+    (Kind::Task, "events:ListEventBuses"),
+    (Kind::Task, "events:ListRuleNamesByTarget"),
+    (Kind::Task, "events:ListTargetsByRule"),
     (Kind::Endpoint, "ec2:DescribeVpcEndpoints"),
     (Kind::Profile, "route53profiles:ListProfiles"),
     (Kind::Profile, "route53profiles:ListProfileResourceAssociations"),
@@ -44,6 +52,10 @@ async fn every_call_is_retried_and_only_a_denial_is_a_missing_permission() {
     let moto = Moto::start();
     moto.eks("ci", &["subnet-1"]);
     moto.profile(&["Z1"]);
+    let subnet = moto.subnet(&moto.vpc("10.0.0.0/16", &[]), "10.0.0.0/24", 'a', &[]);
+    moto.ecs_service("web", &[&subnet]);
+    moto.ecs_schedule("quarterly", &[&subnet]);
+    moto.ecs_rule("upload", &[&subnet]);
     for (kind, permission) in PERMISSIONS {
         let action = permission.split_once(':').unwrap().1;
         let denial =
@@ -92,6 +104,8 @@ async fn part_of_a_listing_does_not_pass_for_the_whole() {
         (Kind::Function, r#"{"Functions": []"#, "malformed"),
         (Kind::Function, r#"{"Functions": [{}]}"#, "no ARN"),
         (Kind::Function, r#"{"Functions": [], "NextMarker": "same"}"#, "in a loop"),
+        (Kind::Task, "{}", "no list of clusters"),
+        (Kind::Task, r#"{"clusterArns": [], "nextToken": "same"}"#, "in a loop"),
         (Kind::Profile, "{}", "no list of Profiles"),
         (Kind::Profile, r#"{"ProfileSummaries": [{}]}"#, "no Id"),
         (Kind::Profile, r#"{"ProfileSummaries": [{"Id": "rp-1"}]}"#, "no list of associations"),
@@ -209,6 +223,30 @@ async fn every_version_of_a_function_counts_if_it_has_subnets() {
         (&*call.service, &*call.region, call.param("FunctionVersion")) == ("lambda", REGION, "ALL")
     };
     assert!(proxy.calls().iter().all(is_right));
+}
+
+#[tokio::test]
+async fn a_task_is_known_by_whatever_starts_it_and_no_part_of_that_may_be_missing() {
+    let moto = Moto::start();
+    assert_eq!(found(&moto.proxy, Kind::Task).await.unwrap().tasks, []);
+    assert_eq!(moto.proxy.calls().iter().filter(|call| call.is_proof()).count(), 1);
+
+    let subnet = moto.subnet(&moto.vpc("10.0.0.0/16", &[]), "10.0.0.0/24", 'a', &[]);
+    // One more than a call describes.
+    (0..11).for_each(|number| _ = moto.ecs_service(&format!("web-{number}"), &[&subnet]));
+    moto.ecs_schedule("quarterly", &[&subnet]);
+    moto.ecs_rule("upload", &[&subnet]);
+    let tasks = found(&moto.proxy, Kind::Task).await.unwrap().tasks;
+    let names = sorted(tasks.iter().map(|it| &it.name));
+    assert_eq!(names[..3], ["event rule upload", "schedule quarterly", "service web-0"]);
+    assert!(names.len() == 13 && tasks.iter().all(|it| sorted(&it.subnets) == [&*subnet]));
+
+    for (_, permission) in PERMISSIONS.iter().filter(|it| it.0 == Kind::Task) {
+        let action = permission.split_once(':').unwrap().1;
+        moto.proxy.heal();
+        moto.proxy.on(move |call| (call.action == action).then(|| reply(json!({}))));
+        assert_says(found(&moto.proxy, Kind::Task).await.unwrap_err(), &[action]);
+    }
 }
 
 #[tokio::test]

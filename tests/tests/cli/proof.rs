@@ -112,6 +112,25 @@ fn a_node_that_ended_just_before_the_second_look_starts_the_wait_again() {
 }
 
 #[test]
+fn whatever_starts_an_ecs_task_keeps_its_network() {
+    let moto = Moto::start();
+    let [service, schedule, rule, idle] =
+        dead_on_aws(&moto, ["service", "schedule", "rule", "idle"]);
+    moto.ecs_service("web", &[&service.subnets[0]]);
+    moto.ecs_schedule("quarterly", &[&schedule.subnets[0]]);
+    moto.ecs_rule("upload", &[&rule.subnets[1]]);
+
+    let report = clearing(moto.env(), &aws_section()).json("apply --yes");
+    for (dead, what) in
+        [(service, "service web"), (schedule, "schedule quarterly"), (rule, "event rule upload")]
+    {
+        assert_says(&report, &dead.nats[0], what);
+        assert_whole(&moto, &dead);
+    }
+    assert!(!moto.exists(&idle.nats[0]) && !moto.exists(&idle.zone));
+}
+
+#[test]
 fn what_has_no_interface_keeps_its_network_and_no_functions_secret_is_kept() {
     const SECRET: &str = "planted-in-the-environment";
     let moto = Moto::start();
@@ -203,9 +222,12 @@ fn on_aws_a_role_that_lacks_a_read_tears_nothing_down_and_is_told_which() {
         "eks:ListClusters",
         "eks:DescribeCluster",
         "lambda:ListFunctions",
+        "ecs:ListClusters",
     ] {
         moto.proxy.heal();
-        moto.proxy.fail(permission.split_once(':').unwrap().1, 403, "AccessDeniedException");
+        moto.proxy.on(move |call| {
+            (call.permission() == permission).then(|| call.error(403, "AccessDeniedException", ""))
+        });
         let report = shell.run("apply --yes -o json").json();
         assert_says(&report, &dead.nats[0], permission);
         assert_says(&report, &dead.zone, permission);

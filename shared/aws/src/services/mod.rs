@@ -4,6 +4,7 @@ mod eks;
 mod functions;
 mod profiles;
 mod scaling;
+mod tasks;
 mod traffic;
 
 use netmend_core::inventory::{Filter, Listing, Query};
@@ -30,6 +31,9 @@ impl Aws {
             (Kind::Function, Filter::All) => {
                 let lambda = self.lambda(&session, region)?;
                 found.functions = Box::pin(functions::read(&lambda, limits)).await?;
+            }
+            (Kind::Task, Filter::All) => {
+                found.tasks = Box::pin(tasks::read(&config(), limits)).await?;
             }
             (Kind::Profile, Filter::All) => {
                 found.profiles = Box::pin(profiles::read(&config(), limits)).await?;

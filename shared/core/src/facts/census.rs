@@ -246,13 +246,13 @@ impl<'a> Facts<'a> {
         Ok(sign.map(ClusterState::Alive))
     }
 
-    /// What has been seen to be set up to run in one of a cluster's VPCs, in any account of the cluster.
-    pub(super) fn set_up_for<T: Listed>(
+    /// The EKS clusters that have been seen in one of a cluster's VPCs, in any account of the cluster.
+    fn control_planes_in(
         &self,
         cluster: &Identity<'_>,
         owner: &Scope,
         vpc: &NetworkId,
-    ) -> Vec<&'a T> {
+    ) -> Vec<&'a ControlPlane> {
         let scopes = cluster.scopes_beside(owner);
         scopes.flat_map(|scope| self.view.seen_set_up_for(scope, owner, vpc)).collect()
     }
@@ -262,7 +262,7 @@ impl<'a> Facts<'a> {
         let scopes = cluster.scopes.iter().filter(|_| Guard::ControlPlanes.is_on());
         let named =
             scopes.flat_map(|it| self.view.seen_members::<ControlPlane>(it, &cluster.names));
-        let in_vpcs = cluster.vpcs().flat_map(|(at, vpc)| self.set_up_for(cluster, at, vpc));
+        let in_vpcs = cluster.vpcs().flat_map(|(at, vpc)| self.control_planes_in(cluster, at, vpc));
         let in_vpcs: Vec<&ControlPlane> = in_vpcs.collect();
         let is_here = |eks: &ControlPlane| eks.subnets.is_empty() || in_vpcs.contains(&eks);
         named.map(|it| (Sign::InEks { name: it.name.clone() }, is_here(it))).max_by_key(|it| it.1)

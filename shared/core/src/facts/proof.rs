@@ -11,11 +11,14 @@ use jiff::Timestamp;
 use super::base::Facts;
 use super::census::Identity;
 use super::graph::Item;
+use super::index::Relation;
 use super::view::{Known, all, home, read_ahead};
 use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::inventory::Filter;
-use crate::model::{How, Interface, Kind, Nat, Profile, Service, Subnet, Traffic};
+use crate::model::{
+    ControlPlane, Function, How, Interface, Kind, Nat, Profile, Service, Subnet, Task, Traffic,
+};
 use crate::report::evidence::{Unknown, Use};
 use crate::time::within;
 
@@ -53,7 +56,8 @@ impl Facts<'_> {
             reads.extend(kinds.map(|kind| view.need(scope, kind, Filter::All)));
         }
         let beside = cluster.vpcs().flat_map(|(owner, _)| cluster.scopes_beside(owner));
-        reads.extend(beside.map(|scope| view.need(scope, Kind::Function, Filter::All)));
+        let idle = beside.flat_map(|scope| [(scope, Kind::Function), (scope, Kind::Task)]);
+        reads.extend(idle.map(|(scope, kind)| view.need(scope, kind, Filter::All)));
         for (scope, network) in &cluster.networks {
             let nats = self.gateways_of(scope, network)?;
             reads.extend(nats.into_iter().map(|nat| self.need_traffic(scope, nat)));
@@ -94,6 +98,34 @@ impl Facts<'_> {
         let profiles = regions.iter().flat_map(having).map(|it| it.id.clone()).collect_vec();
         let in_profile = (!profiles.is_empty()).then_some(Use::InProfile { profiles });
         in_profile.or_else(|| self.recent_traffic(scope, resource.id))
+    }
+
+    /// What has been seen to be set up for a subnet, and can start there without having an interface
+    /// now. Each is given in words.
+    pub(super) fn dormant_in(&self, scope: &Scope, subnet: &ResourceId) -> Vec<String> {
+        let functions = self.view.seen_users::<Function>(scope, subnet, How::RunsIn).into_iter();
+        let tasks = self.view.seen_users::<Task>(scope, subnet, How::RunsIn).into_iter();
+        let eks = self.view.seen_users::<ControlPlane>(scope, subnet, How::RunsIn).into_iter();
+        (functions.map(|it| format!("Lambda function {}", it.name)))
+            .chain(tasks.map(|it| format!("The ECS task of {}", it.name)))
+            .filter(|_| Guard::Functions.is_on())
+            .chain(
+                eks.filter(|_| Guard::ControlPlanes.is_on())
+                    .map(|it| format!("EKS cluster {}", it.name)),
+            )
+            .collect()
+    }
+
+    /// The same for all of a cluster's VPC, in any account of the cluster.
+    pub(super) fn dormant_in_vpc(
+        &self,
+        cluster: &Identity<'_>,
+        owner: &Scope,
+        vpc: &NetworkId,
+    ) -> Vec<String> {
+        let subnets = self.view.related_ids(owner, Kind::Subnet, Relation::In(vpc.0.clone()));
+        let each = |scope| subnets.iter().flat_map(move |id| self.dormant_in(scope, id));
+        cluster.scopes_beside(owner).flat_map(each).unique().collect()
     }
 
     /// When a NAT gateway has been seen to carry traffic last. A wait starts no earlier.

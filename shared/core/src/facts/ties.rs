@@ -8,9 +8,7 @@ use super::census::{Identity, Look};
 use super::graph::Item;
 use super::view::{Known, all};
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
-use crate::model::{
-    Cluster, ControlPlane, Function, How, Interface, Kind, Machine, Modelled, Service, Subnet,
-};
+use crate::model::{Cluster, How, Interface, Kind, Machine, Modelled, Service, Subnet};
 use crate::owner::{self, OwnerTag, Ownership, Tool};
 use crate::report::evidence::{Note, OptOut};
 
@@ -93,8 +91,7 @@ impl Facts<'_> {
         }
         let running = all(cluster.vpcs().map(|(scope, vpc)| self.view.running_in(scope, vpc)))?;
         let is_set_up = |(scope, vpc): &(Scope, NetworkId)| {
-            !self.set_up_for::<Function>(&cluster, scope, vpc).is_empty()
-                || !self.set_up_for::<ControlPlane>(&cluster, scope, vpc).is_empty()
+            !self.dormant_in_vpc(&cluster, scope, vpc).is_empty()
         };
         Ok(!running.is_empty()
             && running.iter().all(Option::is_none)
@@ -107,9 +104,7 @@ impl Facts<'_> {
         let view = &self.view;
         let Some(subnet) = view.get::<Subnet>(scope, id)? else { return Ok(false) };
         let machines = view.in_subnet::<Machine>(scope, subnet)?;
-        let functions = view.seen_users::<Function>(scope, id, How::RunsIn);
-        let is_set_up = !functions.is_empty()
-            || !view.seen_users::<ControlPlane>(scope, id, How::RunsIn).is_empty();
+        let is_set_up = !self.dormant_in(scope, id).is_empty();
         if is_set_up || machines.iter().any(|it| !it.is_load_balancer()) {
             return Ok(true);
         }

@@ -15,7 +15,7 @@ use crate::model::{
 };
 use crate::policy::Policy;
 use crate::report::evidence::Unknown;
-use crate::tags::Settings;
+use crate::tags::{Key, Settings};
 
 pub type Known<T> = Result<T, Unknown>;
 
@@ -179,6 +179,12 @@ impl<'a> View<'a> {
     /// The values of the policy's `[[tags]]` entries for a resource or anything wider.
     pub fn policy_tags(&self, target: &Target) -> &[&'a Tags] {
         self.policy_tags.get(target.meaning()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a `[[tags]]` entry wins over the resource's own tag, so that setting it would do nothing.
+    pub fn policy_sets(&self, id: &ResourceId, key: Key) -> bool {
+        let mut keys = self.policy_tags(&id.into()).iter().flat_map(|tags| tags.keys());
+        keys.any(|typed| typed.trim().parse() == Ok(key))
     }
 
     /// What a resource's tags and its `[[tags]]` entries ask, leaving the policy's rules out.

@@ -11,9 +11,10 @@ use crate::model::{Kind, Subnet};
 use crate::owner;
 use crate::path::damage;
 use crate::policy::Rule;
-use crate::report::Command;
 use crate::report::evidence::{Fix, Proposal, Remedy, Withheld};
+use crate::report::{Command, SetTag};
 use crate::step::Step;
+use crate::tags::Key;
 
 pub struct Adviser<'f, 'a> {
     facts: &'f Facts<'a>,
@@ -55,10 +56,22 @@ impl<'f, 'a> Adviser<'f, 'a> {
     pub fn judge(&mut self, scope: &Scope, Proposal { remedy, commands }: Proposal) -> Fix {
         let why =
             self.objection(scope, &commands).unwrap_or_else(|why| Some(Withheld::Unread { why }));
+        let why = why.or_else(|| commands.iter().find_map(|it| self.overridden(it)));
         match why.filter(|_| Guard::Advice.is_on()) {
             Some(why) => Fix { remedy: Remedy::Withheld { why }, commands: Vec::new() },
             None => Fix { remedy, commands },
         }
+    }
+
+    /// Whether a person may be told to set a tag, in the cloud or in the policy.
+    pub fn may_tag(&mut self, scope: &Scope, id: &ResourceId) -> bool {
+        self.objection(scope, &[Command::tag(scope, id, Key::Cleanup, "")]) == Ok(None)
+    }
+
+    fn overridden(&self, command: &Command) -> Option<Withheld> {
+        let Command::Tag(SetTag { id, key, value, .. }) = command else { return None };
+        let entry = || format!("{key} = {}", toml::Value::from(&**value));
+        self.facts.view.policy_sets(id, *key).then(|| Withheld::Overridden { entry: entry() })
     }
 
     fn objection(&mut self, scope: &Scope, commands: &[Command]) -> Known<Option<Withheld>> {

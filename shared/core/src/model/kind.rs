@@ -8,7 +8,8 @@ use strum::IntoEnumIterator;
 use super::edge::Edge;
 use super::kinds::{
     address, app_gateway, cluster, control_plane, endpoint, function, group, interface, machine,
-    nat, network, profile, scaling_group, security_group, subnet, table, terminated, traffic, zone,
+    nat, network, profile, scaling_group, security_group, subnet, table, task, terminated, traffic,
+    zone,
 };
 use super::prices::Prices;
 use super::resource::{Modelled, Resource};
@@ -135,6 +136,7 @@ kinds! {
     ControlPlane = control_plane::SPEC, control_planes: control_plane::ControlPlane;
     Terminated = terminated::SPEC, terminated: terminated::Terminated;
     Function = function::SPEC, functions: function::Function;
+    Task = task::SPEC, tasks: task::Task;
     Endpoint = endpoint::SPEC, endpoints: endpoint::Endpoint;
     Profile = profile::SPEC, profiles: profile::Profile;
 }

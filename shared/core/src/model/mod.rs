@@ -29,6 +29,7 @@ pub use self::kinds::scaling_group::ScalingGroup;
 pub use self::kinds::security_group::SecurityGroup;
 pub use self::kinds::subnet::Subnet;
 pub use self::kinds::table::{Association, Table};
+pub use self::kinds::task::Task;
 pub use self::kinds::terminated::Terminated;
 pub use self::kinds::traffic::Traffic;
 pub use self::kinds::zone::{Link, RecordSet, Zone, ZoneContents};

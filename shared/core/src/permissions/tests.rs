@@ -110,7 +110,7 @@ fn proof_can_be_read_only_where_something_may_be_deleted() {
         ] {
             assert_eq!(has(action), cleans, "{action}");
         }
-        for action in ["eks:ListClusters", "lambda:ListFunctions"] {
+        for action in ["eks:ListClusters", "lambda:ListFunctions", "ecs:ListServices"] {
             assert_eq!(has(action), cleans && policy.enforce.contains(&Feature::Teardown));
         }
     }

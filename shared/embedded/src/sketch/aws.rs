@@ -36,6 +36,7 @@ pub(super) struct Aws {
     sg: BTreeMap<String, SecurityGroup>,
     eks: BTreeMap<String, InSubnets>,
     function: BTreeMap<String, InSubnets>,
+    task: BTreeMap<String, InSubnets>,
     /// Endpoints, each with an interface.
     vpce: BTreeMap<String, Endpoint>,
     rp: BTreeMap<String, Profile>,
@@ -291,6 +292,11 @@ impl Aws {
             let new =
                 model::Function { id: ResourceId::new(&format!("function-{name}")), name, subnets };
             api.create(scope, Resources { functions: vec![new], ..Resources::default() });
+        }
+        for (name, InSubnets { subnets }) in self.task.clone() {
+            let (id, name) = (ResourceId::new(&format!("task-{name}")), format!("service {name}"));
+            let tasks = vec![model::Task { id, name, subnets }];
+            api.create(scope, Resources { tasks, ..Resources::default() });
         }
         for (name, Endpoint { subnet, service, dead }) in self.vpce.clone() {
             let (id, network) = (format!("vpce-{name}"), api.estate.network_of(&subnet).cloned());

@@ -103,6 +103,8 @@ pub fn dead_vpc(author: &mut Author) {
     visitor(author, 10, "idle functions", function, "delete sg-function");
     let function = r#"aws.function.idle = { subnets = ["subnet-guest"] }"#;
     visitor(author, 10, "idle functions", function, "delete function-idle");
+    let task = r#"aws.task.idle = { subnets = ["subnet-guest"] }"#;
+    visitor(author, 20, "idle tasks", task, "delete task-idle");
     let eks = r#"aws.eks.dead = { subnets = ["subnet-a"] }"#;
     visitor(author, 12, "control planes with no interface", eks, "delete eks-dead");
     if author.twist(4, "traffic") {

@@ -63,6 +63,7 @@ impl Write {
             | Kind::ControlPlane
             | Kind::Terminated
             | Kind::Function
+            | Kind::Task
             | Kind::Endpoint
             | Kind::Profile => None,
         }

@@ -75,6 +75,11 @@ const IN_THE_VPC: &[Obstacle] = &[
         "delete function-report",
         "Lambda function report is set up to run there",
     ),
+    (
+        r#"aws.task.web = { subnets = ["subnet-guest"] }"#,
+        "delete task-web",
+        "The ECS task of service web is set up to run there",
+    ),
     (r#"aws.eks.dead = { subnets = ["subnet-a"] }"#, "delete eks-dead", "EKS lists cluster dead"),
     (r#"aws.eks.DEAD = {}"#, "delete eks-DEAD", "EKS lists cluster DEAD"),
     (r#"aws.eks.blog = { subnets = ["subnet-guest"] }"#, "delete eks-blog", "EKS cluster blog"),

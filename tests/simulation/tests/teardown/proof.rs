@@ -254,6 +254,8 @@ fn the_audit_goes_by_the_same_proof() {
         (&format!("{}; deny-list endpoint", endpoint(private)), "unknown", false),
         (&endpoint(&format!("{private}, dead = true")), "gone", true),
         (&endpoint("service = 'com.amazonaws.eu-west-3.ecr.api'"), "gone", true),
+        ("aws.task.web = { subnets = ['subnet-a'] }", "gone", false),
+        ("fail-list task", "unknown", false),
         ("fail-list function", "unknown", false),
         ("fail-list traffic", "unknown", false),
         ("deny-list function", "gone", true),

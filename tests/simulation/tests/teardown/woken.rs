@@ -197,7 +197,7 @@ fn what_is_only_set_up_to_run_keeps_what_a_teardown_has_freed() {
     let frees_a_gateway =
         "tag vpc-home netmend-cleanup nat; tag rtb-b netmend-cleanup route-table teardown";
     for (tags, freed) in [("", "eipalloc-a"), (frees_a_gateway, "nat-b")] {
-        for kind in ["eks.dead", "function.report"] {
+        for kind in ["eks.dead", "function.report", "task.web"] {
             let rig = due(VPC, tags);
             let _ = sweep(&rig);
             play(&rig, &format!("aws.{kind} = {{ subnets = ['subnet-b'] }}"));

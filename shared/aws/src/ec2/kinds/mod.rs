@@ -50,7 +50,7 @@ macro_rules! for_kind {
             Kind::Terminated => Box::pin(Terminated::$function $arguments).await,
             other @ (Kind::Zone | Kind::ZoneContents | Kind::Link | Kind::Group | Kind::Cluster
                 | Kind::AppGateway | Kind::ScalingGroup | Kind::Traffic | Kind::ControlPlane
-                | Kind::Function | Kind::Profile) => Err(unsupported(format_args!("a {other} in EC2"))),
+                | Kind::Function | Kind::Task | Kind::Profile) => Err(unsupported(format_args!("a {other} in EC2"))),
         }
     };
 }

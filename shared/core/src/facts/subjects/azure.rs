@@ -37,6 +37,7 @@ impl Facts<'_> {
             | Kind::ControlPlane
             | Kind::Terminated
             | Kind::Function
+            | Kind::Task
             | Kind::Endpoint
             | Kind::Profile => {}
         }

@@ -7,8 +7,7 @@ use crate::facts::{ClusterState, Facts, Identity, Known, Look, all};
 use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::model::{
-    Cluster, ControlPlane, Function, Interface, Kind, Machine, Nat, Network, SecurityGroup, Subnet,
-    Table, Terminated, tag,
+    Cluster, Interface, Kind, Machine, Nat, Network, SecurityGroup, Subnet, Table, Terminated, tag,
 };
 use crate::owner;
 use crate::report::evidence::{Blocker, Unknown};
@@ -90,13 +89,8 @@ impl Facts<'_> {
             .unique_by(ToString::to_string);
         found.blockers.extend(running.filter(|_| Guard::EmptyNetwork.is_on()));
 
-        let functions = self.set_up_for::<Function>(cluster, scope, vpc).into_iter();
-        let functions = functions.filter(|_| Guard::Functions.is_on());
-        let eks = self.set_up_for::<ControlPlane>(cluster, scope, vpc).into_iter();
-        let eks = eks.filter(|_| Guard::ControlPlanes.is_on());
-        let idle = (functions.map(|it| format!("Lambda function {}", it.name)))
-            .chain(eks.map(|it| format!("EKS cluster {}", it.name)));
-        found.blockers.extend(idle.unique().map(|what| Blocker::SetUpFor { what }));
+        let dormant = self.dormant_in_vpc(cluster, scope, vpc).into_iter();
+        found.blockers.extend(dormant.map(|what| Blocker::SetUpFor { what }));
         read.and(interfaces)?;
 
         found.blockers.extend(others?);

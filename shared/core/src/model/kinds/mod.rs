@@ -16,6 +16,7 @@ pub mod scaling_group;
 pub mod security_group;
 pub mod subnet;
 pub mod table;
+pub mod task;
 pub mod terminated;
 pub mod traffic;
 pub mod zone;

@@ -53,6 +53,8 @@ phrases! {
         Harms { subnet: SubnetId } => "subnet {subnet:#} would lose a path that works";
         Protected => "a rule protects it";
         Borrowed => "another account owns it";
+        Overridden { entry: String } =>
+            "a [[tags]] entry of the policy would override the tag. Set {entry} among that entry's values";
     }
 }
 

@@ -6,7 +6,6 @@ use crate::gate::Adviser;
 use crate::id::{Provider, ResourceId};
 use crate::model::{Kind, Subnet, Table};
 use crate::owner;
-use crate::report::evidence::{Proposal, Remedy};
 use crate::report::{Command, Finding, Offer, Reason, Resume};
 use crate::tags::Key;
 
@@ -25,13 +24,14 @@ pub fn advice(
     let in_force = |on: &ResourceId, key: Key| {
         tags.iter().rfind(|it| it.on == *on && it.key.trim().parse() == Ok(key))
     };
-    // A `[[tags]]` entry wins over the resource's own tag, so setting that would do nothing.
-    let set = |to: &str, on: &ResourceId, key, value: &str| match in_force(on, key) {
-        Some(AppliedTag { from_policy: true, rule: None, .. }) => advise(
+    let set = |to: &str, on: &ResourceId, key, value: &str| {
+        if !facts.view.policy_sets(on, key) {
+            return advise(to, Command::tag(scope, on, key, value).offer());
+        }
+        advise(
             &format!("{to}, set this among the values of the policy's [[tags]] entry for {on:#}"),
             Offer::anywhere(format!("{key} = {}", toml::Value::from(value))),
-        ),
-        Some(_) | None => advise(to, Command::tag(scope, on, key, value).offer()),
+        )
     };
     // A tag replaces the value in force, be that its own or a rule's, so the new one repeats it.
     let extend = |to: &str, on: &ResourceId, key: Key, word: &str| {
@@ -39,11 +39,8 @@ pub fn advice(
         set(to, on, key, format!("{present} {word}").trim())
     };
     let keyword = kind.spec().cleanup().map(|cleanup| cleanup.keyword);
-    // Which tag it is makes no difference to whether one may be advised.
-    let any_tag = Proposal::new(Remedy::SetUpTag, [Command::tag(scope, id, Key::Cleanup, "")]);
-    let may_tag = || !Adviser::new(facts).judge(scope, any_tag).commands.is_empty();
     let is_unasked = findings.iter().all(|finding| finding.reason == Reason::NotRequested);
-    if is_unasked && may_tag() {
+    if is_unasked && Adviser::new(facts).may_tag(scope, id) {
         let is_owned = !owners.is_empty() && owners.iter().all(|owner| owner.owned);
         match (kind, scope.provider(), keyword) {
             (_, _, Some(keyword)) if is_owned => {

@@ -119,6 +119,10 @@ impl Oracle<'_> {
                 "beside a function",
             ),
             (
+                self.0.tasks.values().any(|it| it.subnets.iter().any(|id| is_in(id))),
+                "beside a task",
+            ),
+            (
                 self.0.control_planes.values().any(|it| it.subnets.iter().any(|id| is_in(id))),
                 "an EKS cluster's",
             ),
