@@ -13,7 +13,8 @@ locals {
   ledger_bucket = "${var.name}-ledger-${local.account}-${local.region}"
   ledger        = "s3://${local.ledger_bucket}/ledger?region=${local.region}"
   event_bus_arn = "arn:${local.partition}:events:${local.region}:${local.account}:event-bus/${var.name}"
-  member_roles  = [for id in var.member_accounts : "arn:${local.partition}:iam::${id}:role${var.role_path}${var.name}-member"]
+  member_role   = "role${var.role_path}${var.name}-member"
+  member_roles  = [for id in var.member_accounts : "arn:${local.partition}:iam::${id}:${local.member_role}"]
   function_arn  = "arn:${local.partition}:lambda:${local.region}:${local.account}:function:${var.name}"
   log_group     = "/aws/lambda/${var.name}"
   work_queue    = "${var.name}-work"

@@ -20,7 +20,7 @@ output "function_name" {
 
 output "function_role_documents" {
   description = "What function_role needs, as JSON: its trust policy, and two permission policies."
-  value       = { trust = local.trust_policy, netmend = module.permissions.json, lambda = local.lambda_policy }
+  value       = { trust = local.trust_policy, netmend = local.netmend_policy, lambda = local.lambda_policy }
 }
 
 output "event_bus_arn" {

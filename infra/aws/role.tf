@@ -59,6 +59,23 @@ locals {
       }],
     )
   })
+
+  # IAM limits all of a role's inline policies together.
+  policy_room = 10240 - length(local.lambda_policy)
+
+  # The same access in less room: a member's account id is a third as long as its role's ARN.
+  short_statements = [
+    for statement in module.permissions.grants[*].statement :
+    statement.Sid != "EnterAccounts" ? jsonencode(statement) : jsonencode(merge(statement, {
+      Resource  = ["arn:${local.partition}:iam::*:${local.member_role}"]
+      Condition = { StringEquals = { "aws:ResourceAccount" = var.member_accounts } }
+    }))
+  ]
+
+  netmend_policy = length(module.permissions.json) <= local.policy_room ? module.permissions.json : jsonencode({
+    Version   = "2012-10-17"
+    Statement = [for statement in local.short_statements : jsondecode(statement)]
+  })
 }
 
 resource "aws_iam_role" "function" {
@@ -77,12 +94,11 @@ resource "aws_iam_role_policy" "netmend" {
 
   name   = "netmend"
   role   = aws_iam_role.function[0].id
-  policy = module.permissions.json
+  policy = local.netmend_policy
 
   lifecycle {
-    # IAM's limit on all of a role's inline policies together.
     precondition {
-      condition     = length(module.permissions.json) + length(local.lambda_policy) <= 10240
+      condition     = length(local.netmend_policy) <= local.policy_room
       error_message = "${length(var.member_accounts)} member accounts do not fit in one role's IAM policy. Use organization instead, or share them between installations with different names."
     }
   }

@@ -70,7 +70,7 @@ fn accounts_that_cannot_work_are_refused_at_plan_time() {
     let terraform = organisation(&moto);
     let accounts = |count: u64| (0..count).map(|n| (222_222_222_222 + n).to_string()).collect_vec();
     for (accounts, message) in [
-        (accounts(200), "200 member accounts do not fit"),
+        (accounts(700), "700 member accounts do not fit"),
         (vec![ACCOUNT.to_owned()], "where the function runs"),
         (Vec::new(), "not in the main module's member_accounts"),
     ] {
@@ -78,11 +78,15 @@ fn accounts_that_cannot_work_are_refused_at_plan_time() {
         let refusal = terraform.refusal();
         assert!(refusal.contains(message), "{refusal}");
     }
-    // Teardown's statements take the room of about ten members.
-    for (members, enforce) in [(150, &FEATURES[..4]), (140, &FEATURES[..])] {
-        terraform.set(&json!({ "member_accounts": accounts(members), "enforce": enforce }));
-        terraform.run(&["plan"]);
-    }
+
+    // Their roles' ARNs do not fit, so their ids stand in a condition.
+    terraform.set(&json!({ "member_accounts": accounts(300), "enforce": FEATURES }));
+    let plan = terraform.plan();
+    let policy = json_in(&plan.one("module.netmend.aws_iam_role_policy.netmend")["policy"]);
+    let mut statements = policy["Statement"].as_array().unwrap().iter();
+    let enter = statements.find(|it| it["Sid"] == "EnterAccounts").unwrap();
+    assert_eq!(enter["Resource"], json!(["arn:aws:iam::*:role/netmend-member"]));
+    assert_eq!(enter["Condition"]["StringEquals"]["aws:ResourceAccount"], json!(accounts(300)));
 }
 
 /// Gives the path that stands for the function's `NETMEND_POLICY`. Lambda unzips layers in /opt.
