@@ -65,7 +65,9 @@ fn judge(
     for call in rig.world.take_calls() {
         let Call::Write { at, step, error: None } = call else { continue };
         copy.advance(at.duration_since(copy.now()).unsigned_abs());
-        let before = Moment { at, estate: copy.estate(), ..start.clone() };
+        let mut before = Moment { at, estate: copy.estate(), ..start.clone() };
+        // A hold may run out while the run waits.
+        before.holds.retain(|hold| hold.until.is_none_or(|end| at < end));
         let subject = ResourceId::new(step.target().as_str());
         let place = match &step {
             Step::CreateTable { network, .. } if subject.azure_scope().is_none() => network,

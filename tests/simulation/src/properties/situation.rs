@@ -73,7 +73,7 @@ pub(super) fn moment(rig: &Rig) -> Result<Moment, Mistake> {
     let by_command = (stored.targets.iter().map(|(on, hold)| (on.as_str(), hold)))
         .chain(stored.everything.iter().map(|hold| (EVERYTHING, hold)))
         .filter(|(_, hold)| hold.in_force(at))
-        .map(|(on, _)| Hold::new(on, Way::Command));
+        .map(|(on, hold)| Hold { until: hold.until, ..Hold::new(on, Way::Command) });
     let by_policy = (rig.policy.tags.iter())
         .filter(|it| it.values.get("netmend-hold").is_some_and(|value| moment.truth().lasts(value)))
         .map(|entry| Hold::new(entry.resource.as_str(), Way::Policy));
