@@ -203,8 +203,19 @@ impl Checker {
 
     /// Whether the policy or a rule has let a feature write to the resource at some time in this run.
     pub(super) fn enforces(&self, view: &View, id: &ResourceId, feature: Feature) -> bool {
+        self.ever(view.started, |truth| self.enforces_in(truth, id, feature))
+    }
+
+    /// An AWS address that has left its gateway keeps the rules of that gateway's VPC.
+    pub(super) fn enforces_in(&self, truth: Oracle, id: &ResourceId, feature: Feature) -> bool {
         let by_default = feature.is_enforced_by(&self.policy.enforce);
-        self.ever(view.started, |truth| truth.enforces(id, feature, by_default))
+        let mut so_far = self.history.iter().rev().filter(|then| then.at <= truth.1.at);
+        let by_gateway = so_far.find_map(|then| {
+            let gateway = then.estate.addresses.get(id)?.users.first()?;
+            Some(Oracle(&then.estate, truth.1).enforces(gateway, feature, by_default))
+        });
+        truth.enforces(id, feature, by_default)
+            || (id.provider() == Provider::Aws && by_gateway == Some(true))
     }
 
     /// Whether giving it a table puts one back, which `max_changes` does not limit.

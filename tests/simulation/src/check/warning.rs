@@ -25,8 +25,7 @@ impl Checker {
     /// The webhook has taken a notice. One that promises what the policy does not allow is no warning.
     pub fn heard(&mut self, at: Timestamp, Notice { kind, finding, .. }: &Notice) {
         let Some((id, feature)) = finding.resource.id().zip(finding.feature) else { return };
-        let by_default = feature.is_enforced_by(&self.policy.enforce);
-        if *kind == NoticeKind::Upcoming && self.now().truth().enforces(id, feature, by_default) {
+        if *kind == NoticeKind::Upcoming && self.enforces_in(self.now().truth(), id, feature) {
             self.warnings.push(Mark { of: id.clone(), at, moment: self.present() });
         }
     }
