@@ -231,6 +231,7 @@ pub fn nat(raw: &Value, into: &mut Resources) -> Decoded<()> {
         addresses: addresses.into_iter().map(AddressId).collect(),
         uid: required(nat.properties, "properties")?.resource_guid,
         etag: nat.etag,
+        made: raw["systemData"]["createdAt"].as_str().and_then(|it| it.parse().ok()),
         tags: tags(&raw["tags"])?,
         ..Nat::new(NatId(id(raw)?))
     });
@@ -322,12 +323,17 @@ pub fn cluster(raw: &Value, into: &mut Resources) -> Decoded<()> {
     struct Pool {
         #[serde(rename = "vnetSubnetID")]
         subnet: Option<String>,
+        count: Option<usize>,
+        #[serde(rename = "powerState", default)]
+        power: Value,
     }
 
     let id = ClusterId(id(raw)?);
     let Properties { node_resource_group, network_profile: profile, agent_pool_profiles: pools } =
         typed(&raw["properties"])?;
     let subscription = id.as_str().split('/').take(3).join("/");
+    let running = pools.iter().flatten().filter(|pool| pool.power["code"] != "Stopped");
+    let nodes = running.filter_map(|pool| pool.count).reduce(usize::saturating_add);
     let subnets =
         pools.into_iter().flatten().filter_map(|pool| pool.subnet.filter(|id| !id.is_empty()));
     let ranges = profile.pod_cidrs.into_iter().flatten().chain(profile.pod_cidr);
@@ -345,8 +351,20 @@ pub fn cluster(raw: &Value, into: &mut Resources) -> Decoded<()> {
         node_subnets: subnets.map(|id| SubnetId::new(&id)).unique().collect(),
         references: named_in(&raw["properties"]).into_iter().unique().collect(),
         tags: tags(&raw["tags"])?,
+        nodes,
+        gateway: ingress_gateway(&raw["properties"]["addonProfiles"]),
     });
     Ok(())
+}
+
+/// ARM keeps the letter case in which each tool wrote an add-on's name and its settings.
+fn ingress_gateway(add_ons: &Value) -> Option<ResourceId> {
+    fn field<'a>(of: &'a Value, name: &str) -> Option<&'a Value> {
+        of.as_object()?.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|it| it.1)
+    }
+    let add_on = field(add_ons, "ingressApplicationGateway").filter(|it| it["enabled"] == true)?;
+    let mut ids = ["effectiveApplicationGatewayId", "applicationGatewayId"].into_iter();
+    ids.find_map(|name| field(&add_on["config"], name)?.as_str()).map(ResourceId::new)
 }
 
 /// The ids of what cleanup could delete, anywhere in a definition. AKS keeps adding fields that

@@ -86,6 +86,7 @@ impl Api {
             .map(|route| RouteChange { before: Some(route.clone()), after: None }))
         .chain(added.map(|route| RouteChange { before: None, after: Some(route.clone()) }))
         .collect_vec();
+        self.edit().clusters.entry(id.clone()).and_modify(|it| it.nodes = Some(nodes));
         let per_write = if self.writer.is_some() { 1 } else { changes.len().max(1) };
         Ok(changes.chunks(per_write).try_for_each(|changes| self.set_routes(&table, changes))?)
     }

@@ -67,7 +67,7 @@ pub async fn read(
             Some(Listener { protocol, port: port?, pools: pools.clone() })
         })
     });
-    Ok(Some(Balancer { id: arn.clone(), listeners: each.collect() }))
+    Ok(Some(Balancer { listeners: each.collect(), ..Balancer::new(arn.clone()) }))
 }
 
 impl Reader<'_> {

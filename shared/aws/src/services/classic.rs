@@ -53,7 +53,7 @@ pub async fn read(
             let pools = vec![Pool { crosses_zones, ..Pool::new(members(back.try_into().ok()?)) }];
             Some(Listener { protocol: TCP, port: front.try_into().ok()?, pools })
         });
-        Balancer { id: arn.clone(), listeners: each.collect() }
+        Balancer { listeners: each.collect(), ..Balancer::new(arn.clone()) }
     });
     Ok(balancer)
 }

@@ -218,6 +218,7 @@ pub(super) struct Balancer {
     public: Vec<IpAddr>,
     keeps_source: bool,
     crosses_zones: bool,
+    tags: model::Tags,
 }
 
 impl Balancer {
@@ -233,8 +234,8 @@ impl Balancer {
         )?;
         let (scope, _) = place(api, &self.subnets)?;
         let listeners = self.listeners.iter().map(|it| self.listener(it)).try_collect()?;
-        let balancers =
-            vec![model::Balancer { id: model::Balancer::arn(&scope, &described), listeners }];
+        let id = model::Balancer::arn(&scope, &described);
+        let balancers = vec![model::Balancer { id, listeners, tags: self.tags.clone() }];
         api.create(&scope, Resources { balancers, ..Resources::default() });
         Ok(())
     }

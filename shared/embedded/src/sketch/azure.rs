@@ -60,6 +60,7 @@ struct Subnet {
     private: bool,
     /// The ports on which its gateway sends to each backend.
     backend_ports: Vec<u16>,
+    gateway_tags: model::Tags,
 }
 
 described! {
@@ -118,6 +119,10 @@ described! {
         routes: Vec<String>,
         /// The zones, addresses, gateways and tables that its definition names.
         references: Vec<String>,
+        /// The Application Gateway of its ingress add-on.
+        gateway: Option<String>,
+        /// The subnets of its further pools.
+        other_subnets: Vec<String>,
     }
 }
 
@@ -152,6 +157,7 @@ impl Azure {
                     network: id.top_level().map(NetworkId),
                     subnet: Some(id.clone()),
                     backends: it.backends.clone(),
+                    tags: it.gateway_tags.clone(),
                     ports: it
                         .backends
                         .iter()
@@ -336,12 +342,14 @@ impl Aks {
         let (prefix, _) = id.as_str().split_once("/providers/").unwrap_or_default();
         let (parent, group) = prefix.rsplit_once('/').unwrap_or_default();
         let node_group = GroupId::new(&format!("{parent}/MC_{group}_{name}_{LOCATION}"));
+        let subnets = [&self.subnet].into_iter().chain(&self.other_subnets);
         let cluster = model::Cluster {
             kubenet: !self.overlay,
             locked_down: self.locked_down,
             outbound: self.outbound.clone(),
             pod_ranges: ranges(&self.pods)?,
-            node_subnets: vec![SubnetId(api.estate.find(&self.subnet)?)],
+            node_subnets: subnets.map(|it| api.estate.find(it).map(SubnetId)).try_collect()?,
+            gateway: self.gateway.as_ref().map(|it| api.estate.find(it)).transpose()?,
             references: self.references.iter().map(|name| api.estate.find(name)).try_collect()?,
             tags: self.tags()?,
             ..model::Cluster::new(id.clone(), node_group)

@@ -17,6 +17,9 @@ use crate::error::{Malformed, gone_is_fine, required_text};
 /// How EKS describes its control plane's interfaces. The cluster's name follows.
 const CONTROL_PLANE: &str = "Amazon EKS ";
 
+/// How the services that keep data begin their interfaces' descriptions.
+const STORES: [&str; 4] = ["RDSNetworkInterface", "ElastiCache ", "EFS mount target ", "ES "];
+
 impl Described for Interface {
     /// Interfaces are wordy, and a page must fit in a small function's memory. EC2 can hide those
     /// that a service manages.
@@ -75,6 +78,7 @@ fn decode(it: &sdk::NetworkInterface, reader: &Account) -> Result<Option<Interfa
         owner: other_than(reader, it.owner_id()),
         // Only flows need this, so a strange address must not fail a plan's read.
         wiring: wiring(it, id).ok(),
+        stores: it.description().is_some_and(|text| STORES.iter().any(|it| text.starts_with(it))),
     }))
 }
 

@@ -60,6 +60,7 @@ fn decode(nat: &sdk::NatGateway) -> Result<Option<Nat>, Malformed> {
         subnet: first([nat.subnet_id()]).map(SubnetId::new),
         table: first([nat.route_table_id()]).map(TableId::new),
         state,
+        made: nat.create_time().and_then(|it| jiff::Timestamp::from_second(it.secs()).ok()),
         users: appliances.map(ResourceId::new).collect(),
         addresses: addresses.map(AddressId::new).collect(),
         tags: tags(nat.tags()),

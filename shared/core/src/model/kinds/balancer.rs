@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::id::{ResourceId, Scope};
-use crate::model::resource::{for_flows, model};
+use crate::model::resource::{Tags, for_flows, model};
 
 for_flows!(SPEC, Balancer, "load balancer");
 
@@ -12,6 +12,8 @@ model! {
         /// Its ARN.
         id: ResourceId;
         listeners: Vec<Listener>,
+        /// Empty if the role may not read them.
+        tags: Tags,
     }
 }
 

@@ -32,6 +32,10 @@ model! {
         locked_down: bool,
         /// Its `outboundType`, unless that is `loadBalancer`.
         outbound: Option<String>,
+        /// How many nodes its running pools have. Older snapshots do not say.
+        nodes: Option<usize>,
+        /// The Application Gateway that its ingress add-on configures.
+        gateway: Option<ResourceId>,
     }
 }
 

@@ -51,6 +51,8 @@ model! {
         owner: Option<String>,
         /// Older snapshots do not say.
         wiring: Option<Wiring>,
+        /// It is a database's, a cache's or a file system's, and so no pod's.
+        stores: bool,
     }
 }
 

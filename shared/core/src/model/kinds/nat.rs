@@ -50,6 +50,8 @@ model! {
         tags: Tags,
         /// AWS: its own addresses, the main one first. Older snapshots do not say.
         assigned: Vec<Assigned>,
+        /// When it was created, if the cloud says.
+        made: Option<jiff::Timestamp>,
     }
 }
 
