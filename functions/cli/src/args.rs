@@ -23,6 +23,7 @@ macro_rules! examples {
 #[command(name = "netmend", version, max_term_width = 100, after_help = concat!(examples!(
     "netmend demo     # see it work, with no account",
     "netmend audit    # see what is broken and what is wasted",
+    "netmend fix      # mend what is broken, once",
     "netmend init     # write a policy for your estate",
     "netmend plan     # see what it would do",
     "netmend apply    # do it",
@@ -45,7 +46,7 @@ pub struct Global {
     /// The policy file. Otherwise NETMEND_POLICY, or ./netmend.toml. hold and resume take several
     #[arg(long, global = true, value_name = "FILE")]
     pub policy: Vec<PathBuf>,
-    /// How to print the result. Markdown and HTML are for audit, plan, apply and event. Terraform is for plan
+    /// How to print the result. Markdown and HTML are for audit, fix, plan, apply and event. Terraform is for plan
     #[arg(long, short, global = true, value_name = "FORMAT", default_value = "text")]
     #[arg(ignore_case = true)]
     pub output: Format,
@@ -91,6 +92,14 @@ pub enum Command {
         "netmend audit --snapshot estate.json --fail-on broken,waste",
     ))]
     Audit(Audit),
+    /// Mend what the audit finds, once. Needs no tag and no policy
+    #[command(after_help = examples!(
+        "netmend fix",
+        "netmend fix subnet-0a1b2c3d4e5f67890 --dry-run",
+        "netmend fix --delete cluster/ci-4121",
+        "netmend fix --delete --addresses vpc-0a1b2c3d4e5f67890 --yes",
+    ))]
+    Fix(Fix),
     /// Follow a packet through the routes, hop by hop
     #[command(after_help = examples!(
         "netmend trace appgw shop",
@@ -190,7 +199,7 @@ pub struct Demo {
 
 #[derive(Debug, Args)]
 pub struct Audit {
-    /// Exit with status 3 if a path is broken, or if money is wasted
+    /// Exit with status 3 if a flow is broken, if money is wasted, or if something is unknown
     #[arg(long, value_name = "WHAT", value_delimiter = ',', ignore_case = true)]
     pub fail_on: Vec<FailOn>,
     /// Audit a snapshot, with no credentials and no network
@@ -204,6 +213,30 @@ pub struct Audit {
 pub enum FailOn {
     Broken,
     Waste,
+    Unknown,
+}
+
+#[derive(Debug, Args)]
+pub struct Fix {
+    /// A resource, a network or cluster/NAME. With none: every repair that gives no subnet a way out
+    #[arg(value_name = "TARGET")]
+    pub targets: Vec<String>,
+    /// Also delete the NAT gateways, route tables, interfaces and private zones that the targets name
+    #[arg(long, requires = "targets")]
+    pub delete: bool,
+    /// Also release their public addresses
+    #[arg(long, requires = "delete")]
+    pub addresses: bool,
+    /// Delete even in a network that was made or carried traffic in the last 24 hours
+    #[arg(long, requires = "delete")]
+    pub now: bool,
+    /// Show the plan, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
+    pub filters: Filters,
 }
 
 #[derive(Debug, Args)]
@@ -306,6 +339,14 @@ pub struct Apply {
     /// A plan saved with `plan --out`. Each step is checked again; none is added
     #[arg(value_name = "FILE", conflicts_with_all = ["Places", "network"])]
     pub plan: Option<PathBuf>,
+    #[command(flatten)]
+    pub writing: Writing,
+    #[command(flatten)]
+    pub filters: Filters,
+}
+
+#[derive(Debug, Args)]
+pub struct Writing {
     /// Do not ask. Needed when there is no terminal
     #[arg(long, short)]
     pub yes: bool,
@@ -317,8 +358,6 @@ pub struct Apply {
     pub max_changes: Option<usize>,
     #[command(flatten)]
     pub patience: Patience,
-    #[command(flatten)]
-    pub filters: Filters,
 }
 
 #[derive(Debug, Args)]
@@ -482,6 +521,13 @@ impl Filters {
 }
 
 impl Places {
+    /// What a printed command needs at its end, to look where this run did without a policy.
+    pub fn flags(&self) -> String {
+        let lists = [("region", &self.region), ("subscription", &self.subscription)];
+        let named = lists.into_iter().filter(|(_, all)| !all.is_empty());
+        named.map(|(flag, all)| format!(" --{flag} {}", shell_word(&all.join(",")))).collect()
+    }
+
     pub fn selection(&self) -> Selection {
         Selection {
             cloud: self.cloud,

@@ -16,13 +16,15 @@ use netmend_core::work::Work;
 use netmend_engine::cloud::{Cloud, CloudError};
 use netmend_engine::ledger::Ledger;
 use netmend_engine::selection::Selection;
-use netmend_engine::setup;
+use netmend_engine::setup::{self, SetupError};
 use netmend_engine::{Backfill, Engine};
 use url::Url;
 
 use crate::args::Global;
+use crate::console::note;
 use crate::exit::{Usage, usage};
 use crate::progress::Spinner;
+use crate::state;
 
 pub const PROVIDERS: [Provider; 2] = [Provider::Aws, Provider::Azure];
 
@@ -32,6 +34,30 @@ pub fn policy(global: &Global) -> Result<Policy> {
 
 pub fn policy_at(path: Option<&Path>) -> Result<Policy> {
     Ok(setup::policy(path).map_err(|error| Usage::of(&error))?)
+}
+
+/// There may be none, unless one was asked for by name.
+pub fn policy_if_any(path: Option<&Path>) -> Result<Option<Policy>> {
+    let is_named = path.is_some() || setup::variable("NETMEND_POLICY").is_some();
+    match setup::policy(path) {
+        Err(SetupError::NoPolicy(_)) if !is_named => Ok(None),
+        policy => Ok(Some(policy.map_err(|error| Usage::of(&error))?)),
+    }
+}
+
+/// Gives a policy that names no ledger the one that `fix` has kept, if there is one.
+pub fn with_state_ledger(policy: Policy) -> Result<Policy> {
+    let own = state::existing_ledger().filter(|_| matches!(ledger_url(&policy), Ok(None)));
+    let Some(url) = own else { return Ok(policy) };
+    note(format!("No ledger is named, so this uses the one that netmend fix keeps: {url}"));
+    Ok(Policy { ledger: Some(url.into()), ..policy })
+}
+
+/// For the commands that follow `fix`, which may have had neither a policy nor a ledger.
+pub fn policy_after_fix(path: Option<&Path>) -> Result<Policy> {
+    with_state_ledger(
+        policy_if_any(path)?.or_else(state::places).map_or_else(|| policy_at(path), Ok)?,
+    )
 }
 
 pub fn ledger_url(policy: &Policy) -> Result<Option<Url>> {
@@ -122,6 +148,13 @@ impl Connection {
     /// For commands that cannot work without a ledger.
     pub async fn with_ledger(global: &Global, selection: &Selection) -> Result<Self> {
         let connection = Self::open(global, selection).await?;
+        connection.need_ledger()?;
+        Ok(connection)
+    }
+
+    /// The same for the commands that follow `fix`.
+    pub async fn after_fix(path: Option<&Path>) -> Result<Self> {
+        let connection = Self::with_policy(policy_after_fix(path)?, &Selection::default()).await?;
         connection.need_ledger()?;
         Ok(connection)
     }

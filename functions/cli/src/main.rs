@@ -10,6 +10,7 @@ mod progress;
 #[cfg(test)]
 mod reference;
 mod render;
+mod state;
 
 use std::process::ExitCode;
 

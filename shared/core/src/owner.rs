@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::{Resources, Tags, tag};
+use crate::model::{Machine, Resources, Tags, tag};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -84,6 +84,11 @@ pub fn stack_of(tags: &Tags) -> Option<&str> {
     tag(tags, "aws:cloudformation:stack-name")
 }
 
+/// The cluster for which EKS itself made a resource.
+pub fn eks_cluster(tags: &Tags) -> Option<&str> {
+    tag(tags, "aws:eks:cluster-name")
+}
+
 /// The clusters that a machine or an interface is part of.
 pub fn memberships(tags: &Tags) -> impl Iterator<Item = &str> {
     let members = MEMBERSHIP.iter().filter_map(|key| tag(tags, key));
@@ -101,6 +106,11 @@ pub fn is_bastion(tags: &Tags) -> bool {
     let role = tag(tags, "sigs.k8s.io/cluster-api-provider-aws/role");
     role.is_some_and(|role| role.eq_ignore_ascii_case("bastion"))
         || tag(tags, "k8s.io/role/bastion").is_some()
+}
+
+/// Whether a machine would be a running node, if it has a cluster's tag.
+pub fn runs_pods(machine: &Machine) -> bool {
+    !machine.stopped && !is_bastion(&machine.tags)
 }
 
 pub fn owner_tags(tags: &Tags) -> impl Iterator<Item = OwnerTag<'_>> {

@@ -8,6 +8,7 @@ use crate::facts::{Facts, Resolved, View};
 use crate::forecast;
 use crate::gate::{self, Terms};
 use crate::guard::Guard;
+use crate::id::ResourceId;
 use crate::inventory::{Inventory, Query};
 use crate::ledger::{Book, Holds, Memory, Observations, PageId};
 use crate::planner::{self, removal, routing};
@@ -56,14 +57,22 @@ pub fn plan(input: Input<'_>) -> Plan {
 
 /// Each stage decides on facts that do not change, and hands the next its results and its notes.
 pub(crate) fn plan_on(mut facts: Facts<'_>, terms: Terms<'_>) -> Plan {
-    let Resolved { subjects, mut decisions, lookups, referrals } = facts.resolve();
+    let Resolved { mut subjects, mut decisions, lookups, referrals } = facts.resolve();
     decisions.extend(planner::check_policy(&facts));
     let (routed, wanted) = routing::plan(&facts, &subjects);
     decisions.extend(routed);
     removal::note_addresses(&facts, &subjects);
     facts.memory.end_stage();
 
+    let errand = facts.policy.errand.as_ref();
+    let is_asked = |id: &ResourceId| errand.is_none_or(|it| it.resources.contains(id));
+    subjects.retain(|it| is_asked(&it.id) && errand.is_none_or(|it| it.deletes));
     decisions.extend(removal::plan(&facts, &subjects, &wanted));
+    decisions.retain(|it| {
+        errand.is_none()
+            || it.finding.is_failure()
+            || it.finding.resource.id().is_some_and(is_asked)
+    });
     facts.memory.end_stage();
 
     let dates = forecast::Dates::before_the_gate(&facts, &decisions);

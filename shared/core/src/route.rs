@@ -245,6 +245,11 @@ pub fn overlap(a: &[IpNet], b: &[IpNet]) -> Option<IpNet> {
     a.iter().copied().find(|a| b.iter().any(|b| a.contains(b) || b.contains(a)))
 }
 
+/// Whether one of the ranges has all of these addresses.
+pub fn covers(ranges: &[IpNet], addresses: IpNet) -> bool {
+    ranges.iter().any(|it| it.contains(&addresses))
+}
+
 pub fn is_one_address(prefix: &IpNet) -> bool {
     prefix.prefix_len() == prefix.max_prefix_len()
 }

@@ -8,6 +8,7 @@ use netmend_core::policy::Policy;
 use netmend_core::report::Report;
 use netmend_core::snapshot::Snapshot;
 use netmend_core::text;
+use netmend_core::views::fix::{FixRequest, Prepared};
 use netmend_core::work::Work;
 
 use crate::{Event, Mistake, World};
@@ -59,6 +60,17 @@ impl Rig {
         let mut snapshot = engine.snapshot(&Selection::default()).await;
         engine.extend(&mut snapshot, Snapshot::wanted_by_any_flow).await;
         snapshot
+    }
+
+    /// `netmend fix --yes`.
+    pub async fn fix(&self, request: &FixRequest) -> Result<Report, Mistake> {
+        let snapshot = self.snapshot().await;
+        let prepared = snapshot.prepare(&self.policy, &snapshot.audit(&self.policy), request);
+        let Prepared { policy, work, left, .. } =
+            prepared.map_err(|error| Mistake(text::chain(&error)))?;
+        let mut report = self.engine().under(policy).run(&work, &Options::apply()).await.report;
+        report.findings.extend(left);
+        Ok(report)
     }
 
     /// Delivers the events as one batch.

@@ -74,6 +74,11 @@ impl Engine {
         self
     }
 
+    /// The same engine under another policy for the same places.
+    pub fn under(self, policy: Policy) -> Self {
+        Self { policy, ..self }
+    }
+
     pub fn with_ledger(mut self, ledger: Ledger) -> Self {
         self.ledger = Some(ledger);
         self

@@ -8,7 +8,7 @@ use netmend_core::text;
 use netmend_engine::{Backfill, Options, Run};
 
 use super::{finish, view};
-use crate::args::{Apply, Format, Global};
+use crate::args::{Apply, Format, Global, Writing};
 use crate::connect::Connection;
 use crate::console::{self, note};
 use crate::exit::{Exit, usage};
@@ -20,7 +20,7 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
     let selection = args.filters.selection();
     let connection = Connection::with_ledger(global, &selection).await?;
     let policy = connection.policy();
-    if !args.yes {
+    if !args.writing.yes {
         console::need_terminal("apply")?;
     }
     if policy.only_reports() {
@@ -29,15 +29,8 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
              of \"associate\", \"group\", \"mirror\", \"cleanup\" and \"teardown\" there.",
         );
     }
-    let mut options = Options {
-        approved: saved.as_ref().map(|saved| approvable(&saved.findings)),
-        max_deletes: args.max_deletes,
-        max_changes: args.max_changes,
-        patience: args.patience.wait,
-        retry_denied: true,
-        is_printed: true,
-        ..Options::apply()
-    };
+    let approved = saved.as_ref().map(|saved| approvable(&saved.findings));
+    let options = Options { approved, ..args.writing.options() };
     let backfill = match saved {
         Some(SavedPlan { work, .. }) => {
             let outside = text::list(connection.out_of_reach(&work).await);
@@ -52,31 +45,61 @@ pub async fn run(global: &Global, args: &Apply) -> Result<Exit> {
             backfill
         }
     };
-    if args.yes {
-        let run = connection.reconcile(&backfill, &options).await;
-        return conclude(global, &connection, &run, &view(global, &run, policy)).await;
+    Ok(carry_out(global, &connection, &backfill, options, args.writing.yes).await?.0)
+}
+
+impl Writing {
+    pub(super) fn options(&self) -> Options {
+        Options {
+            max_deletes: self.max_deletes,
+            max_changes: self.max_changes,
+            patience: self.patience.wait,
+            retry_denied: true,
+            is_printed: true,
+            ..Options::apply()
+        }
+    }
+}
+
+/// The same options, for only showing what they would do.
+pub(super) fn for_review(options: &Options) -> Options {
+    Options { write: false, is_for_review: true, patience: Default::default(), ..options.clone() }
+}
+
+/// Shows the plan and asks, unless `yes`, and then writes. There is no run if the answer was no.
+pub(super) async fn carry_out(
+    global: &Global,
+    connection: &Connection,
+    backfill: &Backfill,
+    mut options: Options,
+    yes: bool,
+) -> Result<(Exit, Option<Run>)> {
+    let policy = connection.policy();
+    if yes {
+        let run = connection.reconcile(backfill, &options).await;
+        return Ok((
+            conclude(global, connection, &run, &view(global, &run, policy)).await?,
+            Some(run),
+        ));
     }
 
-    let reading = Options {
-        write: false,
-        is_for_review: true,
-        patience: Default::default(),
-        ..options.clone()
-    };
-    let plan = connection.reconcile(&backfill, &reading).await;
+    let plan = connection.reconcile(backfill, &for_review(&options)).await;
     let (shown, steps) = (view(global, &plan, policy), approvable(&plan.report.findings));
     // With nothing to approve there is no question, but the ledger still notes what was seen.
     let asks = !steps.is_empty();
     if asks && !approves(&shown)? {
         note("Nothing was changed.");
-        return if global.output == Format::Text { Ok(Exit::Done) } else { finish(global, &shown) };
+        let exit = if global.output == Format::Text { Exit::Done } else { finish(global, &shown)? };
+        return Ok((exit, None));
     }
     options.approved = Some(steps);
-    let run = connection.reconcile(&backfill, &options).await;
+    let run = connection.reconcile(backfill, &options).await;
     let settled =
         plan.report.findings.iter().filter(|f| asks && f.steps.is_empty() && !f.is_failure());
     let known = settled.map(|finding| (&finding.resource, finding.reason)).collect();
-    conclude(global, &connection, &run, &View { known, ..view(global, &run, policy) }).await
+    let exit =
+        conclude(global, connection, &run, &View { known, ..view(global, &run, policy) }).await?;
+    Ok((exit, Some(run)))
 }
 
 async fn conclude(

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use netmend_core::inventory::Inventory;
 use netmend_core::policy::Policy;
 use netmend_core::text::{self, count};
-use netmend_core::views::trace::TraceRequest;
-use netmend_embedded::{Line, Scenario, Scene, Transcript};
+use netmend_core::views::fix::FixRequest;
+use netmend_embedded::{Line, Rig, Scenario, Scene, Transcript};
 use serde_json::json;
 
 use crate::args::{Demo, Format, Global};
@@ -67,23 +67,31 @@ fn row((number, story): &(usize, &Scenario)) -> Vec<String> {
     vec![number.to_string(), story.name.clone(), story.title.clone()]
 }
 
-/// An audit of a small estate on both clouds, and a trace of what it finds broken.
+/// A small estate on both clouds, from its first audit to a clean one.
 async fn tour(screen: &mut Screen, verbose: bool) -> Result<()> {
-    let (from, to) = ("hub/gateway", "shop");
     let rig = netmend_embedded::tour()?;
+    title(screen, "An estate on AWS and Azure, with no tags and no policy");
+    audit(screen, &rig, verbose).await;
+    let targets = ["cluster/ci-4121", "old-ingress"].map(String::from).to_vec();
+    for request in
+        [FixRequest::default(), FixRequest { targets, delete: true, addresses: true, now: false }]
+    {
+        screen.gap().styled(CYAN, format_args!("$ {request} --yes")).end();
+        let (inventory, report) = (rig.snapshot().await.inventory, rig.fix(&request).await?);
+        render::text::describe(
+            screen,
+            &View { verbose, ..View::new(&report, &inventory, &rig.policy) },
+        );
+    }
+    audit(screen.gap(), &rig, verbose).await;
+    Ok(())
+}
+
+async fn audit(screen: &mut Screen, rig: &Rig, verbose: bool) {
     let snapshot = rig.snapshot().await;
     let audit = snapshot.audit(&rig.policy);
-    let view = AuditView::new(&audit, &snapshot, &rig.policy, verbose);
-    title(screen, "An estate on AWS and Azure, with no tags and no policy");
     screen.styled(CYAN, "$ netmend audit").end();
-    render::audit::text::describe(screen, &view);
-    screen.gap().styled(CYAN, format_args!("$ netmend trace {from} {to}")).end();
-    render::trace::describe(
-        screen,
-        &snapshot.trace(&rig.policy, TraceRequest::new(from, to))?,
-        &view.names,
-    );
-    Ok(())
+    render::audit::text::describe(screen, &AuditView::new(&audit, &snapshot, &rig.policy, verbose));
 }
 
 fn title(screen: &mut Screen, title: &str) {

@@ -9,7 +9,6 @@ use netmend_core::id::{Provider, ResourceId, Target};
 use netmend_core::model::Kind;
 use netmend_core::views::status::Deleted;
 use netmend_engine::ledger::{Action, Ending, Entry, Order};
-use netmend_engine::selection::Selection;
 use serde::Serialize;
 use serde_json::json;
 
@@ -30,7 +29,7 @@ struct Write<'a> {
 }
 
 pub async fn run(global: &Global, args: &History) -> Result<Exit> {
-    let connection = Connection::with_ledger(global, &Selection::default()).await?;
+    let connection = Connection::after_fix(global.policy()).await?;
     let about = connection.resolve_any(args.resource.as_deref()).await?;
     let (ledger, prices) = (connection.engine.ledger()?, &connection.policy().prices);
     let since = args.since.unwrap_or(Timestamp::UNIX_EPOCH);

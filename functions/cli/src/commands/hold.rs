@@ -11,7 +11,6 @@ use netmend_core::report::{Command, Offer, pieces};
 use netmend_core::text;
 use netmend_core::views::status::Held;
 use netmend_engine::ledger::LedgerError;
-use netmend_engine::selection::Selection;
 use netmend_engine::{Reach, Resumed, setup};
 use serde_json::json;
 
@@ -129,8 +128,7 @@ async fn in_each_ledger(
     act: impl AsyncFn(&Connection) -> Result<Done>,
 ) -> Result<Exit> {
     let with = async |path: Option<&Path>| {
-        let connection =
-            Connection::with_policy(connect::policy_at(path)?, &Selection::default()).await?;
+        let connection = Connection::after_fix(path).await?;
         let ledger = connection.need_ledger()?;
         let done = act(&connection).await?;
         anyhow::Ok(Done {

@@ -6,6 +6,7 @@ mod demo;
 mod doctor;
 mod event;
 mod explain;
+mod fix;
 mod history;
 mod hold;
 mod init;
@@ -33,7 +34,11 @@ use crate::render::{self, view::View};
 pub async fn run(global: &Global, command: &Command) -> Result<Exit> {
     let has_report = matches!(
         command,
-        Command::Audit(_) | Command::Plan(_) | Command::Apply(_) | Command::Event(_)
+        Command::Audit(_)
+            | Command::Fix(_)
+            | Command::Plan(_)
+            | Command::Apply(_)
+            | Command::Event(_)
     );
     ensure!(
         global.output != Format::Terraform || matches!(command, Command::Plan(_)),
@@ -42,7 +47,7 @@ pub async fn run(global: &Global, command: &Command) -> Result<Exit> {
     ensure!(
         has_report || matches!(global.output, Format::Text | Format::Json),
         usage!(
-            "this command prints text or json; markdown and html are for audit, plan, apply and event"
+            "this command prints text or json; markdown and html are for audit, fix, plan, apply and event"
         )
     );
     ensure!(
@@ -52,6 +57,7 @@ pub async fn run(global: &Global, command: &Command) -> Result<Exit> {
     match command {
         Command::Demo(args) => demo::run(global, args).await,
         Command::Audit(args) => audit::run(global, args).await,
+        Command::Fix(args) => fix::run(global, args).await,
         Command::Trace(args) => trace::run(global, args).await,
         Command::Init(args) => init::run(global, args).await,
         Command::Plan(args) => plan::run(global, args).await,

@@ -14,14 +14,13 @@ use netmend_core::snapshot::Snapshot;
 use netmend_core::text::{self, count, shell_word};
 use netmend_core::work::Work;
 use netmend_engine::selection::Selection;
-use netmend_engine::setup::{self, SetupError};
 use serde_json::json;
 
 use super::init::discover::discover;
 use crate::args::{self, Format, Global};
-use crate::connect::{Connection, PROVIDERS};
+use crate::connect::{Connection, PROVIDERS, policy_if_any, with_state_ledger};
 use crate::console::{self, Screen, note};
-use crate::exit::{Exit, Usage, usage};
+use crate::exit::{Exit, usage};
 use crate::files::{self, Draft};
 use crate::progress::Spinner;
 use crate::render::names::Names;
@@ -67,7 +66,7 @@ impl Connection {
     }
 
     /// With the further reads that are `wanted` for flows.
-    async fn snapshot_with(
+    pub(super) async fn snapshot_with(
         &self,
         selection: &Selection,
         wanted: impl Fn(&Snapshot) -> Vec<Query>,
@@ -124,12 +123,26 @@ impl From<Snapshot> for Offline {
     }
 }
 
-/// There may be none, unless one was asked for by name.
-fn policy_if_any(global: &Global) -> Result<Option<Policy>> {
-    let is_named = global.policy().is_some() || setup::variable("NETMEND_POLICY").is_some();
-    match setup::policy(global.policy()) {
-        Err(SetupError::NoPolicy(_)) if !is_named => Ok(None),
-        policy => Ok(Some(policy.map_err(|error| Usage::of(&error))?)),
+/// The policy, or without one the places that `init` would choose.
+pub struct Places {
+    pub policy: Policy,
+    /// The filters that are still to be applied.
+    pub selection: Selection,
+    /// What was left out.
+    pub remarks: Vec<String>,
+    pub has_policy: bool,
+}
+
+impl Places {
+    pub async fn find(global: &Global, selection: &Selection) -> Result<Self> {
+        let selection = Selection { networks: Vec::new(), ..selection.clone() };
+        if let Some(policy) = policy_if_any(global.policy())? {
+            return Ok(Self { policy, selection, remarks: Vec::new(), has_policy: true });
+        }
+        let found = Spinner::default().during(discover(None, &selection)).await?;
+        // They have chosen the policy's places. As a filter, a region would leave out zones.
+        let selection = Selection { regions: Vec::new(), subscriptions: Vec::new(), ..selection };
+        Ok(Self { policy: found.policy, selection, remarks: found.left_out, has_policy: false })
     }
 }
 
@@ -145,17 +158,8 @@ impl Offline {
         if let Some(path) = file {
             return Ok((Self::load(global, path, selection)?, Vec::new()));
         }
-        let mut selection = Selection { networks: Vec::new(), ..selection.clone() };
-        let (policy, mut remarks) = match policy_if_any(global)? {
-            Some(policy) => (policy, Vec::new()),
-            None => {
-                let found = Spinner::default().during(discover(None, &selection)).await?;
-                // They have chosen the policy's places. As a filter, a region would leave out zones.
-                (selection.regions, selection.subscriptions) = Default::default();
-                (found.policy, found.left_out)
-            }
-        };
-        let connection = Connection::without_ledger(policy, &selection).await?;
+        let Places { policy, selection, mut remarks, .. } = Places::find(global, selection).await?;
+        let connection = Connection::without_ledger(with_state_ledger(policy)?, &selection).await?;
         let connection = match connection.readable_ledger().await {
             Ok(ledger) => connection.using(ledger),
             Err(error) => {
@@ -168,7 +172,7 @@ impl Offline {
 
     pub fn load(global: &Global, path: &Path, selection: &Selection) -> Result<Self> {
         let mut snapshot: Snapshot = files::load(path)?;
-        let mut policy = policy_if_any(global)?.unwrap_or_else(|| {
+        let mut policy = policy_if_any(global.policy())?.unwrap_or_else(|| {
             note("There is no netmend.toml here, so the snapshot's own policy is used.");
             snapshot.policy.clone()
         });

@@ -6,7 +6,6 @@ use netmend_core::report::{Command, Offer, pieces};
 use netmend_core::step::Step;
 use netmend_core::text::chain;
 use netmend_engine::ledger::Entry;
-use netmend_engine::selection::Selection;
 use netmend_engine::{NotUndone, Undo, UndoError, Undone};
 use serde::Serialize;
 
@@ -54,7 +53,7 @@ struct Left {
 }
 
 pub async fn run(global: &Global, args: &args::Undo) -> Result<Exit> {
-    let connection = Connection::with_ledger(global, &Selection::default()).await?;
+    let connection = Connection::after_fix(global.policy()).await?;
     let resource = connection.resolve(&args.resource).await?;
     let (engine, spinner, mut screen) =
         (&connection.engine, &connection.spinner, Screen::default());

@@ -10,6 +10,11 @@ use crate::console::{BOLD, CYAN, DIM, GREEN, MAGENTA, RED, Screen, YELLOW};
 
 pub fn report(view: &View) -> Screen {
     let mut screen = Screen::default();
+    describe(&mut screen, view);
+    screen
+}
+
+pub fn describe(screen: &mut Screen, view: &View) {
     for mut section in view.sections() {
         section.findings.retain(|item| !view.known.contains(&(&item.resource, item.reason)));
         let (shown, ok): (Vec<&Finding>, Vec<_>) =
@@ -20,14 +25,13 @@ pub fn report(view: &View) -> Screen {
         screen.gap().styled(BOLD, &section.title);
         screen.styled(DIM, format!("  {}", section.place).trim_end()).end();
         for item in shown {
-            finding(&mut screen, view, item);
+            finding(screen, view, item);
         }
         if !ok.is_empty() {
             screen.styled(DIM, format_args!("  = {}", reasons(&ok))).end();
         }
     }
-    summary(&mut screen, view);
-    screen
+    summary(screen, view);
 }
 
 /// `2 in-use, 1 held`.

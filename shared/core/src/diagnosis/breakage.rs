@@ -90,7 +90,11 @@ pub fn without_egress<'a>(
         let (node, table) = (it.node.to_string(), it.table.id.clone());
         let fix = match it.table.routes.iter().find(|route| route.to.is_ipv4_default()) {
             Some(dead) => paths.fix_route(&vpc.network.id, &table, dead),
-            None => paths.add_default(&vpc.network.id, &table),
+            None => {
+                let subnet = vpc.subnets.iter().find(|own| own.id == *it.subnet);
+                let back = subnet.and_then(|it| paths.way_back(it));
+                back.unwrap_or_else(|| paths.add_default(&vpc.network.id, &table))
+            }
         };
         let nats = it.nats.iter().map(|nat| nat.id.clone()).collect();
         let what = match it.torn_down[..] {

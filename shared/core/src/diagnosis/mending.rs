@@ -2,8 +2,8 @@
 //! again in the estate as that command would leave it.
 
 use super::opening::Opening;
-use super::remedy::SOME_NAT;
-use crate::facts::{Changes, Facts, Known, View};
+use super::way_out::has_a_blank;
+use crate::facts::{Changes, Known, View};
 use crate::flow::{Flow, Flows, Stuck, Trip};
 use crate::id::{NetworkId, ResourceId, Scope, TableId, TableRef};
 use crate::model::{Acl, Interface, Kind, Network, Nic, Nsg, Peering, SecurityGroup};
@@ -16,25 +16,26 @@ use crate::step::Step;
 /// Past this many faults in a row, a list of commands is no longer a help.
 const MOST_FAULTS: usize = 30;
 
-/// The changes that together mend a flow, each with the scope that it is in. `names_port` says that a
-/// person asked about one port, and so wants no more than that opened.
+/// The changes that together mend a flow, each with the scope that it is in, and the estate as they
+/// are shown to leave it. `names_port` says that a person asked about one port, and so wants no more
+/// than that opened.
 pub fn mend(
-    facts: &Facts<'_>,
+    now: &Flows<'_, '_>,
     start: &Changes,
     (flow, aim): (&Flow<'_>, &Aim),
     names_port: bool,
-) -> Vec<(Scope, Proposal)> {
+) -> (Vec<(Scope, Proposal)>, Option<Changes>) {
     let (mut changes, mut parts, mut faults) =
         (start.clone(), Vec::<(Scope, Proposal)>::new(), Vec::new());
     loop {
-        let flows = Flows::new(facts, &changes);
+        let flows = now.after(&changes);
         let trip = flows.follow(flow);
         let Some((trip, (fault, stuck))) =
             trip.as_ref().and_then(|it| Some((it, it.fault.clone().zip(it.stuck)?)))
         else {
-            return parts;
+            return (parts, Some(changes.clone()));
         };
-        let paths = Paths::after(facts, stuck.scope, &changes);
+        let paths = Paths::after(now.facts, stuck.scope, &changes);
         let pods = flow.targets.iter().find_map(|it| it.pods.as_ref()).map(|(pods, _)| &**pods);
         let next = if let Fault::Flow { why } = &fault {
             past(&flows, (flow, aim), (trip, why), names_port)
@@ -58,11 +59,11 @@ pub fn mend(
                 .all(|it| carry_out(&mut further, &paths, (stuck, pods), it) == Ok(true));
         match (next, parts.first()) {
             (Some(next), _) if is_shown => parts.push((scope, next)),
-            (next, None) => return next.map(|it| (scope, it)).into_iter().collect(),
+            (next, None) => return (Vec::from_iter(next.map(|it| (scope, it))), None),
             (_, Some((scope, first))) => {
                 let remedy =
                     Remedy::NotEnough { first: first.remedy.clone().into(), then: fault.into() };
-                return vec![(scope.clone(), Proposal::new(remedy, []))];
+                return (vec![(scope.clone(), Proposal::new(remedy, []))], None);
             }
         }
         faults.push(fault);
@@ -78,7 +79,17 @@ fn past<'f>(
     (trip, why): (&Trip<'f>, &Obstacle),
     names_port: bool,
 ) -> Option<Proposal> {
+    let Stuck { scope, subnet, .. } = trip.stuck?;
+    let way_out = match why {
+        Obstacle::NoPublicAddress { .. } => flows.paths(scope).way_back(subnet),
+        Obstacle::NoWayOut { .. } | Obstacle::OutboundType { .. } => {
+            let aks = flow.senders.iter().find_map(|it| flows.aks_of(it).ok()?);
+            flows.paths(scope).azure_way_out(subnet, aks.filter(|_| flow.starts_in(subnet)))
+        }
+        _ => None,
+    };
     let what = match why {
+        _ if way_out.is_some() => return way_out,
         Obstacle::Denied { .. } => {
             let denial = trip.denial.as_ref()?;
             let peer = if denial.inbound { denial.source } else { denial.to };
@@ -154,12 +165,7 @@ fn carry_out(
 ) -> Known<bool> {
     let (view, scope) = (&paths.facts.view, stuck.scope);
     match command {
-        Command::Write(_, step)
-            if matches!(&**step, Step::SetRoutes { changes, .. }
-            if changes.iter().flat_map(|it| &it.after).any(|it| it.via.is(&ResourceId::new(SOME_NAT)))) =>
-        {
-            return Ok(false);
-        }
+        Command::Write(_, step) if has_a_blank(step) => return Ok(false),
         Command::Write(scope, step) => changes.add(view, scope, [&**step])?,
         // Each asks netmend to give the subnet its pod routes.
         Command::Tag(_) | Command::Plan => {
@@ -206,7 +212,8 @@ fn carry_out(
         Command::Apply(_) | Command::Doctor | Command::PrintTerraform | Command::Explain(_) => {
             return Ok(false);
         }
-        Command::Hold(_)
+        Command::Fix(_)
+        | Command::Hold(_)
         | Command::Lift(_)
         | Command::ShowSubnet(_)
         | Command::ShowInterface(..) => return Ok(false),
@@ -244,6 +251,15 @@ fn with_pod_routes(
             .collect();
         return Ok(vec![Step::SetRoutes { table: (&table.id).into(), changes }]);
     }
+    let attach = |table| Step::SetTable {
+        subnet: subnet.id.clone(),
+        before: None,
+        after: Some(table),
+        association: None,
+    };
+    if let Some(own) = pods.table.filter(|_| pods.has_nodes_in(subnet)) {
+        return Ok(vec![attach((&own.id).into())]);
+    }
     let table = TableRef::from(&TableId::new(&format!("{}-table", subnet.id)));
     let (location, tags) = Default::default();
     Ok(vec![
@@ -254,11 +270,6 @@ fn with_pod_routes(
             tags,
             routes: routes.collect(),
         },
-        Step::SetTable {
-            subnet: subnet.id.clone(),
-            before: None,
-            after: Some(table),
-            association: None,
-        },
+        attach(table),
     ])
 }

@@ -5,6 +5,7 @@ pub mod impact;
 mod mending;
 mod opening;
 mod remedy;
+mod way_out;
 
 pub use self::breakage::{
     Breakage, dead_end, dead_route, lost_hop, route_to_deleted, to_pods, without_egress,

@@ -1,13 +1,16 @@
 //! The rule that would let a flow through the filter that stops it, and nothing else.
 //!
 //! An NSG's rule names both ends. One of AWS's names only the far end, and opens everything that is
-//! behind the filter, so it is offered only if all of that is part of the flow.
+//! behind the filter, so it is offered only if all of that is part of the flow, or of the cluster that
+//! needs the flow.
+
+use std::collections::HashSet;
 
 use ipnet::IpNet;
 use itertools::Itertools;
 use prefix_trie::joint::JointPrefixSet;
 
-use crate::flow::{Denial, Flow, Flows, Host, INTERNET};
+use crate::flow::{Asker, Denial, Flow, Flows, Host, INTERNET};
 use crate::id::{ResourceId, Scope};
 use crate::model::{Access, Acl, FilterRule, How, Kind, Nsg, Party};
 use crate::path::same_version;
@@ -30,7 +33,7 @@ pub struct Opening<'o, 'f, 'a> {
 impl<'f> Opening<'_, 'f, '_> {
     pub fn propose(&self) -> Option<Proposal> {
         let Denial { by, host, .. } = self.denial;
-        if self.flow.ports.iter().any(|it| it.only().is_none()) {
+        if self.is_for_any_port() && self.cluster().is_none() {
             return Some(Proposal::new(Remedy::NamePort, []));
         }
         let (rule, scope) = (self.rule()?, host.scope);
@@ -56,7 +59,11 @@ impl<'f> Opening<'_, 'f, '_> {
         let rule = format!(
             "an {} rule in {filter:#} that allows {}{}{}",
             if rule.inbound { "inbound" } else { "outbound" },
-            self.denial.ports,
+            if rule.protocol.is_some() {
+                self.denial.ports.to_string()
+            } else {
+                "all traffic".to_owned()
+            },
             side("from", &rule.sources),
             side("to", &rule.destinations),
         );
@@ -75,6 +82,41 @@ impl<'f> Opening<'_, 'f, '_> {
         )
     }
 
+    fn is_for_any_port(&self) -> bool {
+        self.flow.ports.iter().any(|it| it.only().is_none())
+    }
+
+    /// The interfaces of the cluster that needs the flow.
+    fn cluster(&self) -> Option<&HashSet<&'f ResourceId>> {
+        if let Asker::Cluster(own) = &self.flow.asker { Some(own) } else { None }
+    }
+
+    /// How a rule names some ends of a cluster's flow, so that it covers the nodes that are yet to start.
+    fn lasting<'h>(&self, hosts: impl Iterator<Item = Option<&'h Host<'f>>>) -> Option<Vec<Party>>
+    where
+        'f: 'h,
+    {
+        let (own, hosts) = (self.cluster()?, hosts.collect::<Option<Vec<_>>>()?);
+        let is_common = |id: &&ResourceId| {
+            let mut members = self.flows.members(id).into_iter().flat_map(|it| it.values());
+            hosts
+                .iter()
+                .all(|it| it.groups().contains(id) && it.account() == self.denial.host.account())
+                && members.all(|ids| ids.iter().all(|id| own.contains(id)))
+        };
+        if let Sieve::Groups { .. } = self.denial.by {
+            return Some(vec![Party::Group(
+                hosts.first()?.groups().iter().find(is_common)?.clone(),
+            )]);
+        }
+        let ranges = hosts.iter().flat_map(|it| &it.subnet.ranges).unique();
+        let ranges = ranges.filter(|it| same_version(it, &self.denial.to));
+        hosts
+            .iter()
+            .all(|it| it.id().is_none_or(|id| own.contains(id)))
+            .then(|| ranges.copied().map(Party::Prefix).collect())
+    }
+
     fn is_at_destination(&self) -> bool {
         self.denial.inbound != self.denial.is_reply
     }
@@ -86,7 +128,8 @@ impl<'f> Opening<'_, 'f, '_> {
             let same = prefixes.into_iter().filter(|it| same_version(it, to));
             IpNet::aggregate(&same.collect()).into_iter().map(Party::Prefix).collect_vec()
         };
-        let senders = parties(self.flow.senders.iter().map(|it| it.address).collect());
+        let senders = (self.lasting(self.flow.senders.iter().map(Some)))
+            .unwrap_or_else(|| parties(self.flow.senders.iter().map(|it| it.address).collect()));
         let aks = self.flow.targets.iter().find_map(|it| it.pods.as_ref()?.0.aks);
         let targets = match (self.aim, aks) {
             (Aim::Internet, _) if host.is_on_aws() => {
@@ -97,7 +140,10 @@ impl<'f> Opening<'_, 'f, '_> {
             (Aim::Pods { .. }, Some(aks)) if !aks.pod_ranges.is_empty() => {
                 parties(aks.pod_ranges.clone())
             }
-            _ => parties(self.flow.targets.iter().map(|it| it.address).collect()),
+            _ => (self.lasting(self.flow.targets.iter().map(|it| it.host.as_ref())))
+                .unwrap_or_else(|| {
+                    parties(self.flow.targets.iter().map(|it| it.address).collect())
+                }),
         };
         let (mut sources, mut destinations) = match (is_direct, is_reply) {
             (false, _) => (vec![Party::Prefix(*source)], vec![Party::Prefix(*to)]),
@@ -106,6 +152,11 @@ impl<'f> Opening<'_, 'f, '_> {
         };
         if host.is_on_aws() {
             if *inbound { &mut destinations } else { &mut sources }.clear();
+        }
+        let wide = FilterRule { sources, destinations, ..FilterRule::new(*inbound, Access::Allow) };
+        // A cluster's nodes and pods talk to each other on any port.
+        if self.is_for_any_port() {
+            return Some(wide);
         }
         let (first, last) = range.into_inner();
         let (protocol, ports) = match protocol {
@@ -118,13 +169,7 @@ impl<'f> Opening<'_, 'f, '_> {
                     .then_some((first, last)),
             ),
         };
-        Some(FilterRule {
-            protocol: Some(protocol),
-            ports: ports.into_iter().collect(),
-            sources,
-            destinations,
-            ..FilterRule::new(*inbound, Access::Allow)
-        })
+        Some(FilterRule { protocol: Some(protocol), ports: ports.into_iter().collect(), ..wide })
     }
 
     /// The addresses of the flow's ends on the filter's side.
@@ -148,6 +193,7 @@ impl<'f> Opening<'_, 'f, '_> {
                 let is_routed_to =
                     |id: &ResourceId| view.edges(scope, id).iter().any(|it| it.how == How::Routes);
                 match ends.get_lpm(&address) {
+                    _ if id.zip(self.cluster()).is_some_and(|(id, own)| own.contains(id)) => None,
                     None => Some(format!("{}{}", addresses(&address), name())),
                     Some(_) => id
                         .filter(|id| is_routed_to(id))
@@ -165,7 +211,9 @@ impl<'f> Opening<'_, 'f, '_> {
     }
 
     fn is_narrow(&self, rule: &FilterRule) -> Result<(), String> {
+        let is_needed = self.cluster().is_some() && !rule.inbound;
         match rule.prefixes().count() {
+            1 if is_needed => Ok(()),
             _ if *self.aim == Aim::Internet && rule.prefixes().any(|it| it.prefix_len() == 0) => {
                 Err("the rule would cover private addresses too".to_owned())
             }
@@ -245,9 +293,9 @@ impl<'f> Opening<'_, 'f, '_> {
     }
 
     fn for_nsg(&self, nsg: &Nsg, rule: &FilterRule) -> Result<Vec<NewRule>, String> {
-        rule.protocol
-            .and_then(NewRule::azure_protocol)
-            .ok_or("a rule for that protocol would have to allow all")?;
+        if rule.protocol.is_some_and(|it| NewRule::azure_protocol(it).is_none()) {
+            return Err("a rule for that protocol would have to allow all".to_owned());
+        }
         let name = |priority| {
             Some(format!("allow-{}-{priority}", if rule.inbound { "in" } else { "out" }))
         };

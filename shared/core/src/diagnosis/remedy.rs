@@ -5,18 +5,15 @@ use itertools::Itertools;
 use super::impact;
 use crate::facts::home;
 use crate::facts::pods::is_wider_than_any_node;
-use crate::id::{NatId, NetworkId, Provider, ResourceId, TableId};
-use crate::model::{Endpoint, Kind, Nat, State, Subnet, Table};
+use crate::id::{NetworkId, Provider, ResourceId, TableId};
+use crate::model::{Kind, Network, Subnet, Table};
 use crate::owner;
-use crate::path::{End, Paths, Pods, Trace};
+use crate::path::{Paths, Pods, Trace};
 use crate::report::evidence::{Fault, Proposal, Remedy};
 use crate::report::{Command, SetTag};
-use crate::route::{Destination, Hop, Route, RouteChange};
+use crate::route::{Route, RouteChange};
 use crate::step::Step;
 use crate::tags::{APP_GATEWAY, Key, NODES};
-
-/// Stands for a gateway whose id the reader fills in.
-pub(super) const SOME_NAT: &str = "NAT_GATEWAY";
 
 impl Trace {
     /// Whether the subnet lacks pod routes, which netmend can give it.
@@ -45,7 +42,7 @@ impl Trace {
     }
 }
 
-impl Paths<'_, '_> {
+impl<'a> Paths<'_, 'a> {
     /// `pods` is what the trace was to, if that was a cluster.
     pub fn fix(&self, from: &Subnet, pods: Option<&Pods<'_>>, trace: &Trace) -> Option<Proposal> {
         // On AWS netmend copies routes only within a VPC.
@@ -69,16 +66,13 @@ impl Paths<'_, '_> {
             Fault::NoDefault { .. } if from.has_only_ipv6() => {
                 Proposal::new(Remedy::AddDefault, [])
             }
-            Fault::NoDefault { table } if trace.passes_a_nat() => {
-                let fix = self.default_route(table, None, internet_gateway());
-                Proposal { remedy: Remedy::AddDefaultForNat, ..fix }
+            Fault::NoDefault { table } => {
+                let leaving = self.leaving(from, trace);
+                self.way_back(leaving).unwrap_or_else(|| self.add_default(&leaving.network, table))
             }
-            Fault::NoDefault { table } => self.add_default(&from.network, table),
             Fault::Loop { nat } => {
                 let subnet = self.home_of(self.estate.get(self.scope, nat).ok()?).ok()??;
-                let table = self.table_of(subnet).ok()??;
-                let old = table.routes.iter().find(|route| route.to == everywhere());
-                self.default_route(&table.id, old, internet_gateway())
+                self.way_back(subnet).or_else(|| self.make_public(subnet))?
             }
             Fault::PeeringDown { here, there } => peer(here, there),
             Fault::NotSynced { here, there, .. } => {
@@ -100,61 +94,18 @@ impl Paths<'_, '_> {
         })
     }
 
+    /// The subnet whose table a trace ends at, which may be a NAT gateway's.
+    fn leaving<'s>(&'s self, from: &'s Subnet, trace: &Trace) -> &'s Subnet {
+        let last = trace.legs.last().and_then(|leg| self.estate.get(self.scope, &leg.at).ok()?);
+        last.unwrap_or(from)
+    }
+
     /// For a route whose target is gone.
     pub fn fix_route(&self, vpc: &NetworkId, table: &TableId, route: &Route) -> Proposal {
-        if route.to == everywhere() && matches!(route.via, Hop::Nat(_)) {
-            self.default_route(table, Some(route), self.working_nat(vpc))
-        } else {
-            self.remove(table, route)
-        }
+        self.replace_default(vpc, table, route).unwrap_or_else(|| self.remove(table, route))
     }
 
-    pub fn add_default(&self, vpc: &NetworkId, table: &TableId) -> Proposal {
-        let nats = self.estate.in_network::<Nat>(self.scope, vpc).unwrap_or_default();
-        let is_its = |nat: &&Nat| {
-            let home = self.home_of(Some(nat)).ok().flatten();
-            home.and_then(|it| self.table_of(it).ok()?).is_some_and(|it| it.id == *table)
-        };
-        if nats.iter().any(is_its) {
-            let fix = self.default_route(table, None, internet_gateway());
-            return Proposal { remedy: Remedy::AddDefaultForNat, ..fix };
-        }
-        let own = self.estate.get::<Table>(self.scope, table).ok().flatten();
-        let has_transit =
-            own.iter().flat_map(|it| &it.routes).any(|it| it.via.prefix() == Some("tgw"));
-        let mut endpoints = self.facts.view.found::<Endpoint>(self.scope).iter();
-        // Only a person knows whether the way out is meant to lead through those.
-        if (has_transit && nats.is_empty())
-            || endpoints.any(|it| it.firewall && it.network.as_ref() == Some(vpc))
-        {
-            return Proposal::new(Remedy::AddDefault, []);
-        }
-        self.default_route(table, None, self.working_nat(vpc))
-    }
-
-    /// One through which the internet can be reached. If there is none, the reader fills one in.
-    fn working_nat(&self, vpc: &NetworkId) -> Hop {
-        let works = |nat: &&Nat| {
-            let leads_out = |subnet: &Subnet| {
-                !nat.addresses.is_empty()
-                    && matches!(self.to_internet(subnet).end, End::Reachable(_))
-            };
-            // A regional gateway is in no subnet.
-            nat.state == State::Ready
-                && self.home_of(Some(nat)).is_ok_and(|it| it.is_none_or(leads_out))
-        };
-        let nats = self.estate.in_network::<Nat>(self.scope, vpc).unwrap_or_default();
-        let id = nats.into_iter().find(works).map(|nat| nat.id.clone());
-        Hop::Nat(id.unwrap_or_else(|| NatId::new(SOME_NAT)))
-    }
-
-    fn default_route(&self, table: &TableId, old: Option<&Route>, via: Hop) -> Proposal {
-        let remedy = if old.is_some() { Remedy::RepointRoute } else { Remedy::AddDefault };
-        let after = Some(Route::new(everywhere(), via));
-        self.change(remedy, table, RouteChange { before: old.cloned(), after })
-    }
-
-    fn change(&self, remedy: Remedy, table: &TableId, change: RouteChange) -> Proposal {
+    pub fn change(&self, remedy: Remedy, table: &TableId, change: RouteChange) -> Proposal {
         let step = Step::SetRoutes { table: table.into(), changes: vec![change] };
         Proposal::new(remedy, [Command::write(&home(self.scope, table), step)])
     }
@@ -174,7 +125,7 @@ impl Paths<'_, '_> {
     }
 
     /// The tags that have netmend give a subnet a cluster's pod routes.
-    fn tags_for(&self, from: &Subnet, pods: &Pods<'_>) -> Proposal {
+    pub fn tags_for(&self, from: &Subnet, pods: &Pods<'_>) -> Proposal {
         let table = self.table_of(from).ok().flatten();
         let (tags, enforce) = match from.id.provider() {
             Provider::Aws => self.aws_tags(from, table, pods),
@@ -222,9 +173,9 @@ impl Paths<'_, '_> {
             it.routes.iter().any(|route| routes.contains(&route)) && !self.is_mirror(&it.id)
         });
         // The planner would refuse such a move.
-        let would_lose =
-            table.is_some_and(|own| clusters_own.any(|it| !impact::losses(own, it).is_empty()));
-        if is_placed || would_lose || !settings.associate.is_empty() {
+        let mut would_lose =
+            || table.is_some_and(|own| clusters_own.any(|it| !impact::losses(own, it).is_empty()));
+        if is_placed || would_lose() || !settings.associate.is_empty() {
             let tag = table.and_then(|table| self.mirror_tag(table, cluster));
             (Vec::from_iter(tag), "mirror")
         } else {
@@ -252,8 +203,21 @@ impl Paths<'_, '_> {
         if vnet.id != pods.home.id || !settings.clusters.is_empty() {
             let served = local.iter().filter(|source| source.served && source.needs_routes());
             let implied = served.map(|source| source.name.clone()).collect_vec();
-            let words = if settings.clusters.is_empty() { &implied } else { &settings.clusters };
-            tags.extend(self.tag_with(&vnet.id, Key::Clusters, words, &pods.cluster, false));
+            let named = if settings.clusters.is_empty() { &implied } else { &settings.clusters };
+            let near = self.clusters_near(vnet);
+            let is_rival = |word: &&String| {
+                let mut others = near.iter().filter(|it| it.cluster != pods.cluster);
+                others.any(|it| {
+                    it.cluster.eq_ignore_ascii_case(word)
+                        && it.home.id != vnet.id
+                        && it.overlaps(pods)
+                })
+            };
+            let words = named.iter().filter(|it| !is_rival(it)).cloned();
+            let words = words.chain(self.to_serve(from, pods)).unique_by(|it| it.to_lowercase());
+            let words = words.collect_vec();
+            let tag = SetTag::new(self.scope, &vnet.id, Key::Clusters, &words.join(" "));
+            tags.extend((words != settings.clusters).then_some(tag));
         }
         let is_somebodys = |table: &&Table| {
             !table.id.is_named_like_aks()
@@ -262,6 +226,23 @@ impl Paths<'_, '_> {
         };
         tags.extend(table.filter(is_somebodys).and_then(|it| self.mirror_tag(it, &pods.cluster)));
         tags
+    }
+
+    /// The clusters in a VNet and in its peers.
+    fn clusters_near(&self, vnet: &Network) -> Vec<Pods<'a>> {
+        let near = [&vnet.id].into_iter().chain(vnet.peerings.iter().map(|it| &it.remote));
+        near.flat_map(|id| Pods::of_clusters_in(self.facts, self.scope, id, None))
+            .flatten()
+            .collect()
+    }
+
+    /// A cluster, after those that an Azure subnet has routes to and can go on reaching beside it.
+    pub fn to_serve(&self, from: &Subnet, pods: &Pods<'_>) -> Vec<String> {
+        let has_table = self.table_of(from).is_ok_and(|it| it.is_some());
+        let vnet = self.network(&from.network).ok().filter(|_| has_table);
+        let near = vnet.into_iter().flat_map(|it| self.clusters_near(it));
+        let kept = near.filter(|it| self.has_any_of(from, it) && !it.overlaps(pods));
+        kept.map(|it| it.cluster).chain([pods.cluster.clone()]).collect()
     }
 
     fn mirror_tag(&self, table: &Table, cluster: &str) -> Option<SetTag> {
@@ -282,15 +263,6 @@ impl Paths<'_, '_> {
         let value = words.iter().map(String::as_str).chain(more).join(" ");
         (is_new || more.is_some()).then(|| SetTag::new(self.scope, on, key, &value))
     }
-}
-
-fn everywhere() -> Destination {
-    Destination::Prefix(ipnet::IpNet::default())
-}
-
-/// netmend does not read internet gateways, so the reader fills the id in.
-fn internet_gateway() -> Hop {
-    Hop::Internet("INTERNET_GATEWAY".to_owned())
 }
 
 fn has_word(words: &[String], word: &str) -> bool {

@@ -113,7 +113,7 @@ impl<'a> View<'a> {
     }
 
     /// The machines that are in a subnet, or on Azure may be.
-    pub(super) fn machines_in(&self, scope: &Scope, subnet: &Subnet) -> Known<Vec<&'a Machine>> {
+    pub fn machines_in(&self, scope: &Scope, subnet: &Subnet) -> Known<Vec<&'a Machine>> {
         let mut machines = self.in_subnet::<Machine>(scope, subnet)?;
         let groups = subnet.interface_groups.iter().map(|group| Relation::In(group.0.clone()));
         let beside = groups.flat_map(|group| self.related::<Machine>(scope, group));

@@ -34,16 +34,11 @@ impl<'a> Facts<'a> {
     /// A table that somebody chose for the subnet is more likely meant than the main one, so there
     /// only a gateway of the node's own cluster counts.
     pub fn without_egress(&self, scope: &Scope, vpc: &NetworkId) -> Known<Vec<CutOff<'a>>> {
-        let mut tables = self.view.in_network::<Table>(scope, vpc)?;
-        tables.retain(|table| table.main || !table.associations.is_empty());
+        let tables = self.tables_in_use(scope, vpc)?;
         if tables.iter().all(|table| table.leads_out()) || Guard::NoEgress.is_off() {
             return Ok(Vec::new());
         }
-        let mut unused = self.view.in_network::<Nat>(scope, vpc)?;
-        unused.retain(|nat| {
-            matches!(nat.state, State::Ready | State::Creating | State::Updating)
-                && !tables.iter().any(|table| table.routes_to(&nat.id))
-        });
+        let unused = self.unrouted_gateways(scope, vpc)?;
         let torn_down = self.torn_down_gateways(scope, vpc);
         if unused.is_empty() && torn_down.is_empty() {
             return Ok(Vec::new());
@@ -62,6 +57,23 @@ impl<'a> Facts<'a> {
             is_cut_off.then_some(CutOff { subnet, node: id, table, nats, torn_down })
         };
         Ok(self.nodes_in(scope, vpc)?.into_iter().filter_map(cut_off).collect())
+    }
+
+    fn tables_in_use(&self, scope: &Scope, vpc: &NetworkId) -> Known<Vec<&'a Table>> {
+        let mut tables = self.view.in_network::<Table>(scope, vpc)?;
+        tables.retain(|table| table.main || !table.associations.is_empty());
+        Ok(tables)
+    }
+
+    /// A VPC's working NAT gateways to which no subnet is routed.
+    pub fn unrouted_gateways(&self, scope: &Scope, vpc: &NetworkId) -> Known<Vec<&'a Nat>> {
+        let tables = self.tables_in_use(scope, vpc)?;
+        let mut unused = self.view.in_network::<Nat>(scope, vpc)?;
+        unused.retain(|nat| {
+            matches!(nat.state, State::Ready | State::Creating | State::Updating)
+                && !tables.iter().any(|table| table.routes_to(&nat.id))
+        });
+        Ok(unused)
     }
 
     /// The gateways that a teardown has lately deleted in a VPC. A deletion is noted before it is sent.

@@ -25,6 +25,14 @@ use crate::time::within;
 /// How long after its last packet a gateway is still in use.
 const RECENT: Duration = Duration::from_mins(10);
 
+/// A sign that somebody has had a use for a network.
+pub struct Stir {
+    pub gateway: ResourceId,
+    /// Otherwise it carried traffic.
+    pub was_made: bool,
+    pub at: Timestamp,
+}
+
 /// Does without the proof that a role may not read, and returns what that was.
 pub fn if_allowed(reads: Known<()>) -> Known<Option<Unknown>> {
     match reads {
@@ -142,6 +150,27 @@ impl Facts<'_> {
             last = last.max(nats.filter_map(|nat| self.last_traffic(&scope, nat)).max());
         }
         Ok(last)
+    }
+
+    /// The latest making or traffic of a resource that is a NAT gateway, or of one in its networks.
+    pub fn last_stir(&self, item: Item<'_>) -> Known<Option<Stir>> {
+        let mut nats = Vec::from_iter(
+            (item.kind == Kind::Nat).then(|| (item.scope.clone(), item.resource.id)),
+        );
+        for (scope, network) in self.networks_of(item)? {
+            nats.extend(
+                self.gateways_of(&scope, &network)?.into_iter().map(|it| (scope.clone(), it)),
+            );
+        }
+        let each = nats.iter().map(|(scope, id)| {
+            self.need_traffic(scope, id)?;
+            let made = self.view.get::<Nat>(scope, id)?.and_then(|it| it.made);
+            let stir = |at: Option<Timestamp>, was_made| {
+                Some(Stir { gateway: (*id).clone(), was_made, at: at? })
+            };
+            Ok([stir(made, true), stir(self.last_traffic(scope, id), false)])
+        });
+        Ok(all(each)?.into_iter().flatten().flatten().max_by_key(|it| it.at))
     }
 
     pub(super) fn recent_traffic(&self, scope: &Scope, nat: &ResourceId) -> Option<Use> {

@@ -207,7 +207,10 @@ impl<'f> Flows<'f, '_> {
         if is_firewall && packet.request.as_ref().is_some_and(|there| !there.contains(&passed)) {
             return Err(Obstacle::RepliesOnly { name }.into());
         }
-        trip.doubt(Blindness::Firewall { name: name.clone() });
+        trip.is_delegated = true;
+        if !trip.trusts_firewalls {
+            trip.doubt(Blindness::Firewall { name: name.clone() });
+        }
 
         let others = entry.machine().map(|id| self.hosts_of(id)).transpose()?.into_iter().flatten();
         let others = others.filter(|it| same_version(&it.address, &packet.to));
@@ -221,6 +224,10 @@ impl<'f> Flows<'f, '_> {
             ways.extend(exits.iter().map(|exit| {
                 trip.then(|trip| {
                     trip.note(at, false, Crossing::Translated { name: format!("The {name}") });
+                    // Only on the way to the internet can an appliance be expected to translate.
+                    if is_private(packet.to) {
+                        trip.doubt(Blindness::OneSided { name: name.clone(), by_reply: false });
+                    }
                     let target = Target { address: packet.to, ..packet.target.clone() };
                     self.connect(
                         trip,

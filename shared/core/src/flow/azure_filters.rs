@@ -27,7 +27,7 @@ use crate::model::{Access, FilterRule, Management, Nsg, Party, Peering};
 use crate::path::is_private;
 use crate::ports::Ports;
 use crate::report::evidence::{Obstacle, Sieve, Unseen};
-use crate::route::stand_in;
+use crate::route::{covers, stand_in};
 
 const VNET: &str = "VirtualNetwork";
 const BALANCER: &str = "AzureLoadBalancer";
@@ -100,11 +100,9 @@ impl<'f> Flows<'f, '_> {
                     let mut ruling =
                         check.rule(rules, &asked, |party, it| self.fits(host, party, it));
                     (ruling.open, ruling.sure) = (&ruling.open | &always, &ruling.sure | &always);
-                    let shut = self.peering_without_access(
-                        host,
-                        if inbound { packet.source } else { packet.to },
-                    );
-                    let note = shut.map(|it| {
+                    let peer = Some(if inbound { packet.source } else { packet.to });
+                    let denied = peer.filter(|_| ruling.open != asked);
+                    let note = denied.and_then(|it| self.peering_without_access(host, it)).map(|it| {
                         format!(
                             " The peering of {:#} with {:#} does not allow virtual network access, so the tag {VNET} leaves that peer out.",
                             subnet.network, it.remote
@@ -199,7 +197,7 @@ impl<'f> Flows<'f, '_> {
     pub fn peering_without_access(&self, host: &Host<'f>, addresses: IpNet) -> Option<&'f Peering> {
         let routes = self.paths(host.scope).routes_of(host.subnet).ok()?;
         let is_it = |(peering, ranges): &(&Peering, &[IpNet])| {
-            peering.access == Some(false) && ranges.iter().any(|it| it.contains(&addresses))
+            peering.access == Some(false) && covers(ranges, addresses)
         };
         let found = routes.routed_peers().find(is_it).map(|(peering, _)| peering);
         found.filter(|_| matches!(self.in_vnet_tag(host, addresses), Ok(Fit::No)))

@@ -25,9 +25,15 @@ pub struct Flows<'f, 'a> {
     pub changes: &'f Changes,
     paths: RefCell<HashMap<&'f Scope, Rc<Paths<'f, 'a>>>>,
     occupants: RefCell<HashMap<&'f SubnetId, Rc<Occupants<'f>>>>,
-    pub(super) prefixes: OnceCell<JointPrefixSet<IpNet>>,
-    members: OnceCell<HashMap<&'f ResourceId, Members<'f>>>,
-    public: OnceCell<HashMap<IpAddr, (&'f Scope, &'f SubnetId)>>,
+    pub(super) lookups: Rc<Lookups<'a>>,
+}
+
+/// What takes a pass over the whole estate, and is the same after any change that would mend a flow.
+#[derive(Default)]
+pub(super) struct Lookups<'a> {
+    pub prefixes: OnceCell<JointPrefixSet<IpNet>>,
+    members: OnceCell<HashMap<&'a ResourceId, Members<'a>>>,
+    public: OnceCell<HashMap<IpAddr, (&'a Scope, &'a SubnetId)>>,
 }
 
 /// The interface that has each address of a group. Two networks may have one address.
@@ -39,12 +45,20 @@ pub(super) fn older(id: &ResourceId) -> Unseen {
 
 impl<'f, 'a> Flows<'f, 'a> {
     pub fn new(facts: &'f Facts<'a>, changes: &'f Changes) -> Self {
-        let (paths, occupants, prefixes, members, public) = Default::default();
+        let (paths, occupants, lookups) = Default::default();
         let estate = WhatIf { view: &facts.view, changes: Some(changes) };
-        Self { facts, estate, changes, paths, occupants, prefixes, members, public }
+        Self { facts, estate, changes, paths, occupants, lookups }
     }
 
-    pub(super) fn paths(&self, scope: &'f Scope) -> Rc<Paths<'f, 'a>> {
+    /// The same estate with other changes.
+    pub fn after<'g>(&self, changes: &'g Changes) -> Flows<'g, 'a>
+    where
+        'f: 'g,
+    {
+        Flows { lookups: self.lookups.clone(), ..Flows::new(self.facts, changes) }
+    }
+
+    pub fn paths(&self, scope: &'f Scope) -> Rc<Paths<'f, 'a>> {
         let new = || Paths::after(self.facts, scope, self.changes).for_flows().into();
         self.paths.borrow_mut().entry(scope).or_insert_with(new).clone()
     }
@@ -59,7 +73,7 @@ impl<'f, 'a> Flows<'f, 'a> {
     /// Every resource of a kind that has been read, in any scope.
     pub fn everywhere<T: Listed>(
         &self,
-    ) -> impl Iterator<Item = (&'f Scope, &'f T)> + use<'f, 'a, T> {
+    ) -> impl Iterator<Item = (&'a Scope, &'a T)> + use<'f, 'a, T> {
         let view = &self.facts.view;
         view.scopes().flat_map(move |scope| view.found(scope).iter().map(move |it| (scope, it)))
     }
@@ -182,9 +196,9 @@ impl<'f, 'a> Flows<'f, 'a> {
     }
 
     /// Those of a security group or an application security group, if it has any.
-    pub fn members(&self, group: &ResourceId) -> Option<&Members<'f>> {
-        let all = self.members.get_or_init(|| {
-            let mut all = HashMap::<_, Members<'f>>::new();
+    pub fn members(&self, group: &ResourceId) -> Option<&Members<'a>> {
+        let all = self.lookups.members.get_or_init(|| {
+            let mut all = HashMap::<_, Members<'a>>::new();
             for (_, id, _, wiring) in self.wirings() {
                 for (group, it) in wiring.groups.iter().cartesian_product(&wiring.addresses) {
                     all.entry(group).or_default().entry(it.private.trunc()).or_default().push(id);
@@ -197,7 +211,7 @@ impl<'f, 'a> Flows<'f, 'a> {
 
     fn wirings(
         &self,
-    ) -> impl Iterator<Item = (&'f Scope, &'f ResourceId, Option<&'f SubnetId>, &'f Wiring)> {
+    ) -> impl Iterator<Item = (&'a Scope, &'a ResourceId, Option<&'a SubnetId>, &'a Wiring)> {
         let aws = self.everywhere::<Interface>();
         let aws = aws.filter_map(|(scope, it)| {
             Some((scope, &it.id, it.subnet.as_ref(), it.wiring.as_ref()?))
@@ -210,7 +224,7 @@ impl<'f, 'a> Flows<'f, 'a> {
 
     /// Whoever has been seen to have a public address.
     pub(super) fn host_with_public(&self, to: IpNet) -> Known<Option<Host<'f>>> {
-        let all = self.public.get_or_init(|| {
+        let all = self.lookups.public.get_or_init(|| {
             let nats = self
                 .everywhere::<Nat>()
                 .map(|(scope, it)| (scope, it.subnet.as_ref(), &it.assigned));

@@ -95,6 +95,11 @@ impl<'f> Host<'f> {
         self.nic().and_then(|it| it.machine.as_ref()).or_else(instance)
     }
 
+    /// Whether it is on its machine's first interface.
+    pub fn is_primary(&self) -> bool {
+        self.wiring().is_none_or(|it| !it.secondary)
+    }
+
     pub fn is_a_balancers(&self) -> bool {
         matches!(self.service(), Some(Service::LoadBalancer(_)))
     }

@@ -11,8 +11,8 @@ use super::host::{Device, Host, SOME_PUBLIC_ADDRESS};
 use super::packet::{Packet, Target};
 use super::trip::{Stop, Trip, Went};
 use crate::facts::Known;
-use crate::id::NatId;
-use crate::model::{Address, Cluster, Machine, Nat, PublicBlock, Subnet, Table};
+use crate::id::{NatId, ResourceId};
+use crate::model::{Address, Cluster, How, Machine, Nat, PublicBlock, Subnet, Table};
 use crate::path::{Leg, NOWHERE, after_nat64, is_private};
 use crate::ports::{ICMP, Ports, TCP, UDP};
 use crate::report::evidence::{Blindness, Crossing, Fault, Obstacle, Passage, Unseen};
@@ -147,10 +147,11 @@ impl<'f> Flows<'f, '_> {
             return Ok(SOME_PUBLIC_ADDRESS);
         }
         let pools = from.nic().map_or(&[][..], |it| &it.pools);
-        if !pools.is_empty() {
-            let mut outbound =
-                view.list::<Machine>(from.scope)?.iter().flat_map(|it| &it.outbound_pools);
-            if outbound.any(|it| pools.contains(it)) {
+        for pool in pools {
+            view.list::<Machine>(from.scope)?;
+            let balancer =
+                pool.top_level().and_then(|id| view.found_one::<Machine>(from.scope, &id));
+            if balancer.is_some_and(|it| it.outbound_pools.contains(pool)) {
                 return Ok(SOME_PUBLIC_ADDRESS);
             }
         }
@@ -180,12 +181,15 @@ impl<'f> Flows<'f, '_> {
     }
 
     /// The AKS cluster of which a host is a node. A subnet's range stands for the nodes that it may get.
-    pub(super) fn aks_of(&self, host: &Host<'f>) -> Known<Option<&'f Cluster>> {
-        let is_its = |aks: &&Cluster| match host.id() {
-            Some(nic) => aks.has_in_node_group(nic),
-            None => aks.node_subnets.contains(&host.subnet.id),
+    pub fn aks_of(&self, host: &Host<'f>) -> Known<Option<&'f Cluster>> {
+        let (view, subnet) = (&self.facts.view, host.subnet);
+        view.list::<Cluster>(host.scope)?;
+        let users = |id: &ResourceId, how| view.seen_users::<Cluster>(host.scope, id, how);
+        let clusters = match host.id().map(ResourceId::group) {
+            Some(group) => group.map(|it| users(&it, How::Brings)).unwrap_or_default(),
+            None => users(&subnet.id, How::RunsIn),
         };
-        Ok(self.facts.view.list::<Cluster>(host.scope)?.iter().find(is_its))
+        Ok(clusters.first().copied())
     }
 
     /// A packet comes from the internet to a host. On AWS the internet gateway may have a table too:

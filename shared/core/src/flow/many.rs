@@ -1,5 +1,8 @@
 //! A flow between many senders and many destinations, as few connections as can differ.
 
+use std::collections::HashSet;
+use std::rc::Rc;
+
 use ipnet::IpNet;
 use itertools::Itertools;
 use prefix_trie::joint::JointPrefixSet;
@@ -8,7 +11,7 @@ use super::estate::Flows;
 use super::host::{Device, Host};
 use super::packet::{Packet, Target};
 use super::trip::Trip;
-use crate::id::NetworkId;
+use crate::id::{NetworkId, ResourceId};
 use crate::model::{
     Acl, FilterRule, Management, Network, Nsg, PrefixList, SecurityGroup, Subnet, Table,
     TransitTable,
@@ -24,13 +27,33 @@ pub struct Flow<'f> {
     pub targets: Vec<Target<'f>>,
     /// Some port of each of these must get through.
     pub ports: Vec<Ports>,
+    pub asker: Asker<'f>,
+}
+
+impl Flow<'_> {
+    pub fn starts_in(&self, subnet: &Subnet) -> bool {
+        self.senders.iter().any(|it| it.subnet.id == subnet.id)
+    }
+}
+
+/// Who wants to know about a flow, which decides what counts as an answer.
+#[derive(Clone)]
+pub enum Asker<'f> {
+    /// A person, for whom a firewall makes the flow unknown.
+    Person,
+    /// A cluster that needs it, with all of that cluster's interfaces. A firewall is taken to pass it.
+    Cluster(Rc<HashSet<&'f ResourceId>>),
+    /// The same for senders of which only the subnet is known, so that no filter can be asked.
+    Subnet,
 }
 
 impl<'f> Flows<'f, '_> {
     /// Every prefix that a route or a rule names. They treat alike the addresses that have the same
     /// longest match among these.
     fn prefixes(&self) -> &JointPrefixSet<IpNet> {
-        self.prefixes.get_or_init(|| self.named_prefixes().iter().map(IpNet::trunc).collect())
+        self.lookups
+            .prefixes
+            .get_or_init(|| self.named_prefixes().iter().map(IpNet::trunc).collect())
     }
 
     fn named_prefixes(&self) -> Vec<IpNet> {
@@ -116,11 +139,23 @@ impl<'f> Flows<'f, '_> {
         classes.into_values().sorted_by_key(|class| class.first().map(|it| it.address)).collect()
     }
 
+    /// The targets, with only two of the hosts that every route and rule treats alike.
+    fn unlike(&self, targets: &[Target<'f>]) -> Vec<Target<'f>> {
+        let hosts = targets.iter().filter_map(|it| it.host.clone()).collect_vec();
+        let few = self.classes(&hosts).into_iter().flat_map(|it| it.into_iter().take(2));
+        let others = targets.iter().filter(|it| it.host.is_none()).cloned();
+        few.map(|it| Target { is_part: !is_one_address(&it.address), ..Target::host(it) })
+            .chain(others)
+            .collect()
+    }
+
     /// The way of the worst of a flow's connections, with the ports that get through for all. There is
     /// none if the flow has no sender or no destination.
     pub fn follow(&self, flow: &Flow<'f>) -> Option<Trip<'f>> {
         let home = &flow.senders.first()?.subnet.network;
-        let targets = flow.targets.iter().flat_map(|target| {
+        let is_persons = matches!(flow.asker, Asker::Person);
+        let few = (!is_persons).then(|| self.unlike(&flow.targets));
+        let targets = few.as_ref().unwrap_or(&flow.targets).iter().flat_map(|target| {
             self.parts_of(target, home)
                 .into_iter()
                 .map(|address| Target { address, ..target.clone() })
@@ -139,7 +174,12 @@ impl<'f> Flows<'f, '_> {
                 // Two are enough, since only one can be the destination itself.
                 class.iter().take(2).map(move |sender| {
                     let packet = Packet { alike: class, ..Packet::new(sender, target, Vec::new()) };
-                    (*target, Trip::new(ports).then(|trip| self.connect(trip, &packet)))
+                    let start = Trip {
+                        trusts_firewalls: !is_persons,
+                        skips_filters: matches!(flow.asker, Asker::Subnet),
+                        ..Trip::new(ports)
+                    };
+                    (*target, start.then(|trip| self.connect(trip, &packet)))
                 })
             });
             let (vacant, others): (Vec<_>, Vec<_>) =
@@ -151,11 +191,13 @@ impl<'f> Flows<'f, '_> {
             .iter()
             .map(|it| (it.open.clone(), it.sure.clone()))
             .unzip::<_, _, Vec<_>, Vec<_>>();
+        let is_delegated = each.iter().any(|it| it.is_delegated);
         let worst = each.into_iter().min_by_key(|it| (!it.open.is_empty(), !it.sure.is_empty()))?;
         Some(match worst.sure.is_empty() {
             true => worst,
             false => {
-                Trip { open: open.into_iter().collect(), sure: sure.into_iter().collect(), ..worst }
+                let (open, sure) = (open.into_iter().collect(), sure.into_iter().collect());
+                Trip { open, sure, is_delegated, ..worst }
             }
         })
     }

@@ -22,6 +22,6 @@ mod walk;
 pub use self::azure_filters::INTERNET;
 pub use self::estate::Flows;
 pub use self::host::{Device, Host};
-pub use self::many::Flow;
+pub use self::many::{Asker, Flow};
 pub use self::packet::Target;
 pub use self::trip::{Denial, Stuck, Trip};

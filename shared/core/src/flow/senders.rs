@@ -7,7 +7,7 @@ use super::host::{Device, Host};
 use crate::facts::Known;
 use crate::id::{Provider, ResourceId, Scope};
 use crate::model::{Balancer, Cluster, Interface, Machine, Subnet};
-use crate::owner;
+use crate::owner::{self, runs_pods};
 
 /// An interface sends from its first address of each IP version.
 fn main_addresses<'f>(hosts: impl IntoIterator<Item = Host<'f>>) -> Vec<Host<'f>> {
@@ -15,14 +15,6 @@ fn main_addresses<'f>(hosts: impl IntoIterator<Item = Host<'f>>) -> Vec<Host<'f>
         .into_iter()
         .unique_by(|it| (&it.subnet.id, it.id(), it.address.addr().is_ipv4()))
         .collect()
-}
-
-fn may_run_pods(machine: &&Machine) -> bool {
-    !machine.stopped && !owner::is_bastion(&machine.tags)
-}
-
-fn is_primary(host: &Host<'_>) -> bool {
-    host.wiring().is_none_or(|it| !it.secondary)
 }
 
 impl<'f> Flows<'f, '_> {
@@ -49,31 +41,38 @@ impl<'f> Flows<'f, '_> {
                 }
             }
         }
-        // A node sends from its first interface. Its others count only in a subnet that is for pods alone.
-        if nodes.iter().any(is_primary) {
-            nodes.retain(is_primary);
-        }
-        if nodes.is_empty() { Self::range_of(scope, subnet) } else { main_addresses(nodes) }
+        if nodes.is_empty() { Self::range_of(scope, subnet) } else { Self::senders_among(nodes) }
     }
 
     fn is_node(&self, host: &Host<'f>, cluster: Option<&str>) -> Known<bool> {
-        let view = &self.facts.view;
-        let (scope, Some(id)) = (host.account(), host.machine()) else {
-            return Ok(matches!(host.device, Device::Unread(_)));
-        };
         let is_meant = |name: &str| {
-            cluster.is_none_or(|it| {
-                view.aliases(scope, name).iter().any(|own| own.eq_ignore_ascii_case(it))
-            })
+            let names = self.facts.view.aliases(host.account(), name);
+            cluster.is_none_or(|it| names.iter().any(|own| own.eq_ignore_ascii_case(it)))
         };
+        Ok(matches!(host.device, Device::Unread(_))
+            || self.clusters_of(host)?.into_iter().any(is_meant))
+    }
+
+    /// The names of the cluster of which a host is a running node.
+    pub fn clusters_of(&self, host: &Host<'f>) -> Known<Vec<&'f str>> {
+        let (scope, Some(id)) = (host.account(), host.machine()) else { return Ok(Vec::new()) };
         if scope.provider() == Provider::Azure
             && let Some(aks) = self.aks_of(host)?
         {
-            return Ok(is_meant(aks.id.name()));
+            return Ok(vec![aks.id.name()]);
         }
-        let machine = view.get::<Machine>(scope, &id.top_level().unwrap_or_else(|| id.clone()))?;
-        let running = machine.filter(may_run_pods);
-        Ok(running.is_some_and(|it| owner::memberships(&it.tags).any(is_meant)))
+        let id = id.top_level().unwrap_or_else(|| id.clone());
+        let running = self.facts.view.get::<Machine>(scope, &id)?.filter(|it| runs_pods(it));
+        Ok(running.into_iter().flat_map(|it| owner::memberships(&it.tags)).collect())
+    }
+
+    /// The addresses that nodes send from: those of their first interfaces. Their others count only in
+    /// a subnet that is for pods alone.
+    pub fn senders_among(mut nodes: Vec<Host<'f>>) -> Vec<Host<'f>> {
+        if nodes.iter().any(Host::is_primary) {
+            nodes.retain(Host::is_primary);
+        }
+        main_addresses(nodes)
     }
 
     /// The subnets in which a cluster has been seen to have nodes. An AKS cluster's count even if empty.
@@ -82,7 +81,7 @@ impl<'f> Flows<'f, '_> {
         let mut subnets = Vec::new();
         for scope in view.scopes().filter(|it| !it.is_route53()) {
             let mut machines = view.seen_of_cluster::<Machine>(scope, cluster);
-            machines.retain(may_run_pods);
+            machines.retain(|it| runs_pods(it));
             if scope.provider() == Provider::Azure {
                 let aks = view.seen_of_cluster::<Cluster>(scope, cluster);
                 let own = view.found::<Machine>(scope).iter();
@@ -107,7 +106,7 @@ impl<'f> Flows<'f, '_> {
     /// The main address of an interface, or of a machine's first interface.
     pub fn main_hosts_of(&self, id: &ResourceId) -> Known<Vec<Host<'f>>> {
         let hosts = self.hosts_of(id)?.into_iter();
-        Ok(main_addresses(hosts.filter(|it| it.id() == Some(id) || is_primary(it))))
+        Ok(main_addresses(hosts.filter(|it| it.id() == Some(id) || it.is_primary())))
     }
 
     /// The interfaces of each AWS load balancer that has this name or ARN, with that ARN.

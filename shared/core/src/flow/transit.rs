@@ -14,21 +14,17 @@ use crate::model::{
     TransitTable, VpcPeering,
 };
 use crate::report::evidence::{Blindness, Crossing, Fault, Obstacle, Unknown, Unseen};
-use crate::route::{Destination, Hop};
+use crate::route::{Destination, Hop, covers};
 
 /// A transit gateway, in the scope of its owner.
 type Hub<'f> = (Scope, &'f TransitGateway);
-
-fn has(ranges: &[IpNet], addresses: IpNet) -> bool {
-    ranges.iter().any(|it| it.contains(&addresses))
-}
 
 impl<'f> Flows<'f, '_> {
     /// Neither a peering nor a gateway endpoint carries what has come from outside its VPC:
     /// <https://docs.aws.amazon.com/vpc/latest/peering/vpc-peering-basics.html#vpc-peering-limitations>.
     fn require_own_source(&self, from: &Host<'f>, hop: &str, packet: &Packet<'_, 'f>) -> Went {
         let (_, vpc) = self.network(from.scope, &from.subnet.network)?;
-        if has(&vpc.ranges, packet.source) {
+        if covers(&vpc.ranges, packet.source) {
             return Ok(());
         }
         Err(Obstacle::Foreign {
@@ -73,7 +69,7 @@ impl<'f> Flows<'f, '_> {
         let network = self.network(&there.scope, &there.id);
         let ranges = network.as_ref().map_or(&there.ranges, |(_, it)| &it.ranges);
         let (to, _) = packet.route();
-        if !ranges.is_empty() && !has(ranges, to) {
+        if !ranges.is_empty() && !covers(ranges, to) {
             return Err(Obstacle::NotInPeer { peering: id, network: there.id.clone(), to }.into());
         }
         trip.note(

@@ -11,7 +11,7 @@ use crate::report::evidence::{
     Blindness, Crossing, Fault, Obstacle, Passage, Sieve, Unknown, Unseen,
 };
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Trip<'f> {
     pub legs: Vec<Leg>,
     /// The ports that nothing has been shown to stop.
@@ -27,6 +27,11 @@ pub struct Trip<'f> {
     pub denial: Option<Denial<'f>>,
     /// No port gets through for all its senders and destinations, though each pair has some.
     pub is_uneven: bool,
+    /// An appliance's own rules are taken to let it through.
+    pub(super) trusts_firewalls: bool,
+    pub(super) skips_filters: bool,
+    /// It has passed an appliance.
+    pub is_delegated: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,17 +70,7 @@ pub type Went = Result<(), Stop>;
 
 impl<'f> Trip<'f> {
     pub fn new(ports: &Ports) -> Self {
-        let (legs, fault, doubt, stuck, denial, is_uneven) = Default::default();
-        Self {
-            legs,
-            open: ports.clone(),
-            sure: ports.clone(),
-            fault,
-            doubt,
-            stuck,
-            denial,
-            is_uneven,
-        }
+        Self { open: ports.clone(), sure: ports.clone(), ..Self::default() }
     }
 
     /// One that need not be followed.
@@ -154,6 +149,7 @@ impl<'f> Trip<'f> {
             let (mut worst, other) = if b.merit() < a.merit() { (b, a) } else { (a, b) };
             let open = &worst.open & &other.open;
             worst.is_uneven |= other.is_uneven || open.is_empty();
+            worst.is_delegated |= other.is_delegated;
             if !open.is_empty() {
                 (worst.open, worst.sure) = (open, &worst.sure & &other.sure);
                 worst.doubt = worst.doubt.or(other.doubt);

@@ -52,6 +52,10 @@ impl<'f> Flows<'f, '_> {
         is_one_address(&to) && (v4.addr().is_link_local() || own == Some(to.addr()))
     }
 
+    pub fn is_running(&self, host: &Host<'f>) -> bool {
+        self.require_running(&mut Trip::default(), host).is_ok()
+    }
+
     pub(super) fn require_running(&self, trip: &mut Trip<'f>, host: &Host<'f>) -> Went {
         let is_loose = host.interface().is_some_and(|it| it.available)
             || host.nic().is_some_and(|it| it.machine.is_none() && !it.private_endpoint);
@@ -135,6 +139,9 @@ impl<'f> Flows<'f, '_> {
         packet: &Packet<'_, 'f>,
         (inbound, within): (bool, bool),
     ) -> Went {
+        if trip.skips_filters {
+            return Ok(());
+        }
         if let (Device::Unread(why), false) = (&host.device, packet.is_reply()) {
             trip.doubt(*why.clone());
         }
@@ -204,7 +211,14 @@ impl<'f> Flows<'f, '_> {
         // A VPN gateway and a learned route carry a packet as it is.
         let hides_source =
             !matches!(why, Unseen::Gateway { .. } | Unseen::Learned { .. } | Unseen::Meshed { .. });
-        trip.doubt(why);
+        // A firewall's owner may send what is for the internet through a tunnel of their own.
+        let is_firewalls = trip.trusts_firewalls
+            && trip.is_delegated
+            && packet.target.is_internet()
+            && matches!(why, Unseen::Learned { .. });
+        if !is_firewalls {
+            trip.doubt(why);
+        }
         if packet.is_reply() {
             return self.filter(
                 trip,
@@ -282,7 +296,7 @@ impl<'f> Flows<'f, '_> {
     ) -> Vec<Host<'f>> {
         let mut hosts = self.hosts_in(scope, subnet).at(to);
         hosts.retain(|it| !matches!(it.device, Device::Nat(_)) && it.service().is_none());
-        hosts.retain(|it| self.require_running(&mut Trip::new(&Ports::default()), it).is_ok());
+        hosts.retain(|it| self.is_running(it));
         hosts
     }
 
@@ -353,7 +367,7 @@ impl<'f> Flows<'f, '_> {
         let by_request = there.iter().find(|it| !back.contains(it)).map(|it| (it, false));
         if let Some((appliance, by_reply)) = by_reply.or(by_request) {
             let why = Blindness::OneSided { name: appliance.name.clone(), by_reply };
-            trip.doubt = Some(why.into());
+            (trip.sure, trip.doubt) = (Ports::default(), Some(why.into()));
         }
     }
 

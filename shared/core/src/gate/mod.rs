@@ -6,6 +6,7 @@
 mod advice;
 mod breakers;
 mod enforce;
+mod errand;
 mod holds;
 mod limits;
 mod lineage;
@@ -55,7 +56,10 @@ pub(crate) fn apply(
         }
         let stop = holding.stops(decision).and_then(|held| -> Known<Option<Box<dyn Evidence>>> {
             let Some((veto, halt)) = held else {
-                return Ok(harm(facts, decision)?.map(|it| Box::new(it) as _));
+                if let Some(harm) = harm(facts, decision)? {
+                    return Ok(Some(Box::new(harm)));
+                }
+                return Ok(errand::veto(facts, decision)?.map(|it| Box::new(it) as _));
             };
             decision.halt = halt;
             Ok(Some(Box::new(veto)))

@@ -7,7 +7,7 @@ use crate::facts::azure::Source;
 use crate::facts::pods::ranges_of;
 use crate::facts::{Facts, Known, Vpc};
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
-use crate::model::{Cluster, Network};
+use crate::model::{Cluster, Network, Subnet, Table};
 use crate::owner;
 use crate::report::evidence::Aim;
 use crate::route::{Hop, Route, overlap};
@@ -20,6 +20,8 @@ pub struct Pods<'a> {
     pub home: &'a Network,
     pub routes: Vec<&'a Route>,
     pub aks: Option<&'a Cluster>,
+    /// Azure: the table that has those routes.
+    pub table: Option<&'a Table>,
     /// Azure: the ranges of its node subnets.
     nodes: Vec<IpNet>,
 }
@@ -28,7 +30,14 @@ impl<'a> Pods<'a> {
     pub fn on_azure(source: &Source<'a>) -> Option<Self> {
         let (cluster, nodes) = (source.name.clone(), ranges_of(&source.nodes));
         let routes = if source.needs_routes() { source.pod_routes() } else { Vec::new() };
-        Some(Self { cluster, home: source.home?, routes, aks: source.cluster, nodes })
+        Some(Self {
+            cluster,
+            home: source.home?,
+            routes,
+            aks: source.cluster,
+            table: source.table,
+            nodes,
+        })
     }
 
     pub fn on_aws(facts: &Facts<'a>, vpc: &Vpc<'a>, cluster: &str) -> Known<Self> {
@@ -38,6 +47,7 @@ impl<'a> Pods<'a> {
             home: vpc.network,
             routes,
             aks: None,
+            table: None,
             nodes: Vec::new(),
         })
     }
@@ -78,6 +88,19 @@ impl<'a> Pods<'a> {
         let is_more = overlap(&self.home.ranges, &[addresses]).is_some()
             && !prefixes.any(|to| to.contains(&addresses));
         (!self.routes.is_empty() && !is_more).then_some(self)
+    }
+
+    /// Whether one table could not reach both.
+    pub fn overlaps(&self, other: &Pods<'_>) -> bool {
+        let space = |it: &Pods<'_>| {
+            let ranges = it.aks.into_iter().flat_map(|aks| aks.pod_ranges.iter().copied());
+            ranges.chain(it.routes.iter().filter_map(|route| route.to.prefix())).collect_vec()
+        };
+        overlap(&space(self), &space(other)).is_some()
+    }
+
+    pub fn has_nodes_in(&self, subnet: &Subnet) -> bool {
+        subnet.network == self.home.id && overlap(&self.nodes, &subnet.ranges).is_some()
     }
 
     pub fn aim(&self) -> Aim {

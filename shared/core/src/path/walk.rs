@@ -13,7 +13,7 @@ use crate::facts::pods::hops_into;
 use crate::id::{NatId, NetworkId, TableId};
 use crate::model::{Nat, Network, Peering, State, Subnet};
 use crate::report::evidence::{Arrival, Fault, Passage, Unseen};
-use crate::route::{Hop, Route, is_one_address, overlap, stand_in};
+use crate::route::{Hop, Route, covers, is_one_address, overlap, stand_in};
 
 #[derive(Clone, Copy)]
 pub enum Goal<'g> {
@@ -322,7 +322,7 @@ impl Packet<'_, '_> {
     fn other_end(self, selected: Option<(IpNet, &Next<'_>)>, rest: &Trace) -> Option<Trace> {
         let Self { routes, to, goal, .. } = self;
         let (is_broken, is_internet) = (rest.fault().is_some(), matches!(goal, Goal::Internet));
-        let is_own = routes.network.ranges.iter().any(|range| range.contains(&to));
+        let is_own = covers(&routes.network.ranges, to);
         let is_host_route = selected.is_some_and(|(it, _)| is_one_address(&it));
         if (is_own && !is_broken) || is_host_route || matches!(rest.end, End::Unknown(_)) {
             return None;
@@ -349,7 +349,7 @@ impl Packet<'_, '_> {
             return None;
         }
         let here = routes.network.id.clone();
-        let peer = routes.peers.iter().find(|(_, all)| all.iter().any(|it| it.contains(&to)));
+        let peer = routes.peers.iter().find(|(_, all)| covers(all, to));
         match (peer, &routes.unread_peer) {
             _ if routes.learns => Some(Unseen::Learned { network: here }.into()),
             (_, Some(why)) if !is_internet => Some(why.clone().into()),

@@ -1,7 +1,7 @@
 //! The keys of the policy file, and parsing it.
 
 use super::places::{self, Aws, Azure, Discovered};
-use super::{Feature, Limits, Rule, create_tags};
+use super::{Errand, Feature, Limits, Rule, create_tags};
 use crate::id::Target;
 use crate::model::{Prices, Tags};
 use crate::text::{self, TextError};
@@ -55,6 +55,8 @@ pub struct Policy {
     pub rules: Vec<Rule>,
     #[serde(skip)]
     pub discovered: Discovered,
+    #[serde(skip)]
+    pub errand: Option<Errand>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -29,6 +29,11 @@ impl Folded {
 }
 
 impl Patterns {
+    pub(super) fn of<'t>(typed: impl IntoIterator<Item = &'t str>) -> Self {
+        let each = typed.into_iter();
+        Self(each.map(|it| (it.trim().to_owned(), WildMatch::new(&Folded::new(it).0))).collect())
+    }
+
     pub fn matches(&self, text: &Folded) -> bool {
         self.0.iter().any(|(_, pattern)| pattern.matches(&text.0))
     }
@@ -74,11 +79,10 @@ impl<'de> Deserialize<'de> for Patterns {
             }
             Typed::Several(all) => all,
         };
-        let read = |typed: &String| match problem_with(typed.trim()) {
+        match typed.iter().find_map(|it| problem_with(it.trim())) {
             Some(problem) => Err(D::Error::custom(problem)),
-            None => Ok((typed.trim().to_owned(), WildMatch::new(&Folded::new(typed).0))),
-        };
-        typed.iter().map(read).collect::<Result<_, _>>().map(Self)
+            None => Ok(Self::of(typed.iter().map(String::as_str))),
+        }
     }
 }
 

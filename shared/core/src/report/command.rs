@@ -82,6 +82,32 @@ impl fmt::Display for Undo {
     }
 }
 
+/// `netmend fix`, as a person types it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FixRequest {
+    pub targets: Vec<String>,
+    pub delete: bool,
+    /// Even if the network was made or carried traffic lately.
+    pub now: bool,
+    pub addresses: bool,
+}
+
+impl FixRequest {
+    pub fn of(id: &ResourceId) -> Self {
+        Self { targets: vec![id.to_string()], ..Self::default() }
+    }
+}
+
+impl fmt::Display for FixRequest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let flags =
+            [(self.delete, "--delete"), (self.addresses, "--addresses"), (self.now, "--now")];
+        f.write_str("netmend fix")?;
+        flags.iter().filter(|it| it.0).try_for_each(|(_, flag)| write!(f, " {flag}"))?;
+        self.targets.iter().try_for_each(|it| write!(f, " {}", shell_word(it)))
+    }
+}
+
 /// What a person can run. Those that change anything in a cloud reach a message only through a
 /// [`Proposal`](super::evidence::Proposal).
 #[derive(Clone, Debug, PartialEq)]
@@ -99,6 +125,7 @@ pub enum Command {
     Allow(Box<NewRule>),
     /// Lets an interface or a NIC take packets for other addresses.
     Forward(Scope, ResourceId, SubnetId),
+    Fix(FixRequest),
     Plan,
     /// `netmend apply`, with one of the policy's limits raised.
     Apply(Option<(Limit, usize)>),
@@ -129,12 +156,25 @@ fn az_subnet(verb: &str, id: &ResourceId) -> String {
 }
 
 impl Command {
+    /// The name of a default route that a command adds on Azure.
+    pub const DEFAULT_ROUTE: &str = "default-to-firewall";
+
     pub fn tag(scope: &Scope, id: &ResourceId, key: Key, value: &str) -> Self {
         Self::Tag(SetTag::new(scope, id, key, value))
     }
 
     pub fn write(scope: &Scope, step: Step) -> Self {
         Self::Write(scope.clone(), Box::new(step))
+    }
+
+    pub fn step(&self) -> Option<&Step> {
+        if let Self::Write(_, step) = self { Some(step) } else { None }
+    }
+
+    /// Whether the planner could do what it does, or what it asks for.
+    pub(crate) fn asks_netmend(&self) -> bool {
+        let associates = |it: &Step| matches!(it, Step::SetTable { subnet, after: Some(_), .. } if subnet.provider() == Provider::Aws);
+        matches!(self, Self::Tag(_) | Self::Plan) || self.step().is_some_and(associates)
     }
 
     pub fn offer(&self) -> Offer {
@@ -150,7 +190,7 @@ impl Command {
             | Self::SyncPeering(_)
             | Self::ShowSubnet(_) => None,
             Self::Plan | Self::Apply(_) | Self::Doctor | Self::PrintTerraform => None,
-            Self::Explain(_) | Self::Hold(_) | Self::Lift(_) => None,
+            Self::Explain(_) | Self::Hold(_) | Self::Lift(_) | Self::Fix(_) => None,
         };
         // An `az` command has its subscription in its ids.
         let account =
@@ -187,6 +227,7 @@ impl fmt::Display for Command {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&match self {
             Self::Tag(tag) => tag.to_string(),
+            Self::Fix(request) => request.to_string(),
             Self::Plan => "netmend plan".to_owned(),
             Self::Apply(None) => "netmend apply".to_owned(),
             Self::Apply(Some((Limit::Deletes, n))) => format!("netmend apply --max-deletes {n}"),
@@ -251,6 +292,24 @@ fn by_hand(scope: &Scope, step: &Step) -> Option<String> {
                 let id = format!("{table}/routes/{}", route.name.as_deref().unwrap_or("NAME"));
                 format!("az network route-table route delete --ids {}", shell_word(&id))
             }
+            [RouteChange { before: None, after: Some(route) }] if is_azure => format!(
+                "az network route-table route create --subscription {} --resource-group {} \
+                 --route-table-name {} --name {} --address-prefix {} --next-hop-type \
+                 VirtualAppliance --next-hop-ip-address {}",
+                shell_word(&scope.account.id),
+                shell_word(table.group()?.name()),
+                shell_word(table.name()),
+                route.to.is_ipv4_default().then_some(Command::DEFAULT_ROUTE)?,
+                route.to,
+                shell_word(&route.via.to_string()),
+            ),
+            // A gateway endpoint's routes are written by AWS.
+            [RouteChange { after: Some(Route { via: Hop::Endpoint(id), .. }), .. }] => format!(
+                "{} --vpc-endpoint-id {} --add-route-table-ids {}",
+                ec2(scope, "modify-vpc-endpoint"),
+                shell_word(id),
+                word(table)
+            ),
             [change] if !is_azure => route_change(scope, table, change)?,
             _ => return None,
         },
@@ -259,6 +318,16 @@ fn by_hand(scope: &Scope, step: &Step) -> Option<String> {
         }
         Step::SetTable { subnet, after: None, .. } if is_azure => {
             format!("{} --remove routeTable", az_subnet("update", subnet))
+        }
+        Step::SetTable { subnet, after: Some(TableRef::Id(table)), .. } if is_azure => {
+            format!("{} --route-table {}", az_subnet("update", subnet), word(table))
+        }
+        Step::SetTable { subnet, before: None, after: Some(TableRef::Id(table)), .. } => {
+            let call = ec2(scope, "associate-route-table");
+            format!("{call} --route-table-id {} --subnet-id {}", word(table), word(subnet))
+        }
+        Step::SetNat { subnet, after: Some(nat), .. } => {
+            format!("{} --nat-gateway {}", az_subnet("update", subnet), word(nat))
         }
         Step::SetNat { subnet, after: None, .. } => {
             format!("{} --remove natGateway", az_subnet("update", subnet))
@@ -289,7 +358,7 @@ fn by_hand(scope: &Scope, step: &Step) -> Option<String> {
             let (_, call, flag) = calls.into_iter().find(|(it, ..)| it == kind)?;
             format!("{} --{flag} {}", ec2(scope, call), word(id))
         }
-        Step::SetRoutes { .. } | Step::SetTable { .. } | Step::SetNat { .. } => return None,
+        Step::SetRoutes { .. } | Step::SetTable { .. } => return None,
         Step::CreateTable { .. } | Step::NameTable { .. } | Step::CreateLink { .. } => return None,
     })
 }
@@ -298,7 +367,11 @@ fn route_change(scope: &Scope, table: &ResourceId, change: &RouteChange) -> Opti
     let (call, via) = match (&change.before, &change.after) {
         (_, None) => ("delete-route", String::new()),
         (before, Some(Route { via: hop, .. })) => {
-            let flag = if matches!(hop, Hop::Nat(_)) { "nat-gateway-id" } else { "gateway-id" };
+            let flag = match hop {
+                Hop::Nat(_) => "nat-gateway-id",
+                _ if hop.prefix() == Some("tgw") => "transit-gateway-id",
+                _ => "gateway-id",
+            };
             let call = if before.is_some() { "replace-route" } else { "create-route" };
             (call, format!(" --{flag} {}", shell_word(&hop.to_string())))
         }

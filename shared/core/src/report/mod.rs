@@ -11,7 +11,7 @@ mod offer;
 mod reason;
 
 pub use self::action::{Action, Copying, Purpose, Removal, Repair};
-pub use self::command::{Command, Resume, SetTag, Undo};
+pub use self::command::{Command, FixRequest, Resume, SetTag, Undo};
 pub use self::decision::{Decision, Halt};
 pub use self::finding::{Finding, Report, Status};
 pub use self::new_rule::NewRule;

@@ -17,7 +17,7 @@ pub struct NewRule {
     /// A security group, an ACL or an NSG.
     pub kind: Kind,
     pub filter: ResourceId,
-    /// It allows one range of ports. On AWS it names only the other end.
+    /// It allows one range of ports, or everything. On AWS it names only the other end.
     pub rule: FilterRule,
     /// The subnets and interfaces whose traffic it changes. A hold on any of them covers it.
     pub guards: Vec<ResourceId>,
@@ -27,6 +27,7 @@ impl fmt::Display for NewRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { scope, kind, filter, rule, .. } = self;
         let (protocol, priority) = (rule.protocol.unwrap_or_default(), rule.priority);
+        let number = rule.protocol.map_or("-1".to_owned(), |it| it.to_string());
         let (first, last) = rule.ports.first().copied().unwrap_or_default();
         let is_icmp = [ICMP, ICMP_V6].contains(&protocol);
         let way = if rule.inbound { "ingress" } else { "egress" };
@@ -34,7 +35,7 @@ impl fmt::Display for NewRule {
         let id = shell_word(filter.name());
         if *kind == Kind::SecurityGroup {
             let (v4, v6): (Vec<_>, Vec<_>) = rule.prefixes().partition(|it| it.addr().is_ipv4());
-            let mut permission = json!({ "IpProtocol": protocol.to_string() });
+            let mut permission = json!({ "IpProtocol": number });
             if has_ports(protocol) || is_icmp {
                 permission["FromPort"] = json!(first);
                 permission["ToPort"] = json!(if is_icmp { 0 } else { last });
@@ -44,6 +45,11 @@ impl fmt::Display for NewRule {
             {
                 if !prefixes.is_empty() {
                     permission[list] = prefixes.iter().map(|it| json!({ field: it })).collect();
+                }
+            }
+            for party in rule.parties() {
+                if let Party::Group(id) = party {
+                    permission["UserIdGroupPairs"] = json!([{ "GroupId": id }]);
                 }
             }
             let permissions = shell_word(&json!([permission]).to_string());
@@ -64,7 +70,7 @@ impl fmt::Display for NewRule {
             return write!(
                 f,
                 "aws ec2 create-network-acl-entry --region {region} --network-acl-id {id} --{way} \
-                 --rule-number {priority} --rule-action allow --protocol {protocol}{ports} \
+                 --rule-number {priority} --rule-action allow --protocol {number}{ports} \
                  --{version}cidr-block {prefix}"
             );
         }
@@ -79,7 +85,7 @@ impl fmt::Display for NewRule {
             shell_word(filter.group().as_ref().map_or("", |it| it.name())),
             shell_word(rule.name.as_deref().unwrap_or_default()),
             if rule.inbound { "Inbound" } else { "Outbound" },
-            Self::azure_protocol(protocol).unwrap_or_default(),
+            Self::azure_protocol(protocol).unwrap_or("'*'"),
             side(&rule.sources),
             side(&rule.destinations),
             if has_ports(protocol) { first.to_string() } else { "'*'".to_owned() },

@@ -4,5 +4,6 @@ pub mod associations;
 pub mod audit;
 pub mod clusters;
 pub mod explain;
+pub mod fix;
 pub mod status;
 pub mod trace;

@@ -15,6 +15,7 @@ use itertools::Itertools;
 use netmend_core::id::Provider;
 use netmend_core::policy::{Feature, Rule};
 use netmend_core::report::{Offer, pieces};
+use netmend_core::snapshot::Snapshot;
 use netmend_core::text::{self, count};
 use netmend_engine::ledger::LedgerError;
 use netmend_engine::selection::Selection;
@@ -105,7 +106,8 @@ pub async fn run(global: &Global, args: &Doctor) -> Result<Exit> {
         for (provider, client) in &connection.clients {
             cloud(&mut checks, &connection, (*provider, client), &selection).await;
         }
-        let snapshot = connection.engine.snapshot(&selection).await;
+        let mut snapshot = connection.engine.snapshot(&selection).await;
+        connection.engine.extend(&mut snapshot, Snapshot::wanted_by_audit).await;
         networks::examine(checks.about("Networks"), &snapshot);
         if selection == Selection::default() && super::snapshot::gaps(&snapshot).is_empty() {
             let unmatched = snapshot.policy.unmatched(&snapshot.inventory);

@@ -1,7 +1,7 @@
 //! `init`: a first policy, and the tags worth setting.
 
 pub(super) mod discover;
-mod rules;
+pub(super) mod rules;
 
 use std::path::{Path, PathBuf};
 
@@ -45,12 +45,13 @@ pub async fn run(global: &Global, args: &Init) -> Result<Exit> {
         ensure!(flags == selection, problem);
         (crate::connect::policy_at(Some(&path))?, Vec::new(), None)
     };
-    let snapshot = Connection::with_policy(policy, &selection).await?.snapshot(&selection).await;
+    let connection = Connection::with_policy(policy, &selection).await?;
+    let snapshot = connection.snapshot_with(&selection, Snapshot::wanted_by_audit).await;
     let (audit, gaps) = (snapshot.audit(&snapshot.policy), gaps(&snapshot));
     if let Some((draft, text)) = unsaved {
         let rules = rules::of(&audit);
         draft.save(format!("{text}{rules}").as_bytes())?;
-        let remark = "Its rules follow from what was found. Each only reports until you fill in its own enforce list.";
+        let remark = "Its rules follow from what was found. They only report until you fill in the enforce list.";
         remarks.extend((!rules.is_empty()).then(|| remark.to_owned()));
     }
     let exit = Exit::failed_if(!gaps.is_empty());
@@ -110,7 +111,7 @@ fn next_steps(screen: &mut Screen, path: &Path) {
     screen.heading("Next");
     screen.line("  See what is broken and what is wasted:");
     screen.next_command("netmend audit");
-    screen.line("  Set the tags that you want, and see what netmend would do:");
+    screen.line("  Set any tags that you want, and see what netmend would do:");
     screen.next_command("netmend plan");
     screen
         .line(format!("  Then list the features that may write under enforce in {path}, and run:"));

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use netmend_core::id::Provider;
+use netmend_core::id::{Provider, ResourceId};
 use netmend_core::model::Kind;
-use netmend_core::policy::Policy;
+use netmend_core::policy::{Feature, Policy};
+use netmend_core::report::SetTag;
 use netmend_core::tags::Key;
 use netmend_core::text::printable;
-use netmend_core::views::audit::{Audit, Topic};
+use netmend_core::views::audit::{Audit, Suggestion, Topic};
 use netmend_core::views::clusters::{FoundCluster, Liveness};
 use serde_json::json;
 
@@ -22,8 +23,7 @@ struct Draft {
     values: Vec<(String, String)>,
 }
 
-/// TOML to put at the end of the policy. Each rule has an empty `enforce` of its own, so none can
-/// write until somebody has read it.
+/// TOML to put at the end of the policy. Each rule writes once the policy's `enforce` lists its features.
 pub fn of(audit: &Audit) -> String {
     let gone = audit.clusters.iter().enumerate().filter(|(_, it)| it.state == Liveness::Gone);
     let drafts = repairs(audit).chain(gone.filter_map(|(index, it)| leftovers(audit, index, it)));
@@ -35,12 +35,38 @@ pub fn of(audit: &Audit) -> String {
         }
         draft.to_toml()
     });
-    { each }.join("")
+    let tags = audit.suggestions().into_iter().filter(|it| mends_by_itself(audit, it));
+    let tags = tags.take(MOST_RULES).map(|it| entry(&it.resource, &it.key, &it.value));
+    each.chain(tags).join("")
+}
+
+/// Whether a tag mends something, and is for one subnet or table, which no rule can single out.
+fn mends_by_itself(audit: &Audit, tag: &Suggestion) -> bool {
+    let mut mending = audit.entries.iter().flat_map(|it| &it.repair).flat_map(|it| &it.tags);
+    Kind::of(&tag.resource) != Some(Kind::Network) && mending.any(|it| it.id == tag.resource)
+}
+
+fn entry(resource: &ResourceId, key: &str, value: &str) -> String {
+    format!("\n[[tags]]\nresource = {}\nvalues = {{ {key} = {} }}\n", json!(resource), json!(value))
+}
+
+/// What a policy needs, for the deployed function to keep these repairs of one network as they are.
+pub fn keeping(network: &ResourceId, tags: &[&SetTag], enforce: &BTreeSet<Feature>) -> String {
+    let (own, others): (Vec<&SetTag>, Vec<_>) = tags.iter().partition(|it| it.id == *network);
+    let draft = Draft {
+        name: format!("keep-{}", printable(network.name())),
+        why: format!("Keeps the pod routes of {} current.", printable(network.name())),
+        selectors: vec![("networks", network.to_string())],
+        values: own.iter().map(|it| (it.key.to_string(), it.value.clone())).collect(),
+    };
+    let features = enforce.iter().chain(&[Feature::Associate, Feature::Mirror]).sorted().dedup();
+    let entries = others.iter().map(|it| entry(&it.id, &it.key.to_string(), &it.value)).join("");
+    format!("{}enforce = {}\n{entries}", draft.to_toml(), json!(features.collect_vec()))
 }
 
 /// On Azure the tags that mend a network go on the VNet, which a rule can single out.
 fn repairs(audit: &Audit) -> impl Iterator<Item = Draft> {
-    let is_for_vnet = |it: &netmend_core::views::audit::Suggestion| {
+    let is_for_vnet = |it: &Suggestion| {
         it.scope.provider() == Provider::Azure
             && Kind::of(&it.resource) == Some(Kind::Network)
             && it.key != Key::Cleanup.to_string()
@@ -49,7 +75,7 @@ fn repairs(audit: &Audit) -> impl Iterator<Item = Draft> {
     let by_vnet = tags.into_group_map_by(|it| it.resource.clone()).into_iter();
     by_vnet.sorted_by(|a, b| a.0.cmp(&b.0)).map(|(vnet, tags)| Draft {
         name: format!("repair-{}", vnet.name()),
-        why: format!("Keeps the pod routes of VNet {} in place.\n# To let it write, enforce \"associate\" and \"mirror\".", printable(vnet.name())),
+        why: format!("Keeps the pod routes of VNet {} in place.\n# It writes once enforce has \"associate\" and \"mirror\".", printable(vnet.name())),
         selectors: vec![("networks", vnet.to_string())],
         values: tags.into_iter().map(|it| (it.key, it.value)).collect(),
     })
@@ -63,7 +89,7 @@ fn leftovers(audit: &Audit, index: usize, cluster: &FoundCluster) -> Option<Draf
         name: format!("clean-up-{}", printable(name)),
         why: format!(
             "Cluster {} is gone, and what it left costs about ${monthly_usd:.2} a month.\n\
-             # To let this rule delete, enforce \"cleanup\" and \"teardown\".",
+             # This rule deletes once enforce has \"cleanup\" and \"teardown\".",
             printable(name)
         ),
         selectors: vec![(place, scope.account.id.to_string()), ("clusters", name.clone())],
@@ -84,7 +110,7 @@ impl Draft {
         let selectors = self.selectors.iter().map(|(key, it)| format!("{key} = [{}]", json!(it)));
         let values = self.values.iter().map(|(key, it)| format!("{key} = {}", json!(it)));
         format!(
-            "\n# {}\n[[rules]]\nname = {}\nmatch = {{ {} }}\nvalues = {{ {} }}\nenforce = []\n",
+            "\n# {}\n[[rules]]\nname = {}\nmatch = {{ {} }}\nvalues = {{ {} }}\n",
             self.why,
             json!(self.name),
             { selectors }.join(", "),

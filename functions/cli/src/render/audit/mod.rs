@@ -163,18 +163,22 @@ impl<'a> AuditView<'a> {
         if self.failures.is_empty() { "Audit" } else { "Incomplete audit" }
     }
 
-    /// `2 broken, 5 wasted at $70.00 a month.`
+    /// `2 broken, 5 wasted at $70.00 a month. 14 flows checked.`
     fn sentence(&self) -> String {
-        let Summary { broken, wasted, waste_monthly_usd: usd, unknown } = self.audit.summary();
+        let Summary { broken, wasted, waste_monthly_usd: usd, unknown, checked, delegated } =
+            self.audit.summary();
         let parts = [
             (broken > 0).then(|| format!("{broken} broken")),
             (wasted > 0).then(|| format!("{wasted} wasted at ${usd:.2} a month")),
             (unknown > 0).then(|| format!("{unknown} unknown")),
         ];
-        match parts.into_iter().flatten().join(", ").as_str() {
-            "" => "nothing was found broken or wasted.".to_owned(),
-            parts => format!("{parts}."),
-        }
+        let found = match parts.into_iter().flatten().join(", ") {
+            parts if parts.is_empty() => "nothing was found broken or wasted".to_owned(),
+            parts => parts,
+        };
+        let apart = (delegated > 0)
+            .then(|| format!(", {delegated} of them only up to and after a firewall or Overlay"));
+        format!("{found}. {} checked{}.", count(checked, "flow"), apart.unwrap_or_default())
     }
 
     /// What the summary line leaves unsaid.
@@ -199,10 +203,6 @@ impl<'a> AuditView<'a> {
                 .then(|| format!("Costs are {}.", self.policy.prices.as_of)),
             (advice > 0 && !self.verbose)
                 .then(|| format!("--verbose adds {}.", count(advice, "suggestion"))),
-            Some(
-                "An audit follows routes. A trace also asks security groups, ACLs and NSGs."
-                    .to_owned(),
-            ),
         ];
         self.remarks.iter().cloned().chain(notes.into_iter().flatten()).collect()
     }

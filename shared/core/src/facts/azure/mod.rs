@@ -23,13 +23,19 @@ impl<'a> Facts<'a> {
         let subnets = self.view.in_network::<Subnet>(&scope, &network.id)?;
         let settings = self.settings(&scope, &id, &network.tags);
         let subject = Subject { scope: scope.clone(), kind: Kind::Network, id, work: Vec::new() };
-        let mirrored = subnets.iter().flat_map(|it| self.mirrored_for(&scope, it)).collect();
+        let mirrored = subnets.iter().flat_map(|it| self.asked_for(&scope, it)).collect();
         Vnet { facts: self, subject: &subject, network, subnets, settings, mirrored }
             .local_sources()
     }
 
-    /// The clusters that the table of a firewall's or a VPN gateway's subnet asks to mirror.
-    pub fn mirrored_for(&self, scope: &Scope, subnet: &Subnet) -> Vec<String> {
+    /// The clusters that are asked for one subnet alone: by an errand, or by the tag on the table of a
+    /// firewall's or a VPN gateway's subnet.
+    pub fn asked_for(&self, scope: &Scope, subnet: &Subnet) -> Vec<String> {
+        if let Some(clusters) =
+            self.policy.errand.as_ref().and_then(|it| it.serves.get(&subnet.id.0))
+        {
+            return clusters.clone();
+        }
         let id = subnet.table.as_ref().filter(|_| subnet.is_for_transit());
         // A table that cannot be read is reported by the sweep that lists it.
         let table = id.and_then(|id| self.view.get::<Table>(scope, id).ok()?);

@@ -21,7 +21,7 @@ pub struct Vnet<'a, 's> {
     pub network: &'a Network,
     pub subnets: Vec<&'a Subnet>,
     pub settings: Settings,
-    /// The clusters that the tables of its firewall and VPN gateway subnets ask to mirror.
+    /// The clusters that are asked for single subnets.
     pub mirrored: Vec<String>,
 }
 

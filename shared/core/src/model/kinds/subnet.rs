@@ -4,7 +4,7 @@ use ipnet::IpNet;
 
 use crate::id::{AddressId, GroupId, NatId, NetworkId, ResourceId, SubnetId, TableId};
 use crate::model::edge::{Edge, How};
-use crate::model::resource::{Modelled, Resource, Tags, model};
+use crate::model::resource::{Modelled, Resource, Tags, model, tag};
 use crate::model::spec::{ListedBy, OnAws, OnAzure, Role, Spec};
 
 pub const SPEC: Spec = Spec {
@@ -74,6 +74,21 @@ impl Subnet {
     /// Whether it was read by a netmend that did not yet read what flows need.
     pub fn is_from_before_flows(&self) -> bool {
         self.public_by_default.is_none()
+    }
+
+    /// AWS: by the tags that load balancers and CAPA go by, or else by whether machines get public addresses.
+    pub fn is_meant_to_be_public(&self) -> Option<bool> {
+        self.is_tagged_public().or(self.public_by_default)
+    }
+
+    pub fn is_tagged_public(&self) -> Option<bool> {
+        let tag = |key| tag(&self.tags, key);
+        match tag("sigs.k8s.io/cluster-api-provider-aws/role") {
+            Some("public") => Some(true),
+            Some("private") => Some(false),
+            _ if tag("kubernetes.io/role/internal-elb").is_some() => Some(false),
+            _ => tag("kubernetes.io/role/elb").map(|_| true),
+        }
     }
 
     pub fn has_only_ipv6(&self) -> bool {

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::declare::phrases;
 use super::path::Fault;
 use super::read::Unknown;
-use crate::id::SubnetId;
+use crate::id::{SubnetId, TableId};
 use crate::report::command::Command;
 
 phrases! {
@@ -15,13 +15,24 @@ phrases! {
     Remedy {
         Tag { enforce: &'static str } => "To have netmend mend it, add {enforce} to the policy's enforce list and tag it";
         AlreadyTagged => "The tags already ask for this. To see the change, or why it is declined";
+        Fix => "To have netmend mend it";
+        FixByDeleting => "If nothing needs it, have netmend delete it";
+        /// The planner's own words, which may end in a command.
+        Declined { why: String } => "netmend would not mend it as things are. {why}";
+        Above => "The advice above for this network mends this too";
+        Associate { table: TableId } => "Associate it with {table:#}";
+        AttachGateway => "Give the subnet its NAT gateway";
+        AddToEndpoint => "Add the table to the endpoint";
+        SeeController => "The cluster's cloud controller writes those routes. See whether it runs, and whether Terraform's inline routes remove them";
+        Renumber => "Give one of them another pod range, or a gateway in a VNet of its own";
+        NameCluster => "Name the right one in the VNet's tag {}, and audit again", crate::tags::Key::Clusters;
         RepointRoute => "Point the route at a gateway that works";
         RemoveRoute => "Point the route somewhere else, or remove it";
         AddDefault => "Give the table a default route";
         AddDefaultForNat =>
             "That is the table of a NAT gateway's subnet, which needs a route to the VPC's internet \
              gateway. Every other subnet on that table would become public too. If that is right, \
-             add the route, with that gateway's id";
+             add the route";
         AddRoute => "If it should be reachable, add a route for it";
         Peer => "Delete any peering between them that is not connected, and make both directions";
         Sync => "A peering takes up a new address range only once it is synced. Sync it";
@@ -87,6 +98,13 @@ pub struct Fix {
     pub commands: Vec<Command>,
 }
 
+impl Remedy {
+    /// Whether `netmend fix` takes its place.
+    pub(crate) fn asks_netmend(&self) -> bool {
+        matches!(self, Self::Tag { .. } | Self::AlreadyTagged | Self::Associate { .. })
+    }
+}
+
 impl Proposal {
     pub fn new(remedy: Remedy, commands: impl IntoIterator<Item = Command>) -> Self {
         Self { remedy, commands: commands.into_iter().collect() }
@@ -97,6 +115,7 @@ impl Proposal {
 impl fmt::Display for Fix {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.commands[..], f.alternate()) {
+            ([], _) if matches!(self.remedy, Remedy::Declined { .. }) => self.remedy.fmt(f),
             ([], _) => write!(f, "{}.", self.remedy),
             (_, true) => write!(f, "{}:", self.remedy),
             (commands, false) => write!(f, "{}: {}", self.remedy, commands.iter().join(" && ")),

@@ -1,11 +1,16 @@
 //! What an audit says of clusters, of waste, and of tags worth setting.
 
+use ipnet::IpNet;
+
 use super::declare::{evidence, phrases};
-use super::path::{Aim, Unseen};
+use super::flow::Blindness;
+use super::path::{Aim, Fault, Unseen};
 use super::read::Unknown;
 use super::usage::Sign;
 use crate::id::{ResourceId, TableId};
-use crate::route::Route;
+use crate::route::{Route, addresses};
+use crate::tags::Key;
+use crate::text::list;
 
 phrases! {
     /// The evidence for a cluster's state.
@@ -56,13 +61,13 @@ evidence! {
 phrases! {
     /// Something that may be broken or wasted.
     Doubt {
-        NoPodRoutes { aim: Aim, why: Unseen } => "It has no routes of its own to {aim}. {why}";
-        Path { aim: Aim, why: Unseen } => "It may not reach {aim}. {why}";
-        Backends { aim: Aim, why: Unknown } =>
-            "It cannot reach {aim}, which matters only if its gateway sends to them. {}", why.cause();
-        SameRange { aim: Aim, overlay: String } =>
-            "It cannot reach {aim}, which matters only if its gateway sends to them. Its backends \
-             may as well be pods of cluster {overlay}, which need no routes.";
+        Path { from: String, aim: Aim, why: Unseen } => "{from} may not reach {aim}. {why}";
+        Older { why: Blindness } => "{why}";
+        MayBePrivate { fault: Fault } =>
+            "Its nodes have no way out, and no endpoints for their images. They may be private on purpose. {fault}";
+        WhosePods { address: IpNet, clusters: Vec<String> } =>
+            "Its gateway's backend {} may be a pod of any of {}, whose pod ranges overlap, and Azure does \
+             not record which. Name the right one in the VNet's tag {}.", addresses(address), list(clusters), Key::Clusters;
         DeadMachine { table: TableId, route: Route } =>
             "{table:#} has {route}, and that machine is gone or stopped. If it was a node, no \
              traffic is lost.";

@@ -20,6 +20,12 @@ use crate::work::Writer;
 
 evidence! {
     Veto {
+        OpensAWayOut { fix: Command } => RouteImpact,
+            "Mending it would give it a way out, which it may be without on purpose. To do that, name it: `{fix}`.";
+        Recent { gateway: ResourceId, was_made: bool, at: Timestamp, quiet: Duration } => InUse,
+            "NAT gateway {gateway:#} {} at {at:.0}, which is less than {} ago. Its cluster may be about \
+             to start, or to come back. To delete all the same, add --now.",
+            if *was_made { "was made" } else { "carried traffic" }, duration(*quiet);
         AllHeld { until: Option<Timestamp>, note: String, lift: Command } => Held,
             "Everything is held{}. To lift the hold, run `{lift}`.", terms(*until, note);
         HeldByCommand { on: Target, until: Option<Timestamp>, note: String, lift: Command } => Held,

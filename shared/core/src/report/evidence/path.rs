@@ -8,12 +8,13 @@ use super::read::Unknown;
 use crate::id::{NatId, NetworkId, ResourceId, SubnetId, TableId};
 use crate::report::command::{Resume, SetTag};
 use crate::route::{Hop, Route, addresses};
-use crate::text::names;
+use crate::text::{list, names};
 
 phrases! {
     /// What a path should lead to.
     Aim {
         Pods { cluster: String } => "the pods of cluster {cluster}";
+        Nodes { cluster: String, subnet: SubnetId } => "the nodes of cluster {cluster} in subnet {subnet:#}";
         Internet => "the internet";
         Named { name: String } => "{name}";
         Addresses { prefix: IpNet } => "{}", addresses(prefix);
@@ -119,9 +120,22 @@ evidence! {
         Path { aim: Aim, fault: Fault } => match (fault, aim) {
                 (Fault::Blackhole { .. }, _) => Blackhole,
                 (_, Aim::Internet) => NoEgress,
-                (_, Aim::Pods { .. } | Aim::Addresses { .. } | Aim::Named { .. }) => NoPath,
+                (_, Aim::Pods { .. } | Aim::Nodes { .. } | Aim::Addresses { .. } | Aim::Named { .. }) => NoPath,
             },
             "It cannot reach {aim}. {fault}";
+        Unreached { from: String, aim: Aim, fault: Fault } => NoPath, "{from} cannot reach {aim}. {fault}";
+        NoEndpointRoute { table: TableId, endpoint: ResourceId } => NoEgress,
+            "It has no way out, and so gets its images' layers through endpoint {endpoint}. {table} has no route to that.";
+        UnroutedBackend { address: IpNet, cluster: String } => NoPath,
+            "Its gateway sends to {}, for which the table of cluster {cluster} has no pod route.", addresses(address);
+        OthersPods { aim: Aim, rival: String } => PodRangeOverlap,
+            "It cannot reach {aim}. Cluster {rival} has the same pod range, and its table sends those addresses there.";
+        SameRange { address: IpNet, clusters: Vec<String> } => PodRangeOverlap,
+            "Its gateway serves clusters {}, whose pod ranges overlap. One table cannot send {} to both.",
+            list(clusters), addresses(address);
+        WhosePods { address: IpNet, clusters: Vec<String> } => Ambiguous,
+            "It cannot reach its gateway's backend {}. That may be a pod of any of {}, whose pod ranges \
+             overlap, and Azure does not record which.", addresses(address), list(clusters);
         /// An audit files it under the change that would mend it.
         NoPodRoutes { aim: Aim, fault: Fault, has_table: bool }
             => if *has_table { MissingRoute } else { MissingAssociation },

@@ -11,7 +11,7 @@ use self::ends::{Named, Origin, Sought};
 pub use self::request::{TraceError, TraceRequest};
 use crate::diagnosis::mend;
 use crate::facts::{Changes, Facts, read_ahead};
-use crate::flow::{Flow, Flows, Target, Trip};
+use crate::flow::{Asker, Flow, Flows, Target, Trip};
 use crate::gate::Adviser;
 use crate::id::{Account, Provider, ResourceId, TableId};
 use crate::inventory::Query;
@@ -182,10 +182,11 @@ impl Snapshot {
             (None, Some(ports)) if !ports.is_empty() => ports,
             (None, _) => vec![Ports::usual()],
         };
-        let flow = Flow { senders, targets, ports };
+        let flow = Flow { senders, targets, ports, asker: Asker::Person };
         let trip = flows.follow(&flow).ok_or_else(|| TraceError::NoAddress(origin.id.clone()))?;
         let names_port = asked.is_some_and(|it| it.only().is_some());
-        let parts = trip.fault.as_ref().map(|_| mend(facts, &changes, (&flow, &aim), names_port));
+        let parts =
+            trip.fault.as_ref().map(|_| mend(&flows, &changes, (&flow, &aim), names_port).0);
         let fix = Adviser::new(facts).judge_together(parts.unwrap_or_default());
         Ok(Traced::new(facts, (&origin.id, aim.to_string()), request.planned, trip, fix))
     }

@@ -5,7 +5,7 @@ use std::slice;
 use crate::diagnosis::impact;
 use crate::facts::{Facts, Subject, Vpc};
 use crate::id::{TableId, TableRef};
-use crate::model::{Subnet, Table, tag};
+use crate::model::{Subnet, Table};
 use crate::owner::stack_of;
 use crate::planner::routing::drift;
 use crate::report::evidence::{Associate, Evidence};
@@ -40,20 +40,15 @@ impl<'a> Member<'_, 'a> {
 
     /// By the tags that load balancers and CAPA go by, or else by its routes.
     pub fn is_public(&self) -> bool {
-        let tag = |key| tag(&self.subnet.tags, key);
-        match tag("sigs.k8s.io/cluster-api-provider-aws/role") {
-            Some("public") => true,
-            Some("private") => false,
-            _ if tag("kubernetes.io/role/internal-elb").is_some() => false,
-            _ => tag("kubernetes.io/role/elb").is_some() || self.table.is_public(),
-        }
+        self.subnet.is_tagged_public().unwrap_or_else(|| self.table.is_public())
     }
 
     /// The CloudFormation stack that made it, if it has never had a table. The stack may be about to
-    /// give it one, and would fail on an association that is already there.
+    /// give it one, and would fail on an association that is already there. A person who asks knows better.
     pub fn unfinished_stack(&self) -> Option<&'a str> {
         let is_new = || self.facts.memory.of(&self.subnet.id).association.last_table.is_none();
-        stack_of(&self.subnet.tags).filter(|_| !self.explicit && is_new())
+        let is_unasked = self.facts.policy.errand.is_none();
+        stack_of(&self.subnet.tags).filter(|_| !self.explicit && is_unasked && is_new())
     }
 
     pub fn decide(&self, evidence: &dyn Evidence) -> Decision {

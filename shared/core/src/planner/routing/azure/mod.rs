@@ -38,7 +38,7 @@ pub fn plan(facts: &Facts<'_>, subject: &Subject, wanted: &mut Wanted) -> Decisi
     // The tag on a firewall's table is enough to ask for its subnet, and may be all that a hub has.
     let mut mirrored = Vec::new();
     for subnet in &subnets {
-        let clusters = facts.mirrored_for(scope, subnet);
+        let clusters = facts.asked_for(scope, subnet);
         settings.associate.extend((!clusters.is_empty()).then(|| subnet.id.name().to_owned()));
         mirrored.extend(clusters);
     }
@@ -119,12 +119,12 @@ fn requested<'a>(vnet: &Vnet<'a, '_>, wanted: &mut Wanted) -> Decisions {
         if !as_nodes && !vnet.names(subnet) {
             continue;
         }
+        let words = vnet.facts.asked_for(vnet.scope(), subnet);
         let found = match (obstacle(vnet, subnet), &everyone) {
             (Some(decision), _) => Ok(vec![decision]),
             (None, _) if !residents.is_empty() => node::plan(vnet, subnet, &residents, &local),
-            (None, Ok(sources)) if subnet.is_reserved() => {
-                // A firewall's table says which clusters it wants. The VNet's tags do not speak for it.
-                let words = vnet.facts.mirrored_for(vnet.scope(), subnet);
+            (None, Ok(sources)) if !words.is_empty() => {
+                // The VNet's tags do not speak for a subnet that says which clusters it wants.
                 let mut own: Vec<_> = sources.iter().copied().cloned().collect();
                 for source in &mut own {
                     source.served = words.iter().any(|word| source.answers_to(word));
@@ -160,7 +160,7 @@ fn requested<'a>(vnet: &Vnet<'a, '_>, wanted: &mut Wanted) -> Decisions {
 }
 
 fn obstacle(vnet: &Vnet<'_, '_>, subnet: &Subnet) -> Option<Decision> {
-    if subnet.is_reserved() && vnet.facts.mirrored_for(vnet.scope(), subnet).is_empty() {
+    if subnet.is_reserved() && vnet.facts.asked_for(vnet.scope(), subnet).is_empty() {
         return Some(decide(vnet, &subnet.id, &Subnets::Reserved { subnet: subnet.id.clone() }));
     }
     let state = vnet.network.state;

@@ -174,10 +174,8 @@ impl<'a, 's> Situation<'a, 's> {
         if !why.is_empty() {
             return Sibling::NothingNeeded { why };
         }
-        let named = match self.subnet.is_reserved() {
-            true => self.vnet.facts.mirrored_for(self.vnet.scope(), self.subnet),
-            false => self.vnet.settings.clusters.clone(),
-        };
+        let own = self.vnet.facts.asked_for(self.vnet.scope(), self.subnet);
+        let named = if own.is_empty() { self.vnet.settings.clusters.clone() } else { own };
         not_found(self.vnet, self.sources, named).unwrap_or(Sibling::NoClusterHere)
     }
 }

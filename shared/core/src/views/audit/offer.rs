@@ -1,0 +1,82 @@
+//! An entry ends with `netmend fix` only where the planner has said that it would mend it.
+
+use itertools::Itertools;
+
+use super::result::{Audit, Entry};
+use crate::gate::Terms;
+use crate::model::Kind;
+use crate::policy::{Errand, Policy};
+use crate::report::evidence::{Fix, Remedy, Withheld};
+use crate::report::{Command, Finding, FixRequest, Status};
+use crate::snapshot::Snapshot;
+use crate::work::Work;
+
+/// Adds an entry's repair to an errand, and returns where the planner must look for it.
+pub fn add_repair(errand: &mut Errand, Entry { finding, repair, .. }: &Entry) -> Option<Work> {
+    let (repair, network) = (repair.as_ref()?, finding.network.as_ref()?);
+    errand.resources.extend(repair.about.iter().chain([&network.0]).cloned());
+    // A VNet's tags speak for all its subnets, and an errand is for some.
+    for tag in repair.tags.iter().filter(|it| it.id != network.0) {
+        errand.tags.entry((tag.id.clone(), tag.key)).or_insert_with(|| tag.value.clone());
+    }
+    if !repair.clusters.is_empty() {
+        let all = errand.serves.entry(finding.resource.id()?.clone()).or_default();
+        *all = all.iter().chain(&repair.clusters).unique().cloned().collect();
+    }
+    Some(Work::resource(finding.scope.clone()?, Kind::Network, network.0.clone()))
+}
+
+impl Snapshot {
+    pub(super) fn offer_repairs(&self, policy: &Policy, audit: &mut Audit) {
+        let mut errand = Errand { opens_ways_out: true, ..Errand::default() };
+        let work =
+            audit.entries.iter().filter_map(|it| add_repair(&mut errand, it)).dedup().collect_vec();
+        if work.is_empty() {
+            return;
+        }
+        let mut asking = policy.on_errand(errand);
+        // Each command is for one subnet, and so is under the cap by itself.
+        asking.limits.max_changes = usize::MAX;
+        let terms = Terms { is_for_review: true, retry_denied: true, ..Terms::default() };
+        let findings = self.plan_with(&asking, &work, terms).findings;
+        let by_id = findings.iter().filter_map(|it| Some((it.resource.id()?, it))).into_group_map();
+        for entry in &mut audit.entries {
+            let about = entry.repair.iter().flat_map(|it| &it.about);
+            let said = about.filter_map(|id| by_id.get(id)).flatten().copied().collect_vec();
+            offer(entry, &said);
+        }
+    }
+}
+
+/// `said` are the planner's findings about the entry's repair.
+fn offer(Entry { finding, fix, repair, .. }: &mut Entry, said: &[&Finding]) {
+    let (Some(fix), Some(_), Some(id)) = (fix, repair, finding.resource.id()) else { return };
+    let own = Command::Fix(FixRequest::of(id));
+    let is_planned = said.iter().any(|it| it.status == Some(Status::Planned));
+    let (asking, others): (Vec<_>, Vec<_>) =
+        fix.commands.iter().cloned().partition(Command::asks_netmend);
+    let is_overridden = matches!(fix.remedy, Remedy::Withheld { why: Withheld::Overridden { .. } });
+    if (asking.is_empty() && !is_overridden)
+        || (!is_planned && asking.iter().any(|it| it.step().is_some()))
+    {
+        return;
+    }
+    // The planner sees the network as it is, and so cannot speak for what follows another command.
+    if is_planned || !others.is_empty() {
+        let is_last = fix.commands.last().is_some_and(Command::asks_netmend);
+        let remedy = match fix.remedy.clone() {
+            Remedy::Several { steps } => {
+                let mut steps = steps.into_iter().filter(|it| !it.asks_netmend()).collect_vec();
+                steps.insert(if is_last { steps.len() } else { 0 }, Remedy::Fix);
+                Remedy::Several { steps }
+            }
+            _ => Remedy::Fix,
+        };
+        let mut commands = others;
+        commands.insert(if is_last { commands.len() } else { 0 }, own);
+        *fix = Fix { remedy, commands };
+    } else if let Some(why) = said.iter().max_by_key(|it| (it.is_report_only(), it.outcome)) {
+        finding.commands.extend(why.commands.iter().cloned());
+        *fix = Fix { remedy: Remedy::Declined { why: why.message.clone() }, commands: Vec::new() };
+    }
+}

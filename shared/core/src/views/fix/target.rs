@@ -1,0 +1,104 @@
+//! What a person means by a target.
+
+use itertools::Itertools;
+
+use crate::facts::{FindError, Located};
+use crate::id::{Meaning, ResourceId, Target};
+use crate::model::Kind;
+use crate::snapshot::Snapshot;
+use crate::text;
+use crate::views::audit::{Audit, Entry};
+use crate::views::clusters::FoundCluster;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FixError {
+    #[error(transparent)]
+    NotFound(#[from] FindError),
+    #[error("{typed:?} is not in a network that --network names")]
+    Elsewhere { typed: String },
+    #[error("--delete deletes only what is named: give a resource, a network or cluster/NAME")]
+    NothingNamed,
+    #[error("{} clusters are called {name:?}; give the id of a network instead: {}", .count, text::list(.networks))]
+    SeveralClusters { name: String, count: usize, networks: Vec<ResourceId> },
+}
+
+pub enum Aimed<'t> {
+    Resource(Located),
+    /// With the clusters that are in it.
+    Network(Located, Vec<&'t FoundCluster>),
+    /// With its index in the audit's list.
+    Cluster(usize, &'t FoundCluster),
+}
+
+impl<'t> Aimed<'t> {
+    pub fn find(snapshot: &Snapshot, audit: &'t Audit, typed: &str) -> Result<Self, FixError> {
+        let target = Target::parse(typed);
+        let called = |name: &str| {
+            let is_it = |(_, it): &(_, &FoundCluster)| it.name.eq_ignore_ascii_case(name.trim());
+            audit.clusters.iter().enumerate().filter(is_it).collect_vec()
+        };
+        let is_left_out = |Located { scope, kind, resource }: &Located| {
+            let network = snapshot.resources(scope).find(*kind, resource).and_then(|it| it.network);
+            audit
+                .only
+                .as_ref()
+                .is_some_and(|only| !only.contains(network.map_or(resource, |it| &it.0)))
+        };
+        let (name, error) = match target.meaning() {
+            Meaning::Cluster(name) => (&**name, None),
+            _ => match snapshot
+                .find_or_subnet(typed, |it| it.spec().takes_holds() && it != Kind::Group)
+            {
+                Ok(found) if found.kind != Kind::Cluster && is_left_out(&found) => {
+                    return Err(FixError::Elsewhere { typed: typed.to_owned() });
+                }
+                Ok(found) if found.kind == Kind::Cluster => {
+                    let is_it = |(_, it): &(_, &FoundCluster)| it.scope == found.scope;
+                    let all = called(found.resource.name()).into_iter().filter(is_it).collect_vec();
+                    return Self::only(found.resource.name(), &all)
+                        .unwrap_or(Ok(Self::Resource(found)));
+                }
+                Ok(found) if found.kind == Kind::Network => {
+                    let clusters =
+                        audit.clusters.iter().filter(|it| it.networks.contains(&found.resource));
+                    return Ok(Self::Network(found.clone(), clusters.collect()));
+                }
+                Ok(found) => return Ok(Self::Resource(found)),
+                Err(error @ FindError::Ambiguous { .. }) => return Err(error.into()),
+                Err(error) => (typed, Some(error)),
+            },
+        };
+        Self::only(name, &called(name)).unwrap_or_else(|| {
+            let hint =
+                text::name_suggestion(name, audit.clusters.iter().map(|it| it.name.as_str()));
+            Err(error.unwrap_or(FindError::NotFound { typed: typed.to_owned(), hint }).into())
+        })
+    }
+
+    fn only(name: &str, all: &[(usize, &'t FoundCluster)]) -> Option<Result<Self, FixError>> {
+        Some(match *all {
+            [] => return None,
+            [(index, cluster)] => Ok(Self::Cluster(index, cluster)),
+            _ => {
+                let networks = all.iter().flat_map(|(_, it)| &it.networks).cloned().collect();
+                Err(FixError::SeveralClusters { name: name.to_owned(), count: all.len(), networks })
+            }
+        })
+    }
+
+    pub fn covers(&self, Entry { finding, cluster, repair, .. }: &Entry) -> bool {
+        let network = finding.network.as_deref();
+        match self {
+            Self::Resource(Located { resource, .. }) => {
+                finding.resource == *resource || repair.iter().any(|it| it.about.contains(resource))
+            }
+            Self::Network(Located { resource, .. }, _) => network == Some(resource),
+            Self::Cluster(index, found) => {
+                let mut served = repair.iter().flat_map(|it| &it.clusters);
+                *cluster == Some(*index)
+                    || (cluster.is_none() && network.is_some_and(|it| found.networks.contains(it)))
+                    || served.any(|it| it.eq_ignore_ascii_case(&found.name))
+            }
+        }
+    }
+}
