@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use netmend_core::inventory::Filter;
 use netmend_core::model::Kind;
-use netmend_core::report::{Reason, Report};
+use netmend_core::report::{FixRequest, Reason, Report};
 use netmend_embedded::{Call, Fault, Rig};
 use netmend_engine::Options;
 use netmend_simulation::finish;
@@ -234,6 +234,33 @@ impl Case {
 
     #[track_caller]
     fn assert_stays(&self, rig: &Rig, reasons: &[Reason], context: &str) {
+        self.assert_stays_for_a_sweep(rig, reasons, context);
+        let (report, wrote) = self.fix(rig);
+        assert!(!wrote, "{context}, with fix: {report:#?}");
+        assert!(!report.findings.is_empty(), "{context}: fix does not say why");
+    }
+
+    /// The same for `netmend fix --delete`, with every flag.
+    fn fix(&self, rig: &Rig) -> (Report, bool) {
+        let request = FixRequest::of(&rig.world.id(self.name).unwrap());
+        let report =
+            finish(rig.fix(&FixRequest { delete: true, now: true, addresses: true, ..request }));
+        (report.unwrap(), rig.world.calls().iter().any(|call| matches!(call, Call::Write { .. })))
+    }
+
+    fn goes_at_once_when_named_with_no_tag_and_nothing_enforced(&self) {
+        let mut rig = self.started(&format!("{} old", self.tool()), "", "", "");
+        rig.world.perform("other", &format!("untag {} netmend-cleanup", self.parent)).unwrap();
+        rig.policy.enforce.clear();
+        let unasked = finish(rig.fix(&FixRequest::of(&rig.world.id(self.name).unwrap()))).unwrap();
+        assert!(unasked.findings.iter().all(|it| it.steps.is_empty()), "{unasked:#?}");
+        let (report, _) = self.fix(&rig);
+        rig.world.advance(Duration::from_mins(5));
+        assert!(rig.world.estate().find(self.name).is_err(), "{report:#?}");
+    }
+
+    #[track_caller]
+    fn assert_stays_for_a_sweep(&self, rig: &Rig, reasons: &[Reason], context: &str) {
         let (report, wrote) = self.sweep(rig);
         assert!(!wrote, "{context}: {report:#?}");
         let id = rig.world.id(self.name).unwrap();
@@ -287,7 +314,7 @@ impl Case {
         for command in [untag, format!("tag {} netmend-cleanup {other}", self.parent)] {
             let rig = self.due();
             rig.world.perform("other", &command).unwrap();
-            self.assert_stays(&rig, &[], &command);
+            self.assert_stays_for_a_sweep(&rig, &[], &command);
         }
     }
 
@@ -310,7 +337,7 @@ impl Case {
     fn stays_until_its_grace_period_ends(&self) {
         let rig = self.started(&format!("{} old", self.tool()), "", "", "");
         rig.world.advance(self.grace - Duration::from_secs(1));
-        self.assert_stays(&rig, &[Reason::GracePeriod], "a second early");
+        self.assert_stays_for_a_sweep(&rig, &[Reason::GracePeriod], "a second early");
     }
 
     fn stays_over_the_limit(&self) {
@@ -341,11 +368,28 @@ impl Case {
                     spare: *spare,
                 };
                 rig.world.inject(fault.clone());
-                self.assert_stays(&rig, &[Reason::IncompleteRead], &format!("{fault:?}"));
+                self.assert_stays_for_a_sweep(
+                    &rig,
+                    &[Reason::IncompleteRead],
+                    &format!("{fault:?}"),
+                );
             }
             *spare += 1;
         }
         for kind in self.evidence {
+            let rig = self.due();
+            rig.world.inject(Fault::Page { kind: *kind, query: None, page: 1, spare: 0 });
+            let request = FixRequest {
+                targets: vec![rig.world.id(self.name).unwrap().to_string()],
+                delete: true,
+                now: true,
+                addresses: true,
+            };
+            let said = finish(rig.fix(&request));
+            assert!(
+                !rig.world.calls().iter().any(|it| matches!(it, Call::Write { .. })),
+                "{kind}: {said:#?}"
+            );
             assert!(
                 earlier.keys().any(|query| query.kind == *kind),
                 "deleted without reading any {kind}"
@@ -366,6 +410,7 @@ macro_rules! each {
 each! {
     [
         goes_when_nothing_speaks_against_it,
+        goes_at_once_when_named_with_no_tag_and_nothing_enforced,
         stays_while_referenced,
         stays_unless_a_cluster_owns_it_alone,
         stays_without_its_keyword,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use itertools::Itertools;
-use netmend_core::policy::{Feature, Policy};
+use netmend_core::policy::Feature;
 use netmend_core::report::{Finding, Report, Status};
 use netmend_core::snapshot::Snapshot;
 use netmend_core::views::audit::Entry;
@@ -70,7 +70,7 @@ pub async fn run(global: &Global, args: &Fix) -> Result<Exit> {
     };
 
     let mut screen = Screen::default();
-    run.iter().for_each(|run| keeping(&mut screen, &run.report, &repairs, &snapshot.policy));
+    run.iter().for_each(|run| keeping(&mut screen, &run.report, &repairs, &snapshot));
     if has_waste {
         let flags = if has_policy { String::new() } else { filters.places.flags() };
         let deleting = FixRequest { delete: true, ..request };
@@ -88,7 +88,7 @@ pub async fn run(global: &Global, args: &Fix) -> Result<Exit> {
 }
 
 /// Says which repairs will go stale, with what a policy needs to keep them.
-fn keeping(screen: &mut Screen, report: &Report, repairs: &[Entry], policy: &Policy) {
+fn keeping(screen: &mut Screen, report: &Report, repairs: &[Entry], snapshot: &Snapshot) {
     let is_copy = |it: &&Finding| {
         it.feature == Some(Feature::Mirror)
             && matches!(it.status, Some(Status::Applied | Status::Planned))
@@ -102,8 +102,6 @@ fn keeping(screen: &mut Screen, report: &Report, repairs: &[Entry], policy: &Pol
             "The copies of pod routes in {network:#} go stale when nodes come and go. To keep them current, \
              deploy the function, or run netmend apply on a schedule, with this in the policy:"
         ));
-        rules::keeping(network, &tags, &policy.enforce)
-            .lines()
-            .for_each(|line| _ = screen.line(line));
+        rules::keeping(network, &tags, snapshot).lines().for_each(|line| _ = screen.line(line));
     }
 }

@@ -25,8 +25,7 @@ pub fn mend(
     (flow, aim): (&Flow<'_>, &Aim),
     names_port: bool,
 ) -> (Vec<(Scope, Proposal)>, Option<Changes>) {
-    let (mut changes, mut parts, mut faults) =
-        (start.clone(), Vec::<(Scope, Proposal)>::new(), Vec::new());
+    let (mut changes, mut parts) = (start.clone(), Vec::<(Scope, Proposal)>::new());
     loop {
         let flows = now.after(&changes);
         let trip = flows.follow(flow);
@@ -52,8 +51,8 @@ pub fn mend(
         let mut further = changes.clone();
         let commands = next.as_ref().map_or(&[][..], |it| &it.commands);
         let is_shown = !commands.is_empty()
-            && !faults.contains(&fault)
-            && faults.len() < MOST_FAULTS
+            && !parts.iter().any(|(_, it)| it.commands == commands)
+            && parts.len() < MOST_FAULTS
             && commands
                 .iter()
                 .all(|it| carry_out(&mut further, &paths, (stuck, pods), it) == Ok(true));
@@ -66,7 +65,6 @@ pub fn mend(
                 return (vec![(scope.clone(), Proposal::new(remedy, []))], None);
             }
         }
-        faults.push(fault);
         drop((paths, flows));
         changes = further;
     }
@@ -80,16 +78,9 @@ fn past<'f>(
     names_port: bool,
 ) -> Option<Proposal> {
     let Stuck { scope, subnet, .. } = trip.stuck?;
-    let way_out = match why {
-        Obstacle::NoPublicAddress { .. } => flows.paths(scope).way_back(subnet),
-        Obstacle::NoWayOut { .. } | Obstacle::OutboundType { .. } => {
-            let aks = flow.senders.iter().find_map(|it| flows.aks_of(it).ok()?);
-            flows.paths(scope).azure_way_out(subnet, aks.filter(|_| flow.starts_in(subnet)))
-        }
-        _ => None,
-    };
+    let paths = flows.paths(scope);
+    let other = |what| Some(Proposal::new(Remedy::Other { what }, []));
     let what = match why {
-        _ if way_out.is_some() => return way_out,
         Obstacle::Denied { .. } => {
             let denial = trip.denial.as_ref()?;
             let peer = if denial.inbound { denial.source } else { denial.to };
@@ -121,10 +112,14 @@ fn past<'f>(
         Obstacle::Blocked { .. } => "Ask whoever runs the account for an exclusion",
         Obstacle::NoNode { .. } | Obstacle::OnlyAnswers { .. } => return None,
         Obstacle::NoPublicAddress { .. } => {
-            "Route it through a NAT gateway, or give it a public address"
+            let words = "Route it through a NAT gateway, or give it a public address";
+            return paths.way_back(subnet).or(other(words));
         }
         Obstacle::NoWayOut { .. } | Obstacle::OutboundType { .. } => {
-            "Give the subnet a NAT gateway, or a default route to a firewall"
+            let aks = flow.senders.iter().find_map(|it| flows.aks_of(it).ok()?);
+            let found = paths.azure_way_out(subnet, aks.filter(|_| flow.starts_in(subnet)));
+            return found
+                .or(other("Give the subnet a NAT gateway, or a default route to a firewall"));
         }
         Obstacle::Unguarded { .. } => "Give it an NSG that allows the flow",
         Obstacle::RepliesOnly { .. } | Obstacle::Astray { .. } => {
@@ -153,7 +148,7 @@ fn past<'f>(
             return None;
         }
     };
-    Some(Proposal::new(Remedy::Other { what }, []))
+    other(what)
 }
 
 /// Lays a command's effect over the estate, and says whether that could be done.

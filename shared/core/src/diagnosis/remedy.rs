@@ -6,7 +6,7 @@ use super::impact;
 use crate::facts::home;
 use crate::facts::pods::is_wider_than_any_node;
 use crate::id::{NetworkId, Provider, ResourceId, TableId};
-use crate::model::{Kind, Network, Subnet, Table};
+use crate::model::{Kind, Subnet, Table};
 use crate::owner;
 use crate::path::{Paths, Pods, Trace};
 use crate::report::evidence::{Fault, Proposal, Remedy};
@@ -42,7 +42,7 @@ impl Trace {
     }
 }
 
-impl<'a> Paths<'_, 'a> {
+impl Paths<'_, '_> {
     /// `pods` is what the trace was to, if that was a cluster.
     pub fn fix(&self, from: &Subnet, pods: Option<&Pods<'_>>, trace: &Trace) -> Option<Proposal> {
         // On AWS netmend copies routes only within a VPC.
@@ -204,16 +204,7 @@ impl<'a> Paths<'_, 'a> {
             let served = local.iter().filter(|source| source.served && source.needs_routes());
             let implied = served.map(|source| source.name.clone()).collect_vec();
             let named = if settings.clusters.is_empty() { &implied } else { &settings.clusters };
-            let near = self.clusters_near(vnet);
-            let is_rival = |word: &&String| {
-                let mut others = near.iter().filter(|it| it.cluster != pods.cluster);
-                others.any(|it| {
-                    it.cluster.eq_ignore_ascii_case(word)
-                        && it.home.id != vnet.id
-                        && it.overlaps(pods)
-                })
-            };
-            let words = named.iter().filter(|it| !is_rival(it)).cloned();
+            let words = named.iter().cloned();
             let words = words.chain(self.to_serve(from, pods)).unique_by(|it| it.to_lowercase());
             let words = words.collect_vec();
             let tag = SetTag::new(self.scope, &vnet.id, Key::Clusters, &words.join(" "));
@@ -228,21 +219,16 @@ impl<'a> Paths<'_, 'a> {
         tags
     }
 
-    /// The clusters in a VNet and in its peers.
-    fn clusters_near(&self, vnet: &Network) -> Vec<Pods<'a>> {
-        let near = [&vnet.id].into_iter().chain(vnet.peerings.iter().map(|it| &it.remote));
-        near.flat_map(|id| Pods::of_clusters_in(self.facts, self.scope, id, None))
-            .flatten()
-            .collect()
-    }
-
-    /// A cluster, after those that an Azure subnet has routes to and can go on reaching beside it.
+    /// A cluster, after those in an Azure subnet's VNet and its peers that the subnet has routes to.
     pub fn to_serve(&self, from: &Subnet, pods: &Pods<'_>) -> Vec<String> {
         let has_table = self.table_of(from).is_ok_and(|it| it.is_some());
         let vnet = self.network(&from.network).ok().filter(|_| has_table);
-        let near = vnet.into_iter().flat_map(|it| self.clusters_near(it));
-        let kept = near.filter(|it| self.has_any_of(from, it) && !it.overlaps(pods));
-        kept.map(|it| it.cluster).chain([pods.cluster.clone()]).collect()
+        let near =
+            vnet.into_iter().flat_map(|it| it.peerings.iter().map(|it| &it.remote).chain([&it.id]));
+        let near =
+            near.flat_map(|id| Pods::of_clusters_in(self.facts, self.scope, id, None)).flatten();
+        let kept = near.filter(|it| self.has_any_of(from, it)).map(|it| it.cluster);
+        kept.chain([pods.cluster.clone()]).unique().collect()
     }
 
     fn mirror_tag(&self, table: &Table, cluster: &str) -> Option<SetTag> {

@@ -24,7 +24,8 @@ pub(super) fn has_a_blank(step: &Step) -> bool {
             hops.any(|it| [SOME_NAT, SOME_FIREWALL].contains(&&*it))
         }
         Step::SetNat { after, .. } => after.iter().any(|it| it.as_str() == SOME_NAT),
-        _ => false,
+        Step::SetTable { .. } | Step::CreateTable { .. } | Step::NameTable { .. } => false,
+        Step::Delete { .. } | Step::SetRecords { .. } | Step::CreateLink { .. } => false,
     }
 }
 
@@ -129,7 +130,9 @@ impl<'f> Paths<'f, '_> {
                 .way_for(vpc, &self.subnets_on(vpc, table))
                 .unwrap_or_else(|| Hop::Nat(NatId::new(SOME_NAT))),
             Hop::Internet(_) => self.internet_gateway(vpc),
-            _ => return None,
+            Hop::Local | Hop::Ip(_) | Hop::Instance { .. } | Hop::Endpoint(_) | Hop::Other(_) => {
+                return None;
+            }
         };
         Some(self.default_route(table, Some(dead), via))
     }

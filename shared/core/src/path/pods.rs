@@ -90,15 +90,6 @@ impl<'a> Pods<'a> {
         (!self.routes.is_empty() && !is_more).then_some(self)
     }
 
-    /// Whether one table could not reach both.
-    pub fn overlaps(&self, other: &Pods<'_>) -> bool {
-        let space = |it: &Pods<'_>| {
-            let ranges = it.aks.into_iter().flat_map(|aks| aks.pod_ranges.iter().copied());
-            ranges.chain(it.routes.iter().filter_map(|route| route.to.prefix())).collect_vec()
-        };
-        overlap(&space(self), &space(other)).is_some()
-    }
-
     pub fn has_nodes_in(&self, subnet: &Subnet) -> bool {
         subnet.network == self.home.id && overlap(&self.nodes, &subnet.ranges).is_some()
     }

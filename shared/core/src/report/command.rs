@@ -367,9 +367,9 @@ fn route_change(scope: &Scope, table: &ResourceId, change: &RouteChange) -> Opti
     let (call, via) = match (&change.before, &change.after) {
         (_, None) => ("delete-route", String::new()),
         (before, Some(Route { via: hop, .. })) => {
-            let flag = match hop {
-                Hop::Nat(_) => "nat-gateway-id",
-                _ if hop.prefix() == Some("tgw") => "transit-gateway-id",
+            let flag = match hop.prefix() {
+                _ if matches!(hop, Hop::Nat(_)) => "nat-gateway-id",
+                Some("tgw") => "transit-gateway-id",
                 _ => "gateway-id",
             };
             let call = if before.is_some() { "replace-route" } else { "create-route" };

@@ -8,6 +8,7 @@ mod azure;
 mod trial;
 mod write;
 
+use netmend_core::report::FixRequest;
 use netmend_embedded::Mistake;
 use strum::IntoEnumIterator;
 
@@ -46,24 +47,44 @@ fn every_kind_that_can_be_deleted_is_a_kind_of_write() {
 }
 
 fn assert_every_row(cloud: &Cloud) {
-    let mut lines = Vec::new();
+    let (mut lines, mut by_fix) = (Vec::new(), Vec::new());
     for row in cloud.rows {
-        let faults = faults(cloud, row).unwrap_or_else(|Mistake(cause)| vec![cause]);
+        let faults = faults(cloud, row, &mut by_fix).unwrap_or_else(|Mistake(cause)| vec![cause]);
         lines.extend(faults.iter().map(|fault| format!("{}: {fault}", row.title)));
     }
     assert!(lines.is_empty(), "{} faults:\n{}", lines.len(), lines.join("\n"));
+    let is_fixes = |it: &Write| it.is_made_on(cloud.provider) && it.is_made_by_fix(cloud.provider);
+    let untried: Vec<_> =
+        Write::iter().filter(is_fixes).filter(|it| !by_fix.contains(it)).collect();
+    assert_eq!(untried, [], "no row has fix make these");
 }
 
-fn faults(cloud: &Cloud, row: &Row) -> Result<Vec<String>, Mistake> {
+/// `by_fix` gains the row's write, if `netmend fix` makes it too.
+fn faults(cloud: &Cloud, row: &Row, by_fix: &mut Vec<Write>) -> Result<Vec<String>, Mistake> {
     // Without this control, a row that makes no write at all would pass for one that is held.
-    let control = row.play(cloud, &[])?;
+    let control = row.play(cloud, None, &[])?;
     if !control.written {
         return Ok(vec![format!("with no hold, it is not written: {}", control.reasons())]);
     }
+    let (mut faults, request) = (faults_of(cloud, row, None)?, control.request());
+    if row.play(cloud, Some(&request), &[])?.written {
+        by_fix.push(row.write);
+        faults.extend(
+            faults_of(cloud, row, Some(&request))?.iter().map(|it| format!("with fix, {it}")),
+        );
+    }
+    Ok(faults)
+}
+
+fn faults_of(
+    cloud: &Cloud,
+    row: &Row,
+    request: Option<&FixRequest>,
+) -> Result<Vec<String>, Mistake> {
     let world = row.prepare(cloud)?.world;
     let mut faults = Vec::new();
     for hold in Hold::all_on(&world, &[cloud.parents, row.parents].concat())? {
-        let played = row.play(cloud, &[hold])?;
+        let played = row.play(cloud, request, &[hold])?;
         if played.written {
             faults.push(format!("{hold}, it is written"));
         } else if !played.says_held() {
@@ -73,10 +94,10 @@ fn faults(cloud: &Cloud, row: &Row) -> Result<Vec<String>, Mistake> {
 
     // One play clears all the unrelated holds. They are tried singly only to name a culprit.
     let unrelated = Hold::all_on(&world, &[cloud.unrelated, row.unrelated].concat())?;
-    if !row.play(cloud, &unrelated)?.written {
+    if !row.play(cloud, request, &unrelated)?.written {
         faults.push("the unrelated holds stop it".into());
         for hold in unrelated {
-            if !row.play(cloud, &[hold])?.written {
+            if !row.play(cloud, request, &[hold])?.written {
                 faults.push(format!("unrelated {hold}, it is not written"));
             }
         }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use netmend_core::id::Provider;
-use netmend_core::report::{Finding, Reason};
+use netmend_core::report::{Finding, FixRequest, Reason};
 use netmend_embedded::{Call, EVERYTHING, Mistake, Rig, World};
 use netmend_engine::Options;
 use netmend_simulation::finish;
@@ -93,6 +93,14 @@ impl Played {
         self.findings.iter().any(|finding| finding.reason == Reason::Held)
     }
 
+    /// The request that names whatever was written to.
+    pub fn request(&self) -> FixRequest {
+        let written = || self.findings.iter().filter(|it| !it.steps.is_empty());
+        let delete = written().any(Finding::deletes);
+        let targets = written().map(|it| it.resource.to_string()).collect();
+        FixRequest { targets, delete, now: delete, addresses: delete }
+    }
+
     pub fn reasons(&self) -> String {
         let each = self.findings.iter().map(|f| format!("{} {}", f.reason, f.resource));
         each.collect::<Vec<_>>().join(", ")
@@ -100,9 +108,15 @@ impl Played {
 }
 
 impl Row {
-    pub fn play(&self, cloud: &Cloud, holds: &[Hold]) -> Result<Played, Mistake> {
+    /// With a `request`, `netmend fix` runs in place of the function, and nothing is enforced.
+    pub fn play(
+        &self,
+        cloud: &Cloud,
+        request: Option<&FixRequest>,
+        holds: &[Hold],
+    ) -> Result<Played, Mistake> {
         let mut rig = self.prepare(cloud)?;
-        let mut settings = SETTINGS.to_owned();
+        let mut settings = if request.is_some() { "" } else { SETTINGS }.to_owned();
         for Hold { on, way } in holds {
             match way {
                 Way::Tag => {
@@ -118,10 +132,14 @@ impl Row {
         rig.policy = rig.world.policy(&settings)?;
         rig.world.take_calls();
 
-        // An event leads to fewer reads than a sweep, so either could miss a parent.
-        let options = Options::apply();
-        let mut findings = finish(rig.deliver(&rig.world.take_events(), &options))?.findings;
-        findings.extend(finish(rig.backfill(&options)).findings);
+        let findings = if let Some(request) = request {
+            finish(rig.fix(request))?.findings
+        } else {
+            // An event leads to fewer reads than a sweep, so either could miss a parent.
+            let options = Options::apply();
+            let events = finish(rig.deliver(&rig.world.take_events(), &options))?.findings;
+            [events, finish(rig.backfill(&options)).findings].concat()
+        };
         let is_it = |call: &Call| match call {
             Call::Write { step, .. } => Write::of(step) == Some(self.write),
             Call::Read { .. } => false,

@@ -42,6 +42,12 @@ impl Write {
         }
     }
 
+    /// `fix` groups no subnets, and so on AWS makes and names no table.
+    pub fn is_made_by_fix(self, provider: Provider) -> bool {
+        provider == Provider::Azure
+            || ![Self::CreateTable, Self::NameTable, Self::ReplaceTable].contains(&self)
+    }
+
     pub fn deleting(kind: Kind) -> Option<Self> {
         match kind {
             Kind::Table => Some(Self::DeleteTable),

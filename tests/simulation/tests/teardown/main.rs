@@ -6,6 +6,7 @@ mod aws;
 mod azure;
 mod case;
 mod chain;
+mod fix;
 mod killed;
 mod must_stay;
 mod neighbours;
@@ -27,6 +28,10 @@ macro_rules! each {
 each! {
     [
         goes_when_nothing_speaks_against_it,
+        goes_at_once_when_fix_names_it,
+        stays_for_fix_while_anything_is_in_its_way,
+        stays_for_fix_after_a_days_traffic_unless_told,
+        stays_for_fix_under_a_rule_that_protects,
         is_announced_once_and_untouched_while_it_waits,
         stays_while_anything_is_in_its_way,
         waits_again_after_any_lapse,

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use netmend_core::id::{Provider, ResourceId};
-use netmend_core::model::Kind;
+use netmend_core::model::{Kind, tag};
 use netmend_core::policy::{Feature, Policy};
 use netmend_core::report::SetTag;
+use netmend_core::snapshot::Snapshot;
 use netmend_core::tags::Key;
 use netmend_core::text::printable;
 use netmend_core::views::audit::{Audit, Suggestion, Topic};
@@ -51,15 +52,26 @@ fn entry(resource: &ResourceId, key: &str, value: &str) -> String {
 }
 
 /// What a policy needs, for the deployed function to keep these repairs of one network as they are.
-pub fn keeping(network: &ResourceId, tags: &[&SetTag], enforce: &BTreeSet<Feature>) -> String {
-    let (own, others): (Vec<&SetTag>, Vec<_>) = tags.iter().partition(|it| it.id == *network);
+pub fn keeping(network: &ResourceId, tags: &[&SetTag], snapshot: &Snapshot) -> String {
+    // A network's own tag wins over a rule's value, but not over a `[[tags]]` entry.
+    let is_ruled = |it: &&SetTag| {
+        let found = snapshot.resources(&it.scope).find(Kind::Network, &it.id);
+        found.is_some_and(|vnet| tag(vnet.tags, &it.key.to_string()).is_none())
+    };
+    let (own, others): (Vec<_>, Vec<_>) = tags.iter().copied().partition(is_ruled);
     let draft = Draft {
         name: format!("keep-{}", printable(network.name())),
         why: format!("Keeps the pod routes of {} current.", printable(network.name())),
         selectors: vec![("networks", network.to_string())],
         values: own.iter().map(|it| (it.key.to_string(), it.value.clone())).collect(),
     };
-    let features = enforce.iter().chain(&[Feature::Associate, Feature::Mirror]).sorted().dedup();
+    let features = snapshot
+        .policy
+        .enforce
+        .iter()
+        .chain(&[Feature::Associate, Feature::Mirror])
+        .sorted()
+        .dedup();
     let entries = others.iter().map(|it| entry(&it.id, &it.key.to_string(), &it.value)).join("");
     format!("{}enforce = {}\n{entries}", draft.to_toml(), json!(features.collect_vec()))
 }

@@ -1,6 +1,7 @@
 //! What a cluster's load balancers on AWS need: each target, on its port.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
@@ -73,16 +74,8 @@ impl<'f> Auditor<'f, '_> {
                 let (senders, ports) =
                     (own.iter().filter(reaches).cloned().collect_vec(), Ports::one(protocol, port));
                 let aim = Aim::Named { name: format!("its targets here on {ports}") };
-                let asker = match &cluster.asker {
-                    Asker::Cluster(ids) => Asker::Cluster(
-                        ids.iter()
-                            .copied()
-                            .chain(own.iter().filter_map(Host::id))
-                            .collect::<HashSet<_>>()
-                            .into(),
-                    ),
-                    other => other.clone(),
-                };
+                let ids = cluster.own.iter().copied().chain(own.iter().filter_map(Host::id));
+                let asker = Asker::Cluster(Rc::new(ids.collect()));
                 let need = Need::of_subnet(
                     scope,
                     subnet,

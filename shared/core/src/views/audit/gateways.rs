@@ -18,6 +18,7 @@ use crate::path::{End, Pods, Verdict};
 use crate::ports::{Ports, TCP};
 use crate::report::evidence::{Aim, Arrival, Broken, Doubt, Proposal, Remedy};
 use crate::route::{covers, overlap};
+use crate::tags::Key;
 
 /// A gateway, and the backends to which it sends on the same ports.
 struct Backends<'f> {
@@ -32,6 +33,17 @@ impl<'f> Backends<'f> {
         let need = Need::of_subnet(self.scope, self.subnet, aim, targets);
         let senders = Flows::range_of(self.scope, self.subnet);
         need.by(&senders, &Asker::Cluster(Default::default())).on(self.ports.clone())
+    }
+
+    /// The flow to those that have a pod route, and the others.
+    fn to_pods(&self, pods: &Pods<'f>) -> (Need<'f>, Vec<IpNet>) {
+        let all = Target::pods(pods, None);
+        let each = self.addresses.iter().map(|&address| {
+            let whole = all.iter().find(|it| it.address.contains(&address)).ok_or(address)?;
+            Ok(Target { address, is_part: false, ..whole.clone() })
+        });
+        let (targets, unrouted) = each.partition_result::<_, _, _, IpNet>();
+        (self.need(pods.aim(), targets), unrouted)
     }
 
     fn site(&self) -> Site<'f> {
@@ -165,22 +177,13 @@ impl<'f, 'a> Auditor<'f, 'a> {
                 && paths.has_any_of(subnet, rival)
         };
         if !paths.has_any_of(subnet, &pods)
-            && let Some(rival) = near.all().filter_map(routed_pods).find(takes_them)
+            && let Some(rival) =
+                near.all().find(|it| routed_pods(it).is_some_and(|it| takes_them(&it)))
         {
-            let what = Broken::OthersPods { aim: pods.aim(), rival: rival.cluster };
-            self.count(at, false);
-            let fix = Some(paths.tags_for(subnet, &pods));
-            return self.broken(at, Some((subnet, Some(&pods))), Breakage { what, fix });
+            return self.report_usurper(backends, (source, &pods), rival, near);
         }
-        let all = Target::pods(&pods, None);
-        let (targets, unrouted): (Vec<_>, Vec<_>) = addresses
-            .iter()
-            .map(|&address| {
-                let whole = all.iter().find(|it| it.address.contains(&address)).ok_or(address)?;
-                Ok::<_, IpNet>(Target { address, is_part: false, ..whole.clone() })
-            })
-            .partition_result();
-        self.check(&backends.need(pods.aim(), targets));
+        let (need, unrouted) = backends.to_pods(&pods);
+        self.check(&need);
         if let Some(&address) = unrouted.first() {
             let what = Broken::UnroutedBackend { address, cluster: pods.cluster.clone() };
             self.count(at, false);
@@ -189,6 +192,32 @@ impl<'f, 'a> Auditor<'f, 'a> {
                 None,
                 Breakage { what, fix: Some(Proposal::new(Remedy::SeeController, [])) },
             );
+        }
+    }
+
+    /// The subnet's table sends the backends' addresses to another cluster, which has the same pod range.
+    fn report_usurper(
+        &mut self,
+        backends: &Backends<'f>,
+        (source, pods): (&Source<'a>, &Pods<'a>),
+        rival: &Source<'a>,
+        near: &Vicinity<'_, 'a>,
+    ) {
+        let (Backends { scope, subnet, .. }, at) = (backends, backends.site());
+        let gateways = self.facts.view.in_subnet::<AppGateway>(scope, subnet).unwrap_or_default();
+        if gateways.iter().flat_map(|it| near.behind(it)).any(|it| it.id == rival.id) {
+            return self.report_rivals(backends, &[source, rival], true);
+        }
+        let what = Broken::OthersPods { aim: pods.aim(), rival: rival.name.clone() };
+        let fix = Some(self.flows.paths(scope).tags_for(subnet, pods));
+        self.count(at, false);
+        self.broken(at, Some((subnet, Some(pods))), Breakage { what, fix });
+        // No gateway here sends to the other cluster, so its routes may give way.
+        for repair in self.audit.entries.last_mut().into_iter().flat_map(|it| &mut it.repair) {
+            repair.clusters.retain(|it| !rival.answers_to(it));
+            for tag in repair.tags.iter_mut().filter(|it| it.key == Key::Clusters) {
+                tag.value = tag.value.split(' ').filter(|it| !rival.answers_to(it)).join(" ");
+            }
         }
     }
 
@@ -203,10 +232,19 @@ impl<'f, 'a> Auditor<'f, 'a> {
         let Some(&address) = addresses.first() else { return };
         let paths = self.flows.paths(scope);
         let may_reach = |source: &&Source<'a>| {
-            routed_pods(source).is_none_or(|it| paths.has_any_of(subnet, &it))
+            routed_pods(source).is_none_or(|pods| {
+                let (need, unrouted) = backends.to_pods(&pods);
+                let is_open =
+                    self.flows.follow(&need.flow).is_some_and(|it| it.verdict() != Verdict::Broken);
+                // A route to another cluster's node would pass for one to an appliance.
+                let is_others = clusters
+                    .iter()
+                    .filter_map(|it| routed_pods(it))
+                    .any(|it| paths.has_any_of(subnet, &it));
+                unrouted.is_empty() && is_open && (paths.has_any_of(subnet, &pods) || !is_others)
+            })
         };
-        let is_lost = !clusters.iter().any(may_reach)
-            && paths.to_addresses(subnet, address).verdict() == Verdict::Broken;
+        let is_lost = !clusters.iter().any(may_reach);
         let clusters = names(clusters);
         self.count(at, false);
         let (what, remedy) = if are_all_its {

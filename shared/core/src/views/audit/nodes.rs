@@ -44,7 +44,7 @@ impl<'f> Auditor<'f, '_> {
             let aim = Aim::Named { name: "the nodes here".to_owned() };
             let down = cluster.need(post, aim, targets(&post.nodes));
             let down =
-                down.by(&cluster.control_plane, &cluster.asker).on([Ports::one(TCP, KUBELET)]);
+                down.by(&cluster.control_plane, &cluster.asker()).on([Ports::one(TCP, KUBELET)]);
             self.check(&Need { from: Some(format!("The {plane}")), ..down });
         }
     }

@@ -64,14 +64,12 @@ fn offer(Entry { finding, fix, repair, .. }: &mut Entry, said: &[&Finding]) {
     // The planner sees the network as it is, and so cannot speak for what follows another command.
     if is_planned || !others.is_empty() {
         let is_last = fix.commands.last().is_some_and(Command::asks_netmend);
-        let remedy = match fix.remedy.clone() {
-            Remedy::Several { steps } => {
-                let mut steps = steps.into_iter().filter(|it| !it.asks_netmend()).collect_vec();
-                steps.insert(if is_last { steps.len() } else { 0 }, Remedy::Fix);
-                Remedy::Several { steps }
-            }
-            _ => Remedy::Fix,
-        };
+        let mut remedy = Remedy::Fix;
+        if let Remedy::Several { steps } = &fix.remedy {
+            let mut steps = steps.iter().filter(|it| !it.asks_netmend()).cloned().collect_vec();
+            steps.insert(if is_last { steps.len() } else { 0 }, remedy);
+            remedy = Remedy::Several { steps };
+        }
         let mut commands = others;
         commands.insert(if is_last { commands.len() } else { 0 }, own);
         *fix = Fix { remedy, commands };

@@ -20,7 +20,8 @@ pub struct Resident<'f> {
     pub posts: Vec<Post<'f>>,
     /// The interfaces of its EKS control plane.
     pub control_plane: Vec<Host<'f>>,
-    pub asker: Asker<'f>,
+    /// All its interfaces.
+    pub own: Rc<HashSet<&'f ResourceId>>,
 }
 
 /// A subnet with some of a cluster's nodes or Fargate pods.
@@ -33,11 +34,15 @@ pub struct Post<'f> {
 impl<'f> Resident<'f> {
     /// A flow from the nodes of one subnet.
     pub fn need(&self, post: &Post<'f>, aim: Aim, targets: Vec<Target<'f>>) -> Need<'f> {
-        Need::of_subnet(post.scope, post.subnet, aim, targets).by(&post.nodes, &self.asker)
+        Need::of_subnet(post.scope, post.subnet, aim, targets).by(&post.nodes, &self.asker())
+    }
+
+    pub fn asker(&self) -> Asker<'f> {
+        Asker::Cluster(self.own.clone())
     }
 
     pub fn has(&self, host: &Host<'f>) -> bool {
-        matches!(&self.asker, Asker::Cluster(own) if host.id().is_some_and(|id| own.contains(id)))
+        host.id().is_some_and(|id| self.own.contains(id))
     }
 }
 
@@ -105,8 +110,8 @@ pub fn residents<'f>(
             };
             Post { scope, subnet, nodes }
         });
-        let (posts, asker) = (posts.collect(), Asker::Cluster(Rc::new(own)));
-        residents.push(Resident { name, aks, posts, control_plane, asker });
+        let posts = posts.collect();
+        residents.push(Resident { name, aks, posts, control_plane, own: own.into() });
     }
     Ok(residents)
 }

@@ -91,9 +91,14 @@ impl<'f> Auditor<'f, '_> {
             Provider::Azure => self.flows.paths(scope).spare_gateways(subnet, cluster.aks),
         };
         self.needed.extend(spare.iter().map(|it| it.id.0.clone()));
-        spare.iter().any(|nat| {
-            nat.id.group() == subnet.id.group()
-                || owner::memberships(&nat.tags).any(|it| it.eq_ignore_ascii_case(&cluster.name))
+        let is_its = |name: &str| {
+            let names = self.facts.view.aliases(scope, name);
+            names.iter().any(|it| it.eq_ignore_ascii_case(&cluster.name))
+        };
+        // One that another cluster has tagged says nothing of this one.
+        spare.iter().any(|nat| match owner::memberships(&nat.tags).collect_vec()[..] {
+            [] => nat.id.group() == subnet.id.group(),
+            ref names => names.iter().any(|it| is_its(it)),
         })
     }
 
@@ -130,7 +135,7 @@ impl<'f> Auditor<'f, '_> {
         let endpoints = view.in_network::<Endpoint>(scope, &subnet.network).ok()?;
         let each = REGISTRY.into_iter().chain([LAYERS]).map(|service| {
             let own = endpoints.iter().filter(|it| !it.dead && it.service.ends_with(service));
-            let ways = own.filter_map(|it| self.to_endpoint(cluster, post, it));
+            let ways = own.filter_map(|it| self.try_endpoint(cluster, post, it));
             ways.min_by_key(
                 |it| !matches!(it, Private::Traced(it) if it.1.verdict() != Verdict::Broken),
             )
@@ -138,7 +143,7 @@ impl<'f> Auditor<'f, '_> {
         each.collect()
     }
 
-    fn to_endpoint(
+    fn try_endpoint(
         &mut self,
         cluster: &Resident<'f>,
         post: &Post<'f>,

@@ -44,19 +44,19 @@ impl<'t> Aimed<'t> {
                 .as_ref()
                 .is_some_and(|only| !only.contains(network.map_or(resource, |it| &it.0)))
         };
-        let (name, error) = match target.meaning() {
-            Meaning::Cluster(name) => (&**name, None),
-            _ => match snapshot
-                .find_or_subnet(typed, |it| it.spec().takes_holds() && it != Kind::Group)
-            {
-                Ok(found) if found.kind != Kind::Cluster && is_left_out(&found) => {
-                    return Err(FixError::Elsewhere { typed: typed.to_owned() });
-                }
+        let is_wanted = |kind: Kind| kind.spec().takes_holds() && kind != Kind::Group;
+        let (name, error) = if let Meaning::Cluster(name) = target.meaning() {
+            (&**name, None)
+        } else {
+            match snapshot.find_or_subnet(typed, is_wanted) {
                 Ok(found) if found.kind == Kind::Cluster => {
-                    let is_it = |(_, it): &(_, &FoundCluster)| it.scope == found.scope;
-                    let all = called(found.resource.name()).into_iter().filter(is_it).collect_vec();
-                    return Self::only(found.resource.name(), &all)
-                        .unwrap_or(Ok(Self::Resource(found)));
+                    let mut all = called(found.resource.name());
+                    all.retain(|(_, it)| it.scope == found.scope);
+                    let elsewhere = Err(FixError::Elsewhere { typed: typed.to_owned() });
+                    return Self::only(found.resource.name(), &all).unwrap_or(elsewhere);
+                }
+                Ok(found) if is_left_out(&found) => {
+                    return Err(FixError::Elsewhere { typed: typed.to_owned() });
                 }
                 Ok(found) if found.kind == Kind::Network => {
                     let clusters =
@@ -66,7 +66,7 @@ impl<'t> Aimed<'t> {
                 Ok(found) => return Ok(Self::Resource(found)),
                 Err(error @ FindError::Ambiguous { .. }) => return Err(error.into()),
                 Err(error) => (typed, Some(error)),
-            },
+            }
         };
         Self::only(name, &called(name)).unwrap_or_else(|| {
             let hint =

@@ -1,0 +1,169 @@
+//! `netmend fix --delete`: every condition of a teardown but the wait, and only what a target names.
+
+use std::time::Duration;
+
+use netmend_core::report::{FixRequest, Report};
+use netmend_core::step::Step;
+use netmend_embedded::{Call, Mistake, Rig};
+use netmend_simulation::finish;
+
+use crate::case::{Case, exists, play};
+
+/// Runs `netmend fix --yes` with these words, and returns its report and its writes.
+fn fix(rig: &Rig, words: &str) -> Result<(Report, Vec<Step>), Mistake> {
+    let (flags, targets): (Vec<_>, Vec<_>) =
+        words.split_whitespace().partition(|it| it.starts_with("--"));
+    let targets =
+        targets.iter().map(|it| rig.world.id(it).map_or((*it).to_owned(), |id| id.to_string()));
+    let [delete, now, addresses] =
+        ["--delete", "--now", "--addresses"].map(|it| flags.contains(&it));
+    rig.world.take_calls();
+    let report =
+        finish(rig.fix(&FixRequest { targets: targets.collect(), delete, now, addresses }))?;
+    let write = |call| if let Call::Write { step, .. } = call { Some(step) } else { None };
+    Ok((report, rig.world.calls().into_iter().filter_map(write).collect()))
+}
+
+#[track_caller]
+fn assert_refused(rig: &Rig, words: &str, why: &str) {
+    let (report, writes) = fix(rig, words).unwrap();
+    assert_eq!(writes, [], "{words}");
+    assert!(
+        report.findings.iter().any(|it| it.message.contains(why)),
+        "{words}: no {why:?} in {report:#?}"
+    );
+}
+
+impl Case {
+    fn untagged(&self, settings: &str) -> Rig {
+        Rig::sketch(self.network, settings).unwrap()
+    }
+
+    pub fn goes_at_once_when_fix_names_it(&self) {
+        let rig = self.untagged("");
+        let before = rig.world.estate().all().count();
+        let (report, writes) = fix(&rig, &format!("--delete {}", self.name)).unwrap();
+        assert_eq!(writes.len(), self.references + 1, "{report:#?}");
+        self.assert_gone(&rig, "when named");
+        assert_eq!(rig.world.estate().all().count(), before - 1);
+
+        let rig = self.untagged("");
+        let (report, _) = fix(&rig, "--delete cluster/dead").unwrap();
+        self.assert_gone(&rig, &format!("{report:#?}"));
+    }
+
+    pub fn stays_for_fix_while_anything_is_in_its_way(&self) {
+        for (comes, ..) in self.obstacles.concat() {
+            for target in [self.name, "cluster/dead"] {
+                let rig = self.untagged("");
+                play(&rig, comes);
+                let said = fix(&rig, &format!("--delete --now --addresses {target}"));
+                assert!(exists(&rig, self.name), "{comes}, {target}: {said:#?}");
+                assert!(
+                    said.is_err()
+                        || said.is_ok_and(|it| it.0.findings.iter().any(|it| it.steps.is_empty()))
+                );
+            }
+        }
+    }
+
+    pub fn stays_for_fix_after_a_days_traffic_unless_told(&self) {
+        for (hours, flag, stays) in [(23, "", true), (23, "--now", false), (25, "", false)] {
+            let rig = self.untagged("");
+            play(&rig, &format!("carry {}", self.gateway));
+            rig.world.advance(Duration::from_hours(hours));
+            let (report, _) = fix(&rig, &format!("--delete {flag} {}", self.name)).unwrap();
+            assert_eq!(exists(&rig, self.name), stays, "{hours} {flag}: {report:#?}");
+            assert_eq!(report.findings.iter().any(|it| it.message.contains("add --now")), stays);
+        }
+    }
+
+    pub fn stays_for_fix_under_a_rule_that_protects(&self) {
+        for settings in [
+            "rules = [{ name = 'prod', match = {}, enforce = [] }]",
+            "rules = [{ name = 'prod', match = { clusters = 'dead' }, values.netmend-hold = 'true' }]",
+            "enforce = ['cleanup', 'teardown']\nrules = [{ name = 'prod', match = {}, enforce = ['associate'] }]",
+        ] {
+            assert_refused(
+                &self.untagged(settings),
+                &format!("--delete --now {}", self.name),
+                "prod",
+            );
+        }
+    }
+}
+
+/// As Terraform's modules leave it: only the subnets name the cluster.
+const TERRAFORM: &str = r#"
+    [aws]
+    vpc.ci = { range = "10.0.0.0/16" }
+    rtb.public = { vpc = "vpc-ci", routes = ["0.0.0.0/0 via igw-ci"] }
+    rtb.private = { vpc = "vpc-ci", routes = ["0.0.0.0/0 via nat-ci"] }
+    subnet.public = { vpc = "vpc-ci", range = "10.0.0.0/24", table = "rtb-public", owner = "kubernetes ci shared" }
+    subnet.private = { vpc = "vpc-ci", range = "10.0.1.0/24", table = "rtb-private", owner = "kubernetes ci shared" }
+    eipalloc.ci = {}
+    nat.ci = { vpc = "vpc-ci", subnet = "subnet-public", address = "eipalloc-ci" }
+    vpc.other = { range = "10.1.0.0/16", tags.netmend-cleanup = "nat teardown" }
+    subnet.other = { vpc = "vpc-other", range = "10.1.0.0/24" }
+    nat.other = { vpc = "vpc-other", subnet = "subnet-other", owner = "capa other" }
+"#;
+
+#[test]
+fn a_network_or_its_cluster_takes_what_no_tag_owns_and_nothing_beside_it() {
+    for target in ["vpc-ci", "cluster/ci"] {
+        for (flag, keeps_address) in [("", true), ("--addresses", false)] {
+            let rig = Rig::sketch(TERRAFORM, "enforce = ['cleanup', 'teardown']").unwrap();
+            let (report, _) = fix(&rig, &format!("--delete {flag} {target}")).unwrap();
+            let left =
+                ["nat-ci", "rtb-private", "eipalloc-ci", "nat-other"].map(|it| exists(&rig, it));
+            assert_eq!(left, [false, false, keeps_address, true], "{target} {flag}: {report:#?}");
+        }
+    }
+}
+
+#[test]
+fn a_target_that_is_alive_unknown_or_ambiguous_deletes_nothing_and_says_why() {
+    for (moves, why) in [
+        (
+            "aws.i.node = { vpc = 'vpc-ci', subnet = 'subnet-private', owner = 'eks ci' }",
+            "It is alive",
+        ),
+        ("aws.i.vpn = { vpc = 'vpc-ci', subnet = 'subnet-private' }", "i-vpn"),
+        ("aws.asg.nodes = { subnets = ['subnet-private'] }", "can wake it"),
+        ("deny-list scaling-group", "counts as alive"),
+        ("fail-list interface", "counts as alive"),
+    ] {
+        for target in ["vpc-ci", "cluster/ci"] {
+            let rig = Rig::sketch(TERRAFORM, "").unwrap();
+            play(
+                &rig,
+                "aws.nat.idle = { vpc = 'vpc-ci', subnet = 'subnet-public', owner = 'kubernetes ci' }",
+            );
+            play(&rig, moves);
+            assert_refused(&rig, &format!("--delete --now --addresses {target}"), why);
+        }
+    }
+    let rig = Rig::sketch(TERRAFORM, "").unwrap();
+    play(&rig, "aws.i.node = { vpc = 'vpc-other', subnet = 'subnet-other', owner = 'eks ci' }");
+    for (words, why) in [
+        ("cluster/ci", "2 clusters are called"),
+        ("cluster/cl", "nothing that"),
+        ("", "only what is named"),
+    ] {
+        let Err(Mistake(said)) = fix(&rig, &format!("--delete --now {words}")) else {
+            panic!("{words}")
+        };
+        assert!(said.contains(why), "{said}");
+        assert!(exists(&rig, "nat-ci"));
+    }
+    // Its id tells the earlier cluster's network from the later one's.
+    fix(&rig, "--delete vpc-ci").unwrap();
+    assert!(!exists(&rig, "nat-ci") && exists(&rig, "nat-other"));
+}
+
+#[test]
+fn a_rule_that_refuses_adoption_wins() {
+    let rig =
+        Rig::sketch(TERRAFORM, "rules = [{ name = 'no', match = {}, adopt = false }]").unwrap();
+    assert_refused(&rig, "--delete vpc-ci", "");
+}
