@@ -25,6 +25,21 @@ pub enum Tool {
     #[strum(to_string = "VPC CNI")]
     #[serde(rename = "vpc-cni")]
     VpcCni,
+    /// EKS Auto Mode and Karpenter, which write the same tag.
+    #[strum(to_string = "EKS")]
+    Eks,
+    #[strum(to_string = "AWS Load Balancer Controller")]
+    #[serde(rename = "load-balancer-controller")]
+    LoadBalancerController,
+    Cilium,
+}
+
+impl Tool {
+    /// Whether it only adds to a cluster that another tool has built. It may have its own name for that
+    /// cluster, and its tag says nothing of how the cluster's network or nodes were made.
+    pub fn is_add_on(self) -> bool {
+        matches!(self, Self::Eks | Self::LoadBalancerController | Self::Cilium)
+    }
 }
 
 /// A tag which says that a resource is a cluster's.
@@ -59,13 +74,20 @@ const PREFIXES: [(&str, Tool); 5] = [
 ];
 
 /// Keys whose value is the cluster's name.
-const KEYS: [(&str, Tool); 5] = [
+const KEYS: [(&str, Tool); 9] = [
     ("KubernetesCluster", Tool::Kops),
     ("alpha.eksctl.io/cluster-name", Tool::Eksctl),
     ("eksctl.cluster.k8s.io/v1alpha1/cluster-name", Tool::Eksctl),
     ("openshiftClusterID", Tool::OpenShift),
     ("cluster.k8s.amazonaws.com/name", Tool::VpcCni),
+    ("eks:eks-cluster-name", Tool::Eks),
+    ("elbv2.k8s.aws/cluster", Tool::LoadBalancerController),
+    ("ingress.k8s.aws/cluster", Tool::LoadBalancerController),
+    ("io.cilium/cluster-name", Tool::Cilium),
 ];
+
+/// What Cilium calls every cluster that it has been given no name for.
+const UNNAMED_BY_CILIUM: &str = "default";
 
 /// Keys that put a machine in a cluster without saying who owns it.
 const MEMBERSHIP: [&str; 3] =
@@ -114,6 +136,18 @@ pub fn runs_pods(machine: &Machine) -> bool {
 }
 
 pub fn owner_tags(tags: &Tags) -> impl Iterator<Item = OwnerTag<'_>> {
+    written_tags(tags).map(|mark| {
+        // CAPA before 2.6 wrote `shared` beside its own `owned` on the subnets that it made.
+        let is_capas =
+            |it: OwnerTag<'_>| it.tool == Tool::Capa && it.owned && it.cluster == mark.cluster;
+        let owned =
+            mark.owned || (mark.tool == Tool::Kubernetes && written_tags(tags).any(is_capas));
+        OwnerTag { owned, ..mark }
+    })
+}
+
+/// Each tag as it reads by itself.
+fn written_tags(tags: &Tags) -> impl Iterator<Item = OwnerTag<'_>> {
     tags.iter().filter_map(|(key, value)| {
         let (key, value) = (key.trim(), value.trim());
         let by_prefix = PREFIXES.iter().find_map(|&(prefix, tool)| {
@@ -124,7 +158,8 @@ pub fn owner_tags(tags: &Tags) -> impl Iterator<Item = OwnerTag<'_>> {
         });
         let by_key = || {
             let &(_, tool) = KEYS.iter().find(|(known, _)| key.eq_ignore_ascii_case(known))?;
-            Some(OwnerTag { cluster: value, tool, owned: true, key })
+            let is_named = tool != Tool::Cilium || value != UNNAMED_BY_CILIUM;
+            is_named.then_some(OwnerTag { cluster: value, tool, owned: true, key })
         };
         by_prefix.or_else(by_key).filter(|tag| !tag.cluster.is_empty())
     })

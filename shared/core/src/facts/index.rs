@@ -55,7 +55,8 @@ impl<'a> Index<'a> {
             let places = place.into_iter().chain(resource.subnet.map(|subnet| subnet.0.clone()));
             index.add(kind, id, places.map(Relation::In).chain(clusters));
 
-            let owners = owner::owner_tags(resource.tags).filter(|tag| tag.owned);
+            let owners =
+                owner::owner_tags(resource.tags).filter(|tag| tag.owned && !tag.tool.is_add_on());
             let names: BTreeSet<_> = owners.map(|tag| tag.cluster).collect();
             if FABRIC.contains(&kind) && names.len() > 1 {
                 index.join(names);

@@ -143,7 +143,7 @@ impl<'a> Vpc<'a> {
             // A tool tags all its nodes. If none has the tag, the cluster has none just now, and
             // whatever still runs is something else.
             let by_tool = owner::owner_tags(&table.tags)
-                .any(|tag| tag.owned && tag.maker() != Tool::Kubernetes);
+                .any(|tag| tag.owned && tag.maker() != Tool::Kubernetes && !tag.tool.is_add_on());
             let machines = view.in_network::<Machine>(&self.scope, vpc)?.into_iter();
             let strangers =
                 machines.filter(|it| by_tool || owner::memberships(&it.tags).next().is_some());

@@ -7,13 +7,10 @@ use crate::facts::{ClusterState, Facts, Identity, Known, Look, all};
 use crate::guard::Guard;
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::model::{
-    Cluster, Interface, Kind, Machine, Nat, Network, SecurityGroup, Subnet, Table, Terminated, tag,
+    Cluster, Interface, Kind, Machine, Nat, Network, SecurityGroup, Subnet, Table, Terminated,
 };
 use crate::owner;
 use crate::report::evidence::{Blocker, Unknown};
-
-/// The AWS Load Balancer Controller puts its cluster's name here on the groups that it makes.
-const CONTROLLER_TAG: &str = "elbv2.k8s.aws/cluster";
 
 impl Facts<'_> {
     /// Adds a blocker for whatever is in a cluster's networks. On Azure, `only` narrows that to some subnets.
@@ -95,8 +92,7 @@ impl Facts<'_> {
 
         found.blockers.extend(others?);
         for group in groups?.into_iter().filter(|group| !group.is_default()) {
-            let mut members =
-                owner::memberships(&group.tags).chain(tag(&group.tags, CONTROLLER_TAG)).peekable();
+            let mut members = owner::memberships(&group.tags).peekable();
             let is_own = members.peek().is_some()
                 && members.all(|name| cluster.answers_to(name))
                 && owner::owner_tags(&group.tags).all(|tag| tag.owned);

@@ -76,5 +76,6 @@ fn is_made_by_tool(zone: &Zone, record: &RecordSet, cluster: &Identity<'_>) -> b
             // On AWS this may be the only tag that either leaves.
             Tool::Kubernetes => is_kops || (is_openshift && may_be_openshift),
             Tool::Aks | Tool::Capa | Tool::Eksctl | Tool::Gardener | Tool::VpcCni => false,
+            Tool::Eks | Tool::LoadBalancerController | Tool::Cilium => false,
         })
 }

@@ -64,9 +64,9 @@ impl OptOut {
             Some(Tool::Gardener) => Self::Gardener,
             Some(Tool::Kops) => Self::Kops,
             Some(Tool::Eksctl) => Self::Eksctl,
-            Some(Tool::Aks | Tool::OpenShift | Tool::Kubernetes | Tool::VpcCni) | None => {
-                Self::General
-            }
+            Some(Tool::Aks | Tool::OpenShift | Tool::Kubernetes | Tool::VpcCni)
+            | Some(Tool::Eks | Tool::LoadBalancerController | Tool::Cilium)
+            | None => Self::General,
         }
     }
 }

@@ -15,23 +15,33 @@ const PREFIXES: [&str; 5] = [
 ];
 
 /// Keys whose value is a cluster's name.
-const KEYS: [&str; 3] =
-    ["KubernetesCluster", "alpha.eksctl.io/cluster-name", "cluster.k8s.amazonaws.com/name"];
+const KEYS: [&str; 7] = [
+    "KubernetesCluster",
+    "alpha.eksctl.io/cluster-name",
+    "cluster.k8s.amazonaws.com/name",
+    "eks:eks-cluster-name",
+    "elbv2.k8s.aws/cluster",
+    "ingress.k8s.aws/cluster",
+    "io.cilium/cluster-name",
+];
 
 /// The cluster that a tag names, and whether the tag says that the cluster owns its resource.
 pub fn claim<'t>(key: &'t str, value: &'t str) -> Option<(&'t str, bool)> {
     let by_prefix = PREFIXES.iter().find_map(|prefix| key.strip_prefix(prefix));
     (by_prefix.map(|name| (name, value == "owned" || value == "1")))
         .or_else(|| KEYS.contains(&key).then_some((value, true)))
+        .filter(|_| (key, value) != ("io.cilium/cluster-name", "default"))
 }
 
 fn claims(tags: &Tags) -> impl Iterator<Item = (&str, bool)> + Clone {
     tags.iter().filter_map(|(key, value)| claim(key, value))
 }
 
-/// One `shared` tag outweighs any number of `owned`.
+/// One `shared` tag outweighs any number of `owned`, unless CAPA says that the same cluster owns it.
 fn owners(tags: &Tags) -> impl Iterator<Item = &str> {
-    let is_owned = claims(tags).all(|(_, owns)| owns);
+    let by_capa = |name| tags.get(&format!("sigs.k8s.io/cluster-api-provider-aws/cluster/{name}"));
+    let is_owned =
+        claims(tags).all(|(name, owns)| owns || by_capa(name).is_some_and(|it| it == "owned"));
     claims(tags).map(|(name, _)| name).filter(move |_| is_owned)
 }
 
