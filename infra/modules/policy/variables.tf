@@ -80,9 +80,9 @@ variable "prices" {
   validation {
     condition = alltrue([
       for key, value in var.prices :
-      key == "as_of" ? value != null : contains(["nat", "address", "zone"], key) && try(tonumber(value) >= 0 && tonumber(value) < 1000000000, false)
+      key == "as_of" ? value != null : contains(["nat", "address", "zone", "classic_balancer", "balancer", "azure_balancer", "endpoint", "transit_attachment"], key) && try(tonumber(value) >= 0 && tonumber(value) < 1000000000, false)
     ])
-    error_message = "prices takes nat, address and zone (US dollars a month, such as 32.85), and as_of (any text)."
+    error_message = "prices takes nat, address, zone, classic_balancer, balancer, azure_balancer, endpoint and transit_attachment (US dollars a month, such as 32.85), and as_of (any text)."
   }
 }
 
