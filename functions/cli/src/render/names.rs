@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use netmend_core::id::{Provider, ResourceId, Target};
 use netmend_core::inventory::Inventory;
+use netmend_core::model::Balancer;
 use netmend_engine::ledger::Entry;
 
 /// What people call resources: AWS `Name` tags and zone names.
@@ -47,6 +48,7 @@ impl<'a> Names<'a> {
     pub fn full(&self, target: impl Into<Target>) -> String {
         let target = target.into();
         let name = target.id().and_then(|id| self.0.get(id));
-        name.map_or_else(|| target.name().into(), |name| format!("{name} ({target})"))
+        let own = || target.id().map_or(target.name(), Balancer::name).into();
+        name.map_or_else(own, |name| format!("{name} ({target})"))
     }
 }

@@ -24,6 +24,8 @@ pub(super) enum Relation {
     Cluster(String),
     /// It is a cluster's unattached table, and a next hop in it fits this VNet and no other seen.
     Fits(ResourceId),
+    /// It is a NIC in a pool of this Azure resource, or a public address on a part of it.
+    Of(ResourceId),
 }
 
 impl Relation {
@@ -72,6 +74,11 @@ impl<'a> Index<'a> {
         for set in &all.machines {
             let subnets = set.other_subnets.iter().map(|subnet| Relation::In(subnet.0.clone()));
             index.add(Kind::Machine, &set.id, subnets);
+        }
+        let pools = all.nics.iter().map(|it| (Kind::Nic, &it.id, &it.pools));
+        let frontends = all.addresses.iter().map(|it| (Kind::Address, &it.id.0, &it.users));
+        for (kind, id, parts) in pools.chain(frontends) {
+            index.add(kind, id, parts.iter().filter_map(ResourceId::top_level).map(Relation::Of));
         }
         index.edges = all.edges().collect();
         for (at, edge) in index.edges.iter().enumerate() {

@@ -42,7 +42,7 @@ pub fn if_allowed(reads: Known<()>) -> Known<Option<Unknown>> {
 }
 
 /// A read that has failed counts before one that is not allowed, which [`if_allowed`] would excuse.
-fn every(reads: impl IntoIterator<Item = Known<()>>) -> Known<()> {
+pub(super) fn every(reads: impl IntoIterator<Item = Known<()>>) -> Known<()> {
     let unknown = reads.into_iter().filter_map(Result::err);
     unknown.min_by_key(|why| matches!(why, Unknown::NotAllowed { .. })).map_or(Ok(()), Err)
 }
@@ -88,7 +88,7 @@ impl Facts<'_> {
 
     /// Asks for the proof that an audit of these scopes needs, and so a teardown under any policy.
     pub(crate) fn read_proof_ahead(&self, scopes: &[&Scope]) {
-        // The roster asks for that of each cluster that looks gone.
+        // The roster asks for that of each cluster that looks gone, and of each network that looks empty.
         self.roster(scopes);
         let items = scopes.iter().flat_map(|scope| self.items(scope));
         for item in items.filter(|it| matches!(it.kind, Kind::Nat | Kind::Zone)) {

@@ -2,6 +2,7 @@
 
 use super::base::Facts;
 use super::census::Identity;
+use super::index::Relation;
 use super::view::{Known, all};
 use crate::id::{NetworkId, Provider, Scope};
 use crate::model::{Endpoint, Interface, Machine, Network, Subnet};
@@ -23,8 +24,8 @@ impl Facts<'_> {
         let participant = interfaces.into_iter().find_map(|it| {
             Some(Sign::Participant { interface: it.id.clone(), account: it.owner.clone()? })
         });
-        let hosted = (self.view.found::<Endpoint>(scope).iter())
-            .find(|it| it.network.as_ref() == Some(vpc) && it.reaches_private_service());
+        let endpoints = self.view.related::<Endpoint>(scope, Relation::In(vpc.0.clone()));
+        let hosted = endpoints.into_iter().find(|it| it.reaches_private_service());
         Ok(participant.or(hosted.map(|it| Sign::PrivateService { endpoint: it.id.clone() })))
     }
 

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::facts::{Clearance, ClusterState, Facts, Sighting};
+use crate::facts::{Billed, Clearance, ClusterState, Facts, Sighting};
 use crate::id::{ResourceId, Scope};
 use crate::owner::Tool;
-use crate::report::evidence::{Blocker, Life};
+use crate::report::evidence::{Blocker, Life, Remains};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -17,6 +17,10 @@ pub enum Liveness {
     Leaving,
     Dormant,
     Gone,
+    /// Nothing of it runs but load balancers with no live target.
+    #[serde(rename = "probably-gone")]
+    #[strum(to_string = "probably gone")]
+    ProbablyGone,
     Unknown,
 }
 
@@ -35,14 +39,12 @@ pub struct FoundCluster {
     #[serde(skip)]
     pub blockers: Vec<Blocker>,
     #[serde(skip)]
-    life: Life,
+    life: String,
 }
 
 impl FoundCluster {
-    pub(super) fn new(
-        facts: &Facts<'_>,
-        Sighting { cluster, tool, scope, state, unproven }: &Sighting<'_>,
-    ) -> Self {
+    pub(super) fn new(facts: &Facts<'_>, sighting: &Sighting<'_>) -> Self {
+        let Sighting { cluster, tool, scope, state, unproven, idle_balancers, stranded } = sighting;
         let (state, life) = match state.clone() {
             Ok(ClusterState::Alive(sign)) => (Liveness::Alive, Life::Alive { sign }),
             Ok(ClusterState::Leaving(_)) => (Liveness::Leaving, Life::Leaving),
@@ -57,13 +59,24 @@ impl FoundCluster {
             Some(why) => Life::Unproven { life: Box::new(life), why },
             None => life,
         };
+        let balancers = idle_balancers.iter().filter(|it| it.what == Billed::Balancer);
+        let machines: Vec<_> = stranded.iter().flatten().map(|it| it.id.clone()).collect();
+        let (state, life) = if sighting.is_probably_gone() {
+            let remains = Remains::Balancers { ids: balancers.map(|it| it.id.clone()).collect() };
+            let gap = unproven.iter().map(|why| format!(" {}", why.cause()));
+            (Liveness::ProbablyGone, [remains.to_string()].into_iter().chain(gap).collect())
+        } else if machines.is_empty() {
+            (state, life.to_string())
+        } else {
+            (state, Remains::Machines { ids: machines }.to_string())
+        };
         let mut found = Self {
             name: cluster.name.to_owned(),
             tool: *tool,
             scope: scope.clone(),
             networks: cluster.networks.iter().map(|(_, id)| id.0.clone()).collect(),
             state,
-            message: life.to_string(),
+            message: life.clone(),
             monthly_usd: 0.0,
             blockers: Vec::new(),
             life,

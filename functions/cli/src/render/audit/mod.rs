@@ -4,14 +4,17 @@ mod html;
 mod markdown;
 pub mod text;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::{Provider, Scope};
+use netmend_core::model::Kind;
 use netmend_core::policy::Policy;
 use netmend_core::report::{Offer, Offers, Piece, Reason, pieces};
 use netmend_core::snapshot::Snapshot;
-use netmend_core::text::{count, list};
+use netmend_core::text::{cents, count, list};
 use netmend_core::views::audit::{Audit, Entry, Summary, Topic, Unsure};
 use netmend_core::views::clusters::Liveness;
 use serde_json::json;
@@ -118,13 +121,35 @@ impl<'a> AuditView<'a> {
             mark: Mark::Change,
             rows: entries.into_iter().map(|entry| self.row(entry)).collect(),
         });
+        // An empty network that no one cluster has left is an idle entry, and so is all that is in it.
+        let is_network = |entry: &&Entry| entry.finding.kind == Some(Kind::Network);
+        let networks = audit.about(Topic::Idle).filter(is_network);
+        let empty: BTreeSet<_> = networks.filter_map(|it| it.finding.network.as_ref()).collect();
+        let (inside, idle): (Vec<&Entry>, Vec<&Entry>) = audit
+            .about(Topic::Idle)
+            .partition(|it| it.finding.network.as_ref().is_some_and(|id| empty.contains(id)));
+        let inside = inside.into_iter().into_group_map_by(|it| it.finding.network.clone());
+        let empty = inside.into_iter().filter_map(|(network, entries)| {
+            let usd = cents(entries.iter().filter_map(|it| it.finding.monthly_usd).sum());
+            Some((network?, usd, entries))
+        });
+        let empty = empty.sorted_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+        let empty = empty.map(|(network, usd, entries)| Section {
+            title: format!("Empty network {}: {}", self.names.in_network(&network), monthly(usd)),
+            about: None,
+            mark: Mark::Change,
+            rows: (entries.into_iter().sorted_by_key(|it| !is_network(it)))
+                .map(|entry| self.row(entry))
+                .collect(),
+        });
+        let idle = idle.into_iter().map(|entry| self.row(entry)).collect();
         let unsure = audit.unknown.iter().map(|unsure| self.doubt(unsure)).collect();
         let advice = [rows(Topic::BlocksDeletion), rows(Topic::Advice)].into_iter().flatten();
         let advice = advice.filter(|_| self.verbose).collect();
 
         let sections = [plain("Broken", Mark::Failed, rows(Topic::Broken))].into_iter().chain(dead);
-        let sections = sections.chain([
-            plain("Idle", Mark::Change, rows(Topic::Idle)),
+        let sections = sections.chain(empty).chain([
+            plain("Idle", Mark::Change, idle),
             plain("Cannot tell", Mark::Wait, unsure),
             plain("Worth setting up", Mark::Ok, advice),
         ]);
@@ -188,6 +213,7 @@ impl<'a> AuditView<'a> {
             Liveness::Alive,
             Liveness::Leaving,
             Liveness::Dormant,
+            Liveness::ProbablyGone,
             Liveness::Gone,
             Liveness::Unknown,
         ];

@@ -71,15 +71,11 @@ impl Facts<'_> {
         let read = self.view.in_network::<Machine>(scope, vpc);
         let machines = read.as_deref().unwrap_or_default();
 
-        // An interface that waits for a Lambda function's next call is shown as available.
-        let is_used = |it: &&Interface| {
-            it.is_in_use() || it.owner.is_some() || it.special.as_deref() == Some("lambda")
-        };
         let used = interfaces
             .iter()
             .flatten()
             .copied()
-            .filter(is_used)
+            .filter(|it| it.is_occupant())
             .filter(|it| !it.belongs_to(machines));
         let running = (machines.iter().copied().map(Blocker::machine))
             .chain(used.map(|it| Blocker::interface(scope, it)))
@@ -137,7 +133,7 @@ impl Facts<'_> {
         Ok(blockers)
     }
 
-    fn occupants_of_subnets(
+    pub(in crate::facts) fn occupants_of_subnets(
         &self,
         scope: &Scope,
         vnet: &NetworkId,

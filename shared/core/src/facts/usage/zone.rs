@@ -7,7 +7,7 @@ use std::net::{IpAddr, Ipv4Addr};
 use super::answer::{Claimant, Usage, used_by};
 use crate::facts::{Facts, Item, Known, all};
 use crate::id::{ResourceId, Scope};
-use crate::model::{Network, RecordSet, Subnet, Tags, Zone, ZoneContents};
+use crate::model::{Network, RecordSet, State, Subnet, Tags, Zone, ZoneContents};
 use crate::owner::{self, Tool};
 use crate::report::evidence::{Idle, Use};
 use crate::step::Step;
@@ -19,6 +19,16 @@ const AZURE_DNS: IpAddr = IpAddr::V4(Ipv4Addr::new(168, 63, 129, 16));
 const RESOLVERS: &str = "Microsoft.Network/dnsResolvers";
 
 impl Facts<'_> {
+    /// Whether a resource is a live cluster's zone that no linked VNet can resolve. Cleanup takes such a
+    /// zone only for the keyword `linked-dns`.
+    pub fn needs_linked_dns(&self, item: Item<'_>) -> Known<bool> {
+        let zone = self.view.found_one::<Zone>(item.scope, item.resource.id);
+        let zone = zone.filter(|it| !item.scope.is_route53() && it.state == State::Ready);
+        let Some(tag) = zone.and_then(|it| owner::owner(&it.tags)) else { return Ok(false) };
+        let claimant = Claimant { cluster: tag.cluster, is_netmend: false, linked_dns: true };
+        Ok(matches!(self.usage(item, claimant)?, Usage::Unused(Idle::Unresolvable, _)))
+    }
+
     pub(super) fn usage_of_zone(
         &self,
         item: Item<'_>,

@@ -67,6 +67,11 @@ impl Balancer {
         ResourceId::new(&scope.arn("elasticloadbalancing", &format!("loadbalancer/{described}")))
     }
 
+    /// What people call a load balancer of either cloud. A newer one's ARN ends in a serial number.
+    pub fn name(id: &ResourceId) -> &str {
+        Self::parts(id).map_or(id.name(), |(_, name)| name)
+    }
+
     /// The type and the name that an ARN shows.
     pub fn parts(arn: &ResourceId) -> Option<(BalancerType, &str)> {
         let mut parts = arn.as_str().split_once(":loadbalancer/")?.1.split('/');

@@ -95,6 +95,12 @@ impl Interface {
     pub fn is_in_use(&self) -> bool {
         !self.available
     }
+
+    /// Whether it keeps its VPC from being empty. One that waits for a Lambda function's next call is
+    /// shown as available.
+    pub fn is_occupant(&self) -> bool {
+        self.is_in_use() || self.owner.is_some() || self.special.as_deref() == Some("lambda")
+    }
 }
 
 impl Modelled for Interface {

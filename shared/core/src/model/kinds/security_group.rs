@@ -3,7 +3,7 @@
 use crate::id::{NetworkId, ResourceId};
 use crate::model::edge::Edge;
 use crate::model::resource::{Modelled, Resource, Tags, model};
-use crate::model::rule::FilterRule;
+use crate::model::rule::{FilterRule, Party};
 use crate::model::spec::{ListedBy, OnAws, Role, Spec};
 
 pub const SPEC: Spec = Spec {
@@ -28,6 +28,12 @@ impl SecurityGroup {
     /// Every VPC has one of this name, which no other group may take.
     pub fn is_default(&self) -> bool {
         self.name == "default"
+    }
+
+    /// Whether one of its rules names another group.
+    pub fn names(&self, other: &ResourceId) -> bool {
+        let mut parties = self.rules.iter().flatten().flat_map(FilterRule::parties);
+        self.id != *other && parties.any(|it| matches!(it, Party::Group(id) if id == other))
     }
 }
 

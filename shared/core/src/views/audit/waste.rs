@@ -3,20 +3,20 @@
 use itertools::Itertools;
 
 use super::auditor::Auditor;
+use super::listed::Listed;
 use super::result::Topic;
-use crate::facts::{Clearance, Facts, Item, Known, Roster, Tie, if_allowed};
+use crate::facts::{Clearance, Facts, Item, Known, Roster, Sighting, Tie, if_allowed};
 use crate::id::{Provider, Scope};
 use crate::model::{Kind, Network, State};
 use crate::owner;
-use crate::report::evidence::{Blocker, Cleanup, Note, Proposal, Remedy, Waste};
+use crate::report::evidence::{Blocker, Cleanup, Idle, Leftover, Note, Proposal, Remedy, Waste};
 use crate::report::{Command, Decision, SetTag};
 use crate::tags::{Key, Keyword};
-use crate::text::cents;
 
 impl Auditor<'_, '_> {
     /// `first` is where the roster's clusters start in the audit's list.
     pub(super) fn find_waste(&mut self, roster: &Roster<'_>, first: usize, scope: &Scope) {
-        let facts = self.facts;
+        let (facts, start) = (self.facts, self.audit.entries.len());
         for item in facts.items(scope).filter(|it| it.kind.spec().cleanup().is_some()) {
             let is_needed =
                 self.needed.contains(facts.gateway_of(item).unwrap_or(item).resource.id);
@@ -31,6 +31,9 @@ impl Auditor<'_, '_> {
                 self.appraise(roster, first, item).ok();
             }
         }
+        let mut listed = Listed::since(self.audit, start);
+        self.find_remnants((roster, first), scope, &mut listed);
+        self.find_empty_networks((roster, first), scope, &mut listed);
     }
 
     fn appraise(&mut self, roster: &Roster<'_>, first: usize, item: Item<'_>) -> Known<()> {
@@ -43,10 +46,21 @@ impl Auditor<'_, '_> {
         let vpc = facts.gateway_of(item).unwrap_or(item).resource.network;
         vpc.map(|vpc| facts.view.get::<Network>(scope, vpc)).transpose()?;
         let (tie, gone) = (facts.tie(item)?, facts.gone_tie(item)?);
-        let (topic, mut decision) = match (gone, idle.clone()) {
+        let index = tie.and_then(|tie| roster.find(facts, item, tie.cluster));
+        let sighting = index.and_then(|index| roster.clusters.get(index));
+        let probably_gone = tie.filter(|_| sighting.is_some_and(Sighting::is_probably_gone));
+        let is_unresolvable = idle.is_none() && facts.needs_linked_dns(item)?;
+        let idle = idle.or(is_unresolvable.then_some(Idle::Unresolvable));
+        let (topic, mut decision) = match (gone.or(probably_gone), idle.clone()) {
             (Some(tie), idle) if idle.is_some() || facts.goes_with(item, tie)? => {
-                let left = Waste::LeftBehind { cluster: tie.cluster.to_owned(), owned: tie.owned };
-                (Topic::LeftBehind, Decision::new(scope, resource.id, &left))
+                let (cluster, id) = (tie.cluster.to_owned(), resource.id);
+                let decision = match probably_gone {
+                    Some(_) => Decision::new(scope, id, &Leftover::OfProbablyGone { cluster }),
+                    None => {
+                        Decision::new(scope, id, &Waste::LeftBehind { cluster, owned: tie.owned })
+                    }
+                };
+                (Topic::LeftBehind, decision)
             }
             (_, Some(idle)) => {
                 let mut decision = Decision::new(scope, resource.id, &Cleanup::IdleNow { idle });
@@ -69,15 +83,17 @@ impl Auditor<'_, '_> {
 
         let mut found = Clearance::default();
         decision.proposal = Some(match tie.filter(|_| idle.is_none()) {
+            // The census has this cluster alive, so no teardown would take it.
+            Some(_) if gone.is_none() => look_first(item),
             Some(tie) => clear_away(facts, item, tie, &mut found),
             None if facts.manager_of(item)?.is_some() => look_first(item),
+            None if is_unresolvable => ask(facts, item, &[Keyword::LinkedDns])?,
             None if is_owned(item) => ask(facts, item, &[Keyword::Kind(kind)])?,
             None => delete(facts, item)?,
         });
-        let index =
-            tie.and_then(|tie| roster.find(facts, item, tie.cluster)).map(|index| first + index);
+        let index = index.map(|index| first + index);
+        self.charge(index, price);
         if let Some(cluster) = index.and_then(|index| self.audit.clusters.get_mut(index)) {
-            cluster.monthly_usd = cents(cluster.monthly_usd + price.unwrap_or_default());
             cluster.block(found.blockers);
         }
         self.push(topic, decision, index);

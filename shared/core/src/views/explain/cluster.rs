@@ -29,12 +29,17 @@ impl Snapshot {
             self.ask(policy, account, &[], |facts| {
                 let roster = facts.roster(&scopes);
                 let named = roster.clusters.iter().filter(|it| is_it(it.cluster.name));
+                let balancers = named.clone().flat_map(|it| &it.idle_balancers);
+                referrers.extend(
+                    balancers.map(|it| Referrer { resource: it.id.clone(), how: "belongs to it" }),
+                );
                 clusters.extend(named.map(|it| FoundCluster::new(&facts, it)));
                 referrers
                     .extend(scopes.iter().flat_map(|scope| facts.items(scope)).filter_map(refers));
             });
         }
         referrers.sort();
+        referrers.dedup();
         let first = clusters.first()?;
         let target = Target::cluster(&first.name);
         let resource = ResourceId::new(target.as_str());
