@@ -5,27 +5,29 @@ use netmend_core::id::{Provider, ResourceId};
 use netmend_core::model::Kind;
 use netmend_core::policy::Policy;
 use netmend_core::report::{Offers, Report, pieces};
+use netmend_core::snapshot::Snapshot;
 use netmend_core::views::explain::Explanation;
 use netmend_engine::selection::Selection;
 
 use super::not_found;
 use super::snapshot::{Offline, gaps};
 use crate::args::{Explain, Format, Global};
-use crate::connect::{self, Connection};
+use crate::connect;
 use crate::console::{self, BOLD, DIM, Screen, note};
 use crate::exit::Exit;
 use crate::render::{text, view::View};
 
 pub async fn run(global: &Global, args: &Explain) -> Result<Exit> {
-    let selection = args.places.selection();
-    let Offline { snapshot, policy } = match &args.snapshot {
-        Some(path) => Offline::load(global, path, &selection)?,
-        None => {
-            let policy = connect::policy(global)?;
-            let selection = narrowed(selection, &ResourceId::parse(&args.resource), &policy);
-            Connection::with_policy(policy, &selection).await?.snapshot(&selection).await.into()
-        }
-    };
+    let mut selection = args.places.selection();
+    if args.snapshot.is_none() {
+        // If the policy has a fault, `obtain` says so.
+        let policy = connect::policy(global).ok();
+        selection = narrowed(selection, &ResourceId::parse(&args.resource), policy.as_ref());
+    }
+    let wanted = |it: &Snapshot| it.wanted_by_explain(&it.policy, &args.resource);
+    let (Offline { snapshot, policy }, remarks) =
+        Offline::obtain(global, args.snapshot.as_deref(), &selection, wanted).await?;
+    remarks.iter().for_each(note);
     let explanation = snapshot.explain_typed(&policy, &args.resource).map_err(not_found)?;
     // What was not read may hold an owner or a user that the answer lacks.
     let gaps = gaps(&snapshot);
@@ -41,11 +43,13 @@ pub async fn run(global: &Global, args: &Explain) -> Result<Exit> {
 }
 
 /// An id says which cloud it is in, and on Azure which subscription, so the rest need not be read.
-fn narrowed(selection: Selection, id: &ResourceId, policy: &Policy) -> Selection {
+fn narrowed(selection: Selection, id: &ResourceId, policy: Option<&Policy>) -> Selection {
+    // An Azure name such as `aks-vnet-12345678` has the form of an AWS id, but not its prefix.
+    let is_on_aws = policy.map_or(Kind::of(id).is_some(), |it| it.names(Provider::Aws));
     match id.azure_scope() {
         _ if selection != Selection::default() => selection,
         Some(scope) => Selection { subscriptions: vec![scope.account.id.to_string()], ..selection },
-        None if id.is_certain() && policy.names(Provider::Aws) => {
+        None if id.is_certain() && is_on_aws => {
             Selection { cloud: Some(Provider::Aws), ..selection }
         }
         None => selection,
@@ -113,7 +117,27 @@ fn describe(explanation: &Explanation, view: &View) -> Screen {
         let rules = rules.iter().map(|rule| vec![rule.name.clone(), rule.sets.join(", ")]);
         list("Rules that match", "None.", rules.collect());
     }
-    list("What refers to it", "Nothing that netmend reads.", referrers.collect());
-
+    let (referrers, blockers) = (referrers.collect::<Vec<_>>(), explanation.blockers.as_ref());
+    let nothing = if explanation.caveats.is_empty() {
+        "Nothing that netmend reads."
+    } else {
+        "Nothing that netmend has seen."
+    };
+    // What stops a deletion refers to the resource too, and is listed only once.
+    if blockers.is_none_or(Vec::is_empty)
+        || (!referrers.is_empty() && place.kind != Kind::SecurityGroup)
+    {
+        list("What refers to it", nothing, referrers);
+    }
+    if let Some(blockers) = blockers {
+        let rows = blockers.iter().zip(1..).map(|(it, number)| {
+            let subject = format!("{number}. {} {}", it.kind, view.names.full(&it.resource));
+            vec![subject, it.message.clone()]
+        });
+        list("What stops its deletion, in the order in which it must go", nothing, rows.collect());
+    }
+    for caveat in &explanation.caveats {
+        screen.message("  ", &pieces(caveat, &[]));
+    }
     screen
 }

@@ -42,7 +42,15 @@ pub fn advice(
     let is_unasked = findings.iter().all(|finding| finding.reason == Reason::NotRequested);
     if is_unasked && Adviser::new(facts).may_tag(scope, id) {
         let is_owned = !owners.is_empty() && owners.iter().all(|owner| owner.owned);
+        let needs_linked_dns = || {
+            let zone = facts.item(scope, *kind, id).ok().flatten();
+            zone.is_some_and(|zone| facts.needs_linked_dns(zone) == Ok(true))
+        };
         match (kind, scope.provider(), keyword) {
+            (Kind::Zone, ..) if is_owned && needs_linked_dns() => {
+                let to = "have it deleted, since no linked VNet can resolve it";
+                next.push(extend(to, id, Key::Cleanup, "linked-dns"));
+            }
             (_, _, Some(keyword)) if is_owned => {
                 next.push(extend("have it deleted once it is unused", id, Key::Cleanup, keyword));
             }

@@ -1,22 +1,28 @@
 //! Everything that netmend knows and thinks about one resource.
 
 mod advice;
+mod blockers;
 mod cluster;
+mod referrers;
 mod result;
+mod search;
+mod subject;
 
 use std::time::Duration;
 
 use itertools::Itertools;
 
 use self::advice::advice;
-pub use self::result::{Advice, AppliedRule, AppliedTag, Explanation, Owner, Referrer};
+pub use self::result::{Advice, AppliedRule, AppliedTag, Blocking, Explanation, Owner, Referrer};
+use self::search::Search;
+use self::subject::Subject;
 use crate::facts::{Effective, Facts, FindError, Located, View};
-use crate::id::{Meaning, ResourceId, Scope, Target};
-use crate::model::{AppGateway, How, Kind, NO_TAGS, Tags, tag};
+use crate::id::{ResourceId, Scope, Target};
+use crate::model::{Balancer, How, Kind, NO_TAGS, Tags, tag};
 use crate::owner::{self, Tool};
 use crate::policy::{Policy, Rule, Waits};
 use crate::report::Decision;
-use crate::report::evidence::Run;
+use crate::report::evidence::{Evidence, Explained, Run};
 use crate::snapshot::Snapshot;
 use crate::tags::{self, Key};
 use crate::text;
@@ -25,18 +31,14 @@ use crate::work::Work;
 impl Snapshot {
     /// Explains a resource, an Application Gateway's subnet or a cluster, whichever is meant.
     pub fn explain_typed(&self, policy: &Policy, typed: &str) -> Result<Explanation, FindError> {
-        let target = Target::parse(typed);
-        let name = if let Meaning::Cluster(name) = target.meaning() { name } else { typed.trim() };
-        match self.find_or_subnet(typed, |kind| kind.spec().takes_holds()) {
-            Ok(place) if place.kind == Kind::Cluster => {
-                Ok(match self.explain_cluster(policy, place.resource.name()) {
-                    Some(cluster) => Explanation { place, ..cluster },
-                    None => self.explain(policy, place),
-                })
-            }
-            Ok(place) => Ok(self.explain(policy, place)),
-            Err(ambiguous @ FindError::Ambiguous { .. }) => Err(ambiguous),
-            Err(not_found) => self.explain_cluster(policy, name).ok_or(not_found),
+        match self.subject(policy, typed)? {
+            Subject::Resource(place) => Ok(self.explain(policy, place)),
+            Subject::Cluster(name, aks) => match (self.explain_cluster(policy, &name), aks) {
+                (Some(cluster), Some(place)) => Ok(Explanation { place, ..cluster }),
+                (Some(cluster), None) => Ok(cluster),
+                (None, Some(place)) => Ok(self.explain(policy, place)),
+                (None, None) => Err(FindError::NotFound { typed: name, hint: String::new() }),
+            },
         }
     }
 
@@ -48,11 +50,14 @@ impl Snapshot {
         let Located { scope, kind, resource: id } = &place;
         let (policy, view, effective) = (facts.policy, &facts.view, facts.effective(scope, id));
         // The command lists the reads that failed, so this shows whatever could be read.
-        let find = |scope: &Scope, id: &ResourceId| {
-            view.resource(scope, Kind::in_scope(scope, id)?, id).ok()?
+        let find = |scope: &Scope, of: &ResourceId| {
+            let kind = if of == id { *kind } else { Kind::in_scope(scope, of)? };
+            view.resource(scope, kind, of).ok()?
         };
         let tags_of = |id: &ResourceId| {
-            view.scopes().find_map(|scope| find(scope, id)).map_or(&NO_TAGS, |it| it.tags)
+            let balancer = view.found_one::<Balancer>(scope, id).map(|it| &it.tags);
+            let other = || Some(view.scopes().find_map(|scope| find(scope, id))?.tags);
+            balancer.or_else(other).unwrap_or(&NO_TAGS)
         };
         let network = find(scope, id).and_then(|found| Some(&found.network?.0));
 
@@ -98,18 +103,33 @@ impl Snapshot {
                     && *kind == Kind::Subnet)
         });
         // A snapshot can have more than the policy that is tried against it names.
-        let is_covered = policy.covers(scope);
-        let only = |why: Run| vec![Decision::new(scope, id, &why).finding];
+        let (is_covered, takes_tags) = (policy.covers(scope), kind.spec().takes_holds());
+        let only = |why: &dyn Evidence| vec![Decision::new(scope, id, why).finding];
         if !is_covered {
-            findings = only(Run::Uncovered { scope: scope.clone() });
+            findings = only(&Run::Uncovered { scope: scope.clone() });
+        } else if findings.is_empty() && takes_tags {
+            findings = only(&Run::Untagged { kind: *kind });
         } else if findings.is_empty() {
-            findings = only(Run::Untagged { kind: *kind });
+            findings = only(&Explained::OnlyRead { kind: *kind });
         }
         let owners = owners(view, scope, id, tags_of(id));
-        let next =
-            if is_covered { advice(facts, &place, &owners, &tags, &findings) } else { Vec::new() };
-        let (rules, referrers) = (applied(&effective), referrers(view, scope, id));
-        Explanation { owners, tags, rules, next, ..Explanation::new(place, referrers, findings) }
+        let next = if is_covered && takes_tags {
+            advice(facts, &place, &owners, &tags, &findings)
+        } else {
+            Vec::new()
+        };
+        let (rules, mut search) = (applied(&effective), Search::new(view));
+        let (blockers, referrers) = (search.blockers(&place), search.referrers(&place));
+        let caveats = search.caveats.iter().map(ToString::to_string).collect();
+        Explanation {
+            owners,
+            tags,
+            rules,
+            blockers,
+            caveats,
+            next,
+            ..Explanation::new(place, referrers, findings)
+        }
     }
 }
 
@@ -151,28 +171,4 @@ fn owners(view: &View<'_>, scope: &Scope, id: &ResourceId, tags: &Tags) -> Vec<O
         evidence: format!("resource group {} is managed by {cluster}", group.id.name()),
     });
     by_tag.chain(by_group).collect()
-}
-
-/// What refers to a resource, and the table, zones and networks that it is tied to.
-fn referrers(view: &View<'_>, scope: &Scope, id: &ResourceId) -> Vec<Referrer> {
-    let by_edge = view.edges(scope, id).into_iter().filter_map(|edge| {
-        let is_used = edge.used == *id;
-        let how = match edge.how {
-            How::Associated if !is_used => "is its route table",
-            How::Linked => "is linked to it",
-            _ if !is_used => return None,
-            How::Associated => "is associated with it",
-            How::Main => "has it as its main table",
-            How::Attached => "is attached to it",
-            How::Has | How::Brings => "uses it",
-            How::Routes => "has a route to it",
-            How::Names => "names it in its definition",
-            How::RunsIn => "has nodes in it",
-        };
-        Some(Referrer { resource: if is_used { &edge.user } else { &edge.used }.clone(), how })
-    });
-    let inside =
-        view.found::<AppGateway>(scope).iter().filter(|it| it.subnet.as_deref() == Some(id));
-    let inside = inside.map(|it| Referrer { resource: it.id.clone(), how: "is in it" });
-    by_edge.chain(inside).sorted().dedup_by(|a, b| a.resource == b.resource).collect()
 }

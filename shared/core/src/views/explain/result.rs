@@ -22,6 +22,12 @@ pub struct Explanation {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<AppliedRule>,
     pub referrers: Vec<Referrer>,
+    /// For a network, a subnet or a security group: what stops its deletion, in the order in which it must go.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blockers: Option<Vec<Blocking>>,
+    /// What netmend could not look at, and so `referrers` or `blockers` may lack.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub caveats: Vec<String>,
     /// Never empty: a resource that nobody tagged is `not-requested`.
     pub findings: Vec<Finding>,
     /// What would change the decision.
@@ -30,8 +36,20 @@ pub struct Explanation {
 
 impl Explanation {
     pub(super) fn new(place: Located, referrers: Vec<Referrer>, findings: Vec<Finding>) -> Self {
-        let (clusters, owners, tags, rules, next) = Default::default();
-        Self { version: 1, place, clusters, owners, tags, rules, referrers, findings, next }
+        let (clusters, owners, tags, rules, blockers, caveats, next) = Default::default();
+        Self {
+            version: 1,
+            place,
+            clusters,
+            owners,
+            tags,
+            rules,
+            referrers,
+            blockers,
+            caveats,
+            findings,
+            next,
+        }
     }
 }
 
@@ -67,6 +85,15 @@ pub struct AppliedRule {
 pub struct Referrer {
     pub resource: ResourceId,
     pub how: &'static str,
+}
+
+/// One thing that stops a deletion.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Blocking {
+    pub resource: ResourceId,
+    /// A noun, such as `load balancer`.
+    pub kind: &'static str,
+    pub message: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
