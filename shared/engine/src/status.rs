@@ -90,8 +90,7 @@ impl Engine {
         // A backlog that drains needs nobody.
         let drains = self.policy.limits.over_limit == OverLimit::Drain;
         let needs_a_person = |it: &&Finding| {
-            (it.is_failure() || it.reason.alarm().is_some())
-                && !(drains && it.reason == Reason::OverLimit)
+            (it.is_failure() || it.alarm().is_some()) && !(drains && it.reason == Reason::OverLimit)
         };
         let trouble =
             report.findings.iter().filter(needs_a_person).into_group_map_by(|it| it.scope.as_ref());

@@ -156,7 +156,12 @@ impl<'a> Vpc<'a> {
         Ok(Nodes::Untagged { except })
     }
 
-    fn machines_of(&self, facts: &Facts<'a>, names: &BTreeSet<&str>) -> Known<Vec<&'a Machine>> {
+    /// The machines in it that have one of these clusters' tags.
+    pub fn machines_of(
+        &self,
+        facts: &Facts<'a>,
+        names: &BTreeSet<&str>,
+    ) -> Known<Vec<&'a Machine>> {
         if names.is_empty() {
             return Ok(Vec::new());
         }

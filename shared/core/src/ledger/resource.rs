@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::copies::Copies;
 use super::section::Section;
 use super::sections::{
-    Association, Cleanup, Deletion, Forecast, Gateways, Links, Repairs, Served, Watchers, Writes,
+    Association, Cleanup, Deletion, Forecast, Gateways, Links, Repairs, Served, Unrouted, Watchers,
+    Writes,
 };
 use super::teardown::Teardown;
 use super::warning::Warned;
@@ -63,6 +64,7 @@ sections! {
     warned: Warned,
     links: Links,
     gateways: Gateways,
+    unrouted: Unrouted,
 }
 
 impl ResourceState {

@@ -363,3 +363,15 @@ pub struct Due {
 
 /// Nothing expires, since every look at the resource rewrites it.
 impl Section for Forecast {}
+
+stored! {
+    /// The running nodes that a subnet cannot reach for want of a pod route.
+    Unrouted {
+        /// When each was first seen so. Where nodes are only counted, their cluster stands for them.
+        #[serde(rename = "unrouted")]
+        since: BTreeMap<String, Timestamp>,
+    }
+}
+
+/// Nothing expires, since every look at the subnet's path rewrites it.
+impl Section for Unrouted {}

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Fix, Note};
 use super::offer::{Offer, Offers, Piece, pieces};
-use super::reason::{Outcome, Reason};
+use super::reason::{NoticeKind, Outcome, Reason};
 use crate::id::{NetworkId, Scope, Target};
 use crate::model::{Kind, model};
 use crate::policy::Feature;
@@ -64,6 +64,8 @@ model! {
         healthy: bool,
         /// The policy will only report the `upcoming` steps when their wait is over.
         unenforced: bool,
+        /// When a fault that may pass by itself was first seen. Nobody is alerted while this is set.
+        unconfirmed_since: Option<Timestamp>,
     }
 }
 
@@ -85,6 +87,12 @@ impl Finding {
         self.unenforced = false;
         self.status = None;
         self.until = None;
+        self.unconfirmed_since = None;
+    }
+
+    /// The notice that it calls for by itself.
+    pub fn alarm(&self) -> Option<NoticeKind> {
+        self.reason.alarm().filter(|_| self.unconfirmed_since.is_none())
     }
 
     /// Adds a sentence to the message.

@@ -14,7 +14,7 @@ mod survey;
 use netmend_core::id::Account;
 use netmend_core::report::evidence::Run;
 use netmend_core::report::{Decision, Outcome, Status};
-use netmend_core::work::Work;
+use netmend_core::work::{Focus, Work};
 
 pub(crate) use self::gather::{Gathered, Reader};
 pub(crate) use self::shared::Shared;
@@ -34,6 +34,7 @@ pub async fn reconcile(
     (shared.post, couriers) = Post::open(engine, account);
     let run = async move {
         let work: Vec<_> = work.iter().copied().cloned().collect();
+        let started = shared.now();
         let mut survey = Reader::new(&shared, work.clone());
         let mut reconciled = Reconciled::default();
         let last = survey::converge(&mut survey, &mut reconciled).await;
@@ -43,6 +44,11 @@ pub async fn reconcile(
             let why = if shared.out_of_time() { Run::OutOfTime } else { Run::Outrun };
             let planned = last.iter_mut().filter(|it| it.finding.status == Some(Status::Planned));
             planned.for_each(|decision| decision.leave(&why, shared.now()));
+        }
+        // A sweep confirms a fault that an earlier run has seen too.
+        for Decision { scope, finding, .. } in &mut last {
+            let is_swept = || work.iter().any(|it| it.focus == Focus::All && it.scope == *scope);
+            finding.unconfirmed_since.take_if(|since| *since < started && is_swept());
         }
         reconciled.decisions.extend(last);
         if options.write {

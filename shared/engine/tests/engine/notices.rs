@@ -2,10 +2,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
-use netmend_core::report::Piece;
+use netmend_core::report::{Piece, Reason};
 use netmend_engine::Options;
 use netmend_engine::notice::{Notice, Publisher};
 
+use crate::lab::SECOND;
 use crate::{ENFORCE, SPOKE, Site};
 
 #[derive(Default)]
@@ -32,6 +33,22 @@ impl Publisher for Inbox {
 struct Listener(Site, Arc<Inbox>);
 
 impl Listener {
+    /// Whether a sweep, or else the run for the latest events, sends `broken`, and whether `status`
+    /// then needs a person.
+    async fn alerts(&self, sweeps: bool) -> (bool, bool) {
+        let Self(site, inbox) = self;
+        site.world.advance(60 * SECOND);
+        let events = site.work();
+        if sweeps {
+            site.apply().await;
+        } else {
+            let _ = site.engine.run(&events, &Options::apply()).await;
+        }
+        let heard = std::mem::take(&mut *inbox.heard.lock().unwrap());
+        let status = site.engine.status(&Default::default()).await.unwrap();
+        (heard.iter().any(|it| it.finding.reason == Reason::NoPath), status.needs_a_person())
+    }
+
     fn new(sketch: &str, policy: &str) -> Self {
         let (site, inbox) = (Site::new(sketch, policy), Arc::new(Inbox::default()));
         Self(Site { engine: site.engine.with_publisher(inbox.clone()), ..site }, inbox)
@@ -125,4 +142,46 @@ async fn what_is_simply_in_use_does_not_feed_the_refusals_metric_but_a_hold_does
     let run = site.sweep(&Options::apply()).await;
     let healthy = run.report.findings.iter().filter(|it| it.healthy).count();
     assert_eq!((healthy, run.metrics.refusals), (3, 1), "{:#?}", run.report);
+}
+
+const QUIET: (bool, bool) = (false, false);
+
+#[tokio::test]
+async fn a_missing_pod_route_alerts_only_if_the_next_sweep_misses_it_too() {
+    for is_found_by_sweep in [false, true] {
+        let listener = Listener::new(SPOKE, ENFORCE);
+        assert_eq!(listener.alerts(true).await, QUIET);
+        // One that has come right in between does not count towards the next.
+        for _ in 0..2 {
+            listener.0.other("unroute shop/table 10.244.1.0/24");
+            assert_eq!(listener.alerts(is_found_by_sweep).await, QUIET);
+            listener.0.other("scale shop 2");
+            assert_eq!(listener.alerts(false).await, QUIET);
+        }
+        listener.0.other("unroute shop/table 10.244.1.0/24");
+        assert_eq!(listener.alerts(is_found_by_sweep).await, QUIET);
+        listener.0.other("unroute shop/table 10.244.0.0/24");
+        assert_eq!(listener.alerts(false).await, QUIET);
+        assert_eq!(listener.alerts(true).await, (true, true));
+        assert_eq!(listener.alerts(true).await, (false, true));
+        listener.0.other("scale shop 2");
+        assert_eq!(listener.alerts(true).await, QUIET);
+    }
+}
+
+#[tokio::test]
+async fn another_new_instance_at_each_sweep_alerts_nobody() {
+    let sketch = r#"
+        [aws]
+        vpc.k8s.range = "10.0.0.0/16"
+        i.a.owner = "kubernetes shop"
+        i.b.owner = "kubernetes shop"
+        rtb.shop = { owner = "kubernetes shop", routes = ["100.96.0.0/24 via i-a"] }
+        subnet.a = { range = "10.0.0.0/24", table = "rtb-shop", tags.netmend-associate = "shop" }
+    "#;
+    let listener = Listener::new(sketch, ENFORCE);
+    assert_eq!(listener.alerts(true).await, QUIET);
+    listener.0.other("route rtb-shop 100.96.0.0/24 via i-b");
+    assert_eq!(listener.alerts(true).await, QUIET);
+    assert_eq!(listener.alerts(true).await, (true, true));
 }

@@ -20,6 +20,7 @@ mod read;
 mod run;
 mod status;
 mod teardown;
+mod unrouted;
 mod usage;
 mod waste;
 
@@ -40,5 +41,6 @@ pub use self::read::Unknown;
 pub use self::run::Run;
 pub use self::status::Tripped;
 pub use self::teardown::{Blocker, Lapse, Teardown};
+pub use self::unrouted::Unrouted;
 pub use self::usage::{Idle, Owning, Sign, Use};
 pub use self::waste::{Leftover, MayBeLeft, Remains};

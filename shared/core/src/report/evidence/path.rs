@@ -156,6 +156,7 @@ evidence! {
             "{node} is in it, and it is on {table}, which has no default route for IPv4. netmend \
              tore down {} when the VPC was empty. If it needs no way out, run `{resume}`.",
             names(deleted);
+        Unrouted { nodes: super::unrouted::Unrouted } => NoPath, "{nodes}";
     }
 }
 
