@@ -278,7 +278,17 @@ impl Checker {
             |table: &TableId| self.attached.get(id) == Some(table) || truth.is_netmends(table);
         let requested = self.ever(0, |t| t.is_requested(subnet));
         let mut checks = vec![(Invariant::Requested, unless(requested, "no tag asks for it"))];
-        if !subnet.tags.contains_key("netmend-route-table") {
+        // A cluster's table may give way to a mirror that serves a second cluster too, and lacks nothing.
+        let widens = |t: Oracle| {
+            let Some(from) = before.and_then(|id| t.0.tables.get(&id.0)) else { return false };
+            let served = t.served(subnet);
+            let is_pods = |route: &Route| t.pod_routes().any(|pods| pods.route.same_path(route));
+            after.is_some_and(|to| truth.is_netmends(to))
+                && from.routes.iter().all(is_pods)
+                && served.len() > 1
+                && t.aks_writing_to(&from.id).is_some_and(|it| served.contains(&it))
+        };
+        if !subnet.tags.contains_key("netmend-route-table") && !self.ever(view.started, widens) {
             checks.push((
                 Invariant::Requested,
                 unless(before.is_none_or(is_mine), "that was somebody else's association"),

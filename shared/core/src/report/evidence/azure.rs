@@ -82,6 +82,10 @@ evidence! {
             "{why}, and somebody else's table has the name {mirror:#}. Rename or delete that.";
         MirrorWouldLose { why: Unshareable, losses: Vec<Loss>, consent: SetTag } => RouteImpact,
             "{why}, but on a table of netmend's own it would {}. To accept that, set this tag: {consent}", list(losses);
+        NeedsItsOwn { why: Unshareable, losses: Vec<Loss> } => RouteImpact,
+            "{why}, but on a table of netmend's own it would {}. Make a table with all the routes \
+             that it has now, tag that {} with the clusters' names, and move the subnet to it.",
+            list(losses), Key::Mirror;
         LetsGo { why: NeedsNothing } => ClusterLeaving,
             "{why}, so netmend takes its table off this subnet. Azure cannot delete a table that a \
              subnet still has.";

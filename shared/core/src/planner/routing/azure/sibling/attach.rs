@@ -19,11 +19,11 @@ impl<'a> Situation<'a, '_> {
     pub(super) fn attach(&self) -> Known<Option<Decision>> {
         let [source] = self.serving[..] else {
             let why = Unshareable::Several { clusters: names(&self.serving) };
-            return self.attach_mirror(why).map(Some);
+            return self.attach_mirror(why, true).map(Some);
         };
         let Some(table) = source.table else { return Ok(None) };
         if let Some(why) = self.why_not_share(source, table) {
-            return self.attach_mirror(why).map(Some);
+            return self.attach_mirror(why, true).map(Some);
         }
         let lacks = Sibling::Lacks {
             cluster: source.name.clone(),
@@ -33,6 +33,12 @@ impl<'a> Situation<'a, '_> {
         let action = Action::moving(&self.subnet.id, Purpose::Request);
         let steps = vec![set_table(self.subnet, Some(&table.id))];
         Ok(Some(self.decide(&lacks).doing(action, Feature::Associate, steps)))
+    }
+
+    /// The VNet's consent to a change of routes may have been given for the very table that the
+    /// subnet has, so here it excuses no loss.
+    pub(super) fn widen(&self) -> Known<Decision> {
+        self.attach_mirror(Unshareable::Several { clusters: names(&self.serving) }, false)
     }
 
     fn why_not_share(&self, source: &Source<'a>, shared: &Table) -> Option<Unshareable> {
@@ -75,7 +81,8 @@ impl<'a> Situation<'a, '_> {
         self.vnet.facts.effective(self.vnet.scope(), &self.subnet.id).enforces(Feature::Mirror)
     }
 
-    fn attach_mirror(&self, why: Unshareable) -> Known<Decision> {
+    /// `may_lose` says that the subnet may lose routes if its VNet consents.
+    fn attach_mirror(&self, why: Unshareable, may_lose: bool) -> Known<Decision> {
         let (facts, scope, network) = (self.vnet.facts, self.vnet.scope(), self.vnet.network);
         let sources: Vec<_> = self.serving.iter().map(|source| routes_of(source)).collect();
         let routes = sources.iter().map(|source| source.routes.len()).sum();
@@ -100,6 +107,9 @@ impl<'a> Situation<'a, '_> {
         let in_use =
             self.current.filter(|table| self.serving.iter().any(|source| source.uses(&table.id)));
         let losses = in_use.map(|table| impact::losses(table, &mirror)).unwrap_or_default();
+        if !losses.is_empty() && !may_lose {
+            return Ok(self.decide(&Sibling::NeedsItsOwn { why, losses }));
+        }
         if !losses.is_empty() && !self.vnet.settings.allow_route_change {
             let consent = SetTag::new(scope, &network.id, Key::AllowRouteChange, "true");
             return Ok(self.decide(&Sibling::MirrorWouldLose { why, losses, consent }));

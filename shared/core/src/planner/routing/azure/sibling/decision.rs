@@ -44,6 +44,8 @@ pub enum Choice<C, T> {
     Converged(T, C),
     /// Give it the cluster's table or a mirror, in place of whatever it has.
     Attach,
+    /// Give it a mirror in place of a table that somebody else attached, unless that loses a route.
+    Widen,
     /// Detach the table.
     LetGo(C),
     /// Attach, or if that is refused, detach the table all the same.
@@ -69,6 +71,7 @@ pub fn choose<C, T>(has: Has<C, T>, needy: bool) -> Choice<C, T> {
         (Clusters(_, c, Finished, MustGo),        true)  => AttachOrLetGo(c),
         (Clusters(..),                            false) => Leave,
         (Clusters(_, _, _,        Ours | MustGo), true)  => Attach,
+        (Clusters(_, _, OneOfSeveral, Theirs),    true)  => Widen,
         (Clusters(t, c, _,        Theirs),        true)  => RefuseClustersTable(t, c),
         (Another(_, Ours | MustGo),               true)  => Attach,
         (Another(_, Ours | MustGo),               false) => Leave,
@@ -93,7 +96,7 @@ mod tests {
     }
 
     #[test]
-    fn a_table_that_somebody_else_attached_stays_unless_it_blocks_its_cluster() {
+    fn a_table_that_somebody_else_attached_is_not_simply_replaced_unless_it_blocks_its_cluster() {
         for row @ (has, needy) in every_row() {
             if let Has::Clusters(.., Grip::Theirs)
             | Has::Another((), Grip::Theirs)
@@ -107,6 +110,15 @@ mod tests {
                     "{row:?}"
                 );
             }
+        }
+    }
+
+    #[test]
+    fn only_the_table_of_one_of_several_served_clusters_is_widened() {
+        for row @ (has, needy) in every_row() {
+            let is_due =
+                matches!(row, (Has::Clusters((), (), Role::OneOfSeveral, Grip::Theirs), true));
+            assert_eq!(choose(has, needy) == Choice::Widen, is_due, "{row:?}");
         }
     }
 

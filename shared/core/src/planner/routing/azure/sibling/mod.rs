@@ -84,6 +84,7 @@ impl<'a, 's> Situation<'a, 's> {
                 vec![self.decide(&Subnets::HasItsTable { table, cluster })]
             }
             Choice::Attach => self.attach()?.into_iter().collect(),
+            Choice::Widen => vec![self.widen()?],
             Choice::AttachOrLetGo(user) => match self.attach()? {
                 Some(it)
                     if !it.finding.steps.is_empty() && harm(self.vnet.facts, &it)?.is_none() =>
