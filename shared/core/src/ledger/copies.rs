@@ -1,4 +1,4 @@
-//! The routes that netmend has copied into a table. They are the only ones that it will change.
+//! The routes that netmend has copied into a table, or adopted there. They are the only ones that it will change.
 
 use std::collections::BTreeMap;
 
@@ -52,7 +52,7 @@ impl Copies {
         self.by_source.iter().find_map(|(source, all)| Some((source, all.get(to)?)))
     }
 
-    /// Whether netmend wrote this route.
+    /// Whether netmend wrote or adopted this route.
     pub fn includes(&self, route: &Route) -> bool {
         let is_hop = |hop: &Hop| hop.same_target(&route.via);
         let recorded = |(_, copied): (_, &Copied)| {
@@ -69,6 +69,12 @@ impl Copies {
 
     fn insert(&mut self, source: &SourceId, to: &Destination, copied: Copied) {
         self.by_source.entry(source.clone()).or_default().insert(to.clone(), copied);
+    }
+
+    /// Takes somebody else's route as a copy.
+    pub fn adopt(&mut self, source: &SourceId, route: &Route) {
+        self.remove(&route.to);
+        self.insert(source, &route.to, Copied::new(route.via.clone()));
     }
 
     /// Records copies that are about to be written.

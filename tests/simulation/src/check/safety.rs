@@ -350,6 +350,15 @@ impl Checker {
         if let Some(old) = &change.before {
             let mine =
                 self.written.iter().any(|(table, route)| table == id && route.same_path(old));
+            // A route that has matched a pod route in a tagged table is adopted, unless a cluster wrote it.
+            let was_adopted = |t: Oracle| {
+                t.tag(id, "netmend-mirror").is_some()
+                    && t.aks_writing_to(id).is_none()
+                    && t.owner(id).is_none()
+                    && t.0.tables.get(id).is_some_and(|table| has(table, old))
+                    && t.pod_routes().any(|pods| pods.route.same_path(old))
+            };
+            let mine = mine || self.ever(0, was_adopted);
             checks.push((
                 Invariant::ForeignRoute,
                 unless(mine, &format!("netmend did not write {old}")),

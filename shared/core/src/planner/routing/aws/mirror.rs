@@ -83,7 +83,17 @@ pub fn plan<'a>(
         } else {
             let others = vpc.routes_to_machines(facts, source)?.others;
             let nodes = Vec::new();
-            sources.push(RouteSource { id, name, routes, others, nodes, prunes: true, leaving });
+            let adopts = !may_be_a_source(facts, vpc, table, source);
+            sources.push(RouteSource {
+                id,
+                name,
+                routes,
+                others,
+                nodes,
+                prunes: true,
+                leaving,
+                adopts,
+            });
         }
     }
     let former: Vec<_> =
@@ -105,6 +115,24 @@ pub fn plan<'a>(
     }
     decisions.extend(kept);
     Ok(decisions)
+}
+
+/// Whether the routes in a mirror of `source` may be originals. A cloud controller finds its table by
+/// a tag, and a table that another one mirrors must go on having routes of its own.
+fn may_be_a_source<'a>(facts: &Facts<'a>, vpc: &Vpc<'a>, table: &Table, source: &Table) -> bool {
+    let mirrors_it = |other: &&Table| {
+        facts.settings(&vpc.scope, &other.id.0, &other.tags).mirror.iter().any(|word| {
+            let named = vpc.named(facts, word);
+            (named.directly || other.id == source.id)
+                && named.tables.iter().any(|it| it.id == table.id)
+        })
+    };
+    let has_routes = table
+        .routes
+        .iter()
+        .any(|it| it.via.is_machine() && !facts.memory.of(&table.id).copies.includes(it));
+    owner::owner_tags(&table.tags).any(|tag| tag.is_discovery())
+        || (has_routes && vpc.tables.iter().any(mirrors_it))
 }
 
 /// Tools tag every table of a cluster alike, so the pod routes tell which is the source. Once those

@@ -43,6 +43,8 @@ pub fn routes_of<'a>(source: &Source<'a>) -> RouteSource<'a> {
         nodes: ranges_of(&source.nodes),
         prunes: leaving || (!paused && source.table.is_some()),
         leaving,
+        // The decision tables keep every cluster's own table from being a mirror.
+        adopts: true,
     }
 }
 

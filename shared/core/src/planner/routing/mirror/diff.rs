@@ -24,13 +24,24 @@ pub struct RouteSource<'a> {
     /// Whether a route missing from `routes` is known to be gone.
     pub prunes: bool,
     pub leaving: bool,
+    /// Whether a route that is identical to one of `routes` may become its copy.
+    pub adopts: bool,
 }
 
 impl RouteSource<'_> {
     /// A source that is known to have no routes any more.
     pub fn ended(id: &SourceId, name: String) -> Self {
         let (routes, others, nodes) = Default::default();
-        Self { id: id.clone(), name, routes, others, nodes, prunes: true, leaving: true }
+        Self {
+            id: id.clone(),
+            name,
+            routes,
+            others,
+            nodes,
+            prunes: true,
+            leaving: true,
+            adopts: false,
+        }
     }
 
     /// A source that is no longer asked for. Removing a tag leaves the network as it is, so its

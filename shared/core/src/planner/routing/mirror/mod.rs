@@ -2,16 +2,18 @@
 
 mod diff;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::diff::{Diff, RouteSource};
 use super::drift;
 use crate::facts::{Facts, Subject};
-use crate::id::ResourceId;
+use crate::id::{ResourceId, SourceId};
+use crate::ledger::Copies;
 use crate::model::Table;
 use crate::policy::Feature;
 use crate::report::evidence::{Mirror, Tally};
 use crate::report::{Action, Copying, Decision, Purpose};
+use crate::route::Route;
 use crate::step::Step;
 
 /// Decides about a mirror that is in place. The findings are about `resource`. `first` is the
@@ -25,14 +27,20 @@ pub fn keep(
     first: Purpose,
 ) -> Vec<Decision> {
     let state = facts.memory.of(&table.id);
-    let mut diff = Diff::new(&state.copies, table, sources);
+    let mut own = state.copies.clone();
+    let is_tagged = !facts.settings(&subject.scope, &table.id.0, &table.tags).mirror.is_empty();
+    let adopted = if is_tagged { twins(&own, table, sources) } else { Vec::new() };
+    for (source, route) in &adopted {
+        own.adopt(source, route);
+    }
+    let mut diff = Diff::new(&own, table, sources);
     let full = diff.fit(table, facts.policy.route_quota(subject.scope.provider()));
     let (changes, copies) = (diff.changes(), diff.copies());
     let undone = diff.repairs() || (state.repairs.drift.is_some() && !copies.is_empty());
     let was_filled =
         state.copies.emptied || table.routes.iter().any(|it| state.copies.includes(it));
     let follows_nodes = undone || copies.is_empty() || was_filled;
-    remember(facts, subject, table, sources, &diff);
+    remember(facts, subject, table, sources, &diff, &adopted);
     drift::track_routes(facts, subject, &table.id, undone);
 
     let decide = |evidence: Mirror| Decision::new(&subject.scope, resource, &evidence);
@@ -63,6 +71,22 @@ pub fn keep(
     decisions
 }
 
+/// Somebody else's routes that are identical to pod routes, each with its source. They become copies,
+/// since they would otherwise go stale and then stand in the way.
+fn twins<'r>(
+    copies: &Copies,
+    table: &'r Table,
+    sources: &'r [RouteSource<'_>],
+) -> Vec<(&'r SourceId, &'r Route)> {
+    let theirs = table.routes.iter().filter(|it| !it.propagated && !copies.includes(it));
+    let theirs: BTreeMap<_, _> = theirs.map(|route| (&route.to, route)).collect();
+    let twin_of = |route: &&Route| theirs.get(&route.to).copied().filter(|it| it.same_path(route));
+    let adopting = sources.iter().filter(|source| source.adopts);
+    adopting
+        .flat_map(|it| it.routes.iter().filter_map(twin_of).map(|twin| (&it.id, twin)))
+        .collect()
+}
+
 /// Brings the ledger's list of copies in line with the table.
 fn remember(
     facts: &Facts<'_>,
@@ -70,11 +94,15 @@ fn remember(
     table: &Table,
     sources: &[RouteSource<'_>],
     diff: &Diff,
+    adopted: &[(&SourceId, &Route)],
 ) {
     let wanted: BTreeSet<_> =
         sources.iter().flat_map(|source| &source.routes).map(|route| &route.to).collect();
     let now = facts.now;
     facts.memory.observe(&subject.scope, &table.id, |state| {
+        for (source, route) in adopted {
+            state.copies.adopt(source, route);
+        }
         for (to, new_source) in &diff.inherited {
             state.copies.hand_over(to, new_source);
         }
