@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::breakage::Breakage;
 use crate::facts::azure::{Routing, Source};
-use crate::facts::pods::is_wider_than_any_node;
+use crate::facts::pods::{ipv4_hops, is_wider_than_any_node};
 use crate::facts::{Facts, Known, Vpc, all};
 use crate::model::State;
 use crate::owner;
@@ -19,10 +19,7 @@ use crate::route::Hop;
 pub fn unrouted_on_azure(source: &Source<'_>, addresses: Option<&[IpAddr]>) -> Option<Breakage> {
     let aks = source.cluster.filter(|it| it.kubenet && it.state == State::Ready && !it.stopped)?;
     let table = source.table.filter(|_| source.routing == Routing::Routed)?.id.clone();
-    let hops = source.pod_routes().into_iter();
-    let hops = hops.filter_map(|route| if let Hop::Ip(hop) = route.via { Some(hop) } else { None });
-    // A dual-stack node has a route in each family.
-    let hops: BTreeSet<_> = hops.filter(IpAddr::is_ipv4).collect();
+    let hops = ipv4_hops(source.pod_routes());
     if let Some(addresses) = addresses {
         let lacking = addresses.iter().filter(|it| it.is_ipv4() && !hops.contains(it));
         return named(&source.name, lacking.sorted().map(IpAddr::to_string));

@@ -1,6 +1,7 @@
 //! The one test for a pod route: a route that sends one node's pod addresses to that node.
 
 use std::collections::BTreeSet;
+use std::net::IpAddr;
 
 use ipnet::IpNet;
 
@@ -105,4 +106,10 @@ pub fn is_wider_than_any_node(route: &Route) -> bool {
 
 pub fn hops_into(route: &Route, ranges: &[IpNet]) -> bool {
     matches!(route.via, Hop::Ip(hop) if ranges.iter().any(|range| range.contains(&hop)))
+}
+
+/// One address for each Azure node that these routes lead to. A dual-stack node has one in each family.
+pub fn ipv4_hops<'r>(routes: impl IntoIterator<Item = &'r Route>) -> BTreeSet<IpAddr> {
+    let hop = |route: &Route| if let Hop::Ip(hop) = route.via { Some(hop) } else { None };
+    routes.into_iter().filter_map(hop).filter(IpAddr::is_ipv4).collect()
 }

@@ -14,7 +14,7 @@ use crate::route::Route;
 
 /// Whether a route is named as the cloud controller names them. That is after the node, whose name
 /// starts with the cluster's, and often with the prefix behind four underscores.
-fn is_named_by_controller(route: &Route, cluster: &str) -> bool {
+pub(super) fn is_named_by_controller(route: &Route, cluster: &str) -> bool {
     route.name.iter().any(|name| name.contains("____") || name.to_lowercase().starts_with(cluster))
 }
 

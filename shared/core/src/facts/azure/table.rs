@@ -5,14 +5,19 @@
 
 use itertools::Itertools;
 
+use super::resolve::is_named_by_controller;
 use super::vnet::{networks_on, owner_of};
 use super::{Source, Vnet};
-use crate::facts::pods::are_twins;
+use crate::facts::pods::{are_twins, ipv4_hops};
 use crate::facts::view::home;
 use crate::facts::{Facts, Known, all};
 use crate::guard::Guard;
+use crate::id::GroupId;
 use crate::model::{Kind, State, Table};
 use crate::route::Route;
+
+/// Virtual Network Manager keeps its tables in a resource group of this name and the subscription's id.
+const MANAGERS_GROUP: &str = "avnm_managed_resourcegroup_";
 
 impl<'a> Source<'a> {
     pub(super) fn choose_table(&mut self, vnet: &Vnet<'a, '_>) -> Known<()> {
@@ -55,10 +60,20 @@ impl<'a> Source<'a> {
             self.before.table.as_ref().filter(|id| !self.owns(id) && Guard::BroughtTable.is_on());
         let remembered =
             known.map(|id| vnet.facts.view.get::<Table>(vnet.scope(), id)).transpose()?.flatten();
-        let written = self
-            .written(vnet.facts, remembered.into_iter().chain(on_nodes.iter().copied()).collect());
+        let is_copy = |table: &&Table| self.looks_like_a_copy(vnet, table);
+        let (copies, others) =
+            remembered.into_iter().chain(on_nodes.iter().copied()).partition(is_copy);
+        let (copies, written) =
+            (self.written(vnet.facts, copies), self.written(vnet.facts, others));
         if !written.is_empty() || !self.own.is_empty() {
             return Ok(written);
+        }
+        let remembers_another = known.is_some() && !remembered.iter().any(is_copy);
+        if !copies.is_empty() && !remembers_another {
+            // A cluster can be created on such a table, and a tag can be put on the wrong one.
+            let originals = self.written_elsewhere(vnet)?;
+            let signs = |tables: &[&Table]| tables.iter().map(|it| self.signs_of_writing(it)).max();
+            return Ok(if signs(&copies) > signs(&originals) { copies } else { originals });
         }
         // A running cluster has pod routes somewhere. So an empty table on its node subnet was
         // swapped in, or somebody has emptied it and AKS has yet to fill it again.
@@ -78,6 +93,27 @@ impl<'a> Source<'a> {
         })
     }
 
+    /// Virtual Network Manager copies a subnet's routes into a table of its own, and moves the subnet
+    /// to that. A mirror of the cluster may have been filled by hand.
+    fn looks_like_a_copy(&self, vnet: &Vnet<'a, '_>, table: &Table) -> bool {
+        let is_managers = |group: GroupId| group.name().to_lowercase().starts_with(MANAGERS_GROUP);
+        let words =
+            || vnet.facts.settings(&home(vnet.scope(), &table.id), &table.id.0, &table.tags).mirror;
+        table.id.group().is_some_and(is_managers)
+            || words().iter().any(|word| self.answers_to(word))
+    }
+
+    /// How much a table looks like the one that AKS writes to: its pod routes are named after nodes,
+    /// and lead to as many nodes as the cluster has.
+    fn signs_of_writing(&self, table: &Table) -> (bool, bool) {
+        let routes = || table.routes.iter().filter(|route| self.is_pod_route(route));
+        let nodes = self.cluster.and_then(|it| it.nodes);
+        (
+            routes().any(|route| is_named_by_controller(route, "aks-")),
+            nodes == Some(ipv4_hops(routes()).len()),
+        )
+    }
+
     /// The other tables with its pod routes: those on subnets of its VNet, or else those on none.
     /// Ranges repeat, so the latter are weak evidence, and no evidence if another cluster made them.
     fn written_elsewhere(&self, vnet: &Vnet<'a, '_>) -> Known<Vec<&'a Table>> {
@@ -91,9 +127,15 @@ impl<'a> Source<'a> {
                 || table.id.name().to_lowercase().starts_with("aks-agentpool-");
             table.associations.is_empty() && table.location == network.location && !anothers
         };
-        let tables = &vnet.facts.view.seen(&scope).tables;
-        let in_vnet = self.written(vnet.facts, tables.iter().filter(is_in_vnet).collect());
-        let loose = self.written(vnet.facts, tables.iter().filter(is_loose).collect());
+        let among = |keep: &dyn Fn(&&Table) -> bool| {
+            let tables = vnet.facts.view.seen(&scope).tables.iter().filter(|it| keep(it));
+            let routed = tables.filter(|it| it.routes.iter().any(|route| self.is_pod_route(route)));
+            self.written(
+                vnet.facts,
+                routed.filter(|it| !self.looks_like_a_copy(vnet, it)).collect(),
+            )
+        };
+        let (in_vnet, loose) = (among(&is_in_vnet), among(&is_loose));
         Ok(if in_vnet.is_empty() { loose } else { in_vnet })
     }
 
