@@ -242,6 +242,19 @@ impl Facts<'_> {
         nats.map(|nat| Item { scope, kind: Kind::Nat, resource: nat.resource() }).collect()
     }
 
+    /// Whether a resource has been seen in use, and only by these. An address that names its gateway's
+    /// interface is that gateway's.
+    pub fn is_used_only_by(
+        &self,
+        scope: &Scope,
+        id: &ResourceId,
+        is_one: impl Fn(&ResourceId) -> bool,
+    ) -> bool {
+        let uses = self.view.seen_uses(scope, id);
+        self.view.gateway_of(scope, id).is_some_and(|nat| is_one(&nat.id))
+            || (!uses.is_empty() && uses.iter().all(|edge| is_one(&edge.user)))
+    }
+
     /// What a resource uses that netmend could delete, and that may be unused once it has gone.
     pub fn freed_by(&self, Item { scope, resource, .. }: Item<'_>) -> Vec<&ResourceId> {
         let edges = self.view.edges(scope, resource.id).into_iter();

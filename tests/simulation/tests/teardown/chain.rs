@@ -140,3 +140,51 @@ fn what_comes_after_a_gateway_that_cannot_be_deleted_does_not_keep_the_run_waiti
     assert!(report.has_failures() && rig.world.estate().find("rtb-public").is_ok());
     assert!(rig.world.now() < start + Duration::from_mins(1), "{report:#?}");
 }
+
+/// The number that an over-limit run prints, and how many deletions a run with that cap then makes.
+fn with_the_printed_cap(build: impl Fn(&str) -> Rig, waits: &str) -> (usize, usize) {
+    let capped = |cap: usize| build(&format!("limits = {{ {waits}, max_deletes = {cap} }}"));
+    let findings = sweep(&capped(1)).0.findings;
+    let over = findings.iter().find(|it| it.reason == Reason::OverLimit).unwrap();
+    let (_, rest) = over.message.split_once("--max-deletes ").unwrap();
+    let printed = rest.split('`').next().unwrap().parse().unwrap();
+
+    let options = Options { patience: Duration::from_mins(3), ..Options::apply() };
+    let findings = finish(capped(printed).backfill(&options)).findings;
+    assert!(findings.iter().all(|it| it.reason != Reason::OverLimit), "{findings:#?}");
+    (printed, findings.iter().filter(|it| it.deletes()).count())
+}
+
+#[test]
+fn the_printed_cap_is_enough_for_a_teardown_and_no_more() {
+    let waits = "grace = '0s', teardown_grace = '0s', address_grace = ";
+    for (keywords, address_grace, expected) in [
+        ("nat route-table dns address teardown", "'0s'", 4),
+        ("nat route-table dns address teardown", "'1h'", 3),
+        ("nat route-table dns teardown", "'0s'", 3),
+    ] {
+        let build = |limits: &str| {
+            let rig = Rig::sketch(aws::NETWORK, &format!("{ENFORCED}\n{limits}")).unwrap();
+            play(&rig, &format!("tag vpc-home netmend-cleanup {keywords}"));
+            rig
+        };
+        let found = with_the_printed_cap(build, &format!("{waits}{address_grace}"));
+        assert_eq!(found, (expected, expected), "{keywords} {address_grace}");
+    }
+}
+
+#[test]
+fn the_printed_cap_is_enough_for_what_ordinary_cleanup_frees() {
+    let sketch = r#"
+        [azure]
+        group.net.tags.netmend-cleanup = "nat address"
+        address.ip-a = { owner = "capz old" }
+        address.ip-b = { owner = "capz old" }
+        address.nobodys = {}
+        nat.a = { owner = "capz old", address = "ip-a" }
+        nat.b = { owner = "capz old", address = "ip-b" }
+        nat.c = { owner = "capz old", address = "nobodys" }
+    "#;
+    let build = |limits: &str| Rig::sketch(sketch, &format!("{ENFORCED}\n{limits}")).unwrap();
+    assert_eq!(with_the_printed_cap(build, "grace = '0s', address_grace = '0s'"), (5, 5));
+}
