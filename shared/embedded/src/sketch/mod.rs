@@ -151,7 +151,10 @@ pub(super) fn record(text: &str) -> Result<RecordSet, Mistake> {
     match rest {
         [] => {}
         ["alias"] => record.is_alias = true,
-        ["weighted"] => record.has_policy = true,
+        ["weighted"] => {
+            record.has_policy = true;
+            record.data = serde_json::json!({"name": name, "type": kind, "SetIdentifier": "one", "Weight": 1});
+        }
         ["of", owner] => record.texts.push(format!(
             "\"heritage=external-dns,external-dns/owner={owner},\
              external-dns/resource=ingress/default/shop\""

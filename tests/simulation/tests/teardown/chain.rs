@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use netmend_core::report::{Finding, Reason};
+use netmend_core::snapshot::Snapshot;
 use netmend_embedded::Rig;
 use netmend_engine::Options;
 use netmend_engine::clock::Clock;
@@ -187,4 +188,21 @@ fn the_printed_cap_is_enough_for_what_ordinary_cleanup_frees() {
     "#;
     let build = |limits: &str| Rig::sketch(sketch, &format!("{ENFORCED}\n{limits}")).unwrap();
     assert_eq!(with_the_printed_cap(build, "grace = '0s', address_grace = '0s'"), (5, 5));
+}
+
+#[test]
+fn a_weighted_record_is_offered_for_deletion_only_with_its_policy() {
+    let rig = estate("dns teardown", NOW);
+    play(&rig, "record ZHOME www A weighted");
+    let mut snapshot = finish(rig.snapshot());
+    let advice = |snapshot: &Snapshot| {
+        let findings = snapshot.plan(&snapshot.policy).findings;
+        findings.into_iter().find(|it| it.message.contains("Record A www")).unwrap().message
+    };
+    assert!(advice(&snapshot).contains(r#""SetIdentifier":"one""#), "{}", advice(&snapshot));
+
+    // Older snapshots have only the mark that there is a policy.
+    let zones = snapshot.inventory.scopes.values_mut().flat_map(|it| &mut it.zone_contents);
+    zones.flat_map(|it| &mut it.records).for_each(|it| it.data = Default::default());
+    assert!(!advice(&snapshot).contains("change-resource-record-sets"));
 }

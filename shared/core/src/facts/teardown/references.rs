@@ -144,7 +144,8 @@ impl Facts<'_> {
         found.records = contents.records.len();
         let foreign = foreign_records(zone, &contents.records, cluster);
         for record in foreign.filter(|_| Guard::OwnRecords.is_on()) {
-            let remove = vec![remove_records(&zone.id, std::slice::from_ref(record))];
+            let step = remove_records(&zone.id, std::slice::from_ref(record));
+            let remove = Vec::from_iter(record.can_be_deleted_by_hand().then_some(step));
             found.blockers.push(Blocker::ForeignRecord { record: record.to_string(), remove });
         }
         for link in &contents.links {

@@ -96,6 +96,14 @@ impl RecordSet {
         self.name == "@" && matches!(self.kind.as_str(), "SOA" | "NS")
     }
 
+    /// Whether Route 53 would take `data` as a deletion. Older snapshots lack a record's routing policy,
+    /// and a traffic policy's records go with its instance.
+    pub fn can_be_deleted_by_hand(&self) -> bool {
+        let has = |key| self.data.get(key).is_some();
+        !self.has_policy
+            || ((has("SetIdentifier") || has("HealthCheckId")) && !has("TrafficPolicyInstanceId"))
+    }
+
     /// Whether both have one name and type, whatever their values.
     pub fn same_key(&self, other: &Self) -> bool {
         (&self.name, &self.kind) == (&other.name, &other.kind)
