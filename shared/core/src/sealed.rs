@@ -5,6 +5,7 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::error::Category;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
@@ -16,8 +17,8 @@ pub enum SealError {
     Text(#[from] TextError),
     #[error("it is cut short")]
     Truncated,
-    #[error("it is not a netmend {expected}: {cause}")]
-    Foreign { expected: &'static str, cause: String },
+    #[error("it is not a netmend {expected}: {cause}{}", made_by.map(|it| format!(". To make one, run `{it}`")).unwrap_or_default())]
+    Foreign { expected: &'static str, cause: String, made_by: Option<&'static str> },
     #[error("it is version {found}, from a newer netmend; this one reads version {known}")]
     Newer { found: u32, known: u32 },
     #[error("it is from a newer netmend, and has something that this one does not know")]
@@ -38,6 +39,8 @@ struct Envelope<T> {
 pub trait Sealed: Serialize + DeserializeOwned {
     const FORMAT: &'static str;
     const MAX_BYTES: usize;
+    /// The command that makes one, if people do.
+    const MADE_BY: Option<&'static str> = None;
     /// The version that is written. Earlier ones are read too.
     const VERSION: u32 = 1;
 
@@ -56,14 +59,17 @@ pub trait Sealed: Serialize + DeserializeOwned {
 
     fn parse_with_version(bytes: &[u8]) -> Result<(Self, u32), SealError> {
         let source = text::decode(bytes, Self::MAX_BYTES)?;
-        let foreign = |cause| SealError::Foreign { expected: Self::FORMAT, cause };
+        let foreign =
+            |cause| SealError::Foreign { expected: Self::FORMAT, cause, made_by: Self::MADE_BY };
         let envelope: Result<Envelope<&RawValue>, _> = if source.trim_start().starts_with('[') {
             serde_json::from_str(&source).map(|[only]: [_; 1]| only)
         } else {
             serde_json::from_str(&source)
         };
-        let envelope = envelope.map_err(|error| {
-            if error.is_eof() { SealError::Truncated } else { foreign(error.to_string()) }
+        let envelope = envelope.map_err(|error| match error.classify() {
+            Category::Eof => SealError::Truncated,
+            Category::Data => foreign("it is some other JSON".to_owned()),
+            Category::Syntax | Category::Io => foreign(format!("it is not JSON ({error})")),
         })?;
         if envelope.netmend != Self::FORMAT {
             return Err(foreign(format!("it says that it is a {:?}", envelope.netmend)));

@@ -43,6 +43,7 @@ pub struct Snapshot {
 
 impl Sealed for Snapshot {
     const FORMAT: &'static str = "snapshot";
+    const MADE_BY: Option<&'static str> = Some("netmend snapshot --out FILE");
     const MAX_BYTES: usize = 512 << 20;
 }
 
@@ -220,5 +221,6 @@ pub struct SavedPlan {
 
 impl Sealed for SavedPlan {
     const FORMAT: &'static str = "plan";
+    const MADE_BY: Option<&'static str> = Some("netmend plan --out FILE");
     const MAX_BYTES: usize = 128 << 20;
 }

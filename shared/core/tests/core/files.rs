@@ -2,6 +2,7 @@ use netmend_core::id::Target;
 use netmend_core::ledger::{Book, Hold, Holds};
 use netmend_core::policy::Policy;
 use netmend_core::sealed::{SealError, Sealed};
+use netmend_core::snapshot::{SavedPlan, Snapshot};
 use netmend_core::text;
 
 fn holds() -> (Holds, String) {
@@ -66,5 +67,20 @@ fn a_price_that_no_snapshot_could_hold_is_refused() {
         let error =
             Policy::parse(format!("version = 1\nprices.nat = {price}").as_bytes()).unwrap_err();
         assert!(text::chain(&error).contains("a price must be a number"), "{error}");
+    }
+}
+
+#[test]
+fn another_tools_output_is_refused_with_the_command_that_makes_the_right_file() {
+    let holds = holds().1;
+    for text in
+        [r#"{"RouteTables": []}"#, r#"[{"id": 1}, {"id": 2}]"#, "[]", "7", "ROUTETABLES", &holds]
+    {
+        let snapshot = Snapshot::parse(text.as_bytes()).unwrap_err().to_string();
+        assert!(snapshot.starts_with("it is not a netmend snapshot: "), "{snapshot}");
+        assert!(snapshot.ends_with("run `netmend snapshot --out FILE`"), "{snapshot}");
+        assert!(!snapshot.contains("missing field"), "{snapshot}");
+        let plan = SavedPlan::parse(text.as_bytes()).unwrap_err().to_string();
+        assert!(plan.ends_with("run `netmend plan --out FILE`"), "{plan}");
     }
 }
