@@ -86,9 +86,10 @@ impl Api {
             .map(|route| RouteChange { before: Some(route.clone()), after: None }))
         .chain(added.map(|route| RouteChange { before: None, after: Some(route.clone()) }))
         .collect_vec();
-        self.edit().clusters.entry(id.clone()).and_modify(|it| it.nodes = Some(nodes));
         let per_write = if self.writer.is_some() { 1 } else { changes.len().max(1) };
-        Ok(changes.chunks(per_write).try_for_each(|changes| self.set_routes(&table, changes))?)
+        changes.chunks(per_write).try_for_each(|changes| self.set_routes(&table, changes))?;
+        self.edit().clusters.entry(id.clone()).and_modify(|it| it.nodes = Some(nodes));
+        Ok(())
     }
 
     /// Deletes the cluster, or leaves it `Failed` when another subnet is still on its table.
