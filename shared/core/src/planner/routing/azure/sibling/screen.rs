@@ -2,7 +2,8 @@
 
 use super::Situation;
 use crate::facts::azure::{Routing, Source};
-use crate::planner::routing::azure::sources::{routes_of, why_no_table};
+use crate::model::Table;
+use crate::planner::routing::azure::sources::{consents, routes_of, why_no_table};
 use crate::report::Decision;
 use crate::report::evidence::{Sibling, Subnets};
 use crate::route::overlap;
@@ -49,9 +50,15 @@ impl<'a> Situation<'a, '_> {
         let Some(table) = self.subnet.table.as_ref().or(last) else { return false };
         let (copies, author) = (&self.vnet.facts.memory.of(table).copies, routes_of(source));
         let mut routes = self.current.iter().flat_map(|table| &table.routes);
+        let is_by_hand = |table: &Table| {
+            let pods = source.pod_routes();
+            consents(self.vnet.facts, table, source)
+                && table.routes.iter().any(|route| pods.iter().any(|it| it.same_path(route)))
+        };
         source.uses(table)
             || copies.has_source(&source.id)
             || routes.any(|route| copies.includes(route) && author.wrote(copies, route))
+            || self.current.is_some_and(is_by_hand)
     }
 
     fn no_path(&self, source: &Source<'_>) -> Option<Sibling> {
