@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use netmend_core::id::{Account, NatId, Provider, ResourceId, TableId};
 use netmend_core::model::{Kind, Peering, State, Tags, Traffic};
-use netmend_core::route::{Destination, RouteChange};
+use netmend_core::route::{Destination, Hop, Route, RouteChange};
 use serde::de::DeserializeOwned;
 
 use crate::api::{Api, missing};
@@ -88,6 +88,7 @@ impl Api {
                 (interface.available, interface.users) = (users.is_empty(), users);
             }
             ("route", _) => self.put_route(id, sketch::route(id.provider(), &rest.join(" "))?)?,
+            ("serve", [table]) => self.serve(id, &self.estate.find(table)?)?,
             ("unroute", [to]) => {
                 let to = Destination::from((*to).to_owned());
                 let routes = &self.estate.tables.get(id).ok_or_else(|| missing(id))?.routes;
@@ -162,6 +163,22 @@ impl Api {
             self.events.truncate(earlier);
             self.announce(vnet);
         }
+        Ok(())
+    }
+
+    /// Adds a table to a gateway endpoint, which writes its own route there. The prefix list of
+    /// the service `com.amazonaws.REGION.NAME` is `pl-NAME`.
+    fn serve(&mut self, endpoint: &ResourceId, id: &ResourceId) -> Result<(), CloudError> {
+        let Estate { endpoints, tables, .. } = self.edit();
+        let endpoint = endpoints.get(endpoint).ok_or_else(|| missing(endpoint))?;
+        let table = tables.get_mut(id).filter(|it| it.network == endpoint.network);
+        let routes = &mut table.ok_or_else(|| missing(id))?.routes;
+        let name = endpoint.service.rsplit('.').next().unwrap_or_default();
+        let to = Destination::Named(format!("pl-{name}"));
+        if routes.iter().any(|route| route.to == to) {
+            return Err(CloudError::Changed(format!("RouteAlreadyExists: {id} routes {to}")));
+        }
+        routes.push(Route::new(to, Hop::Endpoint(endpoint.id.to_string())));
         Ok(())
     }
 

@@ -41,7 +41,7 @@ pub(super) struct Aws {
     eks: BTreeMap<String, InSubnets>,
     function: BTreeMap<String, InSubnets>,
     task: BTreeMap<String, InSubnets>,
-    /// Endpoints, each with an interface.
+    /// Endpoints, each with an interface in each of its subnets.
     vpce: BTreeMap<String, Endpoint>,
     rp: BTreeMap<String, Profile>,
     acl: BTreeMap<String, Acl>,
@@ -61,7 +61,12 @@ struct InSubnets {
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Endpoint {
-    subnet: SubnetId,
+    /// A gateway endpoint has none.
+    subnet: Option<SubnetId>,
+    #[serde(default)]
+    other_subnets: Vec<SubnetId>,
+    /// A gateway endpoint's VPC.
+    vpc: Option<String>,
     service: String,
     #[serde(default)]
     dead: bool,
@@ -360,32 +365,35 @@ impl Aws {
             let tasks = vec![model::Task { id, name, subnets }];
             api.create(scope, Resources { tasks, ..Resources::default() });
         }
-        for (name, Endpoint { subnet, service, dead, firewall, groups }) in self.vpce.clone() {
-            let (id, network) = (format!("vpce-{name}"), api.estate.network_of(&subnet).cloned());
-            let (scope, interface) = (
-                &home(api, &network),
-                model::Interface {
+        for (name, it) in &self.vpce {
+            let id = format!("vpce-{name}");
+            let network = match &it.subnet {
+                Some(subnet) => api.estate.network_of(subnet).cloned(),
+                None => Some(vpc(api, &it.vpc)?),
+            };
+            let first = it.subnet.iter().map(|subnet| (format!("eni-{name}"), subnet));
+            let others = it.other_subnets.iter().map(|it| (format!("eni-{name}-in-{it}"), it));
+            let mut interfaces = Vec::new();
+            for (own, subnet) in first.chain(others) {
+                interfaces.push(model::Interface {
                     network: network.clone(),
-                    wiring: Some(wiring(api, Some(&subnet), "", &groups, true)?),
-                    subnet: Some(subnet),
+                    wiring: Some(wiring(api, Some(subnet), "", &it.groups, true)?),
+                    subnet: Some(subnet.clone()),
                     managed: true,
                     special: Some("vpc_endpoint".into()),
                     serves: Some(model::Service::Endpoint(id.clone())),
                     users: vec![ResourceId::new(&id)],
-                    ..model::Interface::new(ResourceId::new(&format!("eni-{name}")))
-                },
-            );
+                    ..model::Interface::new(ResourceId::new(&own))
+                });
+            }
+            let scope = &home(api, &network);
             let endpoints = vec![model::Endpoint {
-                id: ResourceId::new(&id),
-                service,
                 network,
-                dead,
-                firewall,
+                dead: it.dead,
+                firewall: it.firewall,
+                ..model::Endpoint::new(ResourceId::new(&id), it.service.clone())
             }];
-            api.create(
-                scope,
-                Resources { endpoints, interfaces: vec![interface], ..Resources::default() },
-            );
+            api.create(scope, Resources { endpoints, interfaces, ..Resources::default() });
         }
         for (name, Profile { zones }) in self.rp.clone() {
             let new = model::Profile { id: ResourceId::new(&format!("rp-{name}")), zones };

@@ -11,7 +11,7 @@ use netmend_core::id::{
 use netmend_core::model::{self, Peering, Resources};
 use serde::Deserialize;
 
-use super::azure_flows::Nic;
+use super::azure_flows::{Nic, pool_of};
 use super::rule::rules;
 use super::{described, network, owner_tags, ranges, record, route};
 use crate::Mistake;
@@ -99,6 +99,8 @@ described! {
         group: Option<String>,
         subnet: Option<String>,
         load_balancer: bool,
+        /// It is a load balancer with an outbound rule for its pool.
+        outbound_rule: bool,
         /// It is a scale set with no instances, so it has no address in its subnet.
         empty: bool,
         /// Those of an empty scale set's further interfaces.
@@ -308,7 +310,9 @@ impl Azure {
                 (false, false) => "Compute/virtualMachines",
             };
             let id = self.path(api, &it.group, kind, name)?;
-            let new = model::Machine { tags: it.tags()?, ..model::Machine::new(id) };
+            let outbound_pools = Vec::from_iter(it.outbound_rule.then(|| pool_of(&id)));
+            let new =
+                model::Machine { tags: it.tags()?, outbound_pools, ..model::Machine::new(id) };
             create(api, Resources { machines: vec![new], ..Resources::default() });
         }
         Ok(())

@@ -15,6 +15,8 @@ pub(super) struct Nic {
     pub group: Option<String>,
     subnet: String,
     address: Option<IpAddr>,
+    /// Its further addresses, such as those of Azure CNI's pods.
+    other_addresses: Vec<IpAddr>,
     /// The name of its public address.
     public: Option<String>,
     nsg: Option<String>,
@@ -22,8 +24,15 @@ pub(super) struct Nic {
     groups: Vec<ResourceId>,
     /// A machine of the sketch, or an AKS cluster of which it is a node.
     machine: Option<String>,
+    /// The load balancer whose pool it is in.
+    balancer: Option<String>,
     forwards: bool,
     private_endpoint: bool,
+}
+
+/// A load balancer of a sketch has one pool.
+pub(super) fn pool_of(balancer: &ResourceId) -> ResourceId {
+    ResourceId::new(&format!("{balancer}/backendAddressPools/pool"))
 }
 
 impl Nic {
@@ -50,15 +59,17 @@ impl Nic {
         let machine = machine.or((!self.private_endpoint).then(own));
         let public_id = find(&self.public)?.map(AddressId);
         let addresses = self.address.map(|it| Assigned { public_id, ..Assigned::new(it.into()) });
+        let others = self.other_addresses.iter().map(|it| Assigned::new((*it).into()));
         let wiring = Wiring {
             groups: self.groups.clone(),
             forwards: self.forwards || pool.is_some(),
-            ..Wiring::new(addresses.into_iter().collect())
+            ..Wiring::new(addresses.into_iter().chain(others).collect())
         };
         let new = model::Nic {
             subnet: Some(SubnetId(subnet.clone())),
             machine,
             nsg: find(&self.nsg)?,
+            pools: find(&self.balancer)?.iter().map(pool_of).collect(),
             private_endpoint: self.private_endpoint,
             ..model::Nic::new(id.clone(), wiring)
         };
