@@ -9,7 +9,8 @@ use netmend_embedded::{Estate, Mistake};
 use serde_json::Value;
 
 /// The words that a reader must replace before a command can run.
-const BLANKS: [&str; 4] = ["NAT_GATEWAY", "INTERNET_GATEWAY", "CLUSTER", "NAME"];
+const BLANKS: [&str; 6] =
+    ["NAT_GATEWAY", "INTERNET_GATEWAY", "FIREWALL", "ROUTE_TABLE", "CLUSTER", "NAME"];
 
 /// One change that a command asks of the cloud.
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +70,10 @@ pub fn deeds(text: &str, estate: &Estate) -> Result<Vec<Deed>, Mistake> {
 impl Line<'_> {
     fn unknown(&self) -> Mistake {
         Mistake(format!("the tests cannot carry out `{}`", self.text))
+    }
+
+    fn refused(&self, code: &str) -> Mistake {
+        Mistake(format!("the cloud answers `{}` with {code}", self.text))
     }
 
     fn values(&self, flag: &str) -> impl Iterator<Item = &str> {
@@ -141,10 +146,20 @@ impl Line<'_> {
             it @ ("1" | "58" | "icmp" | "icmpv6") => format!("{it} {}", port("FromPort")?),
             it => it.replace("-1", "any"),
         };
-        let lists = [("IpRanges", "CidrIp"), ("Ipv6Ranges", "CidrIpv6")].map(|(list, key)| {
+        let lists = [
+            ("IpRanges", "CidrIp"),
+            ("Ipv6Ranges", "CidrIpv6"),
+            ("UserIdGroupPairs", "GroupId"),
+            ("PrefixListIds", "PrefixListId"),
+        ];
+        let lists = lists.map(|(list, key)| {
             permission[list].as_array().into_iter().flatten().filter_map(move |it| it[key].as_str())
         });
         let prefixes = Vec::from_iter(lists.into_iter().flatten()).join(",");
+        // A sketch's rule that names nobody would allow everybody.
+        if prefixes.is_empty() {
+            return Err(self.unknown());
+        }
         let (way, side) = if inbound { ("in", "from") } else { ("out", "to") };
         Ok(Act::Route("rule", format!("allow {way} {service} {side} {prefixes}")))
     }
@@ -169,13 +184,57 @@ impl Line<'_> {
         Ok(Act::Route("rule", format!("{number} {action} {way} {service} {side} {prefix}")))
     }
 
-    fn nsg_rule(&self) -> Result<(ResourceId, Act), Mistake> {
-        let nsg = ResourceId::new(&format!(
-            "/subscriptions/{}/resourceGroups/{}/providers/Microsoft.Network/networkSecurityGroups/{}",
+    /// EC2 creates only a route that the table lacks, and replaces only one that it has.
+    fn check_route(&self, replaces: bool) -> Result<(), Mistake> {
+        let (id, to) = (self.value("--route-table-id")?, self.value("--destination-")?);
+        let Some(table) = self.estate.tables.get(&ResourceId::new(id)) else { return Ok(()) };
+        match (table.routes.iter().any(|it| !it.propagated && it.to.to_string() == to), replaces) {
+            (true, false) => Err(self.refused("RouteAlreadyExists")),
+            (false, true) => Err(self.refused("InvalidParameterValue")),
+            _ => Ok(()),
+        }
+    }
+
+    /// The id of the Azure resource that a flag names, in the command's subscription and group.
+    fn named(&self, kind: &str, flag: &str) -> Result<ResourceId, Mistake> {
+        Ok(ResourceId::new(&format!(
+            "/subscriptions/{}/resourceGroups/{}/providers/Microsoft.Network/{kind}/{}",
             self.value("--subscription")?,
             self.value("--resource-group")?,
-            self.value("--nsg-name")?,
-        ));
+            self.value(flag)?,
+        )))
+    }
+
+    fn azure_route(&self) -> Result<(ResourceId, Act), Mistake> {
+        let table = self.named("routeTables", "--route-table-name")?;
+        let (to, name) = (self.value("--address-prefix")?, self.value("--name")?);
+        let mut routes = self.estate.tables.get(&table).into_iter().flat_map(|it| &it.routes);
+        // The command overwrites a route of the same name, but not another for the same prefix.
+        if routes.any(|it| it.to.to_string() == to && it.name.as_deref() != Some(name)) {
+            return Err(self.refused("RouteConflict"));
+        }
+        let via = match self.value("--next-hop-type")? {
+            "VirtualAppliance" => self.value("--next-hop-ip-address")?,
+            other => other,
+        };
+        Ok((table, Act::Route("route", format!("{to} via {via} as {name}"))))
+    }
+
+    fn subnet_update(&self) -> Result<Act, Mistake> {
+        for (flag, verb) in [("--nat-gateway", "attach-nat"), ("--route-table", "attach")] {
+            if let Ok(id) = self.value(flag) {
+                return Ok(Act::Route(verb, id.into()));
+            }
+        }
+        Ok(match self.value("--remove")? {
+            "natGateway" => Act::Route("detach-nat", String::new()),
+            "routeTable" => Act::Route("detach", String::new()),
+            _ => Act::Other,
+        })
+    }
+
+    fn nsg_rule(&self) -> Result<(ResourceId, Act), Mistake> {
+        let nsg = self.named("networkSecurityGroups", "--nsg-name")?;
         let name = self.value("--name")?;
         let mut rules = self.estate.nsgs.get(&nsg).into_iter().flat_map(|it| &it.rules);
         if rules.any(|it| it.name.as_deref() == Some(name)) {
@@ -219,9 +278,29 @@ impl Line<'_> {
             "change-tags-for-resource" => ("--resource-id", self.aws_tag("--add-tags")?),
             "delete-tags" => ("--resources", Act::Untag(self.json("--tags", "/0/Key")?)),
             "create-route" | "replace-route" => {
-                let via = self.value("--nat-gateway-id").or_else(|_| self.value("--gateway-id"))?;
+                let hops = [
+                    "--nat-gateway-id",
+                    "--gateway-id",
+                    "--transit-gateway-id",
+                    "--instance-id",
+                    "--network-interface-id",
+                ];
+                let via =
+                    hops.iter().find_map(|it| self.value(it).ok()).ok_or_else(|| self.unknown())?;
+                self.check_route(call == "replace-route")?;
                 let route = format!("{} via {via}", self.value("--destination-")?);
                 ("--route-table-id", Act::Route("route", route))
+            }
+            "associate-route-table" => {
+                let subnet = ResourceId::new(self.value("--subnet-id")?);
+                if self.estate.table_of(&subnet).is_some() {
+                    return Err(self.refused("Resource.AlreadyAssociated"));
+                }
+                ("--subnet-id", Act::Route("attach", self.value("--route-table-id")?.into()))
+            }
+            "modify-vpc-endpoint" => {
+                let table = self.value("--add-route-table-ids")?;
+                ("--vpc-endpoint-id", Act::Route("serve", table.into()))
             }
             "delete-route" => {
                 ("--route-table-id", Act::Route("unroute", self.value("--destination-")?.into()))
@@ -304,11 +383,8 @@ impl Line<'_> {
             ["network", "nic", "update"] if self.value("--ip-forwarding")? == "true" => {
                 (id("--ids")?, Act::Route("forwards", String::new()))
             }
-            ["network", "vnet", "subnet", "update"] => match self.value("--remove")? {
-                "natGateway" => (id("--ids")?, Act::Route("detach-nat", String::new())),
-                "routeTable" => (id("--ids")?, Act::Route("detach", String::new())),
-                _ => (id("--ids")?, Act::Other),
-            },
+            ["network", "route-table", "route", "create"] => self.azure_route()?,
+            ["network", "vnet", "subnet", "update"] => (id("--ids")?, self.subnet_update()?),
             _ => return Err(self.unknown()),
         })
     }
