@@ -1,0 +1,82 @@
+//! Carries out the text of the commands that an audit prints for what is broken.
+
+use netmend_core::policy::Feature;
+use netmend_core::views::audit::{Audit, Topic};
+use netmend_embedded::{Mistake, Rig};
+use netmend_engine::Options;
+use netmend_simulation::finish;
+use netmend_simulation::properties::{Act, deeds, has_a_blank};
+use strum::IntoEnumIterator;
+
+use crate::oracle::{Needs, Truth};
+use crate::{is_clean, said};
+
+/// One fault can hide the next, as a missing route hides a filter behind it.
+const ROUNDS: usize = 3;
+
+pub enum Mended {
+    ByCommand,
+    /// The advice has no command, or has one with a blank.
+    InWords,
+}
+
+/// Both the audit and the oracle must be content afterwards.
+pub fn mend(rig: &mut Rig, mut audit: Audit, needs: &Needs) -> Result<Mended, Mistake> {
+    let (first, mut done) = (said(&audit), Vec::new());
+    let fault = |what: String| Err(Mistake(format!("{what}\n  At first:{first}")));
+    for round in 0..=ROUNDS {
+        let commands = printed(&audit);
+        if commands.is_empty() && audit.summary().broken > 0 {
+            return Ok(Mended::InWords);
+        }
+        if commands.is_empty() || round == ROUNDS {
+            break;
+        }
+        for command in commands {
+            if let Err(Mistake(why)) = carry_out(rig, &command) {
+                return fault(format!("`{command}` fails: {why}"));
+            }
+            done.push(command);
+        }
+        audit = crate::audit(rig);
+    }
+    match needs.judge(&rig.world.estate()) {
+        _ if !is_clean(&audit) => fault(format!("{done:?} leave:{}", said(&audit))),
+        Truth::Broke { flow, .. } => fault(format!("{done:?} content the audit, but not {flow}")),
+        Truth::Sound => Ok(Mended::ByCommand),
+    }
+}
+
+/// The commands of each fix that has no blank. One that several entries print is run once.
+fn printed(audit: &Audit) -> Vec<String> {
+    let mut all = Vec::new();
+    for fix in audit.about(Topic::Broken).flat_map(|it| &it.fix) {
+        let mut commands = Vec::from_iter(fix.commands.iter().map(ToString::to_string));
+        if !commands.iter().any(|it| has_a_blank(it)) {
+            commands.retain(|it| !all.contains(it));
+            all.extend(commands);
+        }
+    }
+    all
+}
+
+fn carry_out(rig: &mut Rig, command: &str) -> Result<(), Mistake> {
+    if command.starts_with("netmend ") {
+        sweep(rig);
+        return Ok(());
+    }
+    for deed in deeds(command, &rig.world.estate())? {
+        deed.command().iter().try_for_each(|it| rig.world.perform("operator", it))?;
+        if matches!(&deed.act, Act::Tag(key, _) if key.starts_with("netmend-")) {
+            sweep(rig);
+        }
+    }
+    Ok(())
+}
+
+fn sweep(rig: &mut Rig) {
+    rig.policy.enforce = Feature::iter().collect();
+    rig.policy.limits.settle = Default::default();
+    // A new table is made in one sweep, and may be filled in the next.
+    (0..2).for_each(|_| drop(finish(rig.backfill(&Options::apply()))));
+}
