@@ -49,7 +49,13 @@ fn a_healthy_estate_audits_clean() {
         assert_eq!(healthy.needs.judge(&healthy.estate), Truth::Sound, "{name}");
         let audit = audit(&rig_on(&healthy.estate, &healthy));
         let summary = audit.summary();
-        if !is_clean(&audit) || summary.wasted > 0 {
+        // Only a flow through a hub's firewall is another's to decide.
+        let delegates = summary.delegated > 0;
+        if !is_clean(&audit)
+            || summary.wasted > 0
+            || summary.checked == 0
+            || delegates != name.ends_with("-hub")
+        {
             faults.push(format!("{name}: {summary:?}{}", said(&audit)));
         }
     }
@@ -84,7 +90,7 @@ fn break_each(healthy: &Healthy) -> Tally {
 }
 
 fn try_one(healthy: &Healthy, it: &Break, tally: &mut Tally) -> Result<(), Mistake> {
-    let (truth, mut rig) = (healthy.needs.judge(&it.estate), rig_on(&it.estate, healthy));
+    let (truth, rig) = (healthy.needs.judge(&it.estate), rig_on(&it.estate, healthy));
     let audit = audit(&rig);
     let fault = |what: &str| Err(Mistake(format!("{what}{}", said(&audit))));
     let Truth::Broke { flow, hidden } = truth else {
@@ -107,7 +113,7 @@ fn try_one(healthy: &Healthy, it: &Break, tally: &mut Tally) -> Result<(), Mista
         return Ok(());
     }
     tally.count("reported broken");
-    match mending::mend(&mut rig, audit, &healthy.needs)? {
+    match mending::mend(&rig, audit, &healthy.needs)? {
         Mended::ByCommand => tally.count("mended by command"),
         Mended::InWords => tally.count_kind("advice in words", it.kind),
     }

@@ -1,12 +1,10 @@
 //! Carries out the text of the commands that an audit prints for what is broken.
 
-use netmend_core::policy::Feature;
 use netmend_core::views::audit::{Audit, Topic};
+use netmend_core::views::fix::FixRequest;
 use netmend_embedded::{Mistake, Rig};
-use netmend_engine::Options;
 use netmend_simulation::finish;
-use netmend_simulation::properties::{Act, deeds, has_a_blank};
-use strum::IntoEnumIterator;
+use netmend_simulation::properties::{Deed, deeds, has_a_blank};
 
 use crate::oracle::{Needs, Truth};
 use crate::{is_clean, said};
@@ -21,7 +19,7 @@ pub enum Mended {
 }
 
 /// Both the audit and the oracle must be content afterwards.
-pub fn mend(rig: &mut Rig, mut audit: Audit, needs: &Needs) -> Result<Mended, Mistake> {
+pub fn mend(rig: &Rig, mut audit: Audit, needs: &Needs) -> Result<Mended, Mistake> {
     let (first, mut done) = (said(&audit), Vec::new());
     let fault = |what: String| Err(Mistake(format!("{what}\n  At first:{first}")));
     for round in 0..=ROUNDS {
@@ -60,23 +58,14 @@ fn printed(audit: &Audit) -> Vec<String> {
     all
 }
 
-fn carry_out(rig: &mut Rig, command: &str) -> Result<(), Mistake> {
-    if command.starts_with("netmend ") {
-        sweep(rig);
-        return Ok(());
-    }
-    for deed in deeds(command, &rig.world.estate())? {
-        deed.command().iter().try_for_each(|it| rig.world.perform("operator", it))?;
-        if matches!(&deed.act, Act::Tag(key, _) if key.starts_with("netmend-")) {
-            sweep(rig);
+fn carry_out(rig: &Rig, command: &str) -> Result<(), Mistake> {
+    if let Some(rest) = command.strip_prefix("netmend fix") {
+        let targets = shlex::split(rest).unwrap();
+        if targets.iter().any(|it| it.starts_with("--")) {
+            return Err(Mistake("a repair needs no flag".into()));
         }
+        return finish(rig.fix(&FixRequest { targets, ..FixRequest::default() })).map(drop);
     }
-    Ok(())
-}
-
-fn sweep(rig: &mut Rig) {
-    rig.policy.enforce = Feature::iter().collect();
-    rig.policy.limits.settle = Default::default();
-    // A new table is made in one sweep, and may be filled in the next.
-    (0..2).for_each(|_| drop(finish(rig.backfill(&Options::apply()))));
+    let deeds = deeds(command, &rig.world.estate())?;
+    deeds.iter().filter_map(Deed::command).try_for_each(|it| rig.world.perform("operator", &it))
 }

@@ -24,7 +24,8 @@ struct Arrival<'a> {
     /// The subnet that it is delivered in, or from which it leaves for the internet.
     subnet: &'a Subnet,
     nic: Option<&'a Nic>,
-    by_firewall: bool,
+    /// The address of the firewall that it has passed.
+    firewall: Option<IpAddr>,
 }
 
 impl<'a> Walker<'a> {
@@ -39,27 +40,31 @@ impl<'a> Walker<'a> {
         let there = self.carry(start, packet)?;
         if packet.to != INTERNET {
             self.nsgs(there.subnet, there.nic, true, packet)?;
-        } else if !there.by_firewall {
+        } else if there.firewall.is_none() {
             return self.has_outbound_access(start, nic?).then_some(Fate::Works);
+        }
+        // Only the firewall's own rules say whether it sends this on from its own address, and so
+        // whether the reply needs a route to the firewall at all.
+        if let Some(firewall) = there.firewall.filter(|_| packet.to != INTERNET)
+            && self.route(there.subnet, packet.from) != Some(Hop::Ip(firewall))
+        {
+            self.carry(there.subnet, Packet { to: firewall, ..packet.reply() })?;
+            return Some(Fate::OneSided);
         }
         let back = self.carry(there.subnet, packet.reply())?;
         require(back.subnet.id == start.id)?;
-        match (there.by_firewall && packet.to != INTERNET, back.by_firewall) {
-            (true, false) => Some(Fate::OneSided),
-            (false, true) => None,
-            _ => Some(Fate::Works),
-        }
+        require(back.firewall.is_none() || back.firewall == there.firewall).map(|()| Fate::Works)
     }
 
     fn carry(&self, mut subnet: &'a Subnet, packet: Packet) -> Option<Arrival<'a>> {
-        let mut by_firewall = false;
+        let mut firewall = None;
         for _ in 0..MOST_HOPS {
             let next = match self.route(subnet, packet.to)? {
                 Hop::Internet(_) => {
                     return (packet.to == INTERNET).then_some(Arrival {
                         subnet,
                         nic: None,
-                        by_firewall,
+                        firewall,
                     });
                 }
                 Hop::Local => packet.to,
@@ -70,10 +75,10 @@ impl<'a> Walker<'a> {
             let nic = self.estate.nics.values().find(|it| holds(&it.wiring, next));
             let is_pod = |it: &Nic| it.wiring.forwards && runs_pod(self.pods, &it.id, packet.to);
             if next == packet.to || nic.is_some_and(is_pod) {
-                return Some(Arrival { subnet, nic, by_firewall });
+                return Some(Arrival { subnet, nic, firewall });
             }
             require(subnet.id.name() == "AzureFirewallSubnet")?;
-            by_firewall = true;
+            firewall = Some(next);
         }
         None
     }
