@@ -72,7 +72,8 @@ fn the_audit_finds_each_break_and_its_commands_mend_it() {
     });
     println!("{tally}");
     assert!(tally.faults.is_empty(), "{}", tally.faults.join("\n"));
-    for (what, least) in [("broke a flow", 300), ("harmless", 200)] {
+    // Without a floor, an audit that printed no command at all would pass.
+    for (what, least) in [("broke a flow", 380), ("harmless", 210), ("mended by command", 180)] {
         assert!(tally.of(what) >= least, "too few of {what}");
     }
 }
