@@ -228,6 +228,8 @@ pub fn nat(raw: &Value, into: &mut Resources) -> Decoded<()> {
     into.nats.push(Nat {
         state: state(raw),
         users: references(raw, &["subnets", "sourceVirtualNetwork", "serviceGateway"])?,
+        lacks_addresses: addresses.is_empty()
+            && references(raw, &["publicIpPrefixes", "publicIpPrefixesV6"])?.is_empty(),
         addresses: addresses.into_iter().map(AddressId).collect(),
         uid: required(nat.properties, "properties")?.resource_guid,
         etag: nat.etag,

@@ -1,6 +1,7 @@
 //! A netmend installation on the embedded cloud.
 
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use netmend_core::id::Provider;
@@ -68,7 +69,8 @@ impl Rig {
         let prepared = snapshot.prepare(&self.policy, &snapshot.audit(&self.policy), request);
         let Prepared { policy, work, left, .. } =
             prepared.map_err(|error| Mistake(text::chain(&error)))?;
-        let mut report = self.engine().under(policy).run(&work, &Options::apply()).await.report;
+        let options = Options { patience: Duration::from_mins(2), ..Options::apply() };
+        let mut report = self.engine().under(policy).run(&work, &options).await.report;
         report.findings.extend(left);
         Ok(report)
     }

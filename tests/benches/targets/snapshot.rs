@@ -1,13 +1,16 @@
 //! Planning and auditing a large estate from a snapshot.
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use netmend_core::id::{ClusterId, GroupId, NetworkId, ResourceId, Scope, SubnetId, TableId};
 use netmend_core::inventory::{Filter, Inventory, Query, Read};
 use netmend_core::model::{
-    AppGateway, Association, Cluster, Kind, Network, ResourceGroup, Resources, Subnet, Table,
+    Access, AppGateway, Assigned, Association, Cluster, FilterRule, Kind, Network, Nic, Nsg, Party,
+    ResourceGroup, Resources, Subnet, Table, Wiring,
 };
 use netmend_core::policy::Policy;
+use netmend_core::ports::TCP;
 use netmend_core::route::{Hop, Route};
 use netmend_core::sealed::Sealed;
 use netmend_core::snapshot::Snapshot;
@@ -16,7 +19,8 @@ use crate::{Cost, Row, cost, release, row};
 
 const SUBSCRIPTION: &str = "00000000-0000-0000-0000-000000000000";
 
-/// A tagged VNet of 20 subnets, whose gateway lacks the table of its five-node cluster. Azure's
+/// A tagged VNet of 20 subnets, whose gateway lacks the table of its five-node cluster. An NSG of
+/// ten rules guards both. Azure's
 /// long ids make it the costlier cloud.
 fn add_network(all: &mut Resources, number: usize) {
     let group = |name| {
@@ -35,10 +39,34 @@ fn add_network(all: &mut Resources, number: usize) {
     let subnet = |n: usize| SubnetId::new(&format!("{vnet}/subnets/subnet-{n}"));
     let range = |text: &str| vec![text.parse().unwrap()];
 
+    let nsg =
+        ResourceId::new(&format!("{own}/providers/Microsoft.Network/networkSecurityGroups/spoke"));
+    let rules = (0..10).map(|n| FilterRule {
+        priority: 100 + u32::from(n),
+        protocol: Some(TCP),
+        ports: vec![(8000 + n, 8000 + n)],
+        sources: vec![Party::Prefix(format!("10.1.{n}.0/24").parse().unwrap())],
+        ..FilterRule::new(true, if n % 2 == 0 { Access::Deny } else { Access::Allow })
+    });
+    all.nsgs.push(Nsg { id: nsg.clone(), rules: rules.collect() });
+    all.nics.extend((0..5).map(|n| {
+        let machine = format!(
+            "{nodes}/providers/Microsoft.Compute/virtualMachineScaleSets/pool/virtualMachines/{n}"
+        );
+        let address = Assigned::new(IpAddr::from([10, 1, 0, 4 + n]).into());
+        let wiring = Wiring { forwards: true, ..Wiring::new(vec![address]) };
+        Nic {
+            subnet: Some(subnet(0)),
+            machine: Some(ResourceId::new(&machine)),
+            ..Nic::new(ResourceId::new(&format!("{machine}/networkInterfaces/pool")), wiring)
+        }
+    }));
     all.subnets.extend((0..20).map(|n| Subnet {
         ranges: range(&format!("10.1.{n}.0/24")),
         table: (n == 0).then(|| table.clone()),
         app_gateway: n == 1,
+        nsg: (n < 2).then(|| nsg.clone()),
+        public_by_default: Some(true),
         ..Subnet::new(subnet(n), vnet.clone())
     }));
     let route =
@@ -60,6 +88,7 @@ fn add_network(all: &mut Resources, number: usize) {
         network: Some(vnet.clone()),
         subnet: Some(subnet(1)),
         backends: (0..5).map(|n| format!("10.244.{n}.9")).collect(),
+        ports: (0..5).map(|n| (format!("10.244.{n}.9"), 80)).collect(),
         ..AppGateway::new(ResourceId::new(&gateway))
     });
     all.groups.extend([
@@ -122,9 +151,11 @@ fn job(
     let (scope, mut all, mut inventory) =
         (Scope::azure(SUBSCRIPTION), Resources::default(), Inventory::default());
     (0..networks).for_each(|number| add(&mut all, number));
+    let managed = all.networks.iter().map(|it| Query::id(&scope, Kind::Management, &it.id));
+    inventory.reads.extend(managed.map(|query| (query, Read::Complete)));
     inventory.record(Query::new(&scope, Kind::Network, Filter::All), Ok(all.into()));
     let kinds = [Kind::Table, Kind::Nat, Kind::Address, Kind::Zone, Kind::Group, Kind::Cluster];
-    for kind in kinds.into_iter().chain([Kind::AppGateway, Kind::Machine]) {
+    for kind in kinds.into_iter().chain([Kind::AppGateway, Kind::Machine, Kind::Nsg, Kind::Nic]) {
         inventory.reads.insert(Query::new(&scope, kind, Filter::All), Read::Complete);
     }
     let snapshot = Snapshot {
@@ -196,7 +227,7 @@ pub fn measure() -> Vec<Row> {
             many / few <= 12.0,
         ),
         row(
-            "Auditing 1,000 networks",
+            "Auditing 1,000 networks with their filters",
             format!("{:.2} s: {beside_plan:.1} times as much as planning them", audit.wall),
             beside_plan <= 3.0,
         ),

@@ -291,7 +291,12 @@ impl Case {
             }
             // A public zone is not even a candidate.
             let reasons: &[_] = if fields.contains("public") { &[] } else { &[Reason::InUse] };
-            self.assert_stays(&rig, reasons, &format!("{reference:?}"));
+            // To name a zone is to ask what `linked-dns` does, which a live cluster does not stop.
+            if self.sketch == AZURE_DNS.sketch && others.contains("machine.node") {
+                self.assert_stays_for_a_sweep(&rig, reasons, others);
+            } else {
+                self.assert_stays(&rig, reasons, &format!("{reference:?}"));
+            }
         }
     }
 

@@ -21,6 +21,7 @@ const EKS: &str = r#"
     eipalloc.b = {}
     nat.a = { subnet = "subnet-public-a", address = "eipalloc-a" }
     nat.b = { subnet = "subnet-public-b", address = "eipalloc-b" }
+    eks.shop = { subnets = ["subnet-a", "subnet-b"] }
     i.a = { subnet = "subnet-a", owner = "eks shop" }
     i.b = { subnet = "subnet-b", owner = "eks shop" }
 "#;
@@ -122,14 +123,9 @@ fn tables_that_lack_their_nat_routes_are_each_sent_to_their_own_zones_gateway() 
 fn nodes_with_no_way_out_and_no_sign_of_one_are_neither_broken_nor_well() {
     let rig = after(
         EKS,
-        &[
-            "unroute rtb-a 0.0.0.0/0",
-            "unroute rtb-b 0.0.0.0/0",
-            "delete nat-a",
-            "delete nat-b",
-            "wait 1h",
-        ],
+        &["unroute rtb-a 0.0.0.0/0", "unroute rtb-b 0.0.0.0/0", "delete nat-a", "delete nat-b"],
     );
+    rig.world.advance(std::time::Duration::from_hours(1));
     let summary = audit(&rig).summary();
     assert_eq!((summary.broken, summary.unknown), (0, 2));
 }
@@ -224,7 +220,7 @@ fn a_running_clusters_table_that_lacks_routes_is_broken() {
         commands.iter().for_each(|it| rig.world.perform("terraform", it).unwrap());
         assert_broken(
             &rig,
-            &[(Reason::NoPath, "sends to 10.244.0.7"), (Reason::NoPath, "2 running nodes")],
+            &[(Reason::NoPath, "2 running nodes"), (Reason::NoPath, "sends to 10.244.0.7")],
         );
     }
 }

@@ -9,13 +9,13 @@ use crate::site::{Site, aws_section, with_policy};
 use crate::teardown::clearing;
 
 /// What a failed deletion leaves: a routed gateway for each zone, and no machine.
-struct Dead {
-    vpc: String,
+pub struct Dead {
+    pub vpc: String,
     public: String,
-    nats: Vec<String>,
+    pub nats: Vec<String>,
 }
 
-fn dead_cluster(moto: &Moto, name: &str, zones: &[char]) -> Dead {
+pub fn dead_cluster(moto: &Moto, name: &str, zones: &[char]) -> Dead {
     let key = format!("kubernetes.io/cluster/{name}");
     let owned = &[(&*key, "owned")];
     let vpc = moto.vpc("10.0.0.0/16", owned);
@@ -55,8 +55,9 @@ fn twenty_dead_clusters_are_listed_priced_and_torn_down_and_a_live_one_is_not() 
     let shell = Shell::new(moto.env());
 
     let audit = shell.json("audit");
-    let summary = json!({ "broken": 0, "wasted": 68, "waste_monthly_usd": 1170.0, "unknown": 0 });
-    assert_eq!(audit["summary"], summary, "{audit:#}");
+    let summary =
+        ["broken", "wasted", "waste_monthly_usd", "unknown"].map(|key| &audit["summary"][key]);
+    assert_eq!(json!(summary), json!([0, 88, 1170.0, 0]), "{audit:#}");
     let facts = |name| ["state", "monthly_usd"].map(|key| cluster(&audit, name)[key].clone());
     assert_eq!(facts("ci-0"), [json!("gone"), json!(73.5)]);
     assert_eq!(facts("ci-19"), [json!("gone"), json!(36.5)]);
@@ -64,7 +65,7 @@ fn twenty_dead_clusters_are_listed_priced_and_torn_down_and_a_live_one_is_not() 
     assert!(audit["findings"].as_array().unwrap().iter().all(|it| it["outcome"] != "ok"));
 
     let text = shell.ok("audit --fail-on broken").prints("$1170.00 a month").omits(&live.nats[0]);
-    text.prints("Left by dead cluster ci-0: $73.50/month").prints("Value=nat teardown");
+    text.prints("Left by dead cluster ci-0: $73.50/month").prints("netmend fix --delete nat-");
     shell.run("audit --fail-on broken,waste").exits(3);
     shell.ok(&format!("audit --fail-on waste --network {}", live.vpc)).omits("ci-0");
     assert_eq!((moto.proxy.writes(), shell.files("")), (vec![], vec![]));
@@ -151,14 +152,11 @@ fn three_gateways_without_pod_routes_are_found_and_a_fourth_needs_none() {
     for broken in [&spokes[0].gateway_subnet, &spokes[1].gateway_subnet, &subnet(&hub, "edge")] {
         assert_eq!(finding(&audit, broken)["reason"], "missing-association");
     }
-    shell.ok("audit").prints("netmend-clusters=aks-3");
+    shell.ok("audit").prints("cluster aks-3").prints("netmend fix");
     assert_eq!(arm.take_writes(), [""; 0]);
 
-    // The audit's own advice mends them.
-    for tag in shell.json("init")["suggestions"].as_array().unwrap() {
-        let [id, key, value] = ["resource", "key", "value"].map(|key| tag[key].as_str().unwrap());
-        arm.tag(id, key, value);
-    }
+    // The rules that `init` writes mend them, with no tag.
+    shell.ok("init");
     shell.edit("netmend.toml", "enforce = []", r#"enforce = ["associate", "mirror"]"#);
     shell.ok("apply --yes");
     shell.ok("audit --fail-on broken");

@@ -32,6 +32,7 @@ mod event_files;
 mod explain;
 mod faults;
 mod first_run;
+mod fix;
 mod flows;
 mod guides;
 mod in_chromium;

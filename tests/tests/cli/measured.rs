@@ -76,6 +76,11 @@ fn no_flow_has_another_answer_than_the_known_one() {
             }
         }
 
+        // No recording has a cluster, and everything in them was in use.
+        let audit = shell.json("audit");
+        assert_eq!(audit["summary"]["broken"], 0, "{recording}: {audit:#}");
+        println!("AUDIT {recording} {} {}", audit["findings"], audit["unknown"]);
+
         // With no snapshot, a trace reads only what it asks for, and must come to the same answer.
         let longest = flows
             .iter()

@@ -65,7 +65,8 @@ impl Shell {
     /// `line` is split as a shell would.
     pub fn command(&self, line: &str) -> Command {
         let mut command = self.program(process::binary("netmend"));
-        command.env("PATH", self.path("bin")).args(shlex::split(line).unwrap());
+        command.env("PATH", self.path("bin")).env("XDG_STATE_HOME", self.path("state"));
+        command.args(shlex::split(line).unwrap());
         command
     }
 

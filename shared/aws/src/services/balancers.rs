@@ -16,6 +16,13 @@ use crate::error::{Malformed, required, required_text};
 
 const CROSS_ZONE: &str = "load_balancing.cross_zone.enabled";
 
+pub(super) const TAGS: &str = "elasticloadbalancing:DescribeTags";
+
+/// Tags only say whose a load balancer is, so a role that may not read them can still trace through it.
+pub(super) fn if_allowed<T>(reply: Result<T, CloudError>) -> Result<Option<T>, CloudError> {
+    if let Err(CloudError::Denied(_)) = reply { Ok(None) } else { reply.map(Some) }
+}
+
 struct Reader<'r> {
     client: Client,
     limits: &'r Limits,
@@ -42,8 +49,10 @@ pub async fn read(
     let Some(listed) = listed.await? else { return Ok(None) };
     let attributes =
         reader.client.describe_load_balancer_attributes().load_balancer_arn(arn.as_str());
-    let (attributes, groups) = futures::try_join!(
+    let tags = reader.client.describe_tags().resource_arns(arn.as_str());
+    let (attributes, tags, groups) = futures::try_join!(
         async { Ok(limits.ask(ATTRIBUTES, Box::pin(attributes.send())).await?) },
+        async { if_allowed(limits.ask(TAGS, Box::pin(tags.send())).await.map_err(Into::into)) },
         try_join_all(listed.iter().map(|it| reader.groups_of(it))),
     )?;
     let crosses_zones = kind == BalancerType::Application
@@ -67,7 +76,10 @@ pub async fn read(
             Some(Listener { protocol, port: port?, pools: pools.clone() })
         })
     });
-    Ok(Some(Balancer { listeners: each.collect(), ..Balancer::new(arn.clone()) }))
+    let tags = tags.iter().flat_map(|it| it.tag_descriptions()).flat_map(|it| it.tags());
+    let tags = tags
+        .filter_map(|it| Some((it.key()?.to_owned(), it.value().unwrap_or_default().to_owned())));
+    Ok(Some(Balancer { id: arn.clone(), listeners: each.collect(), tags: tags.collect() }))
 }
 
 impl Reader<'_> {

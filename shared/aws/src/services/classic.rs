@@ -7,6 +7,7 @@ use netmend_core::model::{Backend, Balancer, Listener, Member, Pool};
 use netmend_core::ports::TCP;
 use netmend_engine::cloud::CloudError;
 
+use super::balancers::{TAGS, if_allowed};
 use crate::api::{Limits, WholeXml};
 
 /// `None` if it does not exist.
@@ -19,24 +20,33 @@ pub async fn read(
     let config = aws_sdk_elasticloadbalancing::config::Builder::from(config)
         .interceptor(WholeXml::default());
     let client = Client::from_conf(config.build());
-    let replies = futures::try_join!(
-        limits.ask(
-            "elasticloadbalancing:DescribeLoadBalancers",
-            Box::pin(client.describe_load_balancers().load_balancer_names(name).send())
-        ),
-        limits.ask(
-            "elasticloadbalancing:DescribeInstanceHealth",
-            Box::pin(client.describe_instance_health().load_balancer_name(name).send())
-        ),
-        limits.ask(
-            "elasticloadbalancing:DescribeLoadBalancerAttributes",
-            Box::pin(client.describe_load_balancer_attributes().load_balancer_name(name).send())
-        ),
-    );
+    let described = async {
+        futures::try_join!(
+            limits.ask(
+                "elasticloadbalancing:DescribeLoadBalancers",
+                Box::pin(client.describe_load_balancers().load_balancer_names(name).send())
+            ),
+            limits.ask(
+                "elasticloadbalancing:DescribeInstanceHealth",
+                Box::pin(client.describe_instance_health().load_balancer_name(name).send())
+            ),
+            limits.ask(
+                "elasticloadbalancing:DescribeLoadBalancerAttributes",
+                Box::pin(
+                    client.describe_load_balancer_attributes().load_balancer_name(name).send()
+                )
+            ),
+        )
+    };
+    let tags = limits.ask(TAGS, Box::pin(client.describe_tags().load_balancer_names(name).send()));
+    let (replies, tags) = futures::join!(described, tags);
     let (described, health, attributes) = match replies {
         Err(failure) if failure.is_not_found() => return Ok(None),
         replies => replies?,
     };
+    let tags = if_allowed(tags.map_err(Into::into))?;
+    let tags = tags.iter().flat_map(|it| it.tag_descriptions()).flat_map(|it| it.tags());
+    let tags = tags.map(|it| (it.key().to_owned(), it.value().unwrap_or_default().to_owned()));
     let crosses_zones =
         (attributes.load_balancer_attributes().and_then(|it| it.cross_zone_load_balancing()))
             .is_some_and(|it| it.enabled);
@@ -53,7 +63,7 @@ pub async fn read(
             let pools = vec![Pool { crosses_zones, ..Pool::new(members(back.try_into().ok()?)) }];
             Some(Listener { protocol: TCP, port: front.try_into().ok()?, pools })
         });
-        Balancer { listeners: each.collect(), ..Balancer::new(arn.clone()) }
+        Balancer { id: arn.clone(), listeners: each.collect(), tags: tags.collect() }
     });
     Ok(balancer)
 }

@@ -121,6 +121,7 @@ fn past<'f>(
             return found
                 .or(other("Give the subnet a NAT gateway, or a default route to a firewall"));
         }
+        Obstacle::BareGateway { .. } => "Give it one, or use a gateway that has one",
         Obstacle::Unguarded { .. } => "Give it an NSG that allows the flow",
         Obstacle::RepliesOnly { .. } | Obstacle::Astray { .. } => {
             "Route both directions the same way"
@@ -208,6 +209,7 @@ fn carry_out(
             return Ok(false);
         }
         Command::Fix(_)
+        | Command::Again(..)
         | Command::Hold(_)
         | Command::Lift(_)
         | Command::ShowSubnet(_)

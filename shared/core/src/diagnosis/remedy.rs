@@ -6,12 +6,12 @@ use super::impact;
 use crate::facts::home;
 use crate::facts::pods::is_wider_than_any_node;
 use crate::id::{NetworkId, Provider, ResourceId, TableId};
-use crate::model::{Kind, Subnet, Table};
+use crate::model::{Kind, Network, Subnet, Table};
 use crate::owner;
 use crate::path::{Paths, Pods, Trace};
 use crate::report::evidence::{Fault, Proposal, Remedy};
 use crate::report::{Command, SetTag};
-use crate::route::{Route, RouteChange};
+use crate::route::{Hop, Route, RouteChange, covers};
 use crate::step::Step;
 use crate::tags::{APP_GATEWAY, Key, NODES};
 
@@ -50,6 +50,9 @@ impl Paths<'_, '_> {
             |it: &&Pods<'_>| from.id.provider() == Provider::Azure || it.home.id == from.network;
         if let Some(pods) = pods.filter(is_near).filter(|_| trace.lacks_pod_routes()) {
             return Some(self.tags_for(from, pods));
+        }
+        if let Some(other) = self.half_peered(from, trace.fault()?) {
+            return Some(peer(&from.network, other));
         }
         Some(match trace.fault()? {
             Fault::Blackhole { table, route } => self.fix_route(&from.network, table, route),
@@ -92,6 +95,28 @@ impl Paths<'_, '_> {
             | Fault::PeersShunned { .. }
             | Fault::NotToANode { .. } => Proposal::new(Remedy::AddRoute, []),
         })
+    }
+
+    /// The VNet that has the address which a fault is about, if its side of a peering is all that is left.
+    fn half_peered(&self, from: &Subnet, fault: &Fault) -> Option<&NetworkId> {
+        let (Fault::Unrouted { to, .. } | Fault::ToInternet { to, .. }) = fault else {
+            let Fault::NoNextHop { route: Route { via: Hop::Ip(hop), .. }, .. } = fault else {
+                return None;
+            };
+            return self.half_peered(
+                from,
+                &Fault::Unrouted { subnet: from.id.clone(), to: (*hop).into() },
+            );
+        };
+        let (view, here) = (&self.facts.view, self.network(&from.network).ok()?);
+        let mut others = view.scopes().flat_map(|it| view.found::<Network>(it));
+        let is_it = |it: &&Network| {
+            let has_a_side = it.peering_with(&here.id).or(here.peering_with(&it.id)).is_some();
+            has_a_side
+                && covers(&it.ranges, *to)
+                && self.network(&it.id).is_ok_and(|it| !here.is_peered_with(it))
+        };
+        others.find(is_it).map(|it| &it.id)
     }
 
     /// The subnet whose table a trace ends at, which may be a NAT gateway's.
@@ -148,7 +173,9 @@ impl Paths<'_, '_> {
         let is_stale = |route: &&Route| {
             let is_displaced = |it: &&Route| it.to == route.to && !it.same_path(route);
             pods.routes.iter().any(is_displaced)
-                && (route.blackhole || pods.routes.iter().any(|it| it.via.same_target(&route.via)))
+                && (route.blackhole
+                    || !route.via.is_machine()
+                    || pods.routes.iter().any(|it| it.via.same_target(&route.via)))
         };
         let stale = table.routes.iter().filter(is_stale);
         let removals = stale.flat_map(|it| self.remove(&table.id, it).commands).collect_vec();

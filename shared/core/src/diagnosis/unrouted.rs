@@ -45,7 +45,7 @@ pub fn unrouted_on_aws<'a>(
         .filter_map(|it| if let Hop::Instance { id, .. } = &it.via { id.as_deref() } else { None })
         .collect();
     let machines = vpc.machines_of(facts, &facts.view.aliases(&vpc.scope, cluster))?;
-    let nodes = machines.iter().filter(|it| !it.stopped && !owner::is_bastion(&it.tags));
+    let nodes = machines.iter().filter(|it| owner::runs_pods(it));
     let lacking = nodes.map(|it| it.id.as_str()).filter(|id| !hops.contains(id));
     Ok(named(cluster, lacking.sorted().map(str::to_owned)))
 }

@@ -130,6 +130,10 @@ impl<'f> Paths<'f, '_> {
                 .way_for(vpc, &self.subnets_on(vpc, table))
                 .unwrap_or_else(|| Hop::Nat(NatId::new(SOME_NAT))),
             Hop::Internet(_) => self.internet_gateway(vpc),
+            Hop::Other(_) if dead.via.prefix() == Some("tgw") => {
+                let what = "Attach the VPC to that transit gateway again, or point the route somewhere else";
+                return Some(Proposal::new(Remedy::Other { what }, []));
+            }
             Hop::Local | Hop::Ip(_) | Hop::Instance { .. } | Hop::Endpoint(_) | Hop::Other(_) => {
                 return None;
             }

@@ -34,6 +34,11 @@ impl<'a> Facts<'a> {
         Self { policy, now, work: &[], view, memory, holds, searched: false, cache }
     }
 
+    /// Whether they are for a view or an errand, and not for work that tags ask for.
+    pub(super) fn is_for_a_person(&self) -> bool {
+        self.work.is_empty() || self.policy.errand.is_some()
+    }
+
     pub(crate) fn for_work(self, work: &'a [&'a Work], searched: bool) -> Self {
         Self { work, searched, ..self }
     }

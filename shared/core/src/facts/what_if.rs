@@ -54,6 +54,15 @@ impl<'w> WhatIf<'w, '_> {
 }
 
 impl Changes {
+    /// Only those to filters, which several networks may share.
+    pub fn only_to_filters(self) -> Self {
+        let Resources { nsgs, security_groups, acls, .. } = self.edited;
+        Self {
+            edited: Resources { nsgs, security_groups, acls, ..Resources::default() },
+            ..Self::default()
+        }
+    }
+
     /// Adds the steps of one decision.
     pub fn add<'s>(
         &mut self,

@@ -217,8 +217,12 @@ impl<'f> Flows<'f, '_> {
         let exits = [entry.clone()].into_iter().chain(others).unique_by(Host::id).collect_vec();
         let appliances = [&packet.appliances[..], &[passed]].concat();
         let onward = Packet { appliances, hides_groups: true, ..packet.clone() };
+        // Azure gives no way to the internet to an address that is not the sender's own.
+        let must_translate =
+            !entry.is_on_aws() && !packet.is_reply() && packet.target.is_internet();
+        let unchanged = exits.iter().filter(|_| !must_translate);
         let mut ways =
-            exits.iter().map(|exit| trip.then(|trip| self.send(trip, exit, &onward))).collect_vec();
+            unchanged.map(|exit| trip.then(|trip| self.send(trip, exit, &onward))).collect_vec();
         // A Gateway Load Balancer's endpoint hands each packet back as it was.
         if !packet.is_reply() && entry.service().is_none() {
             ways.extend(exits.iter().map(|exit| {

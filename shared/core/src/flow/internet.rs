@@ -113,7 +113,12 @@ impl<'f> Flows<'f, '_> {
         let is_global = packet.source.addr().is_ipv6() && !is_private(packet.source);
         let public = if is_global { Some(packet.source) } else { author.public };
         let public = public.filter(|_| author.subnet.network == from.subnet.network);
-        public.ok_or_else(|| Obstacle::NoPublicAddress { sender: author.name() }.into())
+        public.ok_or_else(|| {
+            if let Device::Nat(nat) = author.device {
+                return Obstacle::BareGateway { nat: nat.id.clone() }.into();
+            }
+            Obstacle::NoPublicAddress { sender: author.name() }.into()
+        })
     }
 
     /// Azure takes the first of: a NAT gateway, the NIC's public address, a load balancer's outbound
@@ -124,7 +129,7 @@ impl<'f> Flows<'f, '_> {
         from: &Host<'f>,
         author: &Host<'f>,
     ) -> Result<IpNet, Stop> {
-        let (view, subnet) = (&self.facts.view, from.subnet);
+        let (view, subnet) = (&self.facts.view, self.named::<Subnet>(from.scope, &from.subnet.id)?);
         if let (None, Some(own)) = (&subnet.nat, author.public) {
             return Ok(own);
         }
@@ -137,7 +142,11 @@ impl<'f> Flows<'f, '_> {
             Blindness::Ping { through: "A way out that is shared".to_owned() },
         );
         if let Some(id) = &subnet.nat {
-            return Ok(match &self.named::<Nat>(from.scope, id)?.addresses[..] {
+            let nat = self.named::<Nat>(from.scope, id)?;
+            if nat.lacks_addresses {
+                return Err(Obstacle::BareGateway { nat: id.clone() }.into());
+            }
+            return Ok(match &nat.addresses[..] {
                 [only] => self.address(from.scope, only),
                 _ => SOME_PUBLIC_ADDRESS,
             });

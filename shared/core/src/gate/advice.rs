@@ -42,9 +42,11 @@ fn effect<'c>(
             (None, id.top_level().map_or(Ok(Vec::new()), |vnet| with_subnets(&vnet))?)
         }
         // What netmend then writes passes the gate.
-        Command::Apply(_) | Command::Fix(_) | Command::Hold(_) | Command::Lift(_) => {
-            (None, Vec::new())
-        }
+        Command::Apply(_)
+        | Command::Again(..)
+        | Command::Fix(_)
+        | Command::Hold(_)
+        | Command::Lift(_) => (None, Vec::new()),
         Command::Plan | Command::Doctor | Command::PrintTerraform | Command::Explain(_) => {
             (None, Vec::new())
         }

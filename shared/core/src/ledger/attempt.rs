@@ -13,7 +13,7 @@ use super::sections::{Busy, Denial};
 use super::teardown::TornDown;
 use crate::id::{NetworkId, ResourceId, Scope, TableId, TableRef, Target};
 use crate::model::Kind;
-use crate::policy::Limits;
+use crate::policy::Policy;
 use crate::report::{Copying, Decision};
 use crate::step::Step;
 use crate::tags::Key;
@@ -24,7 +24,7 @@ use crate::time::within;
 pub struct Attempt<'a> {
     pub id: &'a str,
     pub decision: &'a Decision,
-    pub limits: &'a Limits,
+    pub policy: &'a Policy,
 }
 
 /// The `netmend-made` value of the table that a step creates.
@@ -66,7 +66,7 @@ impl Attempt<'_> {
         {
             return false;
         }
-        let window = self.limits.repair_window();
+        let window = self.policy.limits.repair_window();
         self.change(book, action.repairs(), |state| state.repairs.count(window, now));
         if let Some(Copying { table, routes }) = action.copying() {
             self.change(book, Some(table), |state| {

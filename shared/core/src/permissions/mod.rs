@@ -101,7 +101,7 @@ fn needed<T>(grants: Vec<Grant<T>>, policy: &Policy, cloud: Provider) -> impl It
         .map(|grant| grant.access)
 }
 
-/// The actions that only `trace` needs under a policy. Everything else works without them.
+/// The actions that only flows need under a policy. Everything else works without them.
 pub fn only_for_flows(policy: &Policy) -> BTreeSet<String> {
     let actions = |only_flows: bool| -> BTreeSet<String> {
         let Grants { mut aws, mut azure } = grants();

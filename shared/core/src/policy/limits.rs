@@ -101,3 +101,10 @@ pub enum Limit {
     #[strum(to_string = "max_changes")]
     Changes,
 }
+
+impl Limit {
+    /// The command line's flag that raises it.
+    pub fn flag(self) -> String {
+        format!("--{self}").replace('_', "-")
+    }
+}

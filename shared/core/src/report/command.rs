@@ -129,6 +129,8 @@ pub enum Command {
     Plan,
     /// `netmend apply`, with one of the policy's limits raised.
     Apply(Option<(Limit, usize)>),
+    /// The same for a `netmend fix` that has been typed.
+    Again(String, Limit, usize),
     Doctor,
     PrintTerraform,
     Explain(ResourceId),
@@ -167,6 +169,10 @@ impl Command {
         Self::Write(scope.clone(), Box::new(step))
     }
 
+    pub fn as_tag(&self) -> Option<&SetTag> {
+        if let Self::Tag(tag) = self { Some(tag) } else { None }
+    }
+
     pub fn step(&self) -> Option<&Step> {
         if let Self::Write(_, step) = self { Some(step) } else { None }
     }
@@ -189,7 +195,9 @@ impl Command {
             | Self::AllowAccess(_)
             | Self::SyncPeering(_)
             | Self::ShowSubnet(_) => None,
-            Self::Plan | Self::Apply(_) | Self::Doctor | Self::PrintTerraform => None,
+            Self::Plan | Self::Apply(_) | Self::Again(..) | Self::Doctor | Self::PrintTerraform => {
+                None
+            }
             Self::Explain(_) | Self::Hold(_) | Self::Lift(_) | Self::Fix(_) => None,
         };
         // An `az` command has its subscription in its ids.
@@ -230,8 +238,8 @@ impl fmt::Display for Command {
             Self::Fix(request) => request.to_string(),
             Self::Plan => "netmend plan".to_owned(),
             Self::Apply(None) => "netmend apply".to_owned(),
-            Self::Apply(Some((Limit::Deletes, n))) => format!("netmend apply --max-deletes {n}"),
-            Self::Apply(Some((Limit::Changes, n))) => format!("netmend apply --max-changes {n}"),
+            Self::Apply(Some((limit, n))) => format!("netmend apply {} {n}", limit.flag()),
+            Self::Again(typed, limit, n) => format!("{typed} {} {n}", limit.flag()),
             Self::Doctor => "netmend doctor".to_owned(),
             Self::PrintTerraform => "netmend plan --output terraform".to_owned(),
             Self::Lift(None) => "netmend resume --hold-only".to_owned(),

@@ -281,6 +281,7 @@ impl Azure {
                 model::Nat::new(NatId(self.path(api, &it.group, "Network/natGateways", name)?));
             new.addresses =
                 it.address.iter().map(|a| api.estate.find(a).map(AddressId)).try_collect()?;
+            new.lacks_addresses = new.addresses.is_empty();
             (new.users, new.tags) = (it.users.clone(), it.tags()?);
             create(api, Resources { nats: vec![new], ..Resources::default() });
         }

@@ -83,7 +83,7 @@ impl Reader<'_> {
             // Only a look made just now shows how things stand. An old success may have been undone.
             if let Some(decision) = decision.as_ref().filter(|_| unmarked && performed) {
                 book.supersede(mark);
-                let attempt = Attempt { id: "", decision, limits: &shared.policy.limits };
+                let attempt = Attempt { id: "", decision, policy: &shared.policy };
                 let steps = decision.finding.steps.iter();
                 let still_true = steps.filter(|step| note.is_some() || step.is_delete());
                 still_true.for_each(|step| attempt.confirm(book, step));

@@ -30,6 +30,11 @@ const SHOP: &str = r#"
     aks.shop = { group = "clusters", subnet = "nodes", pods = "10.244.0.0/16", nodes = 1 }
 "#;
 
+const CART: &str = r#"
+    subnet.cart-nodes = { vnet = "spoke", range = "10.1.7.0/24" }
+    aks.cart = { group = "clusters", subnet = "cart-nodes", pods = "10.245.0.0/16", nodes = 1 }
+"#;
+
 const SHOP_NODE_GROUP: &str = "MC_clusters_shop_westeurope";
 
 /// Its table has a route that a sibling must not get, so the sibling needs a mirror.
@@ -153,6 +158,14 @@ const ROWS: &[Row] = &[
         before: &["attach nodes corp", "sweep", "detach nodes"],
         parents: &["nodes", "spoke", "corp", "tables", "shop", "cluster/shop", "clusters"],
         unrelated: &["spare", "tools", "edge"],
+    },
+    Row {
+        title: "move a sibling from one cluster's table to a mirror of two",
+        write: Write::ReplaceTable,
+        sketch: &[SPOKE, TOOLS, CART, SHOP],
+        before: &["attach tools shop/table"],
+        parents: &["tools", "spoke", "networks", "shop", "cluster/shop", "cluster/cart"],
+        unrelated: &["spare"],
     },
     Row {
         title: "move a sibling from a cluster's table to a mirror",

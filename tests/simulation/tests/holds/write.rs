@@ -42,7 +42,7 @@ impl Write {
         }
     }
 
-    /// `fix` groups no subnets, and so on AWS makes and names no table.
+    /// `fix` groups no subnets, and so on AWS makes, names and replaces no table.
     pub fn is_made_by_fix(self, provider: Provider) -> bool {
         provider == Provider::Azure
             || ![Self::CreateTable, Self::NameTable, Self::ReplaceTable].contains(&self)

@@ -63,9 +63,9 @@ fn a_dead_machine_is_in_doubt_only_where_no_pod_is_routed() {
         let mut estate = Estate::sketch(&format!(
             r#"[aws]
             vpc.a = {{ range = "10.0.0.0/16" }}
-            rtb.own = {{ routes = ["192.168.10.0/24 via i-dead", {routes}], owner = "kops shop" }}
+            rtb.own = {{ routes = ["0.0.0.0/0 via igw-a", "192.168.10.0/24 via i-dead", {routes}], owner = "kops shop" }}
             subnet.nodes = {{ range = "10.0.0.0/24", table = "rtb-own" }}
-            i.node = {{ subnet = "subnet-nodes", owner = "kops shop" }}"#
+            i.node = {{ subnet = "subnet-nodes", address = "10.0.0.9=198.51.100.9", owner = "kops shop" }}"#
         ));
         let tables = estate.0.inventory.scopes.values_mut().flat_map(|it| &mut it.tables);
         for route in tables.flat_map(|table| &mut table.routes) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use netmend_core::report::{FixRequest, Report};
+use netmend_core::report::{Command, FixRequest, Report};
 use netmend_core::step::Step;
 use netmend_embedded::{Call, Mistake, Rig};
 use netmend_simulation::finish;
@@ -133,7 +133,9 @@ fn a_target_that_is_alive_unknown_or_ambiguous_deletes_nothing_and_says_why() {
         ("deny-list scaling-group", "counts as alive"),
         ("fail-list interface", "counts as alive"),
     ] {
-        for target in ["vpc-ci", "cluster/ci"] {
+        // A stranger's machine does not make the cluster any less gone.
+        for target in ["vpc-ci", "cluster/ci"].into_iter().take(if why == "i-vpn" { 1 } else { 2 })
+        {
             let rig = Rig::sketch(TERRAFORM, "").unwrap();
             play(
                 &rig,
@@ -157,8 +159,44 @@ fn a_target_that_is_alive_unknown_or_ambiguous_deletes_nothing_and_says_why() {
         assert!(exists(&rig, "nat-ci"));
     }
     // Its id tells the earlier cluster's network from the later one's.
-    fix(&rig, "--delete vpc-ci").unwrap();
+    drop(fix(&rig, "--delete vpc-ci").unwrap());
     assert!(!exists(&rig, "nat-ci") && exists(&rig, "nat-other"));
+}
+
+#[test]
+fn what_has_no_owner_stays_if_it_is_named_alone_or_beside_what_a_cluster_owns() {
+    let rig = Rig::sketch(TERRAFORM, "").unwrap();
+    assert_refused(&rig, "--delete nat-ci", "owns");
+    play(&rig, "tag rtb-public kubernetes.io/cluster/ci owned");
+    drop(fix(&rig, "--delete vpc-ci").unwrap());
+    assert!(exists(&rig, "nat-ci") && exists(&rig, "rtb-private"));
+}
+
+#[test]
+fn every_command_that_the_audit_prints_for_a_dead_network_runs_in_turn() {
+    for sketch in [
+        TERRAFORM.to_owned(),
+        TERRAFORM
+            .replace("= {}", "= { owner = 'capa ci' }")
+            .replace("vpc = \"vpc-ci\",", "vpc = 'vpc-ci', tags.KubernetesCluster = 'ci',")
+            .replace(" shared", ""),
+    ] {
+        let rig = Rig::sketch(&sketch, "").unwrap();
+        let audit = || finish(rig.snapshot()).audit(&rig.policy);
+        for command in audit().entries.iter().flat_map(|it| &it.fix).flat_map(|it| &it.commands) {
+            if let Command::Fix(request) = command {
+                assert!(!finish(rig.fix(request)).unwrap().has_failures(), "{request}");
+            }
+        }
+        rig.world.advance(Duration::from_hours(1));
+        assert_eq!(audit().summary().waste_monthly_usd, 0.0, "{:#?}", audit());
+    }
+}
+
+#[test]
+fn the_cap_holds_and_the_command_that_raises_it_is_the_one_that_was_typed() {
+    let rig = Rig::sketch(TERRAFORM, "limits.max_deletes = 1").unwrap();
+    assert_refused(&rig, "--delete vpc-ci", "netmend fix --delete vpc-ci --max-deletes 3");
 }
 
 #[test]

@@ -119,9 +119,8 @@ fn a_live_clusters_zone_is_mentioned_only_if_nothing_can_resolve_it() {
         format!("{:?}", snapshot.explain_typed(&snapshot.policy, "shop.capz.io").unwrap().next)
     };
     let unusable = audit(&sketch("'10.0.0.53'"), &[]);
-    assert!(
-        entry(&unusable, "shop.capz.io").finding.message.contains("netmend-cleanup=linked-dns")
-    );
+    assert!(entry(&unusable, "shop.capz.io").finding.message.contains("netmend fix --delete"));
+    assert_eq!(unusable.suggestions()[0].value, "linked-dns");
     assert!(advice("'10.0.0.53'").contains("netmend-cleanup=linked-dns"));
     for dns in ["", "'168.63.129.16'", "'10.1.0.53'"] {
         assert_eq!(waste(&audit(&sketch(dns), &[])), [""; 0], "{dns}");

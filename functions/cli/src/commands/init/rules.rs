@@ -43,7 +43,7 @@ pub fn of(audit: &Audit) -> String {
 
 /// Whether a tag mends something, and is for one subnet or table, which no rule can single out.
 fn mends_by_itself(audit: &Audit, tag: &Suggestion) -> bool {
-    let mut mending = audit.entries.iter().flat_map(|it| &it.repair).flat_map(|it| &it.tags);
+    let mut mending = audit.about(Topic::Broken).flat_map(|it| &it.repair).flat_map(|it| &it.tags);
     Kind::of(&tag.resource) != Some(Kind::Network) && mending.any(|it| it.id == tag.resource)
 }
 

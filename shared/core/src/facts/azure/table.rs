@@ -79,7 +79,10 @@ impl<'a> Source<'a> {
         // swapped in, or somebody has emptied it and AKS has yet to fill it again.
         let running =
             self.cluster.is_some_and(|it| it.kubenet && it.state == State::Ready && !it.stopped);
-        if !running || on_nodes.is_empty() || Guard::BroughtTable.is_off() {
+        // For a bare node subnet that is weaker evidence, which only a person is given to judge.
+        let may_search =
+            !on_nodes.is_empty() || (remembered.is_none() && vnet.facts.is_for_a_person());
+        if !running || !may_search || Guard::BroughtTable.is_off() {
             return Ok(remembered.map_or(on_nodes, |table| vec![table]));
         }
         let elsewhere = self.written_elsewhere(vnet)?;

@@ -50,6 +50,8 @@ model! {
         tags: Tags,
         /// AWS: its own addresses, the main one first. Older snapshots do not say.
         assigned: Vec<Assigned>,
+        /// Azure: it has neither a public address nor a prefix.
+        lacks_addresses: bool,
         /// When it was created, if the cloud says.
         made: Option<jiff::Timestamp>,
     }

@@ -19,7 +19,7 @@ phrases! {
         FixByDeleting => "If nothing needs it, have netmend delete it";
         /// The planner's own words, which may end in a command.
         Declined { why: String } => "netmend would not mend it as things are. {why}";
-        Above => "The advice above for this network mends this too";
+        Above => "The advice above mends this too";
         Associate { table: TableId } => "Associate it with {table:#}";
         AttachGateway => "Give the subnet its NAT gateway";
         AddToEndpoint => "Add the table to the endpoint";
@@ -102,6 +102,14 @@ impl Remedy {
     /// Whether `netmend fix` takes its place.
     pub(crate) fn asks_netmend(&self) -> bool {
         matches!(self, Self::Tag { .. } | Self::AlreadyTagged | Self::Associate { .. })
+    }
+}
+
+impl Fix {
+    /// Whether nothing speaks against it that would speak against `netmend fix` too.
+    pub(crate) fn can_be_taken(&self) -> bool {
+        !self.commands.is_empty()
+            || matches!(self.remedy, Remedy::Withheld { why: Withheld::Overridden { .. } })
     }
 }
 

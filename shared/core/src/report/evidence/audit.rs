@@ -62,6 +62,7 @@ phrases! {
     /// Something that may be broken or wasted.
     Doubt {
         Path { from: String, aim: Aim, why: Unseen } => "{from} may not reach {aim}. {why}";
+        WhichTable { cluster: String } => "netmend cannot tell which table cluster {cluster} writes its pod routes to.";
         Older { why: Blindness } => "{why}";
         MayBePrivate { fault: Fault } =>
             "Its nodes have no way out, and no endpoints for their images. They may be private on purpose. {fault}";

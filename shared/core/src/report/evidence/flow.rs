@@ -3,7 +3,7 @@
 use ipnet::IpNet;
 
 use super::declare::phrases;
-use crate::id::{NetworkId, ResourceId, SubnetId};
+use crate::id::{NatId, NetworkId, ResourceId, SubnetId};
 use crate::ports::Ports;
 use crate::route::{Destination, addresses};
 use crate::text::names;
@@ -110,6 +110,7 @@ phrases! {
         Elsewhere { to: IpNet, subnet: SubnetId, meant: SubnetId } =>
             "{} is delivered in {subnet:#}, and not in {meant:#}, where that address is meant.", addresses(to);
         NoPublicAddress { sender: String } => "{sender} has no public address, which an internet gateway needs.";
+        BareGateway { nat: NatId } => "NAT gateway {nat:#} has no public address, which the internet needs.";
         NoWayOut { subnet: SubnetId } =>
             "Subnet {subnet:#} is private, and has no NAT gateway. The sender has no public address and no outbound rule.";
         OutboundType { cluster: String, kind: String, subnet: SubnetId } =>

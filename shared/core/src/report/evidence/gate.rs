@@ -11,7 +11,7 @@ use super::teardown::{Blocker, Lapse};
 use crate::id::{Account, ResourceId, Scope, TableRef, Target};
 use crate::inventory::Query;
 use crate::owner::Tool;
-use crate::policy::{Limit, Limits};
+use crate::policy::{Limit, Policy};
 use crate::report::command::{Command, Resume, Undo};
 use crate::report::offer::Offers;
 use crate::tags::{Key, Problem};
@@ -84,9 +84,12 @@ impl Unknown {
 }
 
 impl Veto {
-    pub fn over(account: Account, limit: Limit, total: usize, limits: &Limits) -> Self {
-        let (allowed, window) = (limits.of(limit), limits.window);
-        let apply = Command::Apply(Some((limit, total)));
+    pub fn over(account: Account, limit: Limit, total: usize, policy: &Policy) -> Self {
+        let (allowed, window) = (policy.limits.of(limit), policy.limits.window);
+        let apply = match &policy.errand {
+            Some(errand) => Command::Again(errand.typed.clone(), limit, total),
+            None => Command::Apply(Some((limit, total))),
+        };
         Self::Over { account, limit, total, allowed, window, apply }
     }
 }

@@ -126,6 +126,9 @@ evidence! {
         Unreached { from: String, aim: Aim, fault: Fault } => NoPath, "{from} cannot reach {aim}. {fault}";
         NoEndpointRoute { table: TableId, endpoint: ResourceId } => NoEgress,
             "It has no way out, and so gets its images' layers through endpoint {endpoint}. {table} has no route to that.";
+        NoTable { cluster: String } => MissingAssociation,
+            "It has nodes of kubenet cluster {cluster} and no route table, so their pods cannot reach each \
+             other. netmend cannot tell which table the cluster writes to. Associate it with that one.";
         UnroutedBackend { address: IpNet, cluster: String } => NoPath,
             "Its gateway sends to {}, for which the table of cluster {cluster} has no pod route.", addresses(address);
         OthersPods { aim: Aim, rival: String } => PodRangeOverlap,

@@ -19,7 +19,7 @@ pub struct Auditor<'f, 'a> {
     pub flows: Rc<Flows<'f, 'a>>,
     /// What a cluster's flows pass, or what would mend one. It is no waste.
     pub needed: BTreeSet<ResourceId>,
-    /// The network that is being examined, as the advice so far would leave it.
+    /// The network that is being examined, and every filter, as the advice so far would leave them.
     pub advised: Option<Changes>,
 }
 

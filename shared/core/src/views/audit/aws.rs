@@ -7,7 +7,7 @@ use super::need::Need;
 use super::residents::{Resident, residents};
 use crate::diagnosis;
 use crate::facts::pods::is_wider_than_any_node;
-use crate::facts::{Known, Vpc};
+use crate::facts::{Changes, Known, Vpc};
 use crate::id::Scope;
 use crate::model::{Network, Table};
 use crate::path::{Paths, Pods};
@@ -18,7 +18,7 @@ impl<'f, 'a> Auditor<'f, 'a> {
     pub(super) fn examine_vpcs(&mut self, scope: &'f Scope) {
         let facts = self.facts;
         for network in facts.view.found::<Network>(scope) {
-            self.advised = None;
+            self.advised = self.advised.take().map(Changes::only_to_filters);
             // A shared VPC is audited in its owner's account, where its gateways and tags can be seen.
             if network.borrowed && facts.view.lender_of(scope, &network.id) != Ok(None) {
                 continue;
@@ -52,6 +52,10 @@ impl<'f, 'a> Auditor<'f, 'a> {
         for cluster in &clusters {
             self.check_ways_out(cluster, &cut_off);
             self.check_pods(cluster, &Pods::on_aws(facts, vpc, &cluster.name)?);
+            let unrouted = diagnosis::unrouted_on_aws(facts, vpc, &cluster.name)?;
+            if let Some((post, broken)) = cluster.posts.first().zip(unrouted) {
+                self.broken(Site::subnet(scope, post.subnet), None, broken);
+            }
             self.check_nodes(cluster);
             for post in &cluster.posts {
                 self.doubt_dead_machine(

@@ -4,20 +4,22 @@ use itertools::Itertools;
 
 use super::auditor::{Auditor, Site};
 use super::need::Need;
-use super::residents::residents;
+use super::residents::{Post, Resident, residents};
 use super::vicinity::{Living, Vicinity, routed_pods};
-use crate::facts::Known;
-use crate::facts::azure::Routing;
+use crate::diagnosis::{Breakage, unrouted_on_azure};
+use crate::facts::azure::{Routing, Source};
+use crate::facts::{Changes, Known};
 use crate::id::Scope;
-use crate::model::{Network, Subnet};
-use crate::report::evidence::{Doubt, Unknown};
+use crate::model::{Network, State, Subnet};
+use crate::report::evidence::{Broken, Doubt, Unknown};
+use crate::route::is_one_address;
 
 impl<'f, 'a> Auditor<'f, 'a> {
     pub(super) fn examine_vnets(&mut self, scope: &'f Scope) {
         let (facts, living) = (self.facts, Living::new(self.facts, scope));
         let index = living.index();
         for network in facts.view.found::<Network>(scope) {
-            self.advised = None;
+            self.advised = self.advised.take().map(Changes::only_to_filters);
             let at = Site { scope, network: &network.id, resource: &network.id };
             let peers = network.peerings.iter().filter_map(|peering| living.of(&peering.remote));
             let unread = peers.filter_map(|it| it.as_ref().err());
@@ -37,6 +39,39 @@ impl<'f, 'a> Auditor<'f, 'a> {
         }
     }
 
+    fn check_pod_routes(&mut self, cluster: &Resident<'f>, source: &Source<'a>) {
+        let (Some(pods), Some(first)) = (routed_pods(source), cluster.posts.first()) else {
+            return;
+        };
+        if source.table.is_none() && cluster.aks.is_some_and(|it| it.state == State::Ready) {
+            for Post { scope, subnet, .. } in &cluster.posts {
+                let (at, cluster) = (Site::subnet(scope, subnet), cluster.name.clone());
+                self.count(at, false);
+                match subnet.table {
+                    Some(_) => self.doubt(at, &Doubt::WhichTable { cluster }),
+                    None => self.broken(
+                        at,
+                        None,
+                        Breakage { what: Broken::NoTable { cluster }, fix: None },
+                    ),
+                }
+            }
+            return;
+        }
+        self.check_pods(cluster, &pods);
+        let nodes = cluster.posts.iter().flat_map(|it| &it.nodes);
+        let running =
+            nodes.filter(|it| it.nic().is_some() && it.is_primary() && is_one_address(&it.address));
+        let addresses = running.map(|it| it.address.addr()).collect_vec();
+        let at = Site::subnet(first.scope, first.subnet);
+        self.count(at, false);
+        if let Some(broken) =
+            unrouted_on_azure(source, Some(&addresses[..]).filter(|it| !it.is_empty()))
+        {
+            self.broken(at, None, broken);
+        }
+    }
+
     fn examine_vnet(
         &mut self,
         scope: &'f Scope,
@@ -50,7 +85,7 @@ impl<'f, 'a> Auditor<'f, 'a> {
                 it.name.eq_ignore_ascii_case(&cluster.name) && it.routing == Routing::Routed
             });
             // Its table comes first, since that may also have its way out.
-            source.and_then(routed_pods).iter().for_each(|pods| self.check_pods(cluster, pods));
+            source.into_iter().for_each(|source| self.check_pod_routes(cluster, source));
             self.check_ways_out(cluster, &[]);
             self.check_nodes(cluster);
         }

@@ -170,6 +170,10 @@ impl<'f, 'a> Auditor<'f, 'a> {
             }
             return;
         };
+        if pods.table.is_none() {
+            self.count(at, false);
+            return self.doubt(at, &Doubt::WhichTable { cluster: pods.cluster });
+        }
         let paths = self.flows.paths(scope);
         let takes_them = |rival: &Pods<'a>| {
             let mut prefixes = rival.routes.iter().filter_map(|it| it.to.prefix());

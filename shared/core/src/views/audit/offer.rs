@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::result::{Audit, Entry};
+use super::result::{Audit, Entry, Topic};
 use crate::gate::Terms;
 use crate::model::Kind;
 use crate::policy::{Errand, Policy};
-use crate::report::evidence::{Fix, Remedy, Withheld};
+use crate::report::evidence::{Fix, Remedy};
 use crate::report::{Command, Finding, FixRequest, Status};
 use crate::snapshot::Snapshot;
 use crate::work::Work;
@@ -29,8 +29,11 @@ pub fn add_repair(errand: &mut Errand, Entry { finding, repair, .. }: &Entry) ->
 impl Snapshot {
     pub(super) fn offer_repairs(&self, policy: &Policy, audit: &mut Audit) {
         let mut errand = Errand { opens_ways_out: true, ..Errand::default() };
-        let work =
-            audit.entries.iter().filter_map(|it| add_repair(&mut errand, it)).dedup().collect_vec();
+        let work = audit
+            .about(Topic::Broken)
+            .filter_map(|it| add_repair(&mut errand, it))
+            .dedup()
+            .collect_vec();
         if work.is_empty() {
             return;
         }
@@ -40,7 +43,7 @@ impl Snapshot {
         let terms = Terms { is_for_review: true, retry_denied: true, ..Terms::default() };
         let findings = self.plan_with(&asking, &work, terms).findings;
         let by_id = findings.iter().filter_map(|it| Some((it.resource.id()?, it))).into_group_map();
-        for entry in &mut audit.entries {
+        for entry in audit.entries.iter_mut().filter(|it| it.topic == Topic::Broken) {
             let about = entry.repair.iter().flat_map(|it| &it.about);
             let said = about.filter_map(|id| by_id.get(id)).flatten().copied().collect_vec();
             offer(entry, &said);
@@ -55,9 +58,10 @@ fn offer(Entry { finding, fix, repair, .. }: &mut Entry, said: &[&Finding]) {
     let is_planned = said.iter().any(|it| it.status == Some(Status::Planned));
     let (asking, others): (Vec<_>, Vec<_>) =
         fix.commands.iter().cloned().partition(Command::asks_netmend);
-    let is_overridden = matches!(fix.remedy, Remedy::Withheld { why: Withheld::Overridden { .. } });
-    if (asking.is_empty() && !is_overridden)
-        || (!is_planned && asking.iter().any(|it| it.step().is_some()))
+    let is_by_hand = asking.iter().any(|it| it.step().is_some());
+    if !fix.can_be_taken()
+        || (asking.is_empty() && !others.is_empty())
+        || (is_by_hand && !is_planned)
     {
         return;
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::id::{NetworkId, Provider, ResourceId, Scope};
 use crate::report::evidence::{Fix, Remedy};
-use crate::report::{Command, Finding, Offer, Outcome, SetTag};
+use crate::report::{Command, Finding, FixRequest, Offer, Outcome, SetTag};
 use crate::tags::Key;
 use crate::text::cents;
 use crate::views::clusters::FoundCluster;
@@ -37,7 +37,7 @@ pub struct Entry {
     pub repair: Option<Repair>,
 }
 
-/// What `fix` asks of the planner, to mend one entry.
+/// What `fix` asks of the planner, to mend one entry. Waste has only the tags.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Repair {
     /// The subnets and tables that the planner is to decide about.
@@ -102,6 +102,15 @@ pub struct Suggestion {
 }
 
 impl Entry {
+    /// Puts `netmend fix --delete` in place of the advice, unless that has been withheld.
+    pub(super) fn leave_to_fix(&mut self, request: FixRequest, has_a_gateway: bool) {
+        let Some(fix) = self.fix.as_mut().filter(|it| it.can_be_taken()) else { return };
+        let tags = fix.commands.iter().filter_map(Command::as_tag).cloned().collect();
+        let remedy = if has_a_gateway { Remedy::AfterItsGateway } else { Remedy::FixByDeleting };
+        *fix = Fix { remedy, commands: vec![Command::Fix(request)] };
+        self.repair = Some(Repair { tags, ..Repair::default() });
+    }
+
     pub fn is_mended_above(&self) -> bool {
         self.fix.as_ref().is_some_and(|it| it.remedy == Remedy::Above)
     }
@@ -196,7 +205,8 @@ impl Audit {
     /// Where several repairs set one list, each sets all of it, so that none undoes another.
     pub(super) fn reconcile_tags(&mut self) {
         let is_list = |tag: &SetTag| tag.key == Key::Mirror || tag.id.provider() == Provider::Azure;
-        let repairs = self.entries.iter_mut().flat_map(|entry| &mut entry.repair);
+        let broken = self.entries.iter_mut().filter(|entry| entry.topic == Topic::Broken);
+        let repairs = broken.flat_map(|entry| &mut entry.repair);
         let lists = repairs.flat_map(|it| &mut it.tags).filter(|tag| is_list(tag));
         let by_tag = lists.into_group_map_by(|tag| (tag.id.clone(), tag.key.to_string()));
         for same in by_tag.into_values() {

@@ -10,7 +10,8 @@ use crate::id::{Provider, Scope};
 use crate::model::{Kind, Network, State};
 use crate::owner;
 use crate::report::evidence::{Blocker, Cleanup, Idle, Leftover, Note, Proposal, Remedy, Waste};
-use crate::report::{Command, Decision, SetTag};
+use crate::report::{Command, Decision, FixRequest, SetTag};
+use crate::step::Step;
 use crate::tags::{Key, Keyword};
 
 impl Auditor<'_, '_> {
@@ -96,9 +97,40 @@ impl Auditor<'_, '_> {
         if let Some(cluster) = index.and_then(|index| self.audit.clusters.get_mut(index)) {
             cluster.block(found.blockers);
         }
+        let request =
+            decision.proposal.as_ref().map(|it| request_for(facts, item, it, gone.is_some()));
+        let request = request.transpose()?.flatten();
         self.push(topic, decision, index);
+        if let Some((entry, request)) = self.audit.entries.last_mut().zip(request) {
+            entry.leave_to_fix(request, facts.gateway_of(item).is_some());
+        }
         Ok(())
     }
+}
+
+/// The `netmend fix` that does what a proposal would.
+fn request_for(
+    facts: &Facts<'_>,
+    item: Item<'_>,
+    proposal: &Proposal,
+    is_gone: bool,
+) -> Known<Option<FixRequest>> {
+    let (whole, addresses) = (facts.gateway_of(item).unwrap_or(item), item.kind == Kind::Address);
+    let request = |id| Some(FixRequest { delete: true, addresses, ..FixRequest::of(id) });
+    let deletes_it = proposal.commands.iter().filter_map(Command::step).any(Step::is_delete)
+        && proposal.remedy != Remedy::Clear;
+    if proposal.commands.iter().any(Command::asks_netmend) || (deletes_it && is_owned(item)) {
+        return Ok(request(item.resource.id));
+    }
+    let Some(vpc) =
+        whole.resource.network.filter(|_| deletes_it && is_gone && matches!(whole.kind, Kind::Nat))
+    else {
+        return Ok(None);
+    };
+    let is_adopted = owner::owner_tags(item.resource.tags).next().is_none()
+        && facts.is_built_apart(item.scope, vpc)?
+        && facts.adopting_cluster(item.scope, Some(vpc)).is_ok_and(|it| it.is_ok());
+    Ok(request(vpc).filter(|_| is_adopted))
 }
 
 fn is_owned(item: Item<'_>) -> bool {

@@ -1,5 +1,7 @@
 //! Whether nodes reach the internet, and if not, whether they may be private on purpose.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 
 use super::auditor::{Auditor, Site};
@@ -7,9 +9,9 @@ use super::need::Need;
 use super::nodes::targets;
 use super::residents::{Post, Resident};
 use crate::diagnosis::Breakage;
-use crate::flow::{Target, Trip};
+use crate::flow::{Asker, Denial, Host, Target, Trip};
 use crate::id::{Provider, ResourceId, SubnetId};
-use crate::model::{Access, Endpoint, Nsg, Party, PrefixList, Service};
+use crate::model::{Access, Endpoint, Nsg, Party, PrefixList, SecurityGroup, Service};
 use crate::owner;
 use crate::path::{Verdict, is_private};
 use crate::ports::{Ports, TCP};
@@ -59,7 +61,11 @@ impl<'f> Auditor<'f, '_> {
             let private = self.through_endpoints(cluster, post);
             let works = |it: &Private<'f>| matches!(it, Private::Traced(it) if it.1.verdict() != Verdict::Broken);
             let known = cut_off.iter().find(|(id, _)| **id == post.subnet.id);
-            let needs_one = (has_one || has_spare || known.is_some() || cluster.aks.is_some())
+            let needs_one = (has_one
+                || has_spare
+                || known.is_some()
+                || cluster.aks.is_some()
+                || self.is_shut_in(cluster, trip))
                 && !self.allows_only_some(trip);
             match (private, known) {
                 (Some(all), _) if !needs_one || all.iter().all(works) => {
@@ -100,6 +106,19 @@ impl<'f> Auditor<'f, '_> {
             [] => nat.id.group() == subnet.id.group(),
             ref names => names.iter().any(|it| is_its(it)),
         })
+    }
+
+    /// Whether the security groups that deny the internet let nothing at all out of the cluster, not
+    /// even to a proxy.
+    fn is_shut_in(&self, cluster: &Resident<'f>, trip: &Trip<'f>) -> bool {
+        let denial = trip.denial.as_ref().filter(|_| is_denied(trip));
+        let Some(Denial { by: Sieve::Groups { ids, .. }, host, .. }) = denial else { return false };
+        let is_own = |party: &Party| matches!(party, Party::Group(id) if self.flows.members(id).into_iter().flat_map(|it| it.values()).flatten().all(|it| cluster.own.contains(it)));
+        let groups = ids
+            .iter()
+            .filter_map(|id| self.facts.view.found_one::<SecurityGroup>(host.account(), id));
+        let mut outbound = groups.flat_map(|it| it.rules.iter().flatten()).filter(|it| !it.inbound);
+        outbound.all(|it| !it.destinations.is_empty() && it.destinations.iter().all(is_own))
     }
 
     /// Whether the NSG that denies the internet lets chosen services through, as a locked-down cluster's does.
@@ -152,11 +171,13 @@ impl<'f> Auditor<'f, '_> {
         let (flows, Post { scope, subnet, .. }) = (self.flows.clone(), post);
         let its = Service::Endpoint(endpoint.id.to_string());
         let subnets = flows.facts.view.in_network(scope, &subnet.network).ok()?.into_iter();
-        let hosts = subnets.flat_map(|it| {
-            let all = flows.hosts_in(scope, it);
-            all.all.iter().filter(|it| it.service() == Some(&its)).cloned().collect_vec()
-        });
-        let mut targets = targets(&hosts.collect_vec());
+        let hosts = subnets.flat_map(|it| flows.hosts_in(scope, it).all.clone());
+        let hosts =
+            hosts.filter(|it| matches!(it.service(), Some(Service::Endpoint(_)))).collect_vec();
+        // Endpoints share a security group, and a private cluster needs them all.
+        let own = cluster.own.iter().copied().chain(hosts.iter().filter_map(Host::id)).collect();
+        let mut targets =
+            targets(&hosts.into_iter().filter(|it| it.service() == Some(&its)).collect_vec());
         if targets.is_empty() && endpoint.service.ends_with(LAYERS) {
             let table = flows.paths(scope).table_of(subnet).ok()??;
             let Some(route) = table.routes.iter().find(|it| it.via.is(&endpoint.id)) else {
@@ -167,7 +188,10 @@ impl<'f> Auditor<'f, '_> {
             targets.push(Target::address(*list.ok()??.prefixes.first()?));
         }
         let aim = Aim::Named { name: format!("endpoint {} ({})", endpoint.id, endpoint.service) };
-        let need = cluster.need(post, aim, targets).on(https());
+        let need = cluster
+            .need(post, aim, targets)
+            .by(&post.nodes, &Asker::Cluster(Rc::new(own)))
+            .on(https());
         let trip = self.follow(&need)?;
         Some(Private::Traced(Box::new((need, trip))))
     }

@@ -145,6 +145,7 @@ fn ask(
     errand.tags.insert((id.clone(), Key::Cleanup), words);
     errand.resources.insert(id.clone());
     let vpc = facts.gateway_of(item).unwrap_or(item).resource.network;
-    errand.adopts.extend(vpc.filter(|it| it.provider() == Provider::Aws).map(|it| it.0.clone()));
+    let adopts = |vpc: &&NetworkId| is_part && facts.is_built_apart(scope, vpc) == Ok(true);
+    errand.adopts.extend(vpc.filter(adopts).map(|it| it.0.clone()));
     Work::resource(scope.clone(), kind, id.clone())
 }
