@@ -247,7 +247,10 @@ impl Api {
     pub fn free_address(&mut self, id: &ResourceId) -> Done {
         let Estate { addresses, nats, .. } = self.edit();
         let users = std::mem::take(&mut addresses.get_mut(id).ok_or_else(|| missing(id))?.users);
-        nats.values_mut().for_each(|nat| nat.addresses.retain(|address| **address != *id));
+        for nat in nats.values_mut().filter(|nat| nat.addresses.iter().any(|it| **it == *id)) {
+            nat.addresses.retain(|address| **address != *id);
+            nat.lacks_addresses = id.provider() == Provider::Azure && nat.addresses.is_empty();
+        }
         users.iter().chain([id]).for_each(|changed| self.touch(changed));
         Ok(())
     }

@@ -130,7 +130,7 @@ impl Reader {
         let shell = with_policy(env, &(aws_section() + &azure_section()));
         shell.edit("netmend.toml", r#"grace = "0s""#, r#"grace = "24h""#);
         let policy = shell.read("netmend.toml");
-        ["draft.toml", "now.toml"].iter().for_each(|copy| shell.write(copy, &policy));
+        shell.write("draft.toml", &policy);
         shell.ok("apply --yes");
         shell.ok("snapshot --out estate.json");
         shell.write("dead-letter.json", event);

@@ -14,12 +14,10 @@ use crate::site::{ENFORCE, aws_section, azure_section, with_policy};
 
 const EVERYTHING: &str = "nat route-table dns address teardown";
 
-/// A shell whose policy has the lines that docs/cleanup.md gives for clearing out an estate now.
+/// A shell whose policy tears down what is tagged, with no wait.
 pub fn clearing(env: impl IntoIterator<Item = (&'static str, String)>, clouds: &str) -> Shell {
-    let (_, section) = include_str!("../../../docs/cleanup.md")
-        .split_once("## Clearing out an estate now")
-        .unwrap();
-    let lines = section.split("```").nth(1).unwrap().trim_start_matches("toml");
+    let lines = "enforce = ['cleanup', 'teardown']\n[limits]\nteardown_grace = '0s'\ngrace = '0s'\n\
+                 address_grace = '0s'\nmax_deletes = 200\n";
     let shell = Shell::new(env);
     let ledger = url::Url::from_file_path(shell.path("ledger")).unwrap();
     shell.write("netmend.toml", format!("version = 1\nledger = \"{ledger}\"\n{lines}\n{clouds}"));

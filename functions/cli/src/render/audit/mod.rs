@@ -63,7 +63,7 @@ struct Row<'a> {
 }
 
 pub fn print(view: &AuditView, format: Format) -> Result<()> {
-    let Audit { entries, clusters, unknown } = view.audit;
+    let Audit { entries, clusters, unknown, .. } = view.audit;
     match format {
         Format::Text | Format::Terraform => text::report(view).print(),
         Format::Markdown => console::print(&markdown::report(view)),
