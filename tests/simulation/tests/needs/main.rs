@@ -73,7 +73,7 @@ fn the_audit_finds_each_break_and_its_commands_mend_it() {
     println!("{tally}");
     assert!(tally.faults.is_empty(), "{}", tally.faults.join("\n"));
     // Without a floor, an audit that printed no command at all would pass.
-    for (what, least) in [("broke a flow", 380), ("harmless", 210), ("mended by command", 180)] {
+    for (what, least) in [("broke a flow", 380), ("harmless", 210), ("mended by command", 200)] {
         assert!(tally.of(what) >= least, "too few of {what}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use netmend_core::id::ResourceId;
+use netmend_core::id::{Provider, ResourceId};
 use netmend_core::model::Service;
 use netmend_core::route::Hop;
 use netmend_embedded::Estate;
@@ -69,6 +69,8 @@ fn nats(breaks: &mut Breaks<'_>) {
             free(estate);
             let nat = at(&mut estate.nats, id);
             nat.addresses.clear();
+            // Azure's adapter says so outright, since a gateway may have only prefixes.
+            nat.lacks_addresses = id.provider() == Provider::Azure;
             nat.assigned.iter_mut().for_each(|it| it.public = None);
         });
         for subnet in &nat.users {
