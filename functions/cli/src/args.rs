@@ -515,15 +515,26 @@ pub struct Places {
 }
 
 impl Filters {
+    pub fn flags(&self) -> String {
+        let networks = self.network.iter().map(|it| format!(" --network {}", shell_word(it)));
+        networks.fold(self.places.flags(), |all, one| all + &one)
+    }
+
     pub fn selection(&self) -> Selection {
         Selection { networks: self.network.clone(), ..self.places.selection() }
     }
 }
 
 impl Places {
-    /// What a printed command needs at its end, to look where this run did without a policy.
+    /// What a printed command needs at its end, to look where this run did.
     pub fn flags(&self) -> String {
-        let lists = [("region", &self.region), ("subscription", &self.subscription)];
+        let cloud = Vec::from_iter(self.cloud.map(|it| it.to_string().to_lowercase()));
+        let lists = [
+            ("cloud", &cloud),
+            ("account", &self.account),
+            ("region", &self.region),
+            ("subscription", &self.subscription),
+        ];
         let named = lists.into_iter().filter(|(_, all)| !all.is_empty());
         named.map(|(flag, all)| format!(" --{flag} {}", shell_word(&all.join(",")))).collect()
     }

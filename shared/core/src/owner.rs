@@ -117,6 +117,11 @@ pub fn memberships(tags: &Tags) -> impl Iterator<Item = &str> {
     owner_tags(tags).map(|tag| tag.cluster).chain(members)
 }
 
+/// Whether nothing but a `shared` tag makes a machine part of a cluster.
+pub fn is_only_shared(tags: &Tags) -> bool {
+    MEMBERSHIP.iter().all(|key| tag(tags, key).is_none()) && owner_tags(tags).all(|it| !it.owned)
+}
+
 /// The name of every AKS cluster, and of every cluster whose tag anything has.
 pub fn cluster_names(all: &Resources) -> impl Iterator<Item = &str> {
     let tagged = all.iter().flat_map(|(_, it)| memberships(it.tags));

@@ -65,14 +65,11 @@ pub(crate) fn plan_on(mut facts: Facts<'_>, terms: Terms<'_>) -> Plan {
     facts.memory.end_stage();
 
     let errand = facts.policy.errand.as_ref();
-    let is_asked = |id: &ResourceId| errand.is_none_or(|it| it.resources.contains(id));
-    subjects.retain(|it| is_asked(&it.id) && errand.is_none_or(|it| it.deletes));
-    decisions.extend(removal::plan(&facts, &subjects, &wanted));
-    decisions.retain(|it| {
-        errand.is_none()
-            || it.finding.is_failure()
-            || it.finding.resource.id().is_some_and(is_asked)
-    });
+    subjects.retain(|it| errand.is_none_or(|errand| errand.deletes.contains(&it.id)));
+    keep_only(errand.map(|it| &it.mends), &mut decisions);
+    let mut removals = removal::plan(&facts, &subjects, &wanted);
+    keep_only(errand.map(|it| &it.deletes), &mut removals);
+    decisions.extend(removals);
     facts.memory.end_stage();
 
     let dates = forecast::Dates::before_the_gate(&facts, &decisions);
@@ -88,6 +85,14 @@ pub(crate) fn plan_on(mut facts: Facts<'_>, terms: Terms<'_>) -> Plan {
     let (wants, pages) = (facts.view.take_wants(), facts.memory.take_missing());
     let observations = facts.memory.into_observations();
     Plan { wants, lookups, pages, decisions, observations, referrals }
+}
+
+/// Drops the decisions about what an errand does not ask for. A failure is reported all the same.
+fn keep_only(asked: Option<&BTreeSet<ResourceId>>, decisions: &mut Vec<Decision>) {
+    let Some(asked) = asked else { return };
+    decisions.retain(|Decision { finding, .. }| {
+        finding.is_failure() || finding.resource.id().is_some_and(|id| asked.contains(id))
+    });
 }
 
 /// A plan that has met a failed read never passes for a complete one, whatever did without the read.

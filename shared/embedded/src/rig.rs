@@ -66,7 +66,7 @@ impl Rig {
     /// `netmend fix --yes`.
     pub async fn fix(&self, request: &FixRequest) -> Result<Report, Mistake> {
         let snapshot = self.snapshot().await;
-        let prepared = snapshot.prepare(&self.policy, &snapshot.audit(&self.policy), request);
+        let prepared = snapshot.prepare(&self.policy, &snapshot.audit(&self.policy), request, "");
         let Prepared { policy, work, left, .. } =
             prepared.map_err(|error| Mistake(text::chain(&error)))?;
         let options = Options { patience: Duration::from_mins(2), ..Options::apply() };

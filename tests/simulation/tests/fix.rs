@@ -239,3 +239,109 @@ fn fix_does_nothing_that_tags_ask_for_elsewhere() {
         report.findings.iter().filter(|it| !it.steps.is_empty()).map(|it| it.resource.to_string());
     assert_eq!(Vec::from_iter(changed), ["subnet-b"], "{report:#?}");
 }
+
+#[test]
+fn naming_one_cluster_gives_no_neighbour_a_way_out() {
+    let sketch = format!(
+        "{EKS}\nsubnet.c = {{ range = '10.0.4.0/24', zone = 'a', table = 'rtb-a' }}\n\
+        i.c = {{ subnet = 'subnet-c', owner = 'eks cart' }}"
+    );
+    let rig = after(&sketch, &["detach subnet-b"]);
+    for (name, mends) in [("cart", false), ("shop", true)] {
+        let request =
+            FixRequest { targets: vec![format!("cluster/{name}")], ..FixRequest::default() };
+        assert_eq!(wrote(&finish(rig.fix(&request)).unwrap()), mends, "{name}");
+    }
+}
+
+#[test]
+fn a_backend_that_is_given_by_host_name_is_neither_broken_nor_well() {
+    let sketch = HUB
+        .replace("10.244.0.7\"] EDGE", "shop.example\"]")
+        .replace(" SHOP", "")
+        .replace(" CART", "");
+    let summary = audit(&after(&sketch, &[])).summary();
+    assert_eq!((summary.broken, summary.unknown), (0, 1));
+}
+
+#[test]
+fn what_would_mend_a_flow_is_neither_waste_nor_deleted() {
+    let azure = r#"
+        [azure]
+        vnet.spoke = { range = "10.1.0.0/16" }
+        nat.out = { owner = "capz shop" }
+        subnet.one = { range = "10.1.0.0/24", nat = "out" }
+        aks.shop = { subnet = "one", pods = "10.244.0.0/16", overlay = true, outbound = "userAssignedNATGateway" }
+    "#;
+    let aws = EKS.replace("nat-b\"] }", "nat-b\"], owner = 'eksctl shop' }");
+    for (sketch, commands, needed) in [
+        (azure, &["detach-nat one"][..], "out"),
+        (azure, &["detach-nat one", "stop shop"], "out"),
+        (&aws, &["detach subnet-b"], "rtb-b"),
+    ] {
+        let rig = after(sketch, commands);
+        assert_eq!(audit(&rig).summary().wasted, 0, "{commands:?}");
+        let id = rig.world.id(needed).unwrap();
+        let request = FixRequest { delete: true, now: true, ..FixRequest::of(&id) };
+        let report = finish(rig.fix(&request)).unwrap();
+        assert!(
+            !wrote(&report) && report.findings[0].message.contains("would mend"),
+            "{report:#?}"
+        );
+    }
+}
+
+/// The same with security groups, a control plane, and a subnet that has no way out.
+fn filtered(more: &str) -> String {
+    let nodes = EKS.replace("owner = \"eks shop\"", "owner = 'eks shop', groups = ['sg-c']");
+    let nodes = nodes.replace("eipalloc.a = {}", "eipalloc.a = { ip = '198.51.100.1' }");
+    format!(
+        "{nodes}\nsg.c = {{ owner = 'eks shop', rules = ['allow in any from sg-c', 'allow out any to 0.0.0.0/0'] }}\n\
+        sg.open = {{ rules = ['allow in any from 0.0.0.0/0', 'allow out any to 0.0.0.0/0'] }}\nsg.shut = {{ rules = [] }}\n\
+        rtb.apart = {{}}\nsubnet.apart = {{ range = '10.0.9.0/24', zone = 'a', table = 'rtb-apart' }}\n{more}"
+    )
+}
+
+#[test]
+fn a_subnet_for_pods_and_a_machine_that_is_only_shared_need_no_way_out() {
+    let pods = "eni.pod = { subnet = 'subnet-apart', groups = ['sg-c'], available = true }";
+    assert_clean(&after(&filtered(pods), &["plug eni-pod i-a"]));
+    let shared = |group| {
+        format!(
+            "i.x = {{ subnet = 'subnet-apart', owner = 'kubernetes shop shared', groups = ['{group}'] }}"
+        )
+    };
+    assert_clean(&after(&filtered(&shared("sg-shut")), &[]));
+    assert_broken(&after(&filtered(&shared("sg-c")), &[]), &[(Reason::NoEgress, "rtb-apart")]);
+}
+
+#[test]
+fn a_clusters_load_balancer_needs_its_targets_whatever_they_are() {
+    let balancer = "lb.web = { kind = 'app', subnets = ['subnet-a', 'subnet-b'], groups = ['sg-open'], \
+        listeners = ['tcp 443 10.0.2.77:8080'], tags = { 'elbv2.k8s.aws/cluster' = 'shop' } }";
+    let pod = "eni.pod = { subnet = 'subnet-a', address = '10.0.2.77', groups = ['sg-shut'], special = 'branch' }";
+    for (more, expected) in [("", (0, 1)), (pod, (1, 0))] {
+        let summary = audit(&after(&filtered(&format!("{balancer}\n{more}")), &[])).summary();
+        assert_eq!((summary.broken, summary.unknown), expected, "{more}");
+    }
+}
+
+#[test]
+fn a_copy_that_has_gone_stale_needs_only_another_fix() {
+    let sketch = r#"
+        [azure]
+        vnet.spoke = { range = "10.1.0.0/16" }
+        table.own = { routes = ["0.0.0.0/0 via Internet"] }
+        subnet.nodes = { range = "10.1.0.0/24" }
+        subnet.edge = { range = "10.1.1.0/24", table = "own", app_gateway = true, backends = ["10.244.0.7"] }
+        aks.shop = { subnet = "nodes", pods = "10.244.0.0/16", nodes = 2 }
+    "#;
+    let rig = after(sketch, &[]);
+    run_printed(&rig);
+    for moved in ["10.244.0.0/24 via 10.1.0.5", "10.244.1.0/24 via 10.1.0.4"] {
+        rig.world.perform("aks", &format!("route shop/table {moved}")).unwrap();
+    }
+    assert!(!broken(&rig)[0].1.contains("az "), "{:#?}", broken(&rig));
+    assert_eq!(finish(rig.fix(&FixRequest::default())).unwrap().findings.len(), 1);
+    assert_clean(&rig);
+}

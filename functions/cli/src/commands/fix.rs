@@ -5,7 +5,7 @@ use itertools::Itertools;
 use netmend_core::policy::Feature;
 use netmend_core::report::{Finding, Report, Status};
 use netmend_core::snapshot::Snapshot;
-use netmend_core::views::audit::Entry;
+use netmend_core::views::audit::{Entry, Unsure};
 use netmend_core::views::fix::{FixError, FixRequest, Prepared};
 use netmend_engine::Backfill;
 
@@ -41,7 +41,7 @@ pub async fn run(global: &Global, args: &Fix) -> Result<Exit> {
     };
     policy.ledger = url.as_ref().map(ToString::to_string);
     note(url.map_or("There is no ledger yet, and so no hold in one.".to_owned(), |url| {
-        format!("Using the ledger {url}. netmend cannot see the holds in any other.")
+        format!("Using the ledger {url}. netmend cannot see the holds in any other, or another policy's rules.")
     }));
     if !has_policy && !dry_run {
         state::remember(&policy)?;
@@ -52,14 +52,15 @@ pub async fn run(global: &Global, args: &Fix) -> Result<Exit> {
     let gaps = gaps(&snapshot);
     gaps.iter().for_each(note);
     let audit = narrowed(&snapshot, &snapshot.policy, filters, has_policy)?;
-    let prepared =
-        snapshot.prepare(&snapshot.policy, &audit, &request).map_err(|error| match error {
+    let prepared = snapshot.prepare(&snapshot.policy, &audit, &request, &filters.flags()).map_err(
+        |error| match error {
             FixError::NotFound(error) => not_found(error),
             FixError::NothingNamed
             | FixError::SeveralClusters { .. }
             | FixError::Elsewhere { .. } => Usage::of(&error).into(),
-        })?;
-    let Prepared { policy, work, repairs, left, has_waste } = prepared;
+        },
+    )?;
+    let Prepared { policy, work, repairs, left, unknown, deletions } = prepared;
     let connection = Connection { engine: connection.engine.under(policy), ..connection };
     let (backfill, options) = (Backfill { work, failures: left }, writing.options());
     let (exit, run) = if *dry_run {
@@ -71,13 +72,14 @@ pub async fn run(global: &Global, args: &Fix) -> Result<Exit> {
 
     let mut screen = Screen::default();
     run.iter().for_each(|run| keeping(&mut screen, &run.report, &repairs, &snapshot));
-    if has_waste {
-        let flags = if has_policy { String::new() } else { filters.places.flags() };
-        let deleting = FixRequest { delete: true, ..request };
-        screen
-            .gap()
-            .line("Nothing is deleted without --delete:")
-            .next_command(format!("{deleting}{flags}"));
+    for Unsure { resource, message, .. } in &unknown {
+        screen.gap().line(format!("Cannot tell about {resource:#}: {message}"));
+    }
+    if !deletions.is_empty() {
+        screen.gap().line("Nothing is deleted without --delete:");
+        for request in &deletions {
+            screen.next_command(format!("{request}{}", filters.flags()));
+        }
     }
     if global.output == Format::Text {
         screen.print()?;
@@ -100,7 +102,7 @@ fn keeping(screen: &mut Screen, report: &Report, repairs: &[Entry], snapshot: &S
         let tags = tags.unique_by(|it| (&it.id, it.key.to_string())).collect_vec();
         screen.gap().line(format!(
             "The copies of pod routes in {network:#} go stale when nodes come and go. To keep them current, \
-             deploy the function, or run netmend apply on a schedule, with this in the policy:"
+             deploy the function, or run netmend apply on a schedule, with \"associate\" and \"mirror\" in the policy's enforce list and this at its end:"
         ));
         rules::keeping(network, &tags, snapshot).lines().for_each(|line| _ = screen.line(line));
     }

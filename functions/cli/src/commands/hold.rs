@@ -7,11 +7,12 @@ use futures::future::join_all;
 use itertools::Itertools;
 use jiff::Timestamp;
 use netmend_core::id::Target;
+use netmend_core::policy::Policy;
 use netmend_core::report::{Command, Offer, pieces};
 use netmend_core::text;
 use netmend_core::views::status::Held;
 use netmend_engine::ledger::LedgerError;
-use netmend_engine::{Reach, Resumed, setup};
+use netmend_engine::{Reach, Resumed, Selection, setup};
 use serde_json::json;
 
 use crate::args::{self, Format, Global};
@@ -32,7 +33,8 @@ struct Done {
 }
 
 pub async fn hold(global: &Global, args: &args::Hold) -> Result<Exit> {
-    in_each_ledger(global, async |connection| {
+    // A hold in the ledger that `fix` keeps would stop no function, so it is never the default.
+    in_each_ledger(global, connect::policy_at, async |connection| {
         let id = connection.resolve_hold(args.target.resource.as_deref()).await?;
         if args.until.is_some() {
             let checked = connection.engine.check_clock_by_sweeps().await;
@@ -67,7 +69,7 @@ pub async fn hold(global: &Global, args: &args::Hold) -> Result<Exit> {
 }
 
 pub async fn resume(global: &Global, args: &args::Resume) -> Result<Exit> {
-    in_each_ledger(global, async |connection| {
+    in_each_ledger(global, connect::policy_after_fix, async |connection| {
         let typed = args.target.resource.as_deref();
         let id = match typed.map(Target::parse) {
             Some(held) if connection.engine.has_hold(&held).await? => Some(held),
@@ -125,10 +127,11 @@ async fn doubt(connection: &Connection) -> Option<String> {
 /// wants to stop everything that can be stopped.
 async fn in_each_ledger(
     global: &Global,
+    policy: fn(Option<&Path>) -> Result<Policy>,
     act: impl AsyncFn(&Connection) -> Result<Done>,
 ) -> Result<Exit> {
     let with = async |path: Option<&Path>| {
-        let connection = Connection::after_fix(path).await?;
+        let connection = Connection::with_policy(policy(path)?, &Selection::default()).await?;
         let ledger = connection.need_ledger()?;
         let done = act(&connection).await?;
         anyhow::Ok(Done {

@@ -140,7 +140,7 @@ impl Places {
             return Ok(Self { policy, selection, remarks: Vec::new(), has_policy: true });
         }
         let found = Spinner::default().during(discover(None, &selection)).await?;
-        // They have chosen the policy's places. As a filter, a region would leave out zones.
+        // The policy already has the regions and subscriptions. As a filter, a region would leave out Route 53.
         let selection = Selection { regions: Vec::new(), subscriptions: Vec::new(), ..selection };
         Ok(Self { policy: found.policy, selection, remarks: found.left_out, has_policy: false })
     }

@@ -112,7 +112,8 @@ fn past<'f>(
         Obstacle::Blocked { .. } => "Ask whoever runs the account for an exclusion",
         Obstacle::NoNode { .. } | Obstacle::OnlyAnswers { .. } => return None,
         Obstacle::NoPublicAddress { .. } => {
-            let words = "Route it through a NAT gateway, or give it a public address";
+            let words =
+                "Give it a public address, or send the traffic through a NAT gateway that has one";
             return paths.way_back(subnet).or(other(words));
         }
         Obstacle::NoWayOut { .. } | Obstacle::OutboundType { .. } => {

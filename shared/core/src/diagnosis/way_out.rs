@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::id::{NatId, NetworkId, Provider, ResourceId, TableId};
-use crate::model::{Cluster, Endpoint, Nat, State, Subnet, Table};
+use crate::model::{Cluster, Endpoint, Interface, Nat, State, Subnet, Table};
 use crate::owner;
 use crate::path::{End, Paths};
 use crate::report::Command;
@@ -86,6 +86,11 @@ impl<'f> Paths<'f, '_> {
         nats.any(|it| it.subnet.as_ref() == Some(&subnet.id) && !it.addresses.is_empty())
     }
 
+    fn keeps_only_data(&self, subnet: &Subnet) -> bool {
+        let all = self.facts.view.in_subnet::<Interface>(self.scope, subnet).unwrap_or_default();
+        !all.is_empty() && all.iter().all(|it| it.stores)
+    }
+
     fn subnets_on(&self, vpc: &NetworkId, table: &TableId) -> Vec<&'f Subnet> {
         let mut subnets = self.estate.in_network::<Subnet>(self.scope, vpc).unwrap_or_default();
         subnets.retain(|it| self.table_of(it).is_ok_and(|it| it.is_some_and(|it| it.id == *table)));
@@ -103,6 +108,11 @@ impl<'f> Paths<'f, '_> {
         if subnets.iter().any(|it| self.has_a_gateway(it)) {
             let fix = self.default_route(table, None, self.internet_gateway(vpc));
             return Proposal { remedy: Remedy::AddDefaultForNat, ..fix };
+        }
+        if subnets.iter().any(|it| self.keeps_only_data(it)) {
+            let what = "Give the nodes a table of their own, with a default route. This one also serves a data \
+                        store's subnet, which may be isolated on purpose";
+            return Proposal::new(Remedy::Other { what }, []);
         }
         let own = self.estate.get::<Table>(self.scope, table).ok().flatten();
         let has_transit =
@@ -191,7 +201,7 @@ impl<'f> Paths<'f, '_> {
         }
         let of_others = others.filter_map(|it| it.nat.clone()).unique().exactly_one().ok();
         let spare = || self.spare_gateways(subnet, aks).into_iter().exactly_one().ok();
-        let needs_one = kind.is_some_and(|it| it.ends_with("natgateway"));
+        let needs_one = aks.is_some_and(Cluster::needs_a_gateway);
         let nat = spare().map(|it| it.id.clone()).or(of_others);
         let after = Some(nat.or_else(|| needs_one.then(|| NatId::new(SOME_NAT)))?);
         let step = Step::SetNat { subnet: subnet.id.clone(), before: None, after };

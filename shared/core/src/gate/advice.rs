@@ -77,7 +77,8 @@ impl<'f, 'a> Adviser<'f, 'a> {
         }
         let (mut steps, mut commands) = (Vec::new(), Vec::new());
         for Fix { remedy, commands: own } in fixes {
-            steps.extend((!steps.contains(&remedy)).then_some(remedy));
+            let parts = if let Remedy::Several { steps } = remedy { steps } else { vec![remedy] };
+            steps.extend(parts.into_iter().filter(|it| !steps.contains(it)).collect_vec());
             commands.extend(own.into_iter().filter(|it| !commands.contains(it)).collect_vec());
         }
         let remedy = if steps.len() > 1 { Remedy::Several { steps } } else { steps.pop()? };

@@ -44,17 +44,22 @@ fn opens(
     errand: &Errand,
     Decision { scope, finding, .. }: &Decision,
 ) -> Known<Option<Veto>> {
-    let moved = finding.steps.iter().filter(|_| !errand.opens_ways_out).filter_map(|step| {
+    let moved = finding.steps.iter().filter_map(|step| {
         if let Step::SetTable { subnet, .. } = step { Some(subnet) } else { None }
     });
+    let moved = moved.filter(|id| !errand.opens.contains(id));
     for subnet in all(moved.map(|id| facts.view.get::<Subnet>(scope, id)))?.into_iter().flatten() {
         let mut changes = Changes::default();
         changes.add(&facts.view, scope, &finding.steps)?;
-        let leads_out =
-            |paths: Paths<'_, '_>| Ok(paths.table_of(subnet)?.is_some_and(Table::leads_out));
-        if !leads_out(Paths::new(facts, scope))? && leads_out(Paths::after(facts, scope, &changes))?
-        {
-            return Ok(Some(Veto::OpensAWayOut { fix: Command::Fix(FixRequest::of(&subnet.id)) }));
+        let ways_out = |paths: Paths<'_, '_>| {
+            let table = paths.table_of(subnet)?;
+            Ok([Table::leads_out, Table::leads_out_over_ipv6].map(|it| table.is_some_and(it)))
+        };
+        let before = ways_out(Paths::new(facts, scope))?;
+        let after = ways_out(Paths::after(facts, scope, &changes))?;
+        if before.into_iter().zip(after).any(|(had, has)| has && !had) {
+            let typed = format!("{}{}", FixRequest::of(&subnet.id), errand.filters);
+            return Ok(Some(Veto::OpensAWayOut { fix: Command::Again(typed, None) }));
         }
     }
     Ok(None)

@@ -8,19 +8,22 @@ use crate::tags::Key;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Errand {
-    /// The planner decides about nothing else, whatever is tagged.
-    pub resources: BTreeSet<ResourceId>,
+    /// The subnets, tables and networks whose routes may change. No others do, whatever is tagged.
+    pub mends: BTreeSet<ResourceId>,
+    /// Nothing else is deleted, whatever is tagged.
+    pub deletes: BTreeSet<ResourceId>,
     /// These count as tags.
     pub tags: BTreeMap<(ResourceId, Key), String>,
     /// The clusters that each of some Azure subnets is to reach.
     pub serves: BTreeMap<ResourceId, Vec<String>>,
-    /// A subnet may be given a way out that it lacks.
-    pub opens_ways_out: bool,
-    pub deletes: bool,
+    /// The subnets that may be given a way out.
+    pub opens: BTreeSet<ResourceId>,
     /// The VPCs in which a gone cluster adopts what has no owner.
-    pub adopts: BTreeSet<ResourceId>,
+    pub adopts_in: BTreeSet<ResourceId>,
     /// For how long a network must have been there, and silent, before anything in it is deleted.
     pub quiet: Duration,
     /// The command that a person typed, for a message that tells them to run it again.
     pub typed: String,
+    /// The filters among its flags, each after a space.
+    pub filters: String,
 }

@@ -10,11 +10,14 @@ impl Policy {
     /// It keeps every hold, cap and protecting rule, and drops every wait.
     pub fn on_errand(&self, errand: Errand) -> Self {
         let mut policy = self.clone();
-        let deleting = [Feature::Cleanup, Feature::Teardown].into_iter().filter(|_| errand.deletes);
-        policy.enforce = deleting.chain([Feature::Associate, Feature::Mirror]).collect();
-        let granted: BTreeSet<_> = &policy.enforce - &self.enforce;
+        let mending = BTreeSet::from([Feature::Associate, Feature::Mirror]);
+        // A rule's own list gains no deleting feature, nor any that the rule takes away from the policy's.
+        let granted = &mending - &self.enforce;
+        policy.enforce.extend(mending);
+        if !errand.deletes.is_empty() {
+            policy.enforce.extend([Feature::Cleanup, Feature::Teardown]);
+        }
         for rule in &mut policy.rules {
-            // A rule that takes away what the policy enforces goes on doing so.
             for own in rule.enforce.iter_mut().filter(|it| !it.is_empty()) {
                 own.extend(&granted);
             }
@@ -23,8 +26,8 @@ impl Policy {
         let none = Some(Duration::ZERO);
         let waits = Waits { settle: none, grace: none, address_grace: none, teardown_grace: none };
         waits.apply(&mut policy.limits, |_, own| own);
-        if !errand.adopts.is_empty() {
-            let networks = Some(Patterns::of(errand.adopts.iter().map(|id| id.as_str())));
+        if !errand.adopts_in.is_empty() {
+            let networks = Some(Patterns::of(errand.adopts_in.iter().map(|id| id.as_str())));
             let (values, enforce, limits) = Default::default();
             let (name, selectors) =
                 ("netmend fix".to_owned(), Match { networks, ..Match::default() });

@@ -129,8 +129,8 @@ pub enum Command {
     Plan,
     /// `netmend apply`, with one of the policy's limits raised.
     Apply(Option<(Limit, usize)>),
-    /// The same for a `netmend fix` that has been typed.
-    Again(String, Limit, usize),
+    /// The same for a `netmend fix` that has the filters of this run.
+    Again(String, Option<(Limit, usize)>),
     Doctor,
     PrintTerraform,
     Explain(ResourceId),
@@ -239,7 +239,8 @@ impl fmt::Display for Command {
             Self::Plan => "netmend plan".to_owned(),
             Self::Apply(None) => "netmend apply".to_owned(),
             Self::Apply(Some((limit, n))) => format!("netmend apply {} {n}", limit.flag()),
-            Self::Again(typed, limit, n) => format!("{typed} {} {n}", limit.flag()),
+            Self::Again(typed, None) => typed.clone(),
+            Self::Again(typed, Some((limit, n))) => format!("{typed} {} {n}", limit.flag()),
             Self::Doctor => "netmend doctor".to_owned(),
             Self::PrintTerraform => "netmend plan --output terraform".to_owned(),
             Self::Lift(None) => "netmend resume --hold-only".to_owned(),

@@ -90,6 +90,12 @@ impl FoundCluster {
         found
     }
 
+    /// Clusters of one name in different networks are not the same.
+    pub(super) fn is(&self, Sighting { cluster, scope, .. }: &Sighting<'_>) -> bool {
+        let networks: BTreeSet<_> = cluster.networks.iter().map(|(_, id)| &id.0).collect();
+        self.name == cluster.name && self.scope == *scope && self.networks.iter().eq(networks)
+    }
+
     pub(super) fn block(&mut self, blockers: impl IntoIterator<Item = Blocker>) {
         for blocker in blockers {
             if !self.blockers.contains(&blocker) {

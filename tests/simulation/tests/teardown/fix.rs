@@ -82,6 +82,7 @@ impl Case {
         for settings in [
             "rules = [{ name = 'prod', match = {}, enforce = [] }]",
             "rules = [{ name = 'prod', match = { clusters = 'dead' }, values.netmend-hold = 'true' }]",
+            "rules = [{ name = 'prod', match = {}, enforce = ['associate'] }]",
             "enforce = ['cleanup', 'teardown']\nrules = [{ name = 'prod', match = {}, enforce = ['associate'] }]",
         ] {
             assert_refused(
@@ -109,16 +110,54 @@ const TERRAFORM: &str = r#"
 "#;
 
 #[test]
-fn a_network_or_its_cluster_takes_what_no_tag_owns_and_nothing_beside_it() {
-    for target in ["vpc-ci", "cluster/ci"] {
-        for (flag, keeps_address) in [("", true), ("--addresses", false)] {
-            let rig = Rig::sketch(TERRAFORM, "enforce = ['cleanup', 'teardown']").unwrap();
-            let (report, _) = fix(&rig, &format!("--delete {flag} {target}")).unwrap();
-            let left =
-                ["nat-ci", "rtb-private", "eipalloc-ci", "nat-other"].map(|it| exists(&rig, it));
-            assert_eq!(left, [false, false, keeps_address, true], "{target} {flag}: {report:#?}");
-        }
+fn a_network_takes_what_no_tag_owns_and_nothing_beside_it() {
+    for (flag, keeps_address) in [("", true), ("--addresses", false)] {
+        let rig = Rig::sketch(TERRAFORM, "enforce = ['cleanup', 'teardown']").unwrap();
+        let (report, _) = fix(&rig, &format!("--delete {flag} vpc-ci")).unwrap();
+        let left = ["nat-ci", "rtb-private", "eipalloc-ci", "nat-other"].map(|it| exists(&rig, it));
+        assert_eq!(left, [false, false, keeps_address, true], "{flag}: {report:#?}");
+        assert_eq!(
+            report.findings.iter().any(|it| it.message.contains("add --addresses")),
+            keeps_address
+        );
     }
+}
+
+#[test]
+fn a_cluster_takes_nothing_of_a_network_in_which_it_was_a_guest() {
+    let rig = Rig::sketch(TERRAFORM, "").unwrap();
+    assert_refused(
+        &rig,
+        "--delete --addresses cluster/ci",
+        "netmend fix --delete --addresses vpc-ci",
+    );
+}
+
+#[test]
+fn a_filter_that_hides_a_namesake_does_not_add_it_to_the_target() {
+    let sketch = TERRAFORM
+        .replace("capa other", "capa ci")
+        .replace("address = \"eipalloc-ci\"", "owner = 'capa ci'");
+    let rig = Rig::sketch(&sketch, "").unwrap();
+    let (snapshot, id) = (finish(rig.snapshot()), |name| rig.world.id(name).unwrap());
+    let mut audit = snapshot.audit(&rig.policy);
+    audit.narrow(&[&id("vpc-ci")]);
+    let request =
+        FixRequest { targets: vec!["cluster/ci".into()], delete: true, ..FixRequest::default() };
+    let errand =
+        snapshot.prepare(&rig.policy, &audit, &request, "").unwrap().policy.errand.unwrap();
+    assert!(
+        errand.deletes.contains(&id("nat-ci")) && !errand.deletes.contains(&id("nat-other")),
+        "{errand:#?}"
+    );
+}
+
+#[test]
+fn a_tag_that_cannot_be_read_keeps_its_resource() {
+    let rig = Rig::sketch(TERRAFORM, "").unwrap();
+    play(&rig, "tag nat-ci netmend-cleanup never");
+    let (report, _) = fix(&rig, "--delete --now vpc-ci").unwrap();
+    assert!(exists(&rig, "nat-ci"), "{report:#?}");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use netmend_core::id::{Provider, ResourceId};
 use netmend_core::model::{Kind, tag};
-use netmend_core::policy::{Feature, Policy};
+use netmend_core::policy::Policy;
 use netmend_core::report::SetTag;
 use netmend_core::snapshot::Snapshot;
 use netmend_core::tags::Key;
@@ -65,15 +65,9 @@ pub fn keeping(network: &ResourceId, tags: &[&SetTag], snapshot: &Snapshot) -> S
         selectors: vec![("networks", network.to_string())],
         values: own.iter().map(|it| (it.key.to_string(), it.value.clone())).collect(),
     };
-    let features = snapshot
-        .policy
-        .enforce
-        .iter()
-        .chain(&[Feature::Associate, Feature::Mirror])
-        .sorted()
-        .dedup();
     let entries = others.iter().map(|it| entry(&it.id, &it.key.to_string(), &it.value)).join("");
-    format!("{}enforce = {}\n{entries}", draft.to_toml(), json!(features.collect_vec()))
+    // A rule with an `enforce` of its own would undo an earlier rule that protects the network.
+    draft.to_toml() + &entries
 }
 
 /// On Azure the tags that mend a network go on the VNet, which a rule can single out.

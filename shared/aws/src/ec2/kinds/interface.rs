@@ -18,7 +18,15 @@ use crate::error::{Malformed, gone_is_fine, required_text};
 const CONTROL_PLANE: &str = "Amazon EKS ";
 
 /// How the services that keep data begin their interfaces' descriptions.
-const STORES: [&str; 4] = ["RDSNetworkInterface", "ElastiCache ", "EFS mount target ", "ES "];
+const STORES: [&str; 7] = [
+    "RDSNetworkInterface",
+    "RedshiftNetworkInterface",
+    "DMSNetworkInterface",
+    "ElastiCache ",
+    "EFS mount target ",
+    "ES ",
+    "[DO NOT DELETE] ENI managed by Amazon MSK",
+];
 
 impl Described for Interface {
     /// Interfaces are wordy, and a page must fit in a small function's memory. EC2 can hide those

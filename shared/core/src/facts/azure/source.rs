@@ -121,6 +121,13 @@ impl<'a> Source<'a> {
         let (table, uid) = match (self.routing, self.table) {
             (Routing::Gone, _) => return (!settled).then(|| self.before.clone()),
             (Routing::NotRouted, _) if settled => (None, None),
+            // An errand may have guessed a table that no node subnet has, and the function must not.
+            (_, Some(table))
+                if vnet.facts.policy.errand.is_some()
+                    && self.nodes.iter().all(|it| it.table.as_ref() != Some(&table.id)) =>
+            {
+                before
+            }
             (Routing::Routed | Routing::Leaving, Some(table)) => {
                 (Some(table.id.clone()), table.uid.clone())
             }

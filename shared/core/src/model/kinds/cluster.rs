@@ -40,6 +40,11 @@ model! {
 }
 
 impl Cluster {
+    /// Whether its outbound type is one of those that go through a NAT gateway.
+    pub fn needs_a_gateway(&self) -> bool {
+        self.outbound.as_ref().is_some_and(|it| it.to_lowercase().ends_with("natgateway"))
+    }
+
     /// Whether a machine or a NIC is one of its nodes'.
     pub fn has_in_node_group(&self, id: &ResourceId) -> bool {
         id.group().as_ref() == Some(&self.node_group)

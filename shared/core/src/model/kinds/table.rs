@@ -85,6 +85,11 @@ impl Table {
         live.any(|route| route.to.is_ipv4_default() || route.may_cover_anything())
     }
 
+    pub fn leads_out_over_ipv6(&self) -> bool {
+        let mut live = self.routes.iter().filter(|route| !route.blackhole);
+        live.any(|route| route.to.is_default() && !route.to.is_ipv4_default())
+    }
+
     pub fn is_public(&self) -> bool {
         self.routes.iter().any(|route| matches!(route.via, Hop::Internet(_)))
     }

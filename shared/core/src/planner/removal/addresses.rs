@@ -42,8 +42,13 @@ fn remember_addresses(facts: &Facts<'_>, scope: &Scope, nat: &Nat) {
     for address in &nat.addresses {
         facts.memory.observe(scope, address, |state| {
             let last = LastNat { id: nat.id.0.clone(), network: nat.network.clone(), consents };
-            state.cleanup.last_nat = (consents || owned || is_ruled).then_some(last);
-            state.cleanup.was_shared = is_ruled && is_shared;
+            // An errand may lack the policy whose rules need these, and so it only adds to them.
+            let keeps = facts.policy.errand.is_some();
+            let is_tied =
+                consents || owned || is_ruled || (keeps && state.cleanup.last_nat.is_some());
+            state.cleanup.last_nat = is_tied.then_some(last);
+            state.cleanup.was_shared =
+                is_shared && (is_ruled || (keeps && state.cleanup.was_shared));
             if nat.state == State::Ready {
                 state.cleanup.restart_grace();
             }

@@ -41,7 +41,8 @@ impl Candidate<'_, '_> {
             self.note(|state| state.links.seen_in = seen_in);
         }
         let effective = self.effective();
-        if effective.unknown.is_none() {
+        // An errand may lack the policy that has the protecting rules.
+        if effective.unknown.is_none() && facts.policy.errand.is_none() {
             self.note(|state| state.cleanup.protected_by.clone_from(&effective.protected_by));
         }
 

@@ -63,6 +63,10 @@ phrases! {
     Doubt {
         Path { from: String, aim: Aim, why: Unseen } => "{from} may not reach {aim}. {why}";
         WhichTable { cluster: String } => "netmend cannot tell which table cluster {cluster} writes its pod routes to.";
+        Backend { gateway: ResourceId } =>
+            "Gateway {gateway:#} has a backend whose address netmend does not know, such as a host name.";
+        Targets { balancer: String } =>
+            "Load balancer {balancer} has a listener none of whose targets is running in this VPC.";
         Older { why: Blindness } => "{why}";
         MayBePrivate { fault: Fault } =>
             "Its nodes have no way out, and no endpoints for their images. They may be private on purpose. {fault}";

@@ -16,7 +16,8 @@ evidence! {
         OnAMirror { table: TableId, cluster: String } => Converged,
             "It is on {table}, which has copies of the pod routes of cluster {cluster}.";
         Lacks { table: TableId, cluster: String, zone: String } => MissingAssociation,
-            "It lacks the routes of {table}, the table of cluster {cluster} for {zone}.";
+            "It lacks the routes of {table}{}.",
+            if table.as_str().eq_ignore_ascii_case(cluster) { String::new() } else { format!(", the table of cluster {cluster} for {zone}") };
         BlocksDeletion { table: TableId } => ClusterLeaving,
             "Somebody tried to delete {table}, and netmend's association was in the way. The subnet \
              goes back to the main table.";

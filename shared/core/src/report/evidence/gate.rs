@@ -23,9 +23,9 @@ evidence! {
         OpensAWayOut { fix: Command } => RouteImpact,
             "Mending it would give it a way out, which it may be without on purpose. To do that, name it: `{fix}`.";
         Recent { gateway: ResourceId, was_made: bool, at: Timestamp, quiet: Duration } => InUse,
-            "NAT gateway {gateway:#} {} at {at:.0}, which is less than {} ago. Its cluster may be about \
+            "NAT gateway {gateway:#} {} at {at:.0}, which is less than {} hours ago. Its cluster may be about \
              to start, or to come back. To delete all the same, add --now.",
-            if *was_made { "was made" } else { "carried traffic" }, duration(*quiet);
+            if *was_made { "was made" } else { "carried traffic" }, quiet.as_secs() / 3600;
         AllHeld { until: Option<Timestamp>, note: String, lift: Command } => Held,
             "Everything is held{}. To lift the hold, run `{lift}`.", terms(*until, note);
         HeldByCommand { on: Target, until: Option<Timestamp>, note: String, lift: Command } => Held,
@@ -87,7 +87,7 @@ impl Veto {
     pub fn over(account: Account, limit: Limit, total: usize, policy: &Policy) -> Self {
         let (allowed, window) = (policy.limits.of(limit), policy.limits.window);
         let apply = match &policy.errand {
-            Some(errand) => Command::Again(errand.typed.clone(), limit, total),
+            Some(errand) => Command::Again(errand.typed.clone(), Some((limit, total))),
             None => Command::Apply(Some((limit, total))),
         };
         Self::Over { account, limit, total, allowed, window, apply }

@@ -1,6 +1,6 @@
 //! The audit of one account, as it is being made.
 
-use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::rc::Rc;
 
 use super::result::{Audit, Entry, Topic, Unsure};
@@ -10,15 +10,14 @@ use crate::gate::Adviser;
 use crate::id::{NetworkId, ResourceId, Scope};
 use crate::model::Subnet;
 use crate::report::Decision;
-use crate::report::evidence::{Doubt, Evidence, Proposal};
+use crate::report::evidence::{Evidence, Proposal};
 
 pub struct Auditor<'f, 'a> {
     pub facts: &'f Facts<'a>,
     pub audit: &'f mut Audit,
     pub adviser: Adviser<'f, 'a>,
     pub flows: Rc<Flows<'f, 'a>>,
-    /// What a cluster's flows pass, or what would mend one. It is no waste.
-    pub needed: BTreeSet<ResourceId>,
+
     /// The network that is being examined, and every filter, as the advice so far would leave them.
     pub advised: Option<Changes>,
 }
@@ -51,7 +50,7 @@ impl Auditor<'_, '_> {
         self.audit.entries.push(Entry { topic, finding, evidence, fix, cluster, repair: None });
     }
 
-    pub fn doubt(&mut self, Site { scope, network, resource }: Site<'_>, doubt: &Doubt) {
+    pub fn doubt(&mut self, Site { scope, network, resource }: Site<'_>, doubt: &dyn Display) {
         let (resource, scope, network) = (resource.clone(), scope.clone(), network.clone());
         let unsure = Unsure { resource, scope, network, message: doubt.to_string() };
         let mut here =

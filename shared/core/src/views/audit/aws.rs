@@ -73,7 +73,7 @@ impl<'f, 'a> Auditor<'f, 'a> {
             // A default route that is dead has been reported with its table.
             let has_route = vpc.table_of(id)?.routes.iter().any(|route| route.to.is_ipv4_default());
             if let Some(subnet) = subnet.filter(|_| !has_route && clusters.iter().all(is_new)) {
-                self.needed.extend(
+                self.audit.needed.extend(
                     facts
                         .unrouted_gateways(scope, &vpc.network.id)?
                         .iter()

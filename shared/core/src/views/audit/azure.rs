@@ -89,6 +89,15 @@ impl<'f, 'a> Auditor<'f, 'a> {
             self.check_ways_out(cluster, &[]);
             self.check_nodes(cluster);
         }
+        // A stopped cluster has no flows, but needs its gateway when it starts.
+        for source in near.local {
+            let Some(aks) = source.cluster.filter(|it| it.stopped && it.needs_a_gateway()) else {
+                continue;
+            };
+            let bare = source.nodes.iter().filter(|it| it.nat.is_none());
+            let spare = bare.flat_map(|it| self.flows.paths(scope).spare_gateways(it, Some(aks)));
+            self.audit.needed.extend(spare.map(|it| it.id.0.clone()));
+        }
         for subnet in subnets {
             let is_named = |word: &String| word.eq_ignore_ascii_case(subnet.id.name());
             let asked = if near.local.iter().any(|it| it.has_nodes_in(subnet) && it.needs_routes())

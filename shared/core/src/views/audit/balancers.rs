@@ -11,12 +11,13 @@ use super::residents::Resident;
 use crate::flow::{Asker, Host, Target};
 use crate::id::Scope;
 use crate::model::{Backend, Balancer, Subnet};
+use crate::owner;
 use crate::path::same_version;
 use crate::ports::{Ports, TCP};
 use crate::report::evidence::{Aim, Doubt};
 
 impl<'f> Auditor<'f, '_> {
-    /// A load balancer is a cluster's if it sends to that cluster's nodes or pods.
+    /// A load balancer is a cluster's if it has that cluster's tag, or sends to its nodes or pods.
     pub(super) fn check_balancers(
         &mut self,
         scope: &'f Scope,
@@ -47,13 +48,28 @@ impl<'f> Auditor<'f, '_> {
                 }
             };
             let name = Balancer::parts(id).map_or(id.name(), |(_, name)| name);
+            let tagged = balancer.iter().flat_map(|it| owner::memberships(&it.tags));
+            let tagged = { tagged }
+                .find_map(|name| clusters.iter().find(|it| it.name.eq_ignore_ascii_case(name)));
             let mut groups = HashMap::<_, (&Resident<'f>, Vec<Host<'f>>)>::new();
             for listener in balancer.iter().flat_map(|it| &it.listeners) {
-                for (pool, member) in
+                let members = || {
                     listener.pools.iter().flat_map(|it| it.members.iter().map(move |one| (it, one)))
+                };
+                let is_lost = |it: &Backend| !matches!(it, Backend::Other(_)) && find(it).is_none();
+                if tagged.is_some()
+                    && members().map(|it| is_lost(&it.1.target)).all_equal_value() == Ok(true)
                 {
+                    self.doubt(
+                        Site::subnet(scope, first.subnet),
+                        &Doubt::Targets { balancer: name.to_owned() },
+                    );
+                }
+                for (pool, member) in members() {
                     let Some(host) = find(&member.target) else { continue };
-                    let Some(cluster) = clusters.iter().find(|it| it.has(&host)) else { continue };
+                    let Some(cluster) = clusters.iter().find(|it| it.has(&host)).or(tagged) else {
+                        continue;
+                    };
                     // Such a target sees each client's own address. Only its health checks come from the balancer.
                     let port = match pool.keeps_source {
                         true => (TCP, member.health_port.unwrap_or(member.port)),
@@ -63,6 +79,7 @@ impl<'f> Auditor<'f, '_> {
                     groups.entry(key).or_insert((cluster, Vec::new())).1.push(host);
                 }
             }
+            let mut askers = HashMap::new();
             for ((_, (protocol, port), crosses_zones, _), (cluster, hosts)) in
                 groups.into_iter().sorted_by_key(|it| it.0)
             {
@@ -74,15 +91,17 @@ impl<'f> Auditor<'f, '_> {
                 let (senders, ports) =
                     (own.iter().filter(reaches).cloned().collect_vec(), Ports::one(protocol, port));
                 let aim = Aim::Named { name: format!("its targets here on {ports}") };
-                let ids = cluster.own.iter().copied().chain(own.iter().filter_map(Host::id));
-                let asker = Asker::Cluster(Rc::new(ids.collect()));
+                let asker = askers.entry(&cluster.name).or_insert_with(|| {
+                    let ids = cluster.own.iter().copied().chain(own.iter().filter_map(Host::id));
+                    Asker::Cluster(Rc::new(ids.collect()))
+                });
                 let need = Need::of_subnet(
                     scope,
                     subnet,
                     aim,
                     hosts.into_iter().map(Target::host).collect(),
                 );
-                let need = need.by(&senders, &asker).on([ports]);
+                let need = need.by(&senders, asker).on([ports]);
                 self.check(&Need { from: Some(format!("Load balancer {name}")), ..need });
             }
         }

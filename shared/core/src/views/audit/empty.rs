@@ -25,7 +25,7 @@ impl Auditor<'_, '_> {
             let named = roster.named_in(network);
             // A cluster that lives or can wake may need its network at any time.
             if named.iter().filter_map(|at| roster.clusters.get(*at)).any(|it| !it.is_over())
-                || fixtures.iter().any(|it| self.needed.contains(&it.id))
+                || fixtures.iter().any(|it| self.audit.needed.contains(&it.id))
             {
                 continue;
             }
@@ -35,7 +35,7 @@ impl Auditor<'_, '_> {
                 }
                 Some(why) if fixtures.iter().any(|it| !listed.has(&it.id)) => {
                     let at = Site { scope, network, resource: network };
-                    self.suspect(at, &MayBeLeft::Network { why: why.clone() });
+                    self.doubt(at, &MayBeLeft::Network { why: why.clone() });
                 }
                 Some(_) => {}
             }

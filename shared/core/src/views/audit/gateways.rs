@@ -104,9 +104,12 @@ impl<'f, 'a> Auditor<'f, 'a> {
         for backend in &gateway.backends {
             let own = ports.get(backend).into_iter().flatten().copied().sorted().collect_vec();
             // No rule sends to a backend that has no port.
-            let Some(address) =
-                self.address_of(scope, backend).filter(|_| !own.is_empty() || ports.is_empty())
-            else {
+            if own.is_empty() && !ports.is_empty() {
+                continue;
+            }
+            let Some(address) = self.address_of(scope, backend) else {
+                let at = Site::subnet(scope, subnet);
+                self.doubt(at, &Doubt::Backend { gateway: gateway.id.clone() });
                 continue;
             };
             let fitting = ranks.iter().map(|all| {

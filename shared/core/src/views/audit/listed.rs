@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::auditor::{Auditor, Site};
-use super::result::{Audit, Entry, Topic, Unsure};
+use super::auditor::Auditor;
+use super::result::{Audit, Entry, Topic};
 use crate::facts::Fixture;
 use crate::id::ResourceId;
 use crate::report::Decision;
-use crate::report::evidence::{Leftover, MayBeLeft};
+use crate::report::evidence::Leftover;
 use crate::text::cents;
 
 /// Where among an audit's entries each wasted resource of one scope is.
@@ -56,11 +56,5 @@ impl Auditor<'_, '_> {
         if let Some(cluster) = cluster.and_then(|index| self.audit.clusters.get_mut(index)) {
             cluster.monthly_usd = cents(cluster.monthly_usd + price.unwrap_or_default());
         }
-    }
-
-    /// What a read that the role may not make could have shown to be waste.
-    pub(super) fn suspect(&mut self, Site { scope, network, resource }: Site<'_>, why: &MayBeLeft) {
-        let (resource, scope, network) = (resource.clone(), scope.clone(), network.clone());
-        self.audit.unknown.push(Unsure { resource, scope, network, message: why.to_string() });
     }
 }

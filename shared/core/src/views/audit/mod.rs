@@ -68,8 +68,7 @@ fn examine(facts: &Facts<'_>, scopes: &[&Scope], audit: &mut Audit) {
     audit.clusters.extend(roster.clusters.iter().map(|it| FoundCluster::new(facts, it)));
     let changes = Changes::default();
     let (flows, adviser) = (Flows::new(facts, &changes).into(), Adviser::new(facts));
-    let mut auditor =
-        Auditor { facts, audit, flows, adviser, needed: Default::default(), advised: None };
+    let mut auditor = Auditor { facts, audit, flows, adviser, advised: None };
     // A read that the role need not allow is no failure, but what it hides must not pass for well.
     for it in &roster.clusters {
         if let (Err(why @ Unknown::NotAllowed { .. }), Some((scope, network))) =

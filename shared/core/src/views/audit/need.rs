@@ -77,7 +77,7 @@ impl<'f> Auditor<'f, '_> {
     /// There is no trip if nothing is at one of the ends.
     pub(super) fn follow(&mut self, need: &Need<'f>) -> Option<Trip<'f>> {
         let trip = self.flows.follow(&need.flow)?;
-        self.needed.extend(trip.legs.iter().map(|leg| leg.at.clone()));
+        self.audit.needed.extend(trip.legs.iter().map(|leg| leg.at.clone()));
         // A cluster with one IP version has no need of a subnet with only the other.
         (!matches!(trip.fault, Some(Fault::OtherVersion { .. }))).then_some(trip)
     }
@@ -140,6 +140,7 @@ impl<'f> Auditor<'f, '_> {
             return self.add_broken(need.site(), what, Some(fix), repair);
         }
         let proposals = parts.iter().map(|(_, it)| it).collect_vec();
+        proposals.iter().for_each(|it| self.keep_for(it));
         let repair = self.repair(need.site(), need.subnet, need.pods(), &proposals);
         let fix = self.adviser.judge_together(parts);
         if fix.as_ref().is_some_and(|it| !it.commands.is_empty()) {
@@ -155,11 +156,31 @@ impl<'f> Auditor<'f, '_> {
         between: Option<(&Subnet, Option<&Pods<'_>>)>,
         Breakage { what, fix }: Breakage,
     ) {
+        fix.iter().for_each(|it| self.keep_for(it));
         let repair = between
             .zip(fix.as_ref())
             .and_then(|((subnet, pods), fix)| self.repair(at, subnet, pods, &[fix]));
         let fix = fix.map(|it| self.adviser.judge(at.scope, it));
         self.add_broken(at, &what, fix, repair);
+    }
+
+    /// Notes the tables and gateways that a proposal would put to use, even if its commands are withheld.
+    fn keep_for(&mut self, proposal: &Proposal) {
+        let needed = &mut self.audit.needed;
+        for step in proposal.commands.iter().filter_map(Command::step) {
+            match step {
+                Step::SetRoutes { changes, .. } => {
+                    let routes = changes.iter().flat_map(|it| &it.after);
+                    needed.extend(routes.flat_map(|it| it.via.targets()).map(ResourceId::new));
+                }
+                Step::SetTable { after, .. } => {
+                    needed.extend(after.iter().map(|it| ResourceId::new(&it.to_string())));
+                }
+                Step::SetNat { after, .. } => needed.extend(after.iter().map(|it| it.0.clone())),
+                Step::CreateTable { .. } | Step::NameTable { .. } | Step::Delete { .. } => {}
+                Step::SetRecords { .. } | Step::CreateLink { .. } => {}
+            }
+        }
     }
 
     fn add_broken(
@@ -169,12 +190,6 @@ impl<'f> Auditor<'f, '_> {
         fix: Option<Fix>,
         repair: Option<Repair>,
     ) {
-        for step in fix.iter().flat_map(|it| &it.commands).filter_map(Command::step) {
-            if let Step::SetRoutes { changes, .. } = step {
-                let routes = changes.iter().flat_map(|it| &it.after);
-                self.needed.extend(routes.flat_map(|it| it.via.targets()).map(ResourceId::new));
-            }
-        }
         self.add(Topic::Broken, at, what, None);
         self.audit
             .entries

@@ -41,7 +41,7 @@ impl Auditor<'_, '_> {
                 (&it.stranded, it.cluster.networks.first())
             {
                 let why = MayBeLeft::Machines { cluster: cluster(), why: why.clone() };
-                self.suspect(Site { scope, network, resource: network }, &why);
+                self.doubt(Site { scope, network, resource: network }, &why);
             }
         }
         self.find_dead_peerings(scope);

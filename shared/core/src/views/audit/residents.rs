@@ -10,7 +10,7 @@ use crate::facts::Known;
 use crate::facts::azure::Source;
 use crate::flow::{Asker, Device, Flows, Host, Target};
 use crate::id::{ResourceId, Scope, SubnetId};
-use crate::model::{Cluster, SecurityGroup, State, Subnet};
+use crate::model::{Cluster, Machine, SecurityGroup, State, Subnet};
 use crate::owner;
 use crate::report::evidence::Aim;
 
@@ -93,8 +93,9 @@ pub fn residents<'f>(
     }
 
     let mut residents = Vec::new();
-    for (key, (name, seen)) in found {
+    for (key, (name, mut seen)) in found {
         let control_plane = planes.get(&key).cloned().unwrap_or_default();
+        drop_bystanders(flows, &control_plane, &mut seen);
         let all = || seen.values().flat_map(|(_, hosts)| hosts);
         let own: HashSet<&ResourceId> = all().chain(&control_plane).filter_map(Host::id).collect();
         let source = sources.iter().find(|it| it.name.eq_ignore_ascii_case(&name));
@@ -114,6 +115,28 @@ pub fn residents<'f>(
         residents.push(Resident { name, aks, posts, control_plane, own: own.into() });
     }
     Ok(residents)
+}
+
+/// Default tags often mark a bastion or a VPN as `shared` with a cluster. Beside a cluster's own
+/// machines, one that is only `shared` is a node only if it is in a security group of theirs.
+fn drop_bystanders<'f>(flows: &Flows<'f, '_>, control_plane: &[Host<'f>], seen: &mut Seen<'f>) {
+    let is_only_shared = |host: &Host<'f>| {
+        let machine =
+            host.machine().and_then(|id| flows.facts.view.found_one::<Machine>(host.account(), id));
+        machine.is_some_and(|it| host.is_on_aws() && owner::is_only_shared(&it.tags))
+    };
+    let own = seen.values().flat_map(|it| &it.1).filter(|it| !is_only_shared(it));
+    let groups: HashSet<_> = own.chain(control_plane).flat_map(|it| it.groups().to_vec()).collect();
+    let is_bystander = |host: &Host<'f>| {
+        !groups.is_empty()
+            && is_only_shared(host)
+            && !host.groups().iter().any(|it| groups.contains(it))
+    };
+    seen.retain(|_, (_, hosts)| {
+        let had_none = hosts.is_empty();
+        hosts.retain(|it| !is_bystander(it));
+        had_none || !hosts.is_empty()
+    });
 }
 
 /// A Fargate pod is an interface with no machine, in the security group that EKS made for its cluster.

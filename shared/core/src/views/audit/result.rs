@@ -37,7 +37,7 @@ pub struct Entry {
     pub repair: Option<Repair>,
 }
 
-/// What `fix` asks of the planner, to mend one entry. Waste has only the tags.
+/// What `fix` asks of the planner, to mend one entry. An entry about waste fills in only `tags`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Repair {
     /// The subnets and tables that the planner is to decide about.
@@ -71,6 +71,10 @@ pub struct Audit {
     pub clusters: Vec<FoundCluster>,
     pub unknown: Vec<Unsure>,
     pub flows: BTreeMap<NetworkId, Tally>,
+    /// What a cluster's flows pass, or what would mend one. It is no waste, and `fix` does not delete it.
+    pub needed: BTreeSet<ResourceId>,
+    /// The clusters that have nodes in each subnet.
+    pub residents: BTreeMap<ResourceId, Vec<String>>,
     /// The networks to which it has been narrowed.
     pub only: Option<BTreeSet<ResourceId>>,
 }

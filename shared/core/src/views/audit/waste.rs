@@ -20,7 +20,7 @@ impl Auditor<'_, '_> {
         let (facts, start) = (self.facts, self.audit.entries.len());
         for item in facts.items(scope).filter(|it| it.kind.spec().cleanup().is_some()) {
             let is_needed =
-                self.needed.contains(facts.gateway_of(item).unwrap_or(item).resource.id);
+                self.audit.needed.contains(facts.gateway_of(item).unwrap_or(item).resource.id);
             // A table costs nothing, so only one that cleanup would take is worth a line.
             let is_listed = item.kind != Kind::Table || is_owned(item);
             if is_listed

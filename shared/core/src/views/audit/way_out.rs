@@ -41,6 +41,10 @@ impl<'f> Auditor<'f, '_> {
         cluster: &Resident<'f>,
         cut_off: &[(&SubnetId, Breakage)],
     ) {
+        for post in &cluster.posts {
+            let here = self.audit.residents.entry(post.subnet.id.0.clone()).or_default();
+            here.push(cluster.name.clone());
+        }
         let kind = cluster.aks.and_then(|it| it.outbound.as_deref()).map(str::to_lowercase);
         if matches!(kind.as_deref(), Some("none" | "block")) {
             return;
@@ -57,6 +61,15 @@ impl<'f> Auditor<'f, '_> {
                 self.report(need, trip);
                 continue;
             };
+            // The VPC CNI sends the pods of such a subnet out through their node's first interface.
+            if post
+                .nodes
+                .iter()
+                .all(|it| it.is_on_aws() && it.machine().is_some() && !it.is_primary())
+                && !post.nodes.is_empty()
+            {
+                continue;
+            }
             let has_spare = self.keep_spare_gateways(cluster, post);
             let private = self.through_endpoints(cluster, post);
             let works = |it: &Private<'f>| matches!(it, Private::Traced(it) if it.1.verdict() != Verdict::Broken);
@@ -96,7 +109,7 @@ impl<'f> Auditor<'f, '_> {
             }
             Provider::Azure => self.flows.paths(scope).spare_gateways(subnet, cluster.aks),
         };
-        self.needed.extend(spare.iter().map(|it| it.id.0.clone()));
+        self.audit.needed.extend(spare.iter().map(|it| it.id.0.clone()));
         let is_its = |name: &str| {
             let names = self.facts.view.aliases(scope, name);
             names.iter().any(|it| it.eq_ignore_ascii_case(&cluster.name))

@@ -1,28 +1,32 @@
 //! What a target names for deletion. The planner then decides about each, as it does about what is tagged.
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::target::Aimed;
 use crate::facts::{Facts, Item, Known, Located};
 use crate::id::{NetworkId, Provider, Scope, Target};
 use crate::model::{Interface, Kind, Machine, Table};
+use crate::owner;
 use crate::policy::{Errand, Policy};
 use crate::report::evidence::{Evidence, NotDeleted};
-use crate::report::{Decision, Finding, FixRequest};
+use crate::report::{Command, Decision, Finding, FixRequest};
 use crate::snapshot::Snapshot;
 use crate::tags::{Key, Keyword};
+use crate::views::audit::Audit;
 use crate::views::clusters::{FoundCluster, Liveness};
 use crate::work::Work;
 
 impl Snapshot {
-    /// Adds a target's resources to an errand, and returns where the planner must look. Or says why none may go.
+    /// Adds a target's resources to an errand, and returns where the planner must look, with a finding
+    /// for what the request leaves out. Or says why none may go.
     pub(super) fn deletions(
         &self,
         policy: &Policy,
+        audit: &Audit,
         target: &Aimed<'_>,
         request: &FixRequest,
         errand: &mut Errand,
-    ) -> Result<Vec<Work>, Box<Finding>> {
+    ) -> Result<(Vec<Work>, Vec<Finding>), Box<Finding>> {
         let (scope, about, clusters) = match target {
             Aimed::Resource(it) => (&it.scope, Target::from(&it.resource), Vec::new()),
             Aimed::Network(it, clusters) => {
@@ -51,19 +55,51 @@ impl Snapshot {
             let items = named(&facts, &scopes, target)
                 .map_err(|why| refuse(&why))?
                 .map_err(|why| refuse(&why))?;
-            let is_part = !matches!(target, Aimed::Resource(_));
-            let (kept, items): (Vec<_>, Vec<_>) =
-                items.into_iter().partition(|it| it.kind == Kind::Address && !request.addresses);
-            if items.is_empty() {
-                return Err(refuse(&if kept.is_empty() {
-                    NotDeleted::Nothing
-                } else {
-                    NotDeleted::OnlyAddresses
-                }));
+            let (mut kept, items): (Vec<_>, Vec<_>) = items.into_iter().partition_map(|item| {
+                let why =
+                    if audit.needed.contains(facts.gateway_of(item).unwrap_or(item).resource.id) {
+                        NotDeleted::Needed
+                    } else if item.kind == Kind::Address && !request.addresses {
+                        NotDeleted::Address
+                    } else {
+                        return Either::Right(item);
+                    };
+                Either::Left(Decision::new(item.scope, item.resource.id, &why).finding)
+            });
+            // A cluster may have been only a guest in a VPC, so naming it adopts nothing.
+            let vpcs = items.iter().filter_map(|it| apart_in(&facts, *it)).unique().collect_vec();
+            let items = match target {
+                Aimed::Resource(_) => items,
+                Aimed::Network(..) => {
+                    errand.adopts_in.extend(vpcs.iter().map(|it| it.0.clone()));
+                    items
+                }
+                Aimed::Cluster(..) => {
+                    kept.extend(vpcs.iter().map(|vpc| {
+                        let wider =
+                            FixRequest { targets: vec![vpc.to_string()], ..request.clone() };
+                        let fix = Command::Again(format!("{wider}{}", errand.filters), None);
+                        *refuse(&NotDeleted::Guest { network: vpc.0.clone(), fix })
+                    }));
+                    let is_kept = |it: &Item<'_>| {
+                        apart_in(&facts, *it).is_some() && owner::owner(it.resource.tags).is_none()
+                    };
+                    items.into_iter().filter(|it| !is_kept(it)).collect()
+                }
+            };
+            if items.is_empty() && kept.is_empty() {
+                return Err(refuse(&NotDeleted::Nothing));
             }
-            Ok(items.into_iter().map(|item| ask(&facts, item, is_part, errand)).collect())
+            let is_part = !matches!(target, Aimed::Resource(_));
+            Ok((items.into_iter().map(|item| ask(&facts, item, is_part, errand)).collect(), kept))
         })
     }
+}
+
+/// The VPC of a resource or of its gateway, if no cluster owns a gateway or a table there.
+fn apart_in<'i>(facts: &'i Facts<'_>, item: Item<'i>) -> Option<&'i NetworkId> {
+    let vpc = facts.gateway_of(item).unwrap_or(item).resource.network;
+    vpc.filter(|vpc| facts.is_built_apart(item.scope, vpc) == Ok(true))
 }
 
 fn named<'i>(
@@ -110,9 +146,7 @@ fn named<'i>(
                     .ok()
                     .flatten()
                     .and_then(|tie| roster.find(facts, *it, tie.cluster));
-                index
-                    .and_then(|at| roster.clusters.get(at))
-                    .is_some_and(|it| it.cluster.name == cluster.name)
+                index.and_then(|at| roster.clusters.get(at)).is_some_and(|it| cluster.is(it))
             };
             items.extend(all.filter(is_its));
         }
@@ -120,7 +154,7 @@ fn named<'i>(
     Ok(Ok(items))
 }
 
-/// Whether it is worth a finding as part of something larger.
+/// Whether a resource can go as part of a network or a cluster.
 fn is_deletable(facts: &Facts<'_>, item @ Item { scope, kind, resource }: Item<'_>) -> bool {
     let view = &facts.view;
     kind.spec().cleanup().is_some()
@@ -132,20 +166,19 @@ fn is_deletable(facts: &Facts<'_>, item @ Item { scope, kind, resource }: Item<'
 /// `is_part` says that it was named only as part of a network or a cluster.
 fn ask(
     facts: &Facts<'_>,
-    item @ Item { scope, kind, resource }: Item<'_>,
+    Item { scope, kind, resource }: Item<'_>,
     is_part: bool,
     errand: &mut Errand,
 ) -> Work {
-    let mut keywords = facts.view.tagged(resource.id, resource.tags).cleanup;
+    let (id, own) = (resource.id, facts.view.tagged(resource.id, resource.tags));
+    // A tag that cannot be read may have meant to keep it. The planner reports that.
+    let is_readable = own.problem_with(Key::Cleanup).is_none();
+    let mut keywords = own.cleanup;
     keywords.extend([Keyword::Kind(kind), Keyword::Teardown]);
     keywords.extend((kind == Kind::Zone && !is_part).then_some(Keyword::LinkedDns));
     let words =
         Keyword::all().filter(|(it, _)| keywords.contains(it)).map(|(_, word)| word).join(" ");
-    let id = resource.id;
-    errand.tags.insert((id.clone(), Key::Cleanup), words);
-    errand.resources.insert(id.clone());
-    let vpc = facts.gateway_of(item).unwrap_or(item).resource.network;
-    let adopts = |vpc: &&NetworkId| is_part && facts.is_built_apart(scope, vpc) == Ok(true);
-    errand.adopts.extend(vpc.filter(adopts).map(|it| it.0.clone()));
+    errand.tags.extend(is_readable.then(|| ((id.clone(), Key::Cleanup), words)));
+    errand.deletes.insert(id.clone());
     Work::resource(scope.clone(), kind, id.clone())
 }

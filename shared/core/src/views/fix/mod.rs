@@ -9,10 +9,10 @@ use itertools::Itertools;
 
 use self::target::Aimed;
 pub use self::target::FixError;
-use super::audit::{Audit, Entry, Topic, add_repair};
+use super::audit::{Audit, Entry, Topic, Unsure, add_repair};
 use crate::policy::{Errand, Policy};
-use crate::report::Finding;
 pub use crate::report::FixRequest;
+use crate::report::{Command, Finding};
 use crate::snapshot::Snapshot;
 use crate::work::Work;
 
@@ -27,17 +27,20 @@ pub struct Prepared {
     pub repairs: Vec<Entry>,
     /// What else is broken there, and each target that is not to be deleted.
     pub left: Vec<Finding>,
-    /// The targets have waste, and `--delete` was not given.
-    pub has_waste: bool,
+    /// What may be broken there.
+    pub unknown: Vec<Unsure>,
+    /// The audit's commands for the targets' waste, unless `--delete` was given.
+    pub deletions: Vec<FixRequest>,
 }
 
 impl Snapshot {
-    /// `audit` is this snapshot's, and may have been narrowed to some networks.
+    /// `audit` is this snapshot's, and may have been narrowed by the flags in `filters`.
     pub fn prepare(
         &self,
         policy: &Policy,
         audit: &Audit,
         request: &FixRequest,
+        filters: &str,
     ) -> Result<Prepared, FixError> {
         if request.delete && request.targets.is_empty() {
             return Err(FixError::NothingNamed);
@@ -45,17 +48,21 @@ impl Snapshot {
         let targets: Vec<_> =
             request.targets.iter().map(|it| Aimed::find(self, audit, it)).try_collect()?;
         let mut errand = Errand {
-            opens_ways_out: !targets.is_empty(),
-            deletes: request.delete,
             quiet: if request.now { Duration::ZERO } else { QUIET },
-            typed: request.to_string(),
+            typed: format!("{request}{filters}"),
+            filters: filters.to_owned(),
             ..Errand::default()
         };
-        let is_meant =
-            |it: &&Entry| targets.is_empty() || targets.iter().any(|target| target.covers(it));
+        let is_meant = |it: &&Entry| {
+            targets.is_empty() || targets.iter().any(|target| target.covers(audit, it))
+        };
         let (mut work, mut repairs, mut left) = (Vec::new(), Vec::<Entry>::new(), Vec::new());
         for entry in audit.about(Topic::Broken).filter(is_meant) {
             if let Some(place) = add_repair(&mut errand, entry) {
+                let names = |id: &&_| {
+                    targets.iter().any(|it| it.covers(audit, entry) && it.names(audit, id))
+                };
+                errand.opens.extend(entry.finding.resource.id().filter(names).cloned());
                 work.push(place);
                 repairs.push(entry.clone());
             }
@@ -65,16 +72,30 @@ impl Snapshot {
             left.extend((entry.needs_a_person() && !is_with_another).then(|| entry.to_left()));
         }
         for target in targets.iter().filter(|_| request.delete) {
-            match self.deletions(policy, target, request, &mut errand) {
-                Ok(places) => work.extend(places),
+            match self.deletions(policy, audit, target, request, &mut errand) {
+                Ok((places, kept)) => {
+                    work.extend(places);
+                    left.extend(kept);
+                }
                 Err(refusal) => left.push(*refusal),
             }
         }
         let waste = audit.about(Topic::LeftBehind).chain(audit.about(Topic::Idle));
-        let has_waste =
-            !request.delete && !targets.is_empty() && waste.filter(is_meant).count() > 0;
+        let waste = waste.filter(|it| !request.delete && !targets.is_empty() && is_meant(it));
+        let commands = waste.flat_map(|it| &it.fix).flat_map(|it| &it.commands);
+        let deletions = commands
+            .filter_map(
+                |it| if let Command::Fix(request) = it { Some(request.clone()) } else { None },
+            )
+            .unique_by(ToString::to_string)
+            .collect();
+        let is_there = |Unsure { resource, network, .. }: &&Unsure| {
+            targets.is_empty()
+                || targets.iter().any(|it| it.includes(audit, Some(resource), Some(network)))
+        };
+        let unknown = audit.unknown.iter().filter(is_there).cloned().collect();
         let work =
             work.into_iter().unique_by(|it| (it.scope.clone(), it.focus.id().cloned())).collect();
-        Ok(Prepared { policy: policy.on_errand(errand), work, repairs, left, has_waste })
+        Ok(Prepared { policy: policy.on_errand(errand), work, repairs, left, unknown, deletions })
     }
 }

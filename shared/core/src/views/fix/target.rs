@@ -86,19 +86,43 @@ impl<'t> Aimed<'t> {
         })
     }
 
-    pub fn covers(&self, Entry { finding, cluster, repair, .. }: &Entry) -> bool {
-        let network = finding.network.as_deref();
+    /// Whether a finding about this resource of this network is the target's.
+    pub fn includes(
+        &self,
+        audit: &Audit,
+        id: Option<&ResourceId>,
+        network: Option<&ResourceId>,
+    ) -> bool {
+        match self {
+            Self::Resource(Located { resource, .. }) => id == Some(resource),
+            Self::Network(Located { resource, .. }, _) => network == Some(resource),
+            Self::Cluster(_, found) => {
+                network.is_some_and(|it| found.networks.contains(it))
+                    && id
+                        .is_none_or(|id| !audit.residents.contains_key(id) || self.names(audit, id))
+            }
+        }
+    }
+
+    pub fn covers(&self, audit: &Audit, Entry { finding, cluster, repair, .. }: &Entry) -> bool {
+        let is_included = self.includes(audit, finding.resource.id(), finding.network.as_deref());
         match self {
             Self::Resource(Located { resource, .. }) => {
-                finding.resource == *resource || repair.iter().any(|it| it.about.contains(resource))
+                is_included || repair.iter().any(|it| it.about.contains(resource))
             }
-            Self::Network(Located { resource, .. }, _) => network == Some(resource),
+            Self::Network(..) => is_included,
             Self::Cluster(index, found) => {
                 let mut served = repair.iter().flat_map(|it| &it.clusters);
-                *cluster == Some(*index)
-                    || (cluster.is_none() && network.is_some_and(|it| found.networks.contains(it)))
+                cluster.map_or(is_included, |it| it == *index)
                     || served.any(|it| it.eq_ignore_ascii_case(&found.name))
             }
         }
+    }
+
+    /// Whether a subnet that the target covers counts as named. A cluster names only those of its nodes.
+    pub fn names(&self, audit: &Audit, subnet: &ResourceId) -> bool {
+        let Self::Cluster(_, found) = self else { return true };
+        let mut here = audit.residents.get(subnet).into_iter().flatten();
+        here.any(|it| it.eq_ignore_ascii_case(&found.name))
     }
 }

@@ -29,7 +29,12 @@ pub fn keep(
     let state = facts.memory.of(&table.id);
     let mut own = state.copies.clone();
     let is_tagged = !facts.settings(&subject.scope, &table.id.0, &table.tags).mirror.is_empty();
-    let adopted = if is_tagged { twins(&own, table, sources) } else { Vec::new() };
+    // An errand only implies the tag, and its plan would not show what it had adopted.
+    let adopted = if is_tagged && facts.policy.errand.is_none() {
+        twins(&own, table, sources)
+    } else {
+        Vec::new()
+    };
     for (source, route) in &adopted {
         own.adopt(source, route);
     }
