@@ -13,7 +13,7 @@ use netmend_core::id::{
     AddressId, ClusterId, GroupId, NatId, NetworkId, ResourceId, SubnetId, TableId, ZoneId,
 };
 use netmend_core::model::{
-    Address, AppGateway, Association, Cluster, Kind, Link, Machine, Nat, Network, Peering,
+    Address, AppGateway, Association, Cluster, Kind, Link, Machine, Nat, Network, Peering, Probe,
     RecordSet, ResourceGroup, Resources, State, Subnet, Table, Tags, Zone,
 };
 use netmend_core::route::{Hop, Route};
@@ -407,10 +407,24 @@ pub fn machine(raw: &Value, into: &mut Resources) -> Decoded<()> {
         subnet: subnets.next(),
         other_subnets: subnets.collect(),
         outbound_pools: outbound_pools(raw).unwrap_or_default(),
+        probes: probes(raw).unwrap_or_default(),
         tags: tags(&raw["tags"])?,
         ..Machine::new(id(raw)?)
     });
     Ok(())
+}
+
+fn probes(raw: &Value) -> Decoded<Vec<Probe>> {
+    let list = |name| members(&raw["properties"][name], name);
+    let mut probes = Vec::new();
+    for rule in list("loadBalancingRules")? {
+        let named = references(rule, &["probe"])?;
+        let probe = list("probes")?.iter().find(|it| id(it).is_ok_and(|id| named.contains(&id)));
+        let port = probe.and_then(|it| u16::try_from(it["properties"]["port"].as_u64()?).ok());
+        let pools = references(rule, &["backendAddressPool", "backendAddressPools"])?;
+        probes.extend(pools.into_iter().cartesian_product(port));
+    }
+    Ok(probes.into_iter().unique().map(|(pool, port)| Probe::new(pool, port)).collect())
 }
 
 /// The pools of a load balancer's outbound rules, and of the other rules that have a public frontend and

@@ -345,3 +345,24 @@ fn a_copy_that_has_gone_stale_needs_only_another_fix() {
     assert_eq!(finish(rig.fix(&FixRequest::default())).unwrap().findings.len(), 1);
     assert_clean(&rig);
 }
+
+#[test]
+fn an_azure_load_balancers_probe_must_get_to_the_nodes() {
+    let sketch = r#"
+        [azure]
+        vnet.spoke = { range = "10.1.0.0/16" }
+        nsg.guard = [RULES]
+        subnet.nodes = { range = "10.1.0.0/24", nsg = "guard" }
+        aks.shop = { subnet = "nodes", pods = "10.244.0.0/16", overlay = true }
+        machine.kubernetes = { load_balancer = true, outbound_rule = true, probe = 30080 }
+        nic.node = { subnet = "nodes", address = "10.1.0.9", machine = "shop", balancer = "kubernetes" }
+    "#;
+    let with = |rules: &str| after(&sketch.replace("RULES", rules), &[]);
+    let deny = "'200 deny in any from VirtualNetwork'";
+    assert_clean(&with(""));
+    assert_clean(&with(&format!("'100 allow in tcp 30080 from AzureLoadBalancer', {deny}")));
+    assert_broken(
+        &with(deny),
+        &[(Reason::NoPath, "probe of load balancer kubernetes cannot reach")],
+    );
+}

@@ -19,13 +19,13 @@ use ipnet::IpNet;
 
 use super::estate::{Flows, older};
 use super::host::Host;
-use super::packet::Packet;
+use super::packet::{Packet, Target};
 use super::ruling::{Check, Fit};
 use super::trip::{Stop, Trip, Went};
 use crate::facts::Known;
 use crate::model::{Access, FilterRule, Management, Nsg, Party, Peering};
 use crate::path::is_private;
-use crate::ports::Ports;
+use crate::ports::{Ports, TCP};
 use crate::report::evidence::{Obstacle, Sieve, Unseen};
 use crate::route::{covers, stand_in};
 
@@ -56,6 +56,20 @@ static DEFAULT_RULES: LazyLock<[FilterRule; 6]> = LazyLock::new(|| {
 });
 
 impl<'f> Flows<'f, '_> {
+    /// A health probe comes from the platform, and so meets filters but no routes.
+    /// <https://learn.microsoft.com/azure/load-balancer/load-balancer-custom-probe-overview>.
+    pub fn probe(&self, hosts: &[&Host<'f>], port: u16) -> Option<Trip<'f>> {
+        Trip::all(hosts.iter().filter(|it| it.address.addr().is_ipv4()).map(|&host| {
+            let target = Target::host(host.clone());
+            let packet = Packet {
+                source: IpNet::V4(PLATFORM.into()),
+                ..Packet::new(host, &target, Vec::new())
+            };
+            Trip::new(&Ports::one(TCP, port))
+                .then(|trip| self.azure_filters(trip, host, &packet, true))
+        }))
+    }
+
     pub(super) fn azure_filters(
         &self,
         trip: &mut Trip<'f>,
@@ -157,12 +171,14 @@ impl<'f> Flows<'f, '_> {
             let is_near = routes.is_ok_and(|it| it.near().any(|range| range.contains(&addresses)));
             !is_private(addresses) && !is_near
         };
-        if tag.eq_ignore_ascii_case(VNET) {
+        if addresses == IpNet::V4(PLATFORM.into()) {
+            Fit::when([VNET, BALANCER].iter().any(|it| tag.eq_ignore_ascii_case(it)))
+        } else if tag.eq_ignore_ascii_case(VNET) {
             self.in_vnet_tag(host, addresses).unwrap_or_else(Fit::unless_read)
         } else if tag.eq_ignore_ascii_case(INTERNET) {
             Fit::when(is_public())
         } else if tag.eq_ignore_ascii_case(BALANCER) {
-            Fit::when(addresses.addr() == PLATFORM)
+            Fit::No
         } else {
             // Any other tag has only public addresses of Azure's own services.
             let is_nobodys = addresses == stand_in(addresses.addr().is_ipv6());

@@ -25,7 +25,7 @@ pub use self::kinds::endpoint::Endpoint;
 pub use self::kinds::function::Function;
 pub use self::kinds::group::ResourceGroup;
 pub use self::kinds::interface::{Interface, Service};
-pub use self::kinds::machine::Machine;
+pub use self::kinds::machine::{Machine, Probe};
 pub use self::kinds::management::{Management, Mesh};
 pub use self::kinds::nat::Nat;
 pub use self::kinds::network::{Network, Peering};

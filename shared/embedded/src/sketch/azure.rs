@@ -101,6 +101,8 @@ described! {
         load_balancer: bool,
         /// It is a load balancer with an outbound rule for its pool.
         outbound_rule: bool,
+        /// It is a load balancer that checks its pool on this port.
+        probe: Option<u16>,
         /// It is a scale set with no instances, so it has no address in its subnet.
         empty: bool,
         /// Those of an empty scale set's further interfaces.
@@ -312,8 +314,13 @@ impl Azure {
             };
             let id = self.path(api, &it.group, kind, name)?;
             let outbound_pools = Vec::from_iter(it.outbound_rule.then(|| pool_of(&id)));
-            let new =
-                model::Machine { tags: it.tags()?, outbound_pools, ..model::Machine::new(id) };
+            let probes = Vec::from_iter(it.probe.map(|port| model::Probe::new(pool_of(&id), port)));
+            let new = model::Machine {
+                tags: it.tags()?,
+                outbound_pools,
+                probes,
+                ..model::Machine::new(id)
+            };
             create(api, Resources { machines: vec![new], ..Resources::default() });
         }
         Ok(())

@@ -115,6 +115,24 @@ async fn machines_scale_sets_and_load_balancers_are_all_signs_of_life() {
 }
 
 #[tokio::test]
+async fn a_load_balancer_has_the_probes_that_its_rules_use() {
+    let (arm, client) = start();
+    let group = arm.group(SUBSCRIPTION, "nodes");
+    let part = |name| json!({ "id": format!("{group}/providers/Microsoft.Network/loadBalancers/kubernetes/{name}") });
+    let probe = |name, port| json!({ "id": part(name)["id"], "properties": { "port": port } });
+    let pool = part("backendAddressPools/kubernetes");
+    let rule = json!({ "properties": { "probe": part("probes/web"), "backendAddressPool": pool, "backendAddressPools": [pool] } });
+    let properties = json!({
+        "probes": [probe("probes/idle", 1), probe("probes/web", 30080)],
+        "loadBalancingRules": [rule, { "properties": { "backendAddressPool": pool } }],
+    });
+    arm.resource(&group, "Network/loadBalancers/kubernetes", properties);
+    let machines = client.list(Kind::Machine, Filter::All).await.unwrap().resources.machines;
+    let [probe] = &machines[0].probes[..] else { panic!("{machines:?}") };
+    assert_eq!((probe.pool.as_str(), probe.port), (pool["id"].as_str().unwrap(), 30080));
+}
+
+#[tokio::test]
 async fn machines_are_listed_only_for_a_caller_who_can_see_them_all() {
     let (arm, client) = start();
     let grants = |grants: Value| Reply::json(200, &json!({ "value": grants }));

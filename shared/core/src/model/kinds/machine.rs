@@ -21,6 +21,15 @@ model! {
         stopped: bool,
         /// The pools to which a load balancer gives a way to the internet.
         outbound_pools: Vec<ResourceId>,
+        /// Those that a load balancer's rules use.
+        probes: Vec<Probe>,
+    }
+}
+
+model! {
+    /// An Azure load balancer's health check of one pool, over TCP.
+    Probe {
+        pool: ResourceId, port: u16;
     }
 }
 

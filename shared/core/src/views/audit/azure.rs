@@ -88,6 +88,7 @@ impl<'f, 'a> Auditor<'f, 'a> {
             source.into_iter().for_each(|source| self.check_pod_routes(cluster, source));
             self.check_ways_out(cluster, &[]);
             self.check_nodes(cluster);
+            self.check_probes(cluster);
         }
         // A stopped cluster has no flows, but needs its gateway when it starts.
         for source in near.local {

@@ -12,6 +12,7 @@ mod listed;
 mod need;
 mod nodes;
 mod offer;
+mod probes;
 mod remnants;
 mod residents;
 mod result;
