@@ -76,10 +76,17 @@ fn no_flow_has_another_answer_than_the_known_one() {
             }
         }
 
-        // No recording has a cluster, and everything in them was in use.
+        // No recording has a cluster or any waste. One has a route that AWS itself calls a blackhole.
         let audit = shell.json("audit");
-        assert_eq!(audit["summary"]["broken"], 0, "{recording}: {audit:#}");
-        println!("AUDIT {recording} {} {}", audit["findings"], audit["unknown"]);
+        let found =
+            audit["findings"].as_array().unwrap().iter().map(|it| &it["reason"]).collect_vec();
+        let dead = snapshot.scopes.iter().flat_map(|it| &snapshot.resources(it).tables);
+        let dead = dead.filter(|it| it.routes.iter().any(|route| route.blackhole)).count();
+        assert!(
+            found.len() <= dead && found.iter().all(|it| *it == "blackhole"),
+            "{recording}: {audit:#}"
+        );
+        assert_eq!(audit["summary"]["unknown"], 0, "{recording}: {audit:#}");
 
         // With no snapshot, a trace reads only what it asks for, and must come to the same answer.
         let longest = flows

@@ -98,6 +98,8 @@ fn a_gateway_that_its_live_cluster_will_make_again_says_so() {
 fn an_aws_command_stands_alone_under_its_account() {
     let site = Site::aws();
     site.moto().tag(&site.nat, &[("netmend-cleanup", "dns")]);
+    // No cluster owns this, so only the cloud's own command can release it.
+    site.moto().address(&[]);
     for command in ["audit".to_owned(), format!("explain {}", site.nat)] {
         let out = site.ok(&command).omits("`").out;
         let pairs = out.lines().map(str::trim).tuple_windows();

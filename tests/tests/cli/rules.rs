@@ -7,7 +7,7 @@ use crate::shell::{Shell, finding};
 use crate::site::{Site, aws_section, azure_section, with_policy};
 
 #[test]
-fn init_writes_rules_that_follow_from_the_audit_and_only_report() {
+fn init_writes_rules_that_follow_from_the_audit_and_write_once_enforced() {
     let (moto, arm) = (Moto::start(), Arm::start());
     arm.serve_probes();
     let (on_aws, on_azure) =
@@ -20,12 +20,6 @@ fn init_writes_rules_that_follow_from_the_audit_and_only_report() {
         .ok(&format!("init --region {REGION} --subscription {SUBSCRIPTION}"))
         .prints("Its rules follow");
 
-    // Not even the policy's own list lets them write.
-    shell.edit(
-        "netmend.toml",
-        "enforce = []\n\n# netmend's memory",
-        "enforce = ['associate', 'cleanup', 'teardown']\n#",
-    );
     shell.edit("netmend.toml", "# teardown_grace = \"7d\"", "teardown_grace = '0s'");
     let report = shell.json("apply --yes");
     for id in [&on_aws.nats[0], &on_aws.zone, &on_azure.nat, &spoke.gateway_subnet] {
@@ -33,6 +27,17 @@ fn init_writes_rules_that_follow_from_the_audit_and_only_report() {
     }
     assert!(moto.proxy.writes().is_empty() && arm.take_writes().is_empty());
     shell.ok("plan").omits("matches nothing").omits(&wild.nats[0]).omits(&live.nats[0]);
+
+    shell.edit(
+        "netmend.toml",
+        "\nenforce = []",
+        "\nenforce = ['associate', 'cleanup', 'teardown']",
+    );
+    let report = shell.json("apply --yes");
+    for id in [&on_aws.nats[0], &on_aws.zone, &on_azure.nat, &spoke.gateway_subnet] {
+        assert_eq!(finding(&report, id)["status"], "applied", "{report:#}");
+    }
+    assert!(moto.exists(&wild.nats[0]) && moto.exists(&live.nats[0]));
 }
 
 #[test]

@@ -16,8 +16,13 @@ const EVERYTHING: &str = "nat route-table dns address teardown";
 
 /// A shell whose policy tears down what is tagged, with no wait.
 pub fn clearing(env: impl IntoIterator<Item = (&'static str, String)>, clouds: &str) -> Shell {
-    let lines = "enforce = ['cleanup', 'teardown']\n[limits]\nteardown_grace = '0s'\ngrace = '0s'\n\
-                 address_grace = '0s'\nmax_deletes = 200\n";
+    let lines = r#"enforce = ["cleanup", "teardown"]
+[limits]
+teardown_grace = "0s"
+grace = "0s"
+address_grace = "0s"
+max_deletes = 200
+"#;
     let shell = Shell::new(env);
     let ledger = url::Url::from_file_path(shell.path("ledger")).unwrap();
     shell.write("netmend.toml", format!("version = 1\nledger = \"{ledger}\"\n{lines}\n{clouds}"));

@@ -45,7 +45,8 @@ fn what_its_snapshot_lacks_is_unknown_to_an_audit_and_no_alarm() {
     let site = with_old_files();
     let audit = site.json("audit --snapshot snapshot.json --fail-on broken");
     assert_eq!(audit["summary"]["broken"], 0);
-    assert_eq!(audit["unknown"][0]["resource"], *site.subnet, "{audit:#}");
+    let mut unknown = audit["unknown"].as_array().unwrap().iter();
+    assert!(unknown.any(|it| it["resource"] == *site.subnet), "{audit:#}");
     site.run("trace gateway aks-1 --snapshot snapshot.json").exits(3);
 }
 

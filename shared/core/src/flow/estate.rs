@@ -144,8 +144,11 @@ impl<'f, 'a> Flows<'f, 'a> {
         for seen in view.in_subnet::<Interface>(scope, subnet)? {
             let account = scope.of_owner(seen.owner.as_deref());
             // Only the account that owns an interface sees its instance.
+            let is_reached = account == *scope
+                || self.facts.policy.aws_accounts().any(|it| it == account.account);
             let own =
-                self.estate.get::<Interface>(&account, &seen.id).ok().flatten().unwrap_or(seen);
+                is_reached.then(|| self.estate.get::<Interface>(&account, &seen.id).ok().flatten());
+            let own = own.flatten().unwrap_or(seen);
             let wiring = own.wiring.as_ref().ok_or_else(|| older(&own.id))?;
             add(&wiring.addresses, Device::Interface(own, account));
         }

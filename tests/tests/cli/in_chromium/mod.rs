@@ -93,6 +93,7 @@ fn a_command_stands_apart_and_is_selected_whole_with_its_account() {
     assert!(plan["lines"][0].as_str().unwrap().starts_with("netmend "), "{plan}");
 
     site.moto().dead_cluster(Tool::Eksctl, "ci", &[]);
+    site.moto().address(&[]);
     let page = Page::of(&site, site.ok("audit -o html"));
     page.assert_fits_a_phone();
     let audit = page.at(PHONE, &script.replace("WORD", "'aws ec2'"));
