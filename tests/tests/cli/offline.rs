@@ -99,6 +99,8 @@ fn the_demo_tells_every_story_or_one() {
     let shell = Shell::new([]);
     let stories = shell.json("demo --list")["stories"].as_array().unwrap().clone();
     let mut all = shell.ok("demo").omits("Not as expected");
+    let tour = ["Audit: 2 broken", "$ netmend fix", "Audit: nothing was found broken or wasted"];
+    assert!(tour.map(|part| all.out.find(part).unwrap()).is_sorted(), "{}", all.out);
     for story in &stories {
         all = all.prints(story["title"].as_str().unwrap());
     }

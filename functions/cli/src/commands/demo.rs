@@ -72,10 +72,12 @@ async fn tour(screen: &mut Screen, verbose: bool) -> Result<()> {
     let rig = netmend_embedded::tour()?;
     title(screen, "An estate on AWS and Azure, with no tags and no policy");
     audit(screen, &rig, verbose).await;
-    let targets = ["cluster/ci-4121", "old-ingress"].map(String::from).to_vec();
-    for request in
-        [FixRequest::default(), FixRequest { targets, delete: true, addresses: true, now: false }]
-    {
+    let of = |targets: &[&str]| FixRequest {
+        targets: targets.iter().map(ToString::to_string).collect(),
+        ..FixRequest::default()
+    };
+    let deleting = FixRequest { delete: true, addresses: true, ..of(&["cluster/ci-4121"]) };
+    for request in [of(&["hub/gateway", "subnet-b"]), deleting] {
         screen.gap().styled(CYAN, format_args!("$ {request} --yes")).end();
         let (inventory, report) = (rig.snapshot().await.inventory, rig.fix(&request).await?);
         render::text::describe(

@@ -12,7 +12,8 @@ use netmend_core::report::{Command, Offer, pieces};
 use netmend_core::text;
 use netmend_core::views::status::Held;
 use netmend_engine::ledger::LedgerError;
-use netmend_engine::{Reach, Resumed, Selection, setup};
+use netmend_engine::selection::Selection;
+use netmend_engine::{Reach, Resumed, setup};
 use serde_json::json;
 
 use crate::args::{self, Format, Global};

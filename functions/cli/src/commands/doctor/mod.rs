@@ -66,11 +66,12 @@ impl Checks {
     }
 
     /// A role that is older than a read of `trace` goes on working without it.
+    #[cfg(any(feature = "aws", feature = "azure"))]
     fn lacks_for_flows(&mut self, actions: impl IntoIterator<Item = impl std::fmt::Display>) {
         let actions = itertools::join(actions, ", ");
         if !actions.is_empty() {
             let message = format!(
-                "The role lacks {actions}, so `trace` cannot decide a flow that depends on them."
+                "The role lacks {actions}, so `trace` and `audit` cannot decide a flow that depends on them."
             );
             self.add("permissions", Grade::Warning, message);
         }
