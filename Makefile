@@ -6,7 +6,7 @@ demo: ## An audit, its fixes, a trace and a story on the embedded cloud. Compile
 build:
 	cargo build --locked
 
-quick: ## Every test that needs no SDK.
+quick: ## The fast tests that need no SDK.
 	cargo test --locked --no-default-features --package netmend --package netmend-core \
 		--package netmend-engine --package netmend-embedded --package netmend-simulation
 

@@ -174,6 +174,9 @@ impl Loader<'_> {
             let made = if is_an_instances(estate, it) {
                 let instance = place.launch(subnet);
                 self.ids.add(&it.users[0], text(&instance["instanceId"]));
+                if estate.machines[&it.users[0]].stopped {
+                    place.ec2("StopInstances", &[("InstanceId.1", &self.ids[&it.users[0]])]);
+                }
                 text(&instance["networkInterfaceSet"][0]["networkInterfaceId"])
             } else {
                 place.interface(subnet, &[])

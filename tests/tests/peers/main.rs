@@ -33,8 +33,8 @@ const UNHELD: &[(&str, &str)] = &[
     ("routes-that-a-new-table-cannot-have", "a route to that kind of target"),
 ];
 
-/// What only a flow asks about, and moto's loader leaves at EC2's defaults.
-const LEFT_TO_EC2: [&str; 4] = ["zone_id", "public_by_default", "assigned", "wiring"];
+/// What only a flow or `fix` asks about, and moto's loader leaves at EC2's defaults.
+const LEFT_TO_EC2: [&str; 5] = ["zone_id", "public_by_default", "assigned", "wiring", "made"];
 
 #[tokio::test]
 async fn the_arm_server_holds_each_azure_estate_and_gives_the_same_plan() {

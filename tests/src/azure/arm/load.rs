@@ -189,7 +189,9 @@ fn machine(machine: &Machine) -> Value {
 }
 
 pub(super) fn cluster(cluster: &Cluster) -> Value {
-    let pools = cluster.node_subnets.iter().map(|id| json!({ "name": "pool", "vnetSubnetID": id }));
+    let counts = [cluster.nodes].into_iter().chain(std::iter::repeat(cluster.nodes.map(|_| 0)));
+    let pools = (cluster.node_subnets.iter().zip(counts))
+        .map(|(id, count)| present(json!({ "name": "pool", "vnetSubnetID": id, "count": count })));
     let (zones, others): (Vec<_>, Vec<_>) =
         cluster.references.iter().partition(|id| Kind::of(id) == Some(Kind::Zone));
     let outbound = others.iter().map(reference).collect_vec();
