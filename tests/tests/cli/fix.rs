@@ -61,7 +61,7 @@ fn a_mirror_comes_with_the_rule_that_keeps_it() {
     let shell = Shell::new(arm.env());
 
     let printed = shell.ok("fix hub --yes").prints("1 changed").prints("go stale").out;
-    let (_, rule) = printed.split_once("in the policy:").unwrap();
+    let (_, rule) = printed.split_once("at its end:").unwrap();
     shell.write(
         "netmend.toml",
         format!("version = 1\nazure.subscriptions = ['{SUBSCRIPTION}']\n{rule}"),
@@ -83,7 +83,8 @@ fn a_dead_cluster_goes_only_when_it_is_named_and_a_live_one_never() {
         .ok(&format!("audit --region {REGION}"))
         .prints(&format!("--delete {} --region {REGION}", dead.nats[0]));
     fix("").exits(0);
-    fix("cluster/old").exits(0).prints("netmend fix --delete cluster/old --region");
+    let hint = format!("netmend fix --delete {} --region", dead.nats[0]);
+    fix("cluster/old").exits(0).prints(&hint).omits(&other.nats[0]).omits("tag asks");
     fix("--delete").exits(2);
     fix("--delete cluster/olde").exits(2).says("old");
     fix("--delete cluster/old").exits(0).prints("add --now");

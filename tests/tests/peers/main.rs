@@ -31,6 +31,7 @@ const UNHELD: &[(&str, &str)] = &[
     ("dead-cluster", "a service's interface"),
     ("leaked-interfaces", "a service's interface"),
     ("routes-that-a-new-table-cannot-have", "a route to that kind of target"),
+    ("what-add-ons-leave", "a service's interface"),
 ];
 
 /// What only a flow or `fix` asks about, and moto's loader leaves at EC2's defaults.

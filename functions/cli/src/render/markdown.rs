@@ -10,8 +10,10 @@ use crate::console::with_policy;
 
 pub fn report(view: &View) -> String {
     let totals = &view.totals;
-    let mut blocks =
-        vec!["## netmend".to_owned(), format!("**{}:** {}", totals.headline(), totals.sentence())];
+    let mut blocks = vec![
+        "## netmend".to_owned(),
+        format!("**{}:** {}", totals.headline(), totals.sentence(view.policy)),
+    ];
     blocks.extend(view.remarks().iter().map(|remark| prose(remark)));
     for section in view.sections() {
         let shown = section.findings.iter().filter(|finding| view.shows(finding));

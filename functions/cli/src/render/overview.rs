@@ -11,7 +11,7 @@ use super::view::View;
 /// `1 to change, 2 report only.`
 pub fn sentence(view: &View) -> String {
     if view.report.findings.is_empty() {
-        return view.totals.sentence();
+        return view.totals.sentence(view.policy);
     }
     let parts = tally(&view.report.findings).into_iter();
     parts.map(|(number, standing)| format!("{number} {}", standing.label())).join(", ") + "."

@@ -42,7 +42,7 @@ pub fn reasons(findings: &[&Finding]) -> String {
 
 fn summary(screen: &mut Screen, view: &View) {
     screen.gap().styled(BOLD, format_args!("{}: ", view.totals.headline()));
-    screen.line(view.totals.sentence());
+    screen.line(view.totals.sentence(view.policy));
     for remark in view.remarks() {
         screen.line(remark);
     }

@@ -1,6 +1,7 @@
 //! A report in numbers.
 
 use itertools::Itertools;
+use netmend_core::policy::Policy;
 use netmend_core::report::{Report, Status};
 use netmend_core::text::cents;
 use serde::Serialize;
@@ -117,12 +118,12 @@ impl Totals {
     }
 
     /// `1 to change, 2 refused.`
-    pub fn sentence(&self) -> String {
+    pub fn sentence(&self, policy: &Policy) -> String {
         let parts = self.parts().map(|(number, what)| format!("{number} {what}")).join(", ");
-        if parts.is_empty() {
-            "no netmend- tag asks for anything here.".into()
-        } else {
-            parts + "."
+        match (parts.is_empty(), &policy.errand) {
+            (false, _) => parts + ".",
+            (true, None) => "no netmend- tag asks for anything here.".into(),
+            (true, Some(_)) => "netmend can mend nothing here.".into(),
         }
     }
 }
