@@ -7,6 +7,8 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeSet, HashMap};
 
+use itertools::Itertools;
+
 use super::index::{FABRIC, Index, Relation};
 use crate::id::{Account, GroupId, Meaning, NetworkId, Provider, ResourceId, Scope, Target};
 use crate::inventory::{Filter, Inventory, Query, Read};
@@ -27,6 +29,8 @@ pub struct View<'a> {
     wants: RefCell<BTreeSet<Query>>,
     /// The first failed read that any answer has met.
     failure: OnceCell<Unknown>,
+    /// Each account's first failed read. Every piece of advice asks, and an estate has many reads.
+    first_failures: OnceCell<Vec<(&'a Account, Unknown)>>,
     /// Nothing more can be read, as with a snapshot.
     closed: bool,
 }
@@ -52,8 +56,8 @@ impl<'a> View<'a> {
             policy_tags.entry(entry.resource.meaning()).or_default().push(&entry.values);
         }
         let indexes = inventory.scopes.keys().map(|scope| (scope, OnceCell::new())).collect();
-        let (wants, failure) = Default::default();
-        Self { policy, inventory, policy_tags, indexes, wants, failure, closed }
+        let (wants, failure, first_failures) = Default::default();
+        Self { policy, inventory, policy_tags, indexes, wants, failure, first_failures, closed }
     }
 
     /// The queries asked for so far and not yet read.
@@ -72,10 +76,13 @@ impl<'a> View<'a> {
 
     /// A failed read in an account, or in any, whether or not anything has asked about it.
     pub fn failure_in(&self, account: Option<&Account>) -> Option<Unknown> {
-        let mut failures = self.inventory.failures();
-        let (query, item, cause) =
-            failures.find(|(query, ..)| account.is_none_or(|it| query.scope.account == *it))?;
-        Some(Unknown::of(query, item, cause))
+        let firsts = self.first_failures.get_or_init(|| {
+            let firsts = self.inventory.failures().unique_by(|(query, ..)| &query.scope.account);
+            firsts
+                .map(|(query, item, cause)| (&query.scope.account, Unknown::of(query, item, cause)))
+                .collect()
+        });
+        firsts.iter().find(|(its, _)| account.is_none_or(|it| it == *its)).map(|it| it.1.clone())
     }
 
     /// The resources of a kind that reads have shown, for going through them. There may be more.
@@ -205,7 +212,7 @@ impl<'a> View<'a> {
     /// The resources seen so far that stand in a relation.
     pub(super) fn related<T: Listed>(&self, scope: &Scope, relation: Relation) -> Vec<&'a T> {
         let (seen, ids) = (self.seen(scope), self.related_ids(scope, T::KIND, relation));
-        ids.iter().filter_map(|id| seen.get(id)).collect()
+        seen.get_each(ids).collect()
     }
 
     pub(super) fn related_ids(

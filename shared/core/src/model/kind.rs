@@ -157,6 +157,22 @@ impl Resources {
         list.get(list.binary_search_by(|it| it.id().cmp(id)).ok()?)
     }
 
+    /// The same for several. A VNet's subnets stand together, so the next in the list is tried first.
+    pub fn get_each<'r, T: Listed + 'r>(
+        &'r self,
+        ids: &[&ResourceId],
+    ) -> impl Iterator<Item = &'r T> {
+        let (list, mut next) = (T::list(self), 0);
+        ids.iter().filter_map(move |id| {
+            let at = match list.get(next) {
+                Some(it) if it.id() == *id => next,
+                _ => list.binary_search_by(|it| it.id().cmp(id)).ok()?,
+            };
+            next = at + 1;
+            list.get(at)
+        })
+    }
+
     /// Adds a resource in its place, or replaces the one of its id.
     pub fn put<T: Listed>(&mut self, resource: T) {
         let list = T::list_mut(self);
