@@ -165,7 +165,7 @@ fn a_target_that_is_alive_unknown_or_ambiguous_deletes_nothing_and_says_why() {
     for (moves, why) in [
         (
             "aws.i.node = { vpc = 'vpc-ci', subnet = 'subnet-private', owner = 'eks ci' }",
-            "It is alive",
+            "still has machines: i-node",
         ),
         ("aws.i.vpn = { vpc = 'vpc-ci', subnet = 'subnet-private' }", "i-vpn"),
         ("aws.asg.nodes = { subnets = ['subnet-private'] }", "can wake it"),
