@@ -366,3 +366,25 @@ fn an_azure_load_balancers_probe_must_get_to_the_nodes() {
         &[(Reason::NoPath, "probe of load balancer kubernetes cannot reach")],
     );
 }
+
+#[test]
+fn a_read_that_fails_breaks_nothing_and_makes_no_waste() {
+    let capz = r#"
+        [azure]
+        vnet.corp = { range = "10.1.0.0/16" }
+        table.shop-routes = { owner = "capz shop", routes = ["10.244.0.0/24 via 10.1.0.4 as shop-md-0"] }
+        table.blog-routes = { owner = "capz blog", routes = ["10.244.8.0/24 via 10.1.2.4 as blog-md-0"] }
+        subnet.shop-nodes = { range = "10.1.0.0/24", table = "shop-routes" }
+        subnet.blog-nodes = { range = "10.1.2.0/24", table = "blog-routes" }
+        machine.shop-md-0 = { subnet = "shop-nodes", owner = "capz shop" }
+        machine.blog-md-0 = { subnet = "blog-nodes", owner = "capz blog" }
+    "#;
+    let aws = EKS.replace("nat-b\"] }", "nat-b\"], owner = 'eksctl shop' }");
+    for (sketch, commands) in [
+        (capz, &["fail-list nic"][..]),
+        (&aws, &["detach subnet-b", "fail-list machine"]),
+        (&aws, &["detach subnet-b", "fail-list interface"]),
+    ] {
+        assert_broken(&after(sketch, commands), &[]);
+    }
+}

@@ -9,7 +9,7 @@ use super::need::Need;
 use crate::facts::Known;
 use crate::facts::azure::Source;
 use crate::flow::{Asker, Device, Flows, Host, Target};
-use crate::id::{ResourceId, Scope, SubnetId};
+use crate::id::{Provider, ResourceId, Scope, SubnetId};
 use crate::model::{Cluster, Machine, SecurityGroup, State, Subnet};
 use crate::owner;
 use crate::report::evidence::Aim;
@@ -85,8 +85,13 @@ pub fn residents<'f>(
                 .for_each(|name| note(name, subnet, std::slice::from_ref(host)));
         }
         if hosts.all.iter().any(|it| matches!(it.device, Device::Unread(_))) {
-            let machines =
-                view.machines_in(scope, subnet)?.into_iter().filter(|it| owner::runs_pods(it));
+            // On Azure the list also has the machines that only may be there.
+            let is_here = |it: &Machine| {
+                scope.provider() == Provider::Aws
+                    || it.subnet.iter().chain(&it.other_subnets).contains(&subnet.id)
+            };
+            let machines = view.machines_in(scope, subnet)?.into_iter();
+            let machines = machines.filter(|it| owner::runs_pods(it) && is_here(it));
             let names = machines.filter_map(|it| one_name(owner::memberships(&it.tags).collect()));
             names.for_each(|name| note(name, subnet, &[]));
         }

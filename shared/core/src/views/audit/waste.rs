@@ -7,7 +7,7 @@ use super::listed::Listed;
 use super::result::Topic;
 use crate::facts::{Clearance, Facts, Item, Known, Roster, Sighting, Tie, if_allowed};
 use crate::id::{Provider, Scope};
-use crate::model::{Kind, Network, State};
+use crate::model::{Interface, Kind, Machine, Network, State};
 use crate::owner;
 use crate::report::evidence::{Blocker, Cleanup, Idle, Leftover, Note, Proposal, Remedy, Waste};
 use crate::report::{Command, Decision, FixRequest, SetTag};
@@ -46,6 +46,13 @@ impl Auditor<'_, '_> {
         // Without its VPC, nobody has looked for a node that needs a gateway.
         let vpc = facts.gateway_of(item).unwrap_or(item).resource.network;
         vpc.map(|vpc| facts.view.get::<Network>(scope, vpc)).transpose()?;
+        // Nor, without its nodes, for one that has lost a table.
+        if let Some(vpc) = vpc.filter(|_| kind == Kind::Table) {
+            facts
+                .view
+                .in_network::<Machine>(scope, vpc)
+                .and(facts.view.in_network::<Interface>(scope, vpc))?;
+        }
         let (tie, gone) = (facts.tie(item)?, facts.gone_tie(item)?);
         let index = tie.and_then(|tie| roster.find(facts, item, tie.cluster));
         let sighting = index.and_then(|index| roster.clusters.get(index));
