@@ -1,6 +1,6 @@
 .PHONY: demo build quick test lint package test-package soak guards fuzz bench live
 
-demo: ## An audit, its fixes, a trace and a story on the embedded cloud. Compiles no SDK.
+demo: ## An audit, its fixes and a story on the embedded cloud. Compiles no SDK.
 	cargo run --locked --package netmend --no-default-features -- demo
 
 build:
