@@ -197,9 +197,13 @@ fn a_target_that_is_alive_unknown_or_ambiguous_deletes_nothing_and_says_why() {
         assert!(said.contains(why), "{said}");
         assert!(exists(&rig, "nat-ci"));
     }
-    // Its id tells the earlier cluster's network from the later one's.
-    drop(fix(&rig, "--delete vpc-ci").unwrap());
-    assert!(!exists(&rig, "nat-ci") && exists(&rig, "nat-other"));
+    // Its id tells the earlier cluster's network from the later one's, but only for what that cluster owns.
+    assert_refused(&rig, "--delete vpc-ci", "Another VPC has a cluster called ci");
+    for name in ["nat-ci", "rtb-private", "subnet-private", "subnet-public"] {
+        play(&rig, &format!("tag {name} kubernetes.io/cluster/ci owned"));
+    }
+    let (report, _) = fix(&rig, "--delete vpc-ci").unwrap();
+    assert!(!exists(&rig, "nat-ci") && exists(&rig, "nat-other"), "{report:#?}");
 }
 
 #[test]
